@@ -1,0 +1,58 @@
+package dev.drover.router.wire;
+
+import io.netty.buffer.ByteBuf;
+import java.nio.charset.Charset;
+import org.jspecify.annotations.Nullable;
+
+/** A decoded DataRow, for the few rows that the router itself reads or makes. Columns count from 0. */
+public record Row(byte[] @Nullable [] values, Charset charset) {
+
+    public static Row read(ByteBuf frame, Charset charset) {
+        ByteBuf in = Frames.body(frame);
+        byte[] @Nullable [] values = new byte[in.readUnsignedShort()][];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = Frames.readValue(in);
+        }
+        return new Row(values, charset);
+    }
+
+    public static Row ofText(Charset charset, @Nullable String... texts) {
+        byte[] @Nullable [] values = new byte[texts.length][];
+        for (int i = 0; i < texts.length; i++) {
+            String text = texts[i];
+            values[i] = text == null ? null : text.getBytes(charset);
+        }
+        return new Row(values, charset);
+    }
+
+    public void write(ByteBuf out) {
+        int mark = Frames.begin(out, FromServer.DATA_ROW);
+        out.writeShort(values.length);
+        for (byte[] value : values) {
+            Frames.writeValue(out, value);
+        }
+        Frames.end(out, mark);
+    }
+
+    public @Nullable String textOrNull(int column) {
+        byte[] value = values[column];
+        return value == null ? null : new String(value, charset);
+    }
+
+    /** The text of a column that the query never leaves null. */
+    public String text(int column) {
+        String text = textOrNull(column);
+        if (text == null) {
+            throw new IllegalStateException("column " + column + " is null");
+        }
+        return text;
+    }
+
+    public long number(int column) {
+        return Long.parseLong(text(column));
+    }
+
+    public boolean isTrue(int column) {
+        return "t".equals(textOrNull(column));
+    }
+}
