@@ -1,0 +1,29 @@
+package dev.drover.planner.placement;
+
+import java.util.UUID;
+
+/** The built-in types that the planner knows by OID, which is the same on every server. */
+public final class Oids {
+    /** A parameter whose type the client left to PostgreSQL. */
+    public static final int UNSPECIFIED = 0;
+
+    public static final int BOOL = 16;
+    public static final int INT8 = 20;
+    public static final int INT2 = 21;
+    public static final int INT4 = 23;
+    public static final int TEXT = 25;
+    public static final int FLOAT4 = 700;
+    public static final int FLOAT8 = 701;
+    public static final int UNKNOWN = 705;
+    public static final int INT2_ARRAY = 1005;
+    public static final int INT4_ARRAY = 1007;
+    public static final int TEXT_ARRAY = 1009;
+    public static final int VARCHAR_ARRAY = 1015;
+    public static final int INT8_ARRAY = 1016;
+    public static final int VARCHAR = 1043;
+    public static final int NUMERIC = 1700;
+    public static final int UUID = 2950;
+    public static final int UUID_ARRAY = 2951;
+
+    private Oids() {}
+}

@@ -1,0 +1,124 @@
+package dev.drover.planner.schema;
+
+import dev.drover.planner.placement.Keyspace;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every definition that planning needs, at one version. Immutable, and compared by identity: a transaction that runs
+ * DDL has a schema of its own.
+ *
+ * <p>It should list the system catalogs too. A relation that it lacks is taken to be the home shard's, with unknown
+ * columns.
+ */
+public final class Schema {
+    public static final String PG_CATALOG = "pg_catalog";
+
+    private final long version;
+    private final Map<QualifiedName, Relation> relations = new LinkedHashMap<>();
+    private final Map<Integer, Relation> relationsByOid = new HashMap<>();
+    private final Map<QualifiedName, List<Relation>> children = new HashMap<>();
+    private final Map<QualifiedName, List<Relation>> referrers = new HashMap<>();
+    private final Map<QualifiedName, List<Routine>> routines;
+    private final Map<String, List<Operator>> operators;
+    private final Map<Integer, DataType> types = new HashMap<>();
+    private final Map<QualifiedName, DataType> typesByName = new HashMap<>();
+    private final List<Keyspace> keyspaces;
+
+    public Schema(
+            long version,
+            Collection<Relation> relations,
+            Collection<Routine> routines,
+            Collection<Operator> operators,
+            Collection<DataType> types) {
+        this.version = version;
+        for (Relation relation : relations) {
+            this.relations.put(relation.name(), relation);
+            relationsByOid.put(relation.oid(), relation);
+            if (relation.parent() != null) {
+                children.computeIfAbsent(relation.parent(), name -> new ArrayList<>())
+                        .add(relation);
+            }
+            relation.constraints().foreignKeys().stream()
+                    .map(ForeignKey::referenced)
+                    .distinct()
+                    .forEach(target -> referrers
+                            .computeIfAbsent(target, name -> new ArrayList<>())
+                            .add(relation));
+        }
+        this.routines = routines.stream().collect(Collectors.groupingBy(Routine::name, Collectors.toUnmodifiableList()));
+        this.operators = operators.stream()
+                .collect(Collectors.groupingBy(o -> o.name().name(), Collectors.toUnmodifiableList()));
+        for (DataType type : types) {
+            this.types.put(type.oid(), type);
+            typesByName.put(type.name(), type);
+        }
+        keyspaces = relations.stream()
+                .filter(Relation::isDistributed)
+                .map(Relation::keyspace)
+                .distinct()
+                .sorted(Comparator.comparingInt(Keyspace::id))
+                .toList();
+    }
+
+    public long version() {
+        return version;
+    }
+
+    public Collection<Relation> relations() {
+        return Collections.unmodifiableCollection(relations.values());
+    }
+
+    public @Nullable Relation relation(QualifiedName name) {
+        return relations.get(name);
+    }
+
+    public @Nullable Relation relation(int oid) {
+        return relationsByOid.get(oid);
+    }
+
+    /** The table's own partitions or inheritance children. */
+    public List<Relation> children(Relation parent) {
+        return Collections.unmodifiableList(children.getOrDefault(parent.name(), List.of()));
+    }
+
+    /** The tables with a foreign key to this one. */
+    public List<Relation> referrers(Relation referenced) {
+        return Collections.unmodifiableList(referrers.getOrDefault(referenced.name(), List.of()));
+    }
+
+    /** The keyspaces that have a table, in id order. */
+    public List<Keyspace> keyspaces() {
+        return keyspaces;
+    }
+
+    /** Every overload of that name. */
+    public List<Routine> routines(QualifiedName name) {
+        return routines.getOrDefault(name, List.of());
+    }
+
+    /** The operators with that symbol that aren't built in, from every schema. */
+    public List<Operator> operators(String symbol) {
+        return operators.getOrDefault(symbol, List.of());
+    }
+
+    public Collection<DataType> types() {
+        return Collections.unmodifiableCollection(types.values());
+    }
+
+    public @Nullable DataType type(int oid) {
+        return types.get(oid);
+    }
+
+    public @Nullable DataType type(QualifiedName name) {
+        return typesByName.get(name);
+    }
+}
