@@ -5,8 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.ongres.scram.common.ScramFunctions;
 import com.ongres.scram.common.ScramMechanism;
 import com.ongres.scram.common.StringPreparation;
+import com.ongres.scram.common.util.TlsServerEndpoint;
+import java.io.ByteArrayOutputStream;
+import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
+import java.security.cert.Certificate;
+import java.security.cert.X509Certificate;
 import java.util.Base64;
+import org.jspecify.annotations.Nullable;
 
 /** The arithmetic of SCRAM-SHA-256 (RFC 5802), shared by the router's two sides. */
 final class Scram {
@@ -41,12 +47,26 @@ final class Scram {
     }
 
     /** The value of the attribute {@code c}, which ties the exchange to its header and to the TLS certificate. */
-    static String binding(String header, byte[] certificateHash) {
-        byte[] start = header.getBytes(UTF_8);
-        byte[] whole = new byte[start.length + certificateHash.length];
-        System.arraycopy(start, 0, whole, 0, start.length);
-        System.arraycopy(certificateHash, 0, whole, start.length, certificateHash.length);
-        return encode(whole);
+    static String binding(String header, byte @Nullable [] certificateHash) {
+        ByteArrayOutputStream whole = new ByteArrayOutputStream();
+        whole.writeBytes(header.getBytes(UTF_8));
+        if (certificateHash != null) {
+            whole.writeBytes(certificateHash);
+        }
+        return encode(whole.toByteArray());
+    }
+
+    /** Null for a kind of certificate that channel binding isn't defined for, such as Ed25519. */
+    static byte @Nullable [] certificateHash(Certificate certificate) {
+        try {
+            return TlsServerEndpoint.getChannelBindingHash((X509Certificate) certificate);
+        } catch (GeneralSecurityException undefined) {
+            return null;
+        }
+    }
+
+    static String serverFinal(ScramVerifier verifier, String exchange) {
+        return "v=" + encode(hmac(verifier.serverKey, exchange));
     }
 
     static String nonce() {
