@@ -1,0 +1,202 @@
+package dev.drover.acceptance.harness;
+
+import dev.drover.server.postgres.PostgresBinaries;
+import dev.drover.server.postgres.PostgresServer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A running PostgreSQL server that one test has to itself until it closes it. Servers are reused within the JVM, wiped
+ * between leases, and removed when the JVM ends.
+ *
+ * <p>DROVER_PG_BIN names the programs (default: the newest installed). With DROVER_TEST_ADMIN=managed the role {@link
+ * #ADMIN} has only what managed PostgreSQL gives; otherwise it is a superuser.
+ */
+public final class TestServer implements AutoCloseable {
+    public static final String SUPERUSER = "postgres";
+    public static final String ADMIN = "admin";
+    public static final String PASSWORD = "test-only-secret";
+    public static final boolean MANAGED = "managed".equals(System.getenv("DROVER_TEST_ADMIN"));
+    public static final PostgresBinaries BINARIES = findBinaries();
+
+    private static final Map<String, String> FAST = Map.of(
+            "fsync", "off",
+            "full_page_writes", "off",
+            "shared_buffers", "32MB",
+            "jit", "off",
+            "timezone", "UTC",
+            // A killed server can't remove its shared memory segments, and files go with the folder.
+            "dynamic_shared_memory_type", "mmap");
+    private static final Deque<TestServer> IDLE = new ArrayDeque<>();
+    private static final List<TestServer> ALL = new ArrayList<>();
+
+    static {
+        Runtime.getRuntime().addShutdownHook(new Thread(TestServer::removeAll));
+    }
+
+    private final Path folder = Files.createTempDirectory("drover-test-");
+    private final int port = PostgresServer.freePort();
+    private final PostgresServer server;
+    private boolean reconfigured;
+
+    private TestServer() throws IOException {
+        Command.of("cp", "-Rp", template().resolve("data").toString(), folder.toString())
+                .run()
+                .orFail();
+        server = new PostgresServer(BINARIES, folder);
+    }
+
+    public static synchronized TestServer lease() throws IOException, SQLException {
+        TestServer leased = IDLE.poll();
+        if (leased == null) {
+            leased = new TestServer();
+            ALL.add(leased);
+            leased.start();
+        }
+        leased.createAdmin();
+        return leased;
+    }
+
+    public int port() {
+        return port;
+    }
+
+    public Path log() {
+        return server.log();
+    }
+
+    /** A new database that the admin owns, and the admin's way in. Its collation is linguistic, as most users' is. */
+    public Endpoint createDatabase(String name) throws SQLException {
+        superuser("postgres")
+                .execute("CREATE DATABASE " + quote(name) + " OWNER " + ADMIN
+                        + " TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'");
+        return new Endpoint(port, name, ADMIN, PASSWORD);
+    }
+
+    public Endpoint superuser(String database) {
+        return new Endpoint(port, database, SUPERUSER, PASSWORD);
+    }
+
+    /** Starts the server again, on the same port, after {@link #stop} or {@link #kill}. */
+    public void start() throws IOException {
+        server.start(port, FAST);
+    }
+
+    public void stop() throws IOException {
+        server.close();
+    }
+
+    /** kill -9 of every process. */
+    public void kill() throws IOException {
+        server.kill();
+    }
+
+    /** Restarts with other settings, which last until the lease ends. */
+    public void restartWith(Map<String, String> settings) throws IOException {
+        Map<String, String> all = new HashMap<>(FAST);
+        all.putAll(settings);
+        reconfigured = true;
+        server.close();
+        server.start(port, all);
+    }
+
+    /** Drops the lease's prepared transactions, databases and roles, and gives the server back. */
+    @Override
+    public void close() throws IOException, SQLException {
+        if (reconfigured || !server.isRunning()) {
+            reconfigured = false;
+            stop();
+            start();
+        }
+        try (Connection connection = superuser("postgres").connect()) {
+            Sql.execute(connection, """
+                    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                    WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()""");
+            for (List<String> prepared :
+                    Sql.rows(connection, "SELECT database, quote_literal(gid) FROM pg_prepared_xacts")) {
+                superuser(prepared.get(0)).execute("ROLLBACK PREPARED " + prepared.get(1));
+            }
+            for (String drop : Sql.column(connection, """
+                    SELECT format('DROP DATABASE %I (FORCE)', datname) FROM pg_database
+                    WHERE datname NOT IN ('postgres', 'template0', 'template1')""")) {
+                Sql.execute(connection, drop);
+            }
+            String roles = Sql.value(
+                    connection, "SELECT string_agg(oid::regrole::text, ', ') FROM pg_roles WHERE oid >= 16384");
+            if (roles != null) {
+                for (String revoke : Sql.column(connection, """
+                        SELECT format('REVOKE %s FROM %s CASCADE', roleid::regrole, member::regrole)
+                        FROM pg_auth_members WHERE member >= 16384 AND grantor = 10""")) {
+                    Sql.execute(connection, revoke);
+                }
+                Sql.execute(connection, "DROP OWNED BY " + roles + " CASCADE; DROP ROLE " + roles);
+            }
+        }
+        synchronized (TestServer.class) {
+            IDLE.push(this);
+        }
+    }
+
+    private void createAdmin() throws SQLException {
+        String create = "CREATE ROLE " + ADMIN + " LOGIN PASSWORD '" + PASSWORD + "' ";
+        if (!MANAGED) {
+            superuser("postgres").execute(create + "SUPERUSER");
+            return;
+        }
+        superuser("postgres")
+                .execute(
+                        create + "CREATEDB CREATEROLE REPLICATION BYPASSRLS",
+                        "GRANT pg_signal_backend, pg_monitor"
+                                + (BINARIES.major() >= 16 ? ", pg_create_subscription" : "") + " TO " + ADMIN
+                                + " WITH ADMIN OPTION",
+                        "GRANT SET ON PARAMETER session_replication_role TO " + ADMIN);
+    }
+
+    private static String quote(String name) {
+        return '"' + name.replace("\"", "\"\"") + '"';
+    }
+
+    /** initdb takes seconds of CPU and a copy doesn't, so its result is kept with the build's output. */
+    private static Path template() throws IOException {
+        Path folder = Path.of("target", "postgres-template-" + Integer.toHexString(BINARIES.hashCode()));
+        PostgresServer template = new PostgresServer(BINARIES, folder);
+        if (!template.hasData()) {
+            template.create(SUPERUSER, PASSWORD);
+        }
+        return folder;
+    }
+
+    private static PostgresBinaries findBinaries() {
+        String folder = System.getenv("DROVER_PG_BIN");
+        try {
+            return folder != null
+                    ? PostgresBinaries.at(Path.of(folder))
+                    : PostgresBinaries.installed().stream()
+                            .findFirst()
+                            .orElseThrow(() -> new IOException("Install PostgreSQL, or set DROVER_PG_BIN"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static synchronized void removeAll() {
+        try {
+            for (TestServer leased : ALL) {
+                leased.stop();
+                PostgresServer.deleteTree(leased.folder);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
