@@ -1,0 +1,520 @@
+package dev.drover.router.backend;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.router.backend.ReplyQueue.Kind;
+import dev.drover.router.wire.ClientEncoding;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.FrameReader;
+import dev.drover.router.wire.Frames;
+import dev.drover.router.wire.FromClient;
+import dev.drover.router.wire.FromServer;
+import dev.drover.router.wire.Outbox;
+import dev.drover.router.wire.Parameters;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.EventLoop;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One logged-in connection to a shard. Messages written in one turn of the loop go out together, and extended ones are
+ * always followed by a Sync, so a transaction that spans turns needs an explicit BEGIN.
+ */
+public final class Backend extends ChannelInboundHandlerAdapter {
+    private static final Logger LOG = LoggerFactory.getLogger(Backend.class);
+    private static final int MAX_FRAME_BYTES = 1 << 30;
+    private static final int CANCEL_FIRST_MILLIS = 10;
+    private static final int CANCEL_AGAIN_MILLIS = 100;
+    private static final int MAX_CANCELS = 100;
+
+    /** Hears what a connection says unasked, for as long as it is lent out. */
+    public interface Listener {
+        void notification(ByteBuf frame);
+
+        void lost(Backend backend, SqlError cause);
+    }
+
+    private final Shard shard;
+    private final Channel channel;
+    private final int pid;
+    private final Supplier<CompletableFuture<?>> sendCancel;
+    private final Outbox out;
+    private final FrameReader in = new FrameReader(MAX_FRAME_BYTES);
+    private final ReplyQueue replies = new ReplyQueue();
+    private final StatementCache statements = new StatementCache();
+    private final List<Runnable> whenQuiet = new ArrayList<>(2);
+    private final List<Runnable> whenWritable = new ArrayList<>(0);
+
+    private Map<String, String> reported;
+    private Charset charset = StandardCharsets.UTF_8;
+    private byte transactionStatus = 'I';
+    private boolean unsynced;
+    private boolean paused;
+    private boolean reading;
+    private boolean discarding;
+    private long abandonments;
+    private int cancelsUnderWay;
+    private @Nullable SqlError lostWith;
+    private @Nullable Listener listener;
+
+    Backend(
+            Shard shard,
+            Channel channel,
+            int pid,
+            Map<String, String> reported,
+            Supplier<CompletableFuture<?>> sendCancel) {
+        this.shard = shard;
+        this.channel = channel;
+        this.pid = pid;
+        this.reported = Map.copyOf(reported);
+        this.sendCancel = sendCancel;
+        this.out = new Outbox(channel, this::syncIfNeeded);
+    }
+
+    public Shard shard() {
+        return shard;
+    }
+
+    public int pid() {
+        return pid;
+    }
+
+    public EventLoop loop() {
+        return channel.eventLoop();
+    }
+
+    public Charset charset() {
+        return charset;
+    }
+
+    /** The parameters that the shard has reported. A change gives a new map. */
+    public Map<String, String> reported() {
+        return reported;
+    }
+
+    public boolean isOpen() {
+        return lostWith == null;
+    }
+
+    boolean inTransaction() {
+        return transactionStatus != 'I';
+    }
+
+    /** Whether every message has been answered and no cancel can still strike. */
+    public boolean isQuiet() {
+        return replies.isEmpty() && !unsynced && cancelsUnderWay == 0;
+    }
+
+    public void listen(@Nullable Listener next) {
+        listener = next;
+    }
+
+    // Sending
+
+    public void query(String sql, Reply reply) {
+        Frames.writeText(out.buffer(), FromClient.QUERY, sql, charset);
+        expect(Kind.QUERY, reply);
+    }
+
+    public void functionCall(byte[] frame, Reply reply) {
+        out.buffer().writeBytes(frame);
+        expect(Kind.QUERY, reply);
+    }
+
+    /** Parses the unnamed statement. */
+    public void parse(String sql, int[] types, Reply reply) {
+        parse("", sql, types, reply);
+    }
+
+    /**
+     * Makes sure that the statement is prepared here, and returns its name. {@code context} is whatever else its
+     * meaning depends on. The reply hears ParseComplete only if {@link #isPrepared} was false.
+     */
+    public String prepare(String sql, int[] types, Object context, Reply reply) {
+        StatementCache.Key key = new StatementCache.Key(sql, types, context);
+        String known = statements.find(key);
+        if (known != null) {
+            return known;
+        }
+        String name = statements.add(key);
+        closeStatement(statements.evict());
+        parse(name, sql, types, new Reply() {
+            @Override
+            public void accept(byte type, ByteBuf frame) {
+                reply.accept(type, frame);
+            }
+
+            // The Bind that follows fails with the same error, which is how the caller hears of it.
+            @Override
+            public void fail(SqlError error) {
+                statements.remove(key);
+            }
+        });
+        return name;
+    }
+
+    public boolean isPrepared(String sql, int[] types, Object context) {
+        return statements.find(new StatementCache.Key(sql, types, context)) != null;
+    }
+
+    /** Drops a prepared statement that the shard no longer accepts. */
+    public void forget(String sql, int[] types, Object context) {
+        closeStatement(statements.remove(new StatementCache.Key(sql, types, context)));
+    }
+
+    /** Notes that the shard has dropped all prepared statements. */
+    void forgetAll() {
+        statements.clear();
+    }
+
+    private void closeStatement(@Nullable String name) {
+        if (name != null) {
+            target(FromClient.CLOSE, FromClient.STATEMENT, name, Reply.SWALLOW);
+        }
+    }
+
+    private void parse(String name, String sql, int[] types, Reply reply) {
+        ByteBuf buffer = out.buffer();
+        int mark = Frames.begin(buffer, FromClient.PARSE);
+        Frames.writeString(buffer, name, charset);
+        Frames.writeString(buffer, sql, charset);
+        buffer.writeShort(types.length);
+        for (int type : types) {
+            buffer.writeInt(type);
+        }
+        Frames.end(buffer, mark);
+        expect(Kind.EXTENDED, reply);
+    }
+
+    public void bind(String portal, String statement, Parameters parameters, Formats resultFormats, Reply reply) {
+        ByteBuf buffer = out.buffer();
+        int mark = Frames.begin(buffer, FromClient.BIND);
+        Frames.writeString(buffer, portal, charset);
+        Frames.writeString(buffer, statement, charset);
+        parameters.formats().write(buffer);
+        buffer.writeShort(parameters.count());
+        for (byte[] value : parameters.values()) {
+            Frames.writeValue(buffer, value);
+        }
+        resultFormats.write(buffer);
+        Frames.end(buffer, mark);
+        expect(Kind.EXTENDED, reply);
+    }
+
+    public void describeStatement(String name, Reply reply) {
+        target(FromClient.DESCRIBE, FromClient.STATEMENT, name, reply);
+    }
+
+    public void describePortal(String name, Reply reply) {
+        target(FromClient.DESCRIBE, FromClient.PORTAL, name, reply);
+    }
+
+    public void closePortal(String name) {
+        target(FromClient.CLOSE, FromClient.PORTAL, name, Reply.SWALLOW);
+    }
+
+    private void target(byte type, byte target, String name, Reply reply) {
+        ByteBuf buffer = out.buffer();
+        int mark = Frames.begin(buffer, type);
+        buffer.writeByte(target);
+        Frames.writeString(buffer, name, charset);
+        Frames.end(buffer, mark);
+        expect(Kind.EXTENDED, reply);
+    }
+
+    public void execute(String portal, int maxRows, Reply reply) {
+        ByteBuf buffer = out.buffer();
+        int mark = Frames.begin(buffer, FromClient.EXECUTE);
+        Frames.writeString(buffer, portal, charset);
+        buffer.writeInt(maxRows);
+        Frames.end(buffer, mark);
+        expect(Kind.EXTENDED, reply);
+    }
+
+    public void sync(Reply reply) {
+        Frames.writeEmpty(out.buffer(), FromClient.SYNC);
+        expect(Kind.SYNC, reply);
+    }
+
+    /** Sends the readable bytes as one CopyData, and leaves their indexes alone. */
+    public void copyData(ByteBuf data) {
+        ByteBuf buffer = out.buffer();
+        int mark = Frames.begin(buffer, FromClient.COPY_DATA);
+        Frames.copy(buffer, data);
+        Frames.end(buffer, mark);
+    }
+
+    public void copyDone() {
+        Frames.writeEmpty(out.buffer(), FromClient.COPY_DONE);
+    }
+
+    /** Ends a COPY FROM with an error. A shard that isn't copying ignores it. */
+    public void copyFail(String reason) {
+        Frames.writeText(out.buffer(), FromClient.COPY_FAIL, reason, charset);
+    }
+
+    private void syncIfNeeded() {
+        if (unsynced) {
+            sync(Reply.SWALLOW);
+        }
+    }
+
+    private void expect(Kind kind, Reply reply) {
+        unsynced = kind == Kind.EXTENDED || (unsynced && kind == Kind.QUERY);
+        replies.expect(kind, reply);
+        SqlError cause = lostWith;
+        if (cause != null) {
+            unsynced = false;
+            loop().execute(() -> replies.failAll(cause));
+        }
+    }
+
+    // Flow control
+
+    /** Whether the shard is behind in reading what it was sent. */
+    public boolean isFull() {
+        return isOpen() && out.isFull();
+    }
+
+    public void whenDrained(Runnable action) {
+        if (isFull()) {
+            whenWritable.add(action);
+        } else {
+            loop().execute(action);
+        }
+    }
+
+    /** Stops passing frames on, and reading from the shard, until {@link #resume}. */
+    public void pause() {
+        paused = true;
+        channel.config().setAutoRead(false);
+    }
+
+    public void resume() {
+        if (paused) {
+            paused = false;
+            channel.config().setAutoRead(true);
+            readFrames();
+        }
+    }
+
+    /** Runs the action once the connection {@link #isQuiet} or is lost: at once if it is so now. */
+    public void whenQuiet(Runnable action) {
+        if (isQuiet() || !isOpen()) {
+            action.run();
+        } else {
+            whenQuiet.add(action);
+        }
+    }
+
+    // Cancelling
+
+    /** Asks the shard to cancel what it is running. Its answer, which may be success, arrives as usual. */
+    public void cancel() {
+        if (!isOpen() || replies.isEmpty()) {
+            return;
+        }
+        cancelsUnderWay++;
+        sendCancel.get().whenCompleteAsync((done, failure) -> cancelEnded(failure), loop());
+    }
+
+    private void cancelEnded(@Nullable Throwable failure) {
+        cancelsUnderWay--;
+        if (failure != null) {
+            // It may yet arrive, and strike some other client's statement.
+            close();
+        }
+        runQuietActions();
+    }
+
+    /** Stops whatever is under way and drops its rows. A shard that won't stop within ten seconds is disconnected. */
+    public void abandonWork() {
+        if (discarding || !isOpen() || replies.isEmpty()) {
+            return;
+        }
+        discarding = true;
+        copyFail("the statement was abandoned");
+        loop().execute(this::resume);
+        // Short work ends by itself sooner than a cancel, which takes a connection of its own, could end it.
+        long round = ++abandonments;
+        loop().schedule(() -> cancelUntilQuiet(round, MAX_CANCELS), CANCEL_FIRST_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    private void cancelUntilQuiet(long round, int attemptsLeft) {
+        if (!discarding || round != abandonments || !isOpen()) {
+            return;
+        }
+        if (attemptsLeft == 0) {
+            close();
+            return;
+        }
+        cancel();
+        loop().schedule(() -> cancelUntilQuiet(round, attemptsLeft - 1), CANCEL_AGAIN_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    public void close() {
+        if (channel.isActive()) {
+            Frames.writeEmpty(out.buffer(), FromClient.TERMINATE);
+            out.flush();
+        }
+        lose(connectionLost("closed by the router"));
+    }
+
+    // Receiving
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        in.append((ByteBuf) message);
+        readFrames();
+    }
+
+    private void readFrames() {
+        if (reading) {
+            return;
+        }
+        reading = true;
+        try {
+            ByteBuf frame;
+            while (!paused && isOpen() && (frame = in.next()) != null) {
+                dispatch(frame.getByte(frame.readerIndex()), frame);
+            }
+        } catch (RuntimeException | OutOfMemoryError e) {
+            exceptionCaught(null, e);
+        } finally {
+            reading = false;
+            if (!isOpen()) {
+                in.release();
+            }
+        }
+    }
+
+    private void dispatch(byte type, ByteBuf frame) {
+        switch (type) {
+            case FromServer.DATA_ROW, FromServer.COPY_DATA -> {
+                if (!discarding) {
+                    replies.accept(type, frame);
+                }
+            }
+            case FromServer.READY_FOR_QUERY -> {
+                transactionStatus = frame.getByte(frame.readerIndex() + Frames.HEADER_BYTES);
+                replies.accept(type, frame);
+                runQuietActions();
+            }
+            case FromServer.ERROR -> error(Frames.readError(frame, charset));
+            case FromServer.PARAMETER_STATUS -> report(Frames.body(frame));
+            case FromServer.NOTIFICATION -> {
+                if (listener != null) {
+                    listener.notification(frame);
+                }
+            }
+            case FromServer.NOTICE -> {
+                if (!replies.isEmpty()) {
+                    replies.accept(type, frame);
+                }
+            }
+            default -> replies.accept(type, frame);
+        }
+    }
+
+    private void error(SqlError error) {
+        if (error.isFatal() || replies.isEmpty()) {
+            lose(error.withSeverity("FATAL").with(SqlError.CONTEXT, "connection to shard \"" + shard.name() + "\""));
+        } else {
+            replies.error(error, () -> sync(Reply.SWALLOW));
+        }
+    }
+
+    private void report(ByteBuf body) {
+        String name = Frames.readString(body, charset);
+        String value = Frames.readString(body, charset);
+        Map<String, String> changed = new HashMap<>(reported);
+        changed.put(name, value);
+        reported = Map.copyOf(changed);
+        if (name.equals("client_encoding")) {
+            try {
+                charset = ClientEncoding.charset(value);
+            } catch (SqlError unsupported) {
+                lose(unsupported.withSeverity("FATAL"));
+            }
+        }
+    }
+
+    private void runQuietActions() {
+        if (discarding && replies.isEmpty()) {
+            discarding = false;
+        }
+        while (!whenQuiet.isEmpty() && (isQuiet() || !isOpen())) {
+            whenQuiet.removeFirst().run();
+        }
+    }
+
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        if (channel.isWritable()) {
+            runWritableActions();
+        }
+    }
+
+    private void runWritableActions() {
+        whenWritable.forEach(loop()::execute);
+        whenWritable.clear();
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        lose(connectionLost("the shard closed it"));
+    }
+
+    @Override
+    public void exceptionCaught(@Nullable ChannelHandlerContext context, Throwable cause) {
+        if (isOpen() && !(cause instanceof IOException)) {
+            LOG.error("Closing a connection to shard {}", shard.name(), cause);
+        }
+        lose(connectionLost(String.valueOf(cause.getMessage())));
+    }
+
+    private SqlError connectionLost(String reason) {
+        return SqlError.of(SqlState.CONNECTION_FAILURE, "lost the connection to shard \"" + shard.name() + "\"")
+                .with(SqlError.DETAIL, reason)
+                .withSeverity("FATAL");
+    }
+
+    /** The cause is FATAL, which tells a lost connection from a refused statement. */
+    private void lose(SqlError cause) {
+        if (!isOpen()) {
+            return;
+        }
+        lostWith = cause;
+        unsynced = false;
+        channel.close();
+        if (!reading) {
+            in.release();
+        }
+        Listener told = listener;
+        if (told != null) {
+            told.lost(this, cause);
+        }
+        replies.failAll(cause);
+        runWritableActions();
+        runQuietActions();
+    }
+
+    void whenClosed(Runnable action) {
+        channel.closeFuture().addListener(closed -> loop().execute(action));
+    }
+}

@@ -1,0 +1,80 @@
+package dev.drover.router.exec;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Source;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.Parameters;
+import io.netty.channel.EventLoop;
+import java.nio.charset.Charset;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One run of one statement: what it was given, and its only way to shards. The session implements it, and owns the
+ * transaction, the client's row description, cancel and statement_timeout. When the statement fails or is cancelled,
+ * the session stops the work on all its links and releases those it borrowed, so a step only has to pass the failure on.
+ */
+public interface Execution {
+
+    EventLoop loop();
+
+    /** The map and schema that the statement was planned with. */
+    ShardMap map();
+
+    Schema schema();
+
+    Source source();
+
+    /** The client's parameters. In a plan over several shards every type is resolved, so any may go unused. */
+    Parameters parameters();
+
+    /** The formats in which the client wants the result's columns. */
+    Formats resultFormats();
+
+    Charset charset();
+
+    /** The session's current value of a setting that it, its role or its database has set; else null. */
+    @Nullable
+    String setting(String name);
+
+    void notice(SqlError notice);
+
+    /** The shard's link in the client's transaction, which is begun there if need be. The error names the shard. */
+    CompletableFuture<ShardLink> join(Shard shard, Access access);
+
+    default CompletableFuture<List<ShardLink>> join(List<Shard> shards, Access access) {
+        return Futures.all(shards.stream().map(shard -> join(shard, access)).toList());
+    }
+
+    /** A shard for work that any could do: one that is in the transaction already, or else one that is up. */
+    Shard anyShard();
+
+    /** Binds SELECTs in the client's transaction, with snapshots that see no half of a commit across shards. */
+    CompletableFuture<List<ShardPortal>> openTogether(List<ShardRequest> reads);
+
+    /**
+     * Runs reads as {@link #openTogether} does, when the results are small; each sink gets its read's rows. For a pure
+     * statement outside a transaction they are pipelined with other clients' reads, which is several times cheaper.
+     * A sink hears nothing unless every read fits in about 64 kB or pipelining isn't used.
+     */
+    CompletableFuture<List<Outcome>> readTogether(List<ShardRequest> reads, List<? extends RowSink> sinks);
+
+    /** Describes SQL as the client would see it, on any shard. The caller caches the answer with its plan. */
+    CompletableFuture<Description> describe(String sql, int[] parameterTypes);
+
+    /** A connection as the client's role and with its session settings, outside its transaction. Release it. */
+    CompletableFuture<ShardLink> borrow(Shard shard);
+
+    /**
+     * Asks the client for COPY data and passes it to the sink, as bare bytes cut anywhere, with back-pressure. It
+     * completes at CopyDone, and fails at CopyFail or if the sink throws.
+     */
+    CompletableFuture<Void> receiveCopy(CopyFormat format, RowSink sink);
+
+    /** Tells the client that COPY data follows. The sink takes CopyData frames; the session sends CopyDone. */
+    RowSink sendCopy(CopyFormat format);
+}

@@ -1,0 +1,218 @@
+package dev.drover.router.exec;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.router.backend.Backend;
+import dev.drover.router.backend.Reply;
+import dev.drover.router.wire.Column;
+import dev.drover.router.wire.Frames;
+import dev.drover.router.wire.FromServer;
+import dev.drover.router.wire.Parameters;
+import dev.drover.router.wire.Row;
+import io.netty.buffer.ByteBuf;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One shard's connection, as the client's role and with its settings. Calls made in one turn of the loop are pipelined
+ * in order, so there is no need to wait for one before making the next. Futures fail with an {@link SqlError}, which
+ * {@code isFatal} if the connection was lost, so that the outcome is unknown. OIDs are the home shard's both ways.
+ */
+public final class ShardLink {
+    private static final Consumer<ByteBuf> NOBODY = frame -> {};
+
+    /** What a link needs from the session that holds it. */
+    public interface Holder {
+        ShardOids oids(Shard shard);
+
+        /** What a prepared statement's meaning depends on, besides its text; null if none may be kept prepared. */
+        @Nullable
+        Object parseContext();
+
+        void notice(ByteBuf frame);
+    }
+
+    private final Backend backend;
+    private final Holder holder;
+    private final Runnable onRelease;
+    private int portalsMade;
+    private boolean released;
+
+    public ShardLink(Backend backend, Holder holder, Runnable onRelease) {
+        this.backend = backend;
+        this.holder = holder;
+        this.onRelease = onRelease;
+    }
+
+    public Shard shard() {
+        return backend.shard();
+    }
+
+    public int pid() {
+        return backend.pid();
+    }
+
+    /** The shard's major version, such as 18. */
+    public int serverVersion() {
+        return Integer.parseInt(backend.reported().getOrDefault("server_version", "0").split("\\D", 2)[0]);
+    }
+
+    /** For binary COPY data, which the link passes as it is. */
+    public ShardOids oids() {
+        return holder.oids(shard());
+    }
+
+    /** Runs one statement to its end. */
+    public CompletableFuture<Outcome> run(Request request, RowSink sink) {
+        Collector collector = new Collector(backend(), oids(), notices(request), sink, false);
+        bind("", request, collector);
+        execute("", 0, request, collector);
+        return collector.outcome;
+    }
+
+    /** Runs one statement whose result is known to be small. */
+    public CompletableFuture<List<Row>> rows(Request request) {
+        List<Row> rows = new ArrayList<>();
+        return run(request, frame -> rows.add(Row.read(frame, backend.charset()))).thenApply(outcome -> rows);
+    }
+
+    /** Binds a statement, to be fetched in parts. The link must be in a transaction. */
+    public ShardPortal open(Request request) {
+        return new ShardPortal(this, "drover_" + ++portalsMade, request);
+    }
+
+    /** Runs one or more statements as a simple query, without notices. The outcome is the last one's. */
+    public CompletableFuture<Outcome> command(String sql) {
+        return command(sql, RowSink.DISCARD, false);
+    }
+
+    /** As {@link #command(String)}, with the rows of all its statements. It also serves COPY TO STDOUT. */
+    public CompletableFuture<Outcome> command(String sql, RowSink sink, boolean relayNotices) {
+        Collector collector = new Collector(backend(), oids(), relayNotices ? holder::notice : NOBODY, sink, true);
+        backend.query(sql, collector);
+        return collector.outcome;
+    }
+
+    /** Starts a COPY FROM STDIN. Send nothing else on this link until it has finished. */
+    public CompletableFuture<CopyIn> copyIn(String sql) {
+        CompletableFuture<CopyIn> started = new CompletableFuture<>();
+        Collector collector = new Collector(backend(), oids(), holder::notice, RowSink.DISCARD, true) {
+            @Override
+            public void accept(byte type, ByteBuf frame) {
+                if (type == FromServer.COPY_IN_RESPONSE) {
+                    ByteBuf body = Frames.body(frame);
+                    CopyFormat format = new CopyFormat(body.readBoolean(), body.readUnsignedShort());
+                    started.complete(new CopyIn(backend, format, outcome));
+                } else {
+                    super.accept(type, frame);
+                }
+            }
+        };
+        collector.outcome.whenComplete((outcome, failure) -> started.completeExceptionally(
+                failure != null ? failure : new IllegalArgumentException("not a COPY FROM STDIN")));
+        backend.query(sql, collector);
+        return started;
+    }
+
+    /** Has the shard analyse a statement without running it. */
+    public CompletableFuture<Description> describe(String sql, int[] parameterTypes) {
+        Describing reply = new Describing();
+        backend().parse(sql, oids().typesToShard(parameterTypes), reply);
+        backend.describeStatement("", reply);
+        return reply.description;
+    }
+
+    /** Asks the shard to cancel the statement that it is running for this link. */
+    public void cancel() {
+        if (!released) {
+            backend.cancel();
+        }
+    }
+
+    /**
+     * Ends the use of a borrowed link: work under way is stopped, and an open transaction is rolled back. The links of
+     * a client's transaction are released by that transaction.
+     */
+    public void release() {
+        if (!released) {
+            released = true;
+            onRelease.run();
+        }
+    }
+
+    /** A released connection may already be another client's, so a late caller must not reach it. */
+    Backend backend() {
+        if (released) {
+            throw SqlError.of(SqlState.QUERY_CANCELED, "the statement's transaction has ended");
+        }
+        return backend;
+    }
+
+    Consumer<ByteBuf> notices(Request request) {
+        return request.quiet() ? NOBODY : holder::notice;
+    }
+
+    void bind(String portal, Request request, Reply reply) {
+        ShardOids oids = oids();
+        Parameters parameters = request.parameters();
+        int[] types = oids.typesToShard(parameters.types());
+        Object context = request.reusable() ? holder.parseContext() : null;
+        String statement = "";
+        if (context == null) {
+            backend().parse(request.sql(), types, reply);
+        } else {
+            statement = backend().prepare(request.sql(), types, context, reply);
+        }
+        backend.bind(portal, statement, oids.valuesToShard(parameters), request.resultFormats(), reply);
+    }
+
+    Collector execute(String portal, int maxRows, Request request, RowSink sink) {
+        Collector collector = new Collector(backend(), oids(), notices(request), sink, false);
+        execute(portal, maxRows, request, collector);
+        return collector;
+    }
+
+    private void execute(String portal, int maxRows, Request request, Collector collector) {
+        if (oids().mayChangeRows(request.resultFormats())) {
+            backend.describePortal(portal, collector);
+        }
+        backend.execute(portal, maxRows, collector);
+    }
+
+    void closePortal(String name) {
+        if (!released) {
+            backend.closePortal(name);
+        }
+    }
+
+    private final class Describing implements Reply {
+        private final CompletableFuture<Description> description = new CompletableFuture<>();
+        private final ShardOids oids = oids();
+        private int[] parameterTypes = new int[0];
+
+        @Override
+        public void accept(byte type, ByteBuf frame) {
+            if (type == FromServer.PARAMETER_DESCRIPTION) {
+                ByteBuf body = Frames.body(frame);
+                parameterTypes = new int[body.readUnsignedShort()];
+                for (int i = 0; i < parameterTypes.length; i++) {
+                    parameterTypes[i] = oids.toHome(body.readInt());
+                }
+            } else if (type == FromServer.ROW_DESCRIPTION) {
+                oids.descriptionToHome(frame);
+                description.complete(new Description(parameterTypes, Column.readAll(frame, backend.charset())));
+            } else if (type == FromServer.NO_DATA) {
+                description.complete(new Description(parameterTypes, null));
+            }
+        }
+
+        @Override
+        public void fail(SqlError error) {
+            description.completeExceptionally(error);
+        }
+    }
+}
