@@ -1,0 +1,66 @@
+package dev.drover.router.backend;
+
+import dev.drover.planner.placement.Shard;
+import dev.drover.router.login.ShardSecret;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** One role's pools on one event loop: one for each shard. */
+public final class Account {
+    private final Pools pools;
+    private final String role;
+    private final List<@Nullable Pool> byShardId = new ArrayList<>();
+    private ShardSecret secret;
+    private int users;
+
+    Account(Pools pools, String role, ShardSecret secret) {
+        this.pools = pools;
+        this.role = role;
+        this.secret = secret;
+    }
+
+    public Pool pool(Shard shard) {
+        while (byShardId.size() <= shard.id()) {
+            byShardId.add(null);
+        }
+        Pool pool = byShardId.get(shard.id());
+        if (pool == null) {
+            pool = new Pool(pools, this, shard);
+            byShardId.set(shard.id(), pool);
+        }
+        return pool;
+    }
+
+    /** The newest login's secret serves all, so that clients from before a change of password go on working. */
+    void addUser(ShardSecret newest) {
+        users++;
+        secret = newest;
+    }
+
+    public void close() {
+        users--;
+    }
+
+    String role() {
+        return role;
+    }
+
+    CompletableFuture<Backend> connect(Shard shard) {
+        return pools.connect(shard, role, secret);
+    }
+
+    void tick(long nowNanos) {
+        for (int id = 0; id < byShardId.size(); id++) {
+            Pool pool = byShardId.get(id);
+            if (pool != null) {
+                pool.tick(nowNanos);
+            }
+        }
+    }
+
+    boolean isUnused() {
+        return users == 0 && byShardId.stream().allMatch(pool -> pool == null || pool.isEmpty());
+    }
+}

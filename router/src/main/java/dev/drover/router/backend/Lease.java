@@ -1,0 +1,112 @@
+package dev.drover.router.backend;
+
+import dev.drover.planner.SqlError;
+import dev.drover.router.wire.FromServer;
+import io.netty.buffer.ByteBuf;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A pool's connection, with what the pool knows of its session state. */
+public final class Lease {
+    private final Pool pool;
+    private final Backend backend;
+    private @Nullable Settings applied = Settings.NONE;
+    private boolean dirty;
+    long idleSinceNanos;
+    boolean kept;
+
+    Lease(Pool pool, Backend backend) {
+        this.pool = pool;
+        this.backend = backend;
+    }
+
+    public Backend backend() {
+        return backend;
+    }
+
+    boolean has(Settings settings) {
+        return settings.equals(applied);
+    }
+
+    /** Gives the connection, which is outside a transaction, exactly these settings. */
+    public CompletableFuture<Lease> apply(Settings settings) {
+        if (has(settings)) {
+            return CompletableFuture.completedFuture(this);
+        }
+        applied = null;
+        return run(settings.sql(false))
+                .exceptionallyCompose(failure -> settings.get(Settings.ROLE) == null
+                        ? CompletableFuture.failedFuture(failure)
+                        : run(settings.sql(true)))
+                .thenApply(done -> {
+                    applied = settings;
+                    return this;
+                });
+    }
+
+    /** Records that statements have changed its settings, so that its next user sets them all again. */
+    public void settingsChanged() {
+        applied = null;
+    }
+
+    /** Records that it may hold any session state at all, so that it is wiped before another client gets it. */
+    public void markDirty() {
+        dirty = true;
+    }
+
+    /** Takes it out of the pool's count, for a client that has state in it. */
+    public void keep() {
+        dirty = true;
+        pool.keep(this);
+    }
+
+    /** Returns it once it has answered everything, rolled back and wiped if need be. */
+    public void release() {
+        backend.listen(null);
+        backend.whenQuiet(this::cleanUp);
+    }
+
+    private void cleanUp() {
+        if (!backend.isOpen()) {
+            return;
+        }
+        if (backend.inTransaction()) {
+            cleanUpWith("ROLLBACK");
+        } else if (dirty) {
+            dirty = false;
+            applied = Settings.NONE;
+            backend.forgetAll();
+            cleanUpWith("DISCARD ALL");
+        } else {
+            pool.offer(this);
+        }
+    }
+
+    private void cleanUpWith(String sql) {
+        run(sql).whenComplete((done, failure) -> {
+            if (failure == null) {
+                backend.whenQuiet(this::cleanUp);
+            } else {
+                backend.close();
+            }
+        });
+    }
+
+    private CompletableFuture<Lease> run(String sql) {
+        CompletableFuture<Lease> done = new CompletableFuture<>();
+        backend.query(sql, new Reply() {
+            @Override
+            public void accept(byte type, ByteBuf frame) {
+                if (type == FromServer.READY_FOR_QUERY) {
+                    done.complete(Lease.this);
+                }
+            }
+
+            @Override
+            public void fail(SqlError error) {
+                done.completeExceptionally(error);
+            }
+        });
+        return done;
+    }
+}

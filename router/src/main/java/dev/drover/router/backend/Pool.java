@@ -1,0 +1,233 @@
+package dev.drover.router.backend;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One role's connections to one shard, on one event loop. */
+public final class Pool {
+    private static final int MAX_CONNECTING = 4;
+    private static final int MAX_LANES = 8;
+    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private record Waiter(Settings settings, boolean holdsAnother, long sinceNanos, CompletableFuture<Lease> lease) {}
+
+    private final Pools pools;
+    private final Account account;
+    private final Shard shard;
+    private final ArrayDeque<Lease> idle = new ArrayDeque<>();
+    private final ArrayDeque<Waiter> waiters = new ArrayDeque<>();
+    private final List<Lane> lanes = new ArrayList<>();
+    private int counted;
+    private int connecting;
+    private long failedAtNanos;
+    private @Nullable SqlError lastFailure;
+
+    Pool(Pools pools, Account account, Shard shard) {
+        this.pools = pools;
+        this.account = account;
+        this.shard = shard;
+    }
+
+    /**
+     * A connection with these settings. To stop waiting, fail the future. A caller that {@code holdsAnother} goes first
+     * and may use the reserve.
+     */
+    public CompletableFuture<Lease> acquire(Settings settings, boolean holdsAnother) {
+        Lease lease = takeIdle(settings);
+        if (lease != null && lease.has(settings)) {
+            return CompletableFuture.completedFuture(lease);
+        }
+        Waiter waiter = new Waiter(settings, holdsAnother, System.nanoTime(), new CompletableFuture<>());
+        if (lease != null) {
+            serve(waiter, lease);
+            return waiter.lease;
+        }
+        if (holdsAnother) {
+            waiters.addFirst(waiter);
+        } else {
+            waiters.addLast(waiter);
+        }
+        grow();
+        return waiter.lease;
+    }
+
+    /** The most recently used one with these settings, whose caches are warm; or else the longest idle. */
+    private @Nullable Lease takeIdle(Settings settings) {
+        for (Iterator<Lease> leases = idle.iterator(); leases.hasNext(); ) {
+            Lease lease = leases.next();
+            if (lease.has(settings) && lease.backend().isOpen()) {
+                leases.remove();
+                return lease;
+            }
+        }
+        Lease oldest = idle.pollLast();
+        return oldest == null || oldest.backend().isOpen() ? oldest : takeIdle(settings);
+    }
+
+    private void serve(Waiter waiter, Lease lease) {
+        lease.apply(waiter.settings).whenComplete((ready, failure) -> {
+            if (failure != null) {
+                lease.release();
+                waiter.lease.completeExceptionally(failure);
+            } else if (!waiter.lease.complete(lease)) {
+                lease.release();
+            }
+        });
+    }
+
+    void offer(Lease lease) {
+        if (lease.kept) {
+            lease.kept = false;
+            counted++;
+        }
+        Waiter waiter = nextWaiter();
+        if (waiter != null) {
+            serve(waiters.remove(), lease);
+        } else if (counted > pools.limits().size()) {
+            lease.backend().close();
+        } else {
+            lease.idleSinceNanos = System.nanoTime();
+            idle.addFirst(lease);
+        }
+    }
+
+    private @Nullable Waiter nextWaiter() {
+        while (!waiters.isEmpty() && waiters.element().lease.isDone()) {
+            waiters.remove();
+        }
+        return waiters.peek();
+    }
+
+    void keep(Lease lease) {
+        if (!lease.kept && lease.backend().isOpen()) {
+            lease.kept = true;
+            counted--;
+            grow();
+        }
+    }
+
+    /** Takes in a new connection, which the caller holds until it releases the lease. */
+    public Lease adopt(Backend backend) {
+        Lease lease = new Lease(this, backend);
+        counted++;
+        backend.whenClosed(() -> {
+            idle.remove(lease);
+            if (!lease.kept) {
+                counted--;
+            }
+            grow();
+        });
+        return lease;
+    }
+
+    private void grow() {
+        Waiter first = nextWaiter();
+        if (first == null || (lastFailure != null && System.nanoTime() - failedAtNanos < RETRY_NANOS)) {
+            return;
+        }
+        int limit = first.holdsAnother ? pools.limits().sizeWithReserve() : pools.limits().size();
+        if (counted + connecting >= limit || connecting >= Math.min(waiters.size(), MAX_CONNECTING)) {
+            return;
+        }
+        connecting++;
+        account.connect(shard).whenComplete((backend, failure) -> {
+            connecting--;
+            if (failure == null) {
+                lastFailure = null;
+                offer(adopt(backend));
+                grow();
+            } else {
+                connectFailed((SqlError) (failure instanceof SqlError ? failure : failure.getCause()));
+            }
+        });
+    }
+
+    private void connectFailed(@Nullable SqlError error) {
+        lastFailure = error;
+        failedAtNanos = System.nanoTime();
+        if (error == null || error.is(SqlState.TOO_MANY_CONNECTIONS)) {
+            pools.closeOneIdle(shard);
+        } else if (counted == 0 || ConnectFailure.isUnreachable(error)) {
+            List<Waiter> refused = List.copyOf(waiters);
+            waiters.clear();
+            refused.forEach(waiter -> waiter.lease.completeExceptionally(error));
+        }
+    }
+
+    boolean closeOneIdle() {
+        Lease oldest = idle.pollLast();
+        if (oldest != null) {
+            oldest.backend().close();
+        }
+        return oldest != null;
+    }
+
+    /** Pipelines the read with other clients', unless those connections are all behind. */
+    public boolean share(Settings settings, SharedRead read) {
+        long now = System.nanoTime();
+        int alike = 0;
+        for (int i = 0; i < lanes.size(); i++) {
+            Lane lane = lanes.get(i);
+            if (lane.serves(settings)) {
+                if (lane.hasRoom(now)) {
+                    lane.add(read, now);
+                    return true;
+                }
+                alike++;
+            }
+        }
+        if (alike >= MAX_LANES) {
+            return false;
+        }
+        Lane lane = new Lane(settings, lanes::remove);
+        lanes.add(lane);
+        lane.add(read, now);
+        lane.start(acquire(settings, false));
+        return true;
+    }
+
+    void tick(long nowNanos) {
+        if (!lanes.isEmpty()) {
+            List.copyOf(lanes).forEach(Lane::tick);
+        }
+        long maxIdleNanos = pools.limits().maxIdle().toNanos();
+        while (!idle.isEmpty() && nowNanos - idle.getLast().idleSinceNanos > maxIdleNanos) {
+            closeOneIdle();
+        }
+        if (!waiters.isEmpty()) {
+            long maxWaitNanos = pools.limits().maxWait().toNanos();
+            for (Waiter waiter : List.copyOf(waiters)) {
+                if (nowNanos - waiter.sinceNanos > maxWaitNanos) {
+                    waiter.lease.completeExceptionally(exhausted());
+                }
+            }
+            waiters.removeIf(waiter -> waiter.lease.isDone());
+            grow();
+        }
+    }
+
+    private SqlError exhausted() {
+        String detail = "Waited %d ms. Role \"%s\" has %d connections in use of %d, and %d statements waiting."
+                .formatted(
+                        pools.limits().maxWait().toMillis(),
+                        account.role(),
+                        counted,
+                        pools.limits().size(),
+                        waiters.size());
+        return SqlError.of(SqlState.TOO_MANY_CONNECTIONS, "no connection to shard \"" + shard.name() + "\" came free")
+                .with(SqlError.DETAIL, lastFailure == null ? detail : detail + " Last failure: " + lastFailure.getMessage())
+                .with(SqlError.HINT, "End long transactions, or raise the router's pool size.");
+    }
+
+    boolean isEmpty() {
+        return counted == 0 && connecting == 0 && waiters.isEmpty();
+    }
+}

@@ -1,0 +1,117 @@
+package dev.drover.router.backend;
+
+import dev.drover.planner.placement.Shard;
+import dev.drover.router.login.ShardAddress;
+import dev.drover.router.login.ShardLogin;
+import dev.drover.router.login.ShardSecret;
+import io.netty.channel.EventLoop;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+
+/** All of one event loop's connections to shards. */
+public final class Pools {
+    static final int TICK_MILLIS = 50;
+
+    private static final long DOWN_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /** Where shards are, and who must know of each connection to them. */
+    public interface Registry {
+        ShardAddress address(Shard shard);
+
+        void opened(Shard shard, int pid);
+
+        void closed(Shard shard, int pid);
+    }
+
+    private record Key(String role, Object defaults) {}
+
+    private final EventLoop loop;
+    private final Registry registry;
+    private final PoolLimits limits;
+    private final Map<Key, Account> accounts = new HashMap<>();
+    private final Map<Shard, Long> unreachableAtNanos = new HashMap<>();
+    private final Set<Backend> open = new HashSet<>();
+    private final Future<?> ticker;
+
+    public Pools(EventLoop loop, Registry registry, PoolLimits limits) {
+        this.loop = loop;
+        this.registry = registry;
+        this.limits = limits;
+        ticker = loop.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /**
+     * The pools of a role, to be closed when the client leaves. Connections made before ALTER ROLE or ALTER DATABASE
+     * changed its {@code defaults} behave differently, so those are kept apart.
+     */
+    public Account open(String role, Object defaults, ShardSecret secret) {
+        Account account = accounts.computeIfAbsent(new Key(role, defaults), key -> new Account(this, role, secret));
+        account.addUser(secret);
+        return account;
+    }
+
+    /** A new connection that belongs to no pool, until an account adopts it. */
+    public CompletableFuture<Backend> connect(Shard shard, String role, ShardSecret secret) {
+        ShardAddress address = registry.address(shard);
+        return ShardLogin.connect(loop, address, role, secret, Map.of()).handle((connected, failure) -> {
+            if (failure != null) {
+                throw ConnectFailure.of(shard, failure, () -> unreachableAtNanos.put(shard, System.nanoTime()));
+            }
+            unreachableAtNanos.remove(shard);
+            int pid = connected.processId();
+            Backend backend = new Backend(
+                    shard,
+                    connected.channel(),
+                    pid,
+                    connected.parameters(),
+                    () -> ShardLogin.cancel(loop, address, pid, connected.cancelKey()));
+            connected.channel().pipeline().addLast(backend);
+            open.add(backend);
+            registry.opened(shard, pid);
+            backend.whenClosed(() -> {
+                open.remove(backend);
+                registry.closed(shard, pid);
+            });
+            return backend;
+        });
+    }
+
+    /** Whether the last attempt to reach the shard, moments ago, failed. */
+    public boolean seemsDown(Shard shard) {
+        Long failedAt = unreachableAtNanos.isEmpty() ? null : unreachableAtNanos.get(shard);
+        return failedAt != null && System.nanoTime() - failedAt < DOWN_NANOS;
+    }
+
+    /** Makes room on a shard that has no connection to spare. */
+    public void closeOneIdle(Shard shard) {
+        for (Account account : accounts.values()) {
+            if (account.pool(shard).closeOneIdle()) {
+                return;
+            }
+        }
+    }
+
+    PoolLimits limits() {
+        return limits;
+    }
+
+    private void tick() {
+        long now = System.nanoTime();
+        for (Account account : new ArrayList<>(accounts.values())) {
+            account.tick(now);
+        }
+        accounts.values().removeIf(Account::isUnused);
+    }
+
+    public void close() {
+        ticker.cancel(false);
+        List.copyOf(open).forEach(Backend::close);
+    }
+}
