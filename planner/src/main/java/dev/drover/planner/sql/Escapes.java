@@ -22,7 +22,7 @@ final class Escapes {
     }
 
     static String backslashes(String text) {
-        Escapes escapes = new Escapes(text.endsWith(String.valueOf(LINE_JOIN)) ? text : text + LINE_JOIN);
+        Escapes escapes = new Escapes(text + LINE_JOIN);
         while (escapes.copyUntil('\\')) {
             escapes.backslash();
         }

@@ -83,21 +83,25 @@ public final class Lexer {
         Scanner scanner = new Scanner(sql, standardConformingStrings);
         List<Token> tokens = new ArrayList<>();
         while (scanner.next() != Token.Kind.END) {
-            String raw = sql.substring(scanner.start(), scanner.end());
-            String text = switch (scanner.kind()) {
-                case WORD -> Identifiers.fold(raw);
-                case QUOTED_NAME -> Identifiers.truncate(Constants.quotedName(raw));
-                case PARAMETER -> Integer.toString(scanner.parameter());
-                case OPERATOR -> raw.equals("!=") ? "<>" : raw;
-                case STRING, BITS, NUMBER, PUNCTUATION, END -> raw;
-            };
-            tokens.add(new Token(scanner.kind(), scanner.start(), scanner.end(), text));
+            tokens.add(token(sql, scanner.kind(), scanner.start(), scanner.end()));
         }
         return tokens;
     }
 
     public static List<Token> tokens(Source source) {
         return tokens(source.text(), source.standardConformingStrings());
+    }
+
+    static Token token(String sql, Token.Kind kind, int start, int end) {
+        String raw = sql.substring(start, end);
+        String text = switch (kind) {
+            case WORD -> Identifiers.fold(raw);
+            case QUOTED_NAME -> Identifiers.truncate(Constants.quotedName(raw));
+            case PARAMETER -> raw.substring(1);
+            case OPERATOR -> raw.equals("!=") ? "<>" : raw;
+            case STRING, BITS, NUMBER, PUNCTUATION, END -> raw;
+        };
+        return new Token(kind, start, end, text);
     }
 
     /** Follows BEGIN ATOMIC in a CREATE. Its END stands where a statement would start, which no other END does. */

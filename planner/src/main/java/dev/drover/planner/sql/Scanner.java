@@ -57,11 +57,7 @@ final class Scanner {
     }
 
     int parameter() {
-        long number = Constants.integer(sql, start + 1, end);
-        if (number < 0 || number > Integer.MAX_VALUE) {
-            throw error("parameter number too large", end);
-        }
-        return (int) number;
+        return (int) Constants.integer(sql, start + 1, end);
     }
 
     Token.Kind next() {
@@ -199,6 +195,10 @@ final class Scanner {
         if (i > start + 1) {
             if (isNameStart(at(i))) {
                 throw error("trailing junk after parameter", nameEnd(i));
+            }
+            long number = Constants.integer(sql, start + 1, i);
+            if (number < 0 || number > Integer.MAX_VALUE) {
+                throw error("parameter number too large", i);
             }
             return token(Token.Kind.PARAMETER, i);
         }
