@@ -43,6 +43,14 @@ public final class CopyIn implements RowSink {
         return outcome;
     }
 
+    /** Fails the COPY: with 57014, unless the shard rejects a row that was sent before. */
+    public CompletableFuture<Outcome> abort() {
+        if (!outcome.isDone()) {
+            backend.copyFail("a row on another shard was rejected");
+        }
+        return outcome;
+    }
+
     public CompletableFuture<Outcome> finish() {
         if (!outcome.isDone()) {
             backend.copyDone();

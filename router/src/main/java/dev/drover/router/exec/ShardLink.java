@@ -99,8 +99,13 @@ public final class ShardLink {
 
     /** Starts a COPY FROM STDIN. Send nothing else on this link until it has finished. */
     public CompletableFuture<CopyIn> copyIn(String sql) {
+        return copyIn(sql, holder::notice);
+    }
+
+    /** As {@link #copyIn(String)}, with its notices' frames going to the caller and not to the client. */
+    public CompletableFuture<CopyIn> copyIn(String sql, Consumer<ByteBuf> notices) {
         CompletableFuture<CopyIn> started = new CompletableFuture<>();
-        Collector collector = new Collector(backend(), oids(), holder::notice, RowSink.DISCARD, true) {
+        Collector collector = new Collector(backend(), oids(), notices, RowSink.DISCARD, true) {
             @Override
             public void accept(byte type, ByteBuf frame) {
                 if (type == FromServer.COPY_IN_RESPONSE) {
