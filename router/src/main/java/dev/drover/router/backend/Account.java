@@ -11,13 +11,15 @@ import org.jspecify.annotations.Nullable;
 public final class Account {
     private final Pools pools;
     private final String role;
+    private final Defaults defaults;
     private final List<@Nullable Pool> byShardId = new ArrayList<>();
     private ShardSecret secret;
     private int users;
 
-    Account(Pools pools, String role, ShardSecret secret) {
+    Account(Pools pools, String role, Defaults defaults, ShardSecret secret) {
         this.pools = pools;
         this.role = role;
+        this.defaults = defaults;
         this.secret = secret;
     }
 
@@ -48,7 +50,7 @@ public final class Account {
     }
 
     CompletableFuture<Backend> connect(Shard shard) {
-        return pools.connect(shard, role, secret);
+        return pools.connect(shard, role, secret, defaults.everywhere());
     }
 
     void tick(long nowNanos) {

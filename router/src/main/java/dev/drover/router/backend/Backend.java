@@ -71,6 +71,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private int cancelsUnderWay;
     private @Nullable SqlError lostWith;
     private @Nullable Listener listener;
+    private @Nullable Runnable preface;
 
     Backend(
             Shard shard,
@@ -126,13 +127,32 @@ public final class Backend extends ChannelInboundHandlerAdapter {
 
     // Sending
 
+    /** Has messages written just before the next statement's, so that an error in them skips it too. */
+    public void prefaceNext(@Nullable Runnable messages) {
+        preface = messages;
+    }
+
+    /** For a change of client_encoding that is on its way, and that the shard has yet to report. */
+    public void assumeCharset(Charset next) {
+        charset = next;
+    }
+
+    private ByteBuf nextMessage() {
+        Runnable messages = preface;
+        if (messages != null) {
+            preface = null;
+            messages.run();
+        }
+        return out.buffer();
+    }
+
     public void query(String sql, Reply reply) {
-        Frames.writeText(out.buffer(), FromClient.QUERY, sql, charset);
+        Frames.writeText(nextMessage(), FromClient.QUERY, sql, charset);
         expect(Kind.QUERY, reply);
     }
 
     public void functionCall(byte[] frame, Reply reply) {
-        out.buffer().writeBytes(frame);
+        nextMessage().writeBytes(frame);
         expect(Kind.QUERY, reply);
     }
 
@@ -143,7 +163,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
 
     /**
      * Makes sure that the statement is prepared here, and returns its name. {@code context} is whatever else its
-     * meaning depends on. The reply hears ParseComplete only if {@link #isPrepared} was false.
+     * meaning depends on. The reply hears ParseComplete only if it wasn't prepared yet.
      */
     public String prepare(String sql, int[] types, Object context, Reply reply) {
         StatementCache.Key key = new StatementCache.Key(sql, types, context);
@@ -168,10 +188,6 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         return name;
     }
 
-    public boolean isPrepared(String sql, int[] types, Object context) {
-        return statements.find(new StatementCache.Key(sql, types, context)) != null;
-    }
-
     /** Drops a prepared statement that the shard no longer accepts. */
     public void forget(String sql, int[] types, Object context) {
         closeStatement(statements.remove(new StatementCache.Key(sql, types, context)));
@@ -182,14 +198,14 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         statements.clear();
     }
 
-    private void closeStatement(@Nullable String name) {
+    public void closeStatement(@Nullable String name) {
         if (name != null) {
             target(FromClient.CLOSE, FromClient.STATEMENT, name, Reply.SWALLOW);
         }
     }
 
     private void parse(String name, String sql, int[] types, Reply reply) {
-        ByteBuf buffer = out.buffer();
+        ByteBuf buffer = nextMessage();
         int mark = Frames.begin(buffer, FromClient.PARSE);
         Frames.writeString(buffer, name, charset);
         Frames.writeString(buffer, sql, charset);
@@ -202,7 +218,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     }
 
     public void bind(String portal, String statement, Parameters parameters, Formats resultFormats, Reply reply) {
-        ByteBuf buffer = out.buffer();
+        ByteBuf buffer = nextMessage();
         int mark = Frames.begin(buffer, FromClient.BIND);
         Frames.writeString(buffer, portal, charset);
         Frames.writeString(buffer, statement, charset);
@@ -229,7 +245,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     }
 
     private void target(byte type, byte target, String name, Reply reply) {
-        ByteBuf buffer = out.buffer();
+        ByteBuf buffer = nextMessage();
         int mark = Frames.begin(buffer, type);
         buffer.writeByte(target);
         Frames.writeString(buffer, name, charset);
@@ -238,7 +254,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     }
 
     public void execute(String portal, int maxRows, Reply reply) {
-        ByteBuf buffer = out.buffer();
+        ByteBuf buffer = nextMessage();
         int mark = Frames.begin(buffer, FromClient.EXECUTE);
         Frames.writeString(buffer, portal, charset);
         buffer.writeInt(maxRows);

@@ -14,6 +14,11 @@ public final class Lease {
     private boolean dirty;
     long idleSinceNanos;
     boolean kept;
+    /** The client whose nextval calls this connection's currval would reveal. */
+    @Nullable
+    Object sequenceUser;
+
+    long sequencesUsedAtNanos;
 
     Lease(Pool pool, Backend backend) {
         this.pool = pool;
@@ -54,6 +59,14 @@ public final class Lease {
         dirty = true;
     }
 
+    /** Notes that a client is about to use sequences here. Returns whether another's must be forgotten first. */
+    public boolean claimSequences(Object client) {
+        Object earlier = sequenceUser;
+        sequenceUser = client;
+        sequencesUsedAtNanos = System.nanoTime();
+        return earlier != null && earlier != client;
+    }
+
     /** Takes it out of the pool's count, for a client that has state in it. */
     public void keep() {
         dirty = true;
@@ -63,6 +76,7 @@ public final class Lease {
     /** Returns it once it has answered everything, rolled back and wiped if need be. */
     public void release() {
         backend.listen(null);
+        backend.prefaceNext(null);
         backend.whenQuiet(this::cleanUp);
     }
 
@@ -75,6 +89,7 @@ public final class Lease {
         } else if (dirty) {
             dirty = false;
             applied = Settings.NONE;
+            sequenceUser = null;
             backend.forgetAll();
             cleanUpWith("DISCARD ALL");
         } else {

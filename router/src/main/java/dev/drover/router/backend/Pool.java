@@ -5,7 +5,6 @@ import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -15,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Pool {
     private static final int MAX_CONNECTING = 4;
     private static final int MAX_LANES = 8;
+    private static final long RESERVED_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private record Waiter(Settings settings, boolean holdsAnother, long sinceNanos, CompletableFuture<Lease> lease) {}
@@ -40,8 +40,8 @@ public final class Pool {
      * A connection with these settings. To stop waiting, fail the future. A caller that {@code holdsAnother} goes first
      * and may use the reserve.
      */
-    public CompletableFuture<Lease> acquire(Settings settings, boolean holdsAnother) {
-        Lease lease = takeIdle(settings);
+    public CompletableFuture<Lease> acquire(Settings settings, boolean holdsAnother, @Nullable Object client) {
+        Lease lease = takeIdle(settings, client);
         if (lease != null && lease.has(settings)) {
             return CompletableFuture.completedFuture(lease);
         }
@@ -59,17 +59,37 @@ public final class Pool {
         return waiter.lease;
     }
 
-    /** The most recently used one with these settings, whose caches are warm; or else the longest idle. */
-    private @Nullable Lease takeIdle(Settings settings) {
-        for (Iterator<Lease> leases = idle.iterator(); leases.hasNext(); ) {
-            Lease lease = leases.next();
-            if (lease.has(settings) && lease.backend().isOpen()) {
-                leases.remove();
-                return lease;
+    /**
+     * The client's own last one if it used sequences there, so that its currval works; else the most recently used with
+     * these settings, whose caches are warm; else the longest idle. While the pool has room to grow, a connection stays
+     * reserved for a moment after a client has used sequences on it.
+     */
+    private @Nullable Lease takeIdle(Settings settings, @Nullable Object client) {
+        Lease best = null;
+        for (Lease lease : idle) {
+            if (!lease.backend().isOpen()) {
+                continue;
+            }
+            if (client != null && lease.sequenceUser == client) {
+                best = lease;
+                break;
+            }
+            if (!isReserved(lease) && (best == null || !best.has(settings))) {
+                best = lease;
+                if (client == null && lease.has(settings)) {
+                    break;
+                }
             }
         }
-        Lease oldest = idle.pollLast();
-        return oldest == null || oldest.backend().isOpen() ? oldest : takeIdle(settings);
+        idle.remove(best);
+        return best;
+    }
+
+    private boolean isReserved(Lease lease) {
+        return lease.sequenceUser != null
+                && counted + connecting < pools.limits().size()
+                && lastFailure == null
+                && System.nanoTime() - lease.sequencesUsedAtNanos < RESERVED_NANOS;
     }
 
     private void serve(Waiter waiter, Lease lease) {
@@ -88,8 +108,7 @@ public final class Pool {
             lease.kept = false;
             counted++;
         }
-        Waiter waiter = nextWaiter();
-        if (waiter != null) {
+        if (nextWaiter() != null && !isReserved(lease)) {
             serve(waiters.remove(), lease);
         } else if (counted > pools.limits().size()) {
             lease.backend().close();
@@ -143,6 +162,7 @@ public final class Pool {
             if (failure == null) {
                 lastFailure = null;
                 offer(adopt(backend));
+                serveFromIdle();
                 grow();
             } else {
                 connectFailed((SqlError) (failure instanceof SqlError ? failure : failure.getCause()));
@@ -190,7 +210,7 @@ public final class Pool {
         Lane lane = new Lane(settings, lanes::remove);
         lanes.add(lane);
         lane.add(read, now);
-        lane.start(acquire(settings, false));
+        lane.start(acquire(settings, false, null));
         return true;
     }
 
@@ -210,7 +230,19 @@ public final class Pool {
                 }
             }
             waiters.removeIf(waiter -> waiter.lease.isDone());
+            serveFromIdle();
             grow();
+        }
+    }
+
+    /** Hands out connections whose reservation has lapsed. */
+    private void serveFromIdle() {
+        for (Waiter waiter = nextWaiter(); waiter != null; waiter = nextWaiter()) {
+            Lease lease = takeIdle(waiter.settings, null);
+            if (lease == null) {
+                return;
+            }
+            serve(waiters.remove(), lease);
         }
     }
 

@@ -30,7 +30,7 @@ public final class Pools {
         void closed(Shard shard, int pid);
     }
 
-    private record Key(String role, Object defaults) {}
+    private record Key(String role, Defaults defaults) {}
 
     private final EventLoop loop;
     private final Registry registry;
@@ -51,16 +51,16 @@ public final class Pools {
      * The pools of a role, to be closed when the client leaves. Connections made before ALTER ROLE or ALTER DATABASE
      * changed its {@code defaults} behave differently, so those are kept apart.
      */
-    public Account open(String role, Object defaults, ShardSecret secret) {
-        Account account = accounts.computeIfAbsent(new Key(role, defaults), key -> new Account(this, role, secret));
+    public Account open(String role, Defaults defaults, ShardSecret secret) {
+        Account account = accounts.computeIfAbsent(new Key(role, defaults), key -> new Account(this, role, defaults, secret));
         account.addUser(secret);
         return account;
     }
 
     /** A new connection that belongs to no pool, until an account adopts it. */
-    public CompletableFuture<Backend> connect(Shard shard, String role, ShardSecret secret) {
+    public CompletableFuture<Backend> connect(Shard shard, String role, ShardSecret secret, Map<String, String> defaults) {
         ShardAddress address = registry.address(shard);
-        return ShardLogin.connect(loop, address, role, secret, Map.of()).handle((connected, failure) -> {
+        return ShardLogin.connect(loop, address, role, secret, defaults).handle((connected, failure) -> {
             if (failure != null) {
                 throw ConnectFailure.of(shard, failure, () -> unreachableAtNanos.put(shard, System.nanoTime()));
             }

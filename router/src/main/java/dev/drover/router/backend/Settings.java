@@ -1,8 +1,19 @@
 package dev.drover.router.backend;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.sql.Identifiers;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Run-time parameters that differ from a new connection's, by lower-case name. Immutable, and quick to compare. */
@@ -11,6 +22,8 @@ public final class Settings {
     public static final String ROLE = "role";
     public static final String SESSION_AUTHORIZATION = "session_authorization";
 
+    private static final Set<String> LISTS_OF_NAMES = Set.of("search_path", "temp_tablespaces");
+    private static final Pattern NAME = Pattern.compile("\"((?:[^\"]++|\"\")*+)\"|[^,\\s]+");
     private static final String RESET = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL";
 
     private final TreeMap<String, String> values;
@@ -46,8 +59,47 @@ public final class Settings {
         return new Settings(changed);
     }
 
-    public Iterable<String> names() {
-        return values.keySet();
+    public Set<String> names() {
+        return Collections.unmodifiableSet(values.keySet());
+    }
+
+    /**
+     * SET LOCAL statements that take a connection from these settings to others. Unlike set_config they take no
+     * snapshot, which would fix a repeatable-read transaction's view too early.
+     */
+    public List<String> changesTo(Settings wanted) {
+        Set<String> names = new LinkedHashSet<>(values.keySet());
+        names.addAll(wanted.values.keySet());
+        // Setting the session's authorization resets the role, so the role comes last.
+        names.removeAll(List.of(SESSION_AUTHORIZATION, ROLE));
+        names.addAll(List.of(SESSION_AUTHORIZATION, ROLE));
+        boolean newUser = !Objects.equals(get(SESSION_AUTHORIZATION), wanted.get(SESSION_AUTHORIZATION));
+        List<String> statements = new ArrayList<>();
+        for (String name : names) {
+            String value = wanted.get(name);
+            if (!Objects.equals(value, get(name)) || (newUser && name.equals(ROLE))) {
+                statements.add("SET LOCAL " + QualifiedName.quote(name) + " TO " + sqlValue(name, value));
+            }
+        }
+        return statements;
+    }
+
+    private static String sqlValue(String name, @Nullable String value) {
+        if (value == null) {
+            return "DEFAULT";
+        }
+        List<String> items = LISTS_OF_NAMES.contains(name) ? splitNames(value) : List.of(value);
+        return items.isEmpty() ? "''" : items.stream().map(Settings::literal).collect(joining(", "));
+    }
+
+    /** The names in a value such as search_path's, unquoted or folded to lower case. */
+    public static List<String> splitNames(String list) {
+        return NAME.matcher(list)
+                .results()
+                .map(name -> name.group(1) == null
+                        ? Identifiers.fold(name.group())
+                        : Identifiers.truncate(name.group(1).replace("\"\"", "\"")))
+                .toList();
     }
 
     /** Those that can change what a statement's text means, so that prepared statements aren't shared across them. */
@@ -66,15 +118,15 @@ public final class Settings {
         StringJoiner others = new StringJoiner(", ");
         values.descendingMap().forEach((name, value) -> {
             boolean isIdentity = name.equals(ROLE) || name.equals(SESSION_AUTHORIZATION);
-            (isIdentity ? identity : others).add(setConfig(name, value, false));
+            (isIdentity ? identity : others).add(setConfig(name, value));
         });
         String first = (roleFirst ? identity : others).toString();
         String second = (roleFirst ? others : identity).toString();
         return RESET + (first.isEmpty() ? "" : "; SELECT " + first) + (second.isEmpty() ? "" : "; SELECT " + second);
     }
 
-    public static String setConfig(String name, String value, boolean local) {
-        return "pg_catalog.set_config(" + literal(name) + ", " + literal(value) + ", " + local + ")";
+    private static String setConfig(String name, String value) {
+        return "pg_catalog.set_config(" + literal(name) + ", " + literal(value) + ", false)";
     }
 
     /** In ASCII, so that it means the same whatever encoding and string syntax the connection has at the time. */

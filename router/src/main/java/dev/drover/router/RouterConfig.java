@@ -1,0 +1,58 @@
+package dev.drover.router;
+
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ServerTls;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a router runs.
+ *
+ * @param catalog the home shard, with the router's own login on every shard
+ * @param tls the certificate offered to clients, if any
+ * @param threads event loops
+ * @param poolSize connections to each shard for each role, divided among the event loops
+ * @param poolWait how long a statement waits for a connection
+ * @param maxMessageBytes the largest message that a client may send
+ */
+public record RouterConfig(
+        DatabaseUrl catalog,
+        @Nullable ServerTls tls,
+        boolean tlsRequired,
+        int threads,
+        int poolSize,
+        Duration poolWait,
+        int maxClients,
+        int maxMessageBytes) {
+
+    public RouterConfig {
+        if (threads < 1 || poolSize < 1 || maxClients < 1 || maxMessageBytes < 1 || !poolWait.isPositive()) {
+            throw new IllegalArgumentException("a router's sizes and waits must be positive");
+        }
+        if (tlsRequired && tls == null) {
+            throw new IllegalArgumentException("TLS is required, but there is no certificate");
+        }
+    }
+
+    /** The defaults, without TLS. */
+    public static RouterConfig of(DatabaseUrl catalog) {
+        int threads = Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 8);
+        return new RouterConfig(catalog, null, false, threads, 64, Duration.ofSeconds(30), 20_000, 256 << 20);
+    }
+
+    public RouterConfig withTls(@Nullable ServerTls certificate, boolean required) {
+        return new RouterConfig(catalog, certificate, required, threads, poolSize, poolWait, maxClients, maxMessageBytes);
+    }
+
+    public RouterConfig withThreads(int count) {
+        return new RouterConfig(catalog, tls, tlsRequired, count, poolSize, poolWait, maxClients, maxMessageBytes);
+    }
+
+    public RouterConfig withPool(int size, Duration wait) {
+        return new RouterConfig(catalog, tls, tlsRequired, threads, size, wait, maxClients, maxMessageBytes);
+    }
+
+    public RouterConfig withClientLimits(int clients, int messageBytes) {
+        return new RouterConfig(catalog, tls, tlsRequired, threads, poolSize, poolWait, clients, messageBytes);
+    }
+}

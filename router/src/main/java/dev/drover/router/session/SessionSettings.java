@@ -1,0 +1,145 @@
+package dev.drover.router.session;
+
+import dev.drover.router.backend.Defaults;
+import dev.drover.router.backend.Settings;
+import dev.drover.router.wire.ClientEncoding;
+import java.nio.charset.Charset;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** A client's run-time parameters, with their transactional behaviour. Shards are brought up to date from here. */
+final class SessionSettings {
+    static final String CLIENT_ENCODING = "client_encoding";
+
+    /** What holds now, and what will hold after COMMIT. They differ by SET LOCAL. */
+    record Scope(Settings effective, Settings lasting) {}
+
+    private final String loginRole;
+    private final Settings startup;
+    private final Defaults defaults;
+    private final Map<String, String> reportedAtLogin;
+    private Map<String, String> reported;
+    private Settings lastReported;
+    private Settings committed;
+    private Scope scope;
+    private Charset charset;
+
+    SessionSettings(String loginRole, Settings startup, Defaults defaults, Map<String, String> reportedAtLogin) {
+        this.loginRole = loginRole;
+        this.startup = startup;
+        this.defaults = defaults;
+        this.reportedAtLogin = reportedAtLogin;
+        reported = reportedAtLogin;
+        lastReported = startup;
+        committed = startup;
+        scope = new Scope(startup, startup);
+        charset = ClientEncoding.charset(reportedAtLogin.getOrDefault(CLIENT_ENCODING, "UTF8"));
+    }
+
+    /** As they were when the transaction began. */
+    Settings committed() {
+        return committed;
+    }
+
+    Settings effective() {
+        return scope.effective;
+    }
+
+    @Nullable
+    String get(String name) {
+        String value = scope.effective.get(name);
+        return value != null ? value : defaults.get(name);
+    }
+
+    Charset charset() {
+        return charset;
+    }
+
+    boolean standardConformingStrings() {
+        return !"off".equals(get("standard_conforming_strings"));
+    }
+
+    String currentRole() {
+        String role = get(Settings.ROLE);
+        return role == null || role.equals("none")
+                ? Objects.requireNonNullElse(get(Settings.SESSION_AUTHORIZATION), loginRole)
+                : role;
+    }
+
+    /** Sets a parameter to a value as SHOW gives it, or back to its value at login if that is null. */
+    void set(String name, @Nullable String value, boolean local) {
+        String stored = value == null ? startup.get(name) : value;
+        Settings effective = with(scope.effective, name, stored);
+        restore(new Scope(effective, local ? scope.lasting : with(scope.lasting, name, stored)));
+    }
+
+    private Settings with(Settings settings, String name, @Nullable String value) {
+        if (name.equals(Settings.SESSION_AUTHORIZATION)) {
+            return settings.with(Settings.ROLE, null).with(name, loginRole.equals(value) ? null : value);
+        }
+        boolean isDefault = name.equals(Settings.ROLE) && "none".equals(value) && defaults.get(name) == null;
+        return settings.with(name, isDefault ? null : value);
+    }
+
+    /** RESET ALL, which leaves the role alone. */
+    void resetAll() {
+        restore(new Scope(keepingRole(scope.effective), keepingRole(scope.lasting)));
+    }
+
+    private Settings keepingRole(Settings from) {
+        return startup.with(Settings.ROLE, from.get(Settings.ROLE))
+                .with(Settings.SESSION_AUTHORIZATION, from.get(Settings.SESSION_AUTHORIZATION));
+    }
+
+    void discardAll() {
+        committed = startup;
+        rollback();
+    }
+
+    Scope mark() {
+        return scope;
+    }
+
+    void restore(Scope marked) {
+        String encoding = marked.effective.get(CLIENT_ENCODING);
+        if (!Objects.equals(encoding, scope.effective.get(CLIENT_ENCODING))) {
+            charset = ClientEncoding.charset(encoding == null ? "UTF8" : encoding);
+        }
+        scope = marked;
+    }
+
+    void commit() {
+        committed = scope.lasting;
+        rollback();
+    }
+
+    void rollback() {
+        if (scope.effective != committed || scope.lasting != committed) {
+            restore(new Scope(committed, committed));
+        }
+    }
+
+    /** Tells of each parameter that PostgreSQL reports by itself and that has changed since the last call. */
+    void reportChanges(BiConsumer<String, String> parameterStatus) {
+        if (scope.effective == lastReported) {
+            return;
+        }
+        lastReported = scope.effective;
+        Map<String, String> now = new HashMap<>(reportedAtLogin);
+        now.replaceAll((shown, atLogin) -> {
+            String name = shown.toLowerCase(Locale.ROOT);
+            String value = lastReported.get(name);
+            return value == null || value.equals(startup.get(name)) ? atLogin : value;
+        });
+        now.forEach((name, value) -> {
+            if (!value.equals(reported.get(name))) {
+                parameterStatus.accept(name, value);
+            }
+        });
+        reported = now.equals(reportedAtLogin) ? reportedAtLogin : now;
+    }
+}
