@@ -7,6 +7,7 @@ import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
+import dev.drover.router.wire.Row;
 import io.netty.channel.EventLoop;
 import java.nio.charset.Charset;
 import java.util.List;
@@ -66,8 +67,26 @@ public interface Execution {
     /** Describes SQL as the client would see it, on any shard. The caller caches the answer with its plan. */
     CompletableFuture<Description> describe(String sql, int[] parameterTypes);
 
-    /** A connection as the client's role and with its session settings, outside its transaction. Release it. */
+    /** Whether the statement is pure, and neither temporary objects nor uncommitted DDL can matter to it. */
+    boolean mayBorrow();
+
+    /** Whether, besides, nothing ties it to the client's transaction: no snapshot, lock or write of its own. */
+    boolean mayDetach();
+
+    /**
+     * A connection as the client's role and with its current settings, outside its transaction. It lasts until it is
+     * released, the statement fails or the client leaves.
+     */
     CompletableFuture<ShardLink> borrow(Shard shard);
+
+    /** Borrowed links in repeatable-read transactions, whose snapshots see no half of a commit across shards. */
+    CompletableFuture<List<ShardLink>> borrowTogether(List<Shard> shards);
+
+    /** Plans and opens another statement as a part of this one. A SELECT has its snapshot when the future completes. */
+    CompletableFuture<RowSource> nested(Source source, Parameters parameters, Formats resultFormats);
+
+    /** Runs a query on the router's own login, outside the transaction. Never pass it a client's text. */
+    CompletableFuture<List<Row>> asRouter(Shard shard, String sql);
 
     /**
      * Asks the client for COPY data and passes it to the sink, as bare bytes cut anywhere, with back-pressure. It

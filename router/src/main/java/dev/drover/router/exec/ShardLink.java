@@ -188,7 +188,7 @@ public final class ShardLink {
         backend.execute(portal, maxRows, collector);
     }
 
-    void closePortal(String name) {
+    public void closePortal(String name) {
         if (!released) {
             backend.closePortal(name);
         }

@@ -37,6 +37,14 @@ public final class ShardPortal implements RowSource {
         return link.shard();
     }
 
+    public String name() {
+        return name;
+    }
+
+    public ShardLink link() {
+        return link;
+    }
+
     /** Completes when the shard has bound it. A fetch need not wait for this. */
     public CompletableFuture<?> bound() {
         return bound;
