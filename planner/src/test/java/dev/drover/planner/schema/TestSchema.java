@@ -169,7 +169,7 @@ public final class TestSchema {
     /** Built-ins that take any arguments; their names are separated by spaces. */
     public TestSchema builtIn(Routine.Kind kind, Routine.Volatility volatility, boolean set, String names) {
         List<Routine.Parameter> any = List.of(new Routine.Parameter("", 2276, "\"any\"", true, true));
-        Routine.Result result = new Routine.Result(2283, "anyelement", set, List.of());
+        Routine.Result result = new Routine.Result(Oids.INT8, "bigint", set, List.of());
         for (String name : names.split(" ", -1)) {
             routine(new Routine(nextOid++, name("pg_catalog." + name), kind, volatility, any, result, null, null));
         }
