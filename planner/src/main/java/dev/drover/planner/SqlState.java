@@ -2,6 +2,7 @@ package dev.drover.planner;
 
 /** The one catalogue of error codes that Drover raises or acts on. Other codes pass through from PostgreSQL. */
 public enum SqlState {
+    SUCCESSFUL_COMPLETION("00000"),
     WARNING("01000"),
     CANNOT_CONNECT("08001"),
     CONNECTION_FAILURE("08006"),
@@ -14,6 +15,7 @@ public enum SqlState {
     INVALID_TEXT_REPRESENTATION("22P02"),
     INVALID_BINARY_REPRESENTATION("22P03"),
     BAD_COPY_FILE_FORMAT("22P04"),
+    UNTRANSLATABLE_CHARACTER("22P05"),
     NOT_NULL_VIOLATION("23502"),
     UNIQUE_VIOLATION("23505"),
     ACTIVE_SQL_TRANSACTION("25001"),

@@ -18,4 +18,25 @@ public interface RowSink {
     default void whenDrained(Runnable action) {
         action.run();
     }
+
+    /** A sink that gives its frames to a step, which passes what it makes of them to this one. */
+    default RowSink through(RowSink step) {
+        RowSink last = this;
+        return new RowSink() {
+            @Override
+            public void accept(ByteBuf frame) {
+                step.accept(frame);
+            }
+
+            @Override
+            public boolean isFull() {
+                return last.isFull();
+            }
+
+            @Override
+            public void whenDrained(Runnable action) {
+                last.whenDrained(action);
+            }
+        };
+    }
 }

@@ -54,19 +54,17 @@ CREATE CONSTRAINT TRIGGER reference_debt_is_paid AFTER INSERT ON drover.referenc
 DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION drover.refuse_uncarried();
 ALTER TABLE drover.reference_debts ENABLE ALWAYS TRIGGER reference_debt_is_paid;
 
-CREATE FUNCTION drover.owe_reference_changes(changed regclass) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    IF NOT EXISTS (SELECT FROM drover.reference_debts WHERE xact = pg_current_xact_id()) THEN
-        -- The client may have said SET CONSTRAINTS ALL IMMEDIATE, which would leave the router no turn.
-        SET CONSTRAINTS drover.reference_debt_is_paid DEFERRED;
-        INSERT INTO drover.reference_debts (relation) VALUES (changed::text);
-    END IF;
-END $$;
-
 -- Images are made by format() and not by a cast, because a table's owner can define the cast.
 CREATE FUNCTION drover.record_reference_change() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
-    PERFORM drover.owe_reference_changes(TG_RELID);
+    IF NOT EXISTS (SELECT FROM drover.reference_debts WHERE xact = pg_current_xact_id()) THEN
+        IF (SELECT count(*) FROM drover.shard) = 1 THEN
+            RETURN NULL;
+        END IF;
+        -- The client may have said SET CONSTRAINTS ALL IMMEDIATE, which would leave the router no turn.
+        SET CONSTRAINTS drover.reference_debt_is_paid DEFERRED;
+        INSERT INTO drover.reference_debts (relation) VALUES (TG_RELID::regclass::text);
+    END IF;
     CASE TG_OP
     WHEN 'INSERT' THEN
         INSERT INTO drover.reference_changes (relation, new_image, new_place)
@@ -90,18 +88,6 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT oid::regclass FROM pg_class
     WHERE relkind = 'r' AND oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
 $$;
-
--- Records every row as new, to fill empty copies.
-CREATE FUNCTION drover.resend_reference(root regclass) RETURNS void LANGUAGE plpgsql SET row_security = off AS $$
-DECLARE
-    leaf regclass;
-BEGIN
-    FOR leaf IN SELECT drover.reference_leaves(root) LOOP
-        EXECUTE format('INSERT INTO drover.reference_changes (relation, new_image, new_place) '
-            'SELECT t.tableoid, format(''%%s'', t.*), t.ctid FROM ONLY %s t', leaf);
-    END LOOP;
-    PERFORM drover.owe_reference_changes(root);
-END $$;
 
 -- The transaction's id, over which the router makes its proof, or NULL if there is nothing to carry.
 CREATE FUNCTION drover.pending_reference_changes() RETURNS xid8
@@ -338,7 +324,7 @@ END $$;
 
 -- Attaching -----------------------------------------------------------------------------------------------------------
 
--- Makes a table play its part on this shard: 'home', 'copy' or 'none'. It changes only what differs.
+-- Makes a table play its part on this shard: 'home', 'copy' or 'none'. Its owner calls this after any DDL.
 CREATE FUNCTION drover.attach_reference(root regclass, part text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -387,7 +373,7 @@ DO $$
 DECLARE
     routine text;
 BEGIN
-    FOREACH routine IN ARRAY ARRAY['record_reference_change', 'resend_reference', 'apply_reference_changes'] LOOP
+    FOREACH routine IN ARRAY ARRAY['record_reference_change', 'apply_reference_changes'] LOOP
         EXECUTE format('ALTER FUNCTION drover.%I SET search_path = pg_catalog, pg_temp SET DateStyle = ISO, YMD '
             'SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 SET bytea_output = hex '
             'SET lc_monetary = "C" SET xmloption = content SET array_nulls = on', routine);
@@ -396,39 +382,9 @@ END $$;
 
 REVOKE ALL ON drover.carrier_secret, drover.reference_changes, drover.reference_debts, drover.reference_deliveries
 FROM PUBLIC;
-REVOKE ALL ON FUNCTION drover.require_carrier, drover.refuse_uncarried, drover.owe_reference_changes,
-    drover.record_reference_change, drover.resend_reference, drover.attach_reference, drover.reference_search,
+REVOKE ALL ON FUNCTION drover.require_carrier, drover.refuse_uncarried, drover.reference_search,
     drover.reference_steps, drover.reference_delivery FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION drover.pending_reference_changes, drover.take_reference_changes,
-    drover.stage_reference_changes, drover.apply_reference_changes, drover.delivering_reference_changes TO PUBLIC;
-
--- Keys ----------------------------------------------------------------------------------------------------------------
-
--- The text of a key as it would be stored, or NULL if its type doesn't accept it.
-CREATE FUNCTION drover.stored_key(spelling bytea, type text) RETURNS text
-LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    stored text;
-BEGIN
-    -- The first cast admits nothing but a type's name.
-    PERFORM type::regtype;
-    EXECUTE format('SELECT CAST($1 AS %s)::text', type) INTO stored USING convert_from(spelling, 'UTF8');
-    RETURN stored;
-EXCEPTION WHEN data_exception THEN
-    RETURN NULL;
-END $$;
-
--- PostgreSQL draws an identity for anyone who may insert, but nextval() wants a right on the sequence.
-CREATE FUNCTION drover.next_identity(target regclass, identity_column text) RETURNS bigint
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT has_any_column_privilege(coalesce(nullif(current_setting('role'), 'none'), session_user), target, 'INSERT')
-        OR NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = target AND attname = identity_column AND attidentity <> '')
-    THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('permission denied for table %s', (SELECT relname FROM pg_class WHERE oid = target));
-    END IF;
-    RETURN nextval(pg_get_serial_sequence(target::text, identity_column));
-END $$;
-
-GRANT EXECUTE ON FUNCTION drover.stored_key, drover.next_identity TO PUBLIC;
+    drover.stage_reference_changes, drover.apply_reference_changes, drover.delivering_reference_changes,
+    drover.attach_reference, drover.reference_leaves, drover.record_reference_change, drover.guard_reference_copy
+TO PUBLIC;
