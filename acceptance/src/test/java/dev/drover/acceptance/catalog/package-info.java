@@ -1,0 +1,2 @@
+/** The catalog, epochs, DDL and the guard. */
+package dev.drover.acceptance.catalog;

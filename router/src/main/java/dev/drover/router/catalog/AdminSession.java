@@ -1,0 +1,168 @@
+package dev.drover.router.catalog;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.sql.Quote;
+import dev.drover.router.login.DatabaseUrl;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+
+/** A connection with the router's own login, whose failures are {@link SqlError}s. */
+final class AdminSession implements JsonSource, AutoCloseable {
+    private static final String SETTINGS = "SET search_path = pg_catalog, pg_temp; SET default_transaction_read_only = off;"
+            + " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0";
+
+    private final Connection connection;
+
+    @FunctionalInterface
+    private interface Call<T> {
+        T run() throws SQLException;
+    }
+
+    private AdminSession(Connection connection) {
+        this.connection = connection;
+    }
+
+    /** @param timeoutMillis how long any one answer may take; 0 for no limit */
+    static AdminSession open(DatabaseUrl url, int timeoutMillis) {
+        AdminSession session = new AdminSession(translated(url::open));
+        try {
+            session.run(() -> session.connection.setNetworkTimeout(Runnable::run, timeoutMillis));
+            session.script(SETTINGS);
+            return session;
+        } catch (SqlError e) {
+            session.close();
+            throw e;
+        }
+    }
+
+    /** Runs statements that have no parameters. */
+    void script(String sql) {
+        run(() -> {
+            try (Statement statement = connection.createStatement()) {
+                statement.setEscapeProcessing(false);
+                statement.execute(sql);
+            }
+        });
+    }
+
+    /** Has the server split the statements, as the driver can't where a function's body is BEGIN ATOMIC. */
+    void wholeScript(String sql) {
+        script("DO " + Quote.literal("BEGIN EXECUTE " + Quote.literal(sql) + "; END"));
+    }
+
+    /** The first column of each row, nulls left out; empty if the statement returns no rows. */
+    List<String> column(String sql, @Nullable Object... arguments) {
+        return translated(() -> {
+            try (PreparedStatement statement = connection.prepareStatement(sql)) {
+                for (int i = 0; i < arguments.length; i++) {
+                    statement.setObject(i + 1, arguments[i]);
+                }
+                List<String> values = new ArrayList<>();
+                if (statement.execute()) {
+                    try (ResultSet rows = statement.getResultSet()) {
+                        while (rows.next()) {
+                            String value = rows.getString(1);
+                            if (value != null) {
+                                values.add(value);
+                            }
+                        }
+                    }
+                }
+                return values;
+            }
+        });
+    }
+
+    void execute(String sql, @Nullable Object... arguments) {
+        column(sql, arguments);
+    }
+
+    String value(String sql, @Nullable Object... arguments) {
+        return column(sql, arguments).getFirst();
+    }
+
+    long number(String sql, @Nullable Object... arguments) {
+        return Long.parseLong(value(sql, arguments));
+    }
+
+    boolean isTrue(String condition, @Nullable Object... arguments) {
+        return !column("SELECT 1 WHERE " + condition, arguments).isEmpty();
+    }
+
+    @Override
+    public String evaluate(String expression) {
+        return value("SELECT " + expression);
+    }
+
+    /** Does the work in one snapshot. After a failure the session is of no further use. */
+    <T> T inSnapshot(Supplier<T> work) {
+        script("BEGIN ISOLATION LEVEL REPEATABLE READ");
+        T result = work.get();
+        script("COMMIT");
+        return result;
+    }
+
+    int pid() {
+        return translated(() -> connection.unwrap(PGConnection.class).getBackendPID());
+    }
+
+    /** Returns when a notification has come, or the time is up. */
+    void awaitNotification(int timeoutMillis) {
+        run(() -> connection.unwrap(PGConnection.class).getNotifications(timeoutMillis));
+    }
+
+    boolean isBroken() {
+        return translated(connection::isClosed);
+    }
+
+    /** Also ends a call that another thread is making. PostgreSQL rolls back what is open. */
+    void abort() {
+        run(() -> connection.abort(Runnable::run));
+    }
+
+    @Override
+    public void close() {
+        run(connection::close);
+    }
+
+    @FunctionalInterface
+    private interface Action {
+        void run() throws SQLException;
+    }
+
+    private void run(Action action) {
+        translated(() -> {
+            action.run();
+            return this;
+        });
+    }
+
+    private static <T> T translated(Call<T> call) {
+        try {
+            return call.run();
+        } catch (SQLException e) {
+            SqlError error = SqlError.of(SqlState.CONNECTION_FAILURE, Objects.toString(e.getMessage()));
+            ServerErrorMessage server = e instanceof PSQLException cause ? cause.getServerErrorMessage() : null;
+            if (server == null) {
+                throw error;
+            }
+            throw error.with(SqlError.CODE, server.getSQLState())
+                    .with(SqlError.MESSAGE, server.getMessage())
+                    .with(SqlError.DETAIL, server.getDetail())
+                    .with(SqlError.HINT, server.getHint())
+                    .with(SqlError.CONTEXT, server.getWhere());
+        }
+    }
+}

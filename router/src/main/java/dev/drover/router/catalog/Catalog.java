@@ -1,0 +1,244 @@
+package dev.drover.router.catalog;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.router.login.DatabaseUrl;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One router's membership of the cluster. It follows the catalog on a thread of its own, and keeps the last state while
+ * the home shard is down. Methods that return no future block, and fail with a {@link SqlError}.
+ */
+public final class Catalog implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
+    private static final int HEARTBEAT_MILLIS = 500;
+    private static final Duration RECONNECT_PAUSE = Duration.ofMillis(250);
+
+    private final UUID routerId = UUID.randomUUID();
+    private final DatabaseUrl url;
+    private final Workload workload;
+    private final AdminPool pool;
+    private final Epochs epochs;
+    private final StateLoader loader;
+    private final byte[] loginSecret;
+    private final ReentrantLock loading = new ReentrantLock();
+    private final ReentrantLock acknowledging = new ReentrantLock();
+    private final Map<Long, CompletableFuture<Void>> drains = new ConcurrentHashMap<>();
+    private volatile AdminSession listener;
+    private volatile int listenerPid;
+    private volatile Published published;
+    private volatile boolean closed;
+
+    private record Published(ClusterState state, CompletableFuture<ClusterState> next) {}
+
+    private Catalog(DatabaseUrl url, Workload workload, AdminPool pool, AdminSession listener) {
+        this.url = url;
+        this.workload = workload;
+        this.pool = pool;
+        this.listener = listener;
+        Installer.requireFormat(listener);
+        listenerPid = listener.pid();
+        epochs = new Epochs(pool);
+        loader = new StateLoader(pool, url.address());
+        loginSecret = HexFormat.of()
+                .parseHex(listener.value("SELECT encode(sha256('login'::bytea || secret), 'hex') FROM drover.cluster"));
+        // The router's row comes before its first reading, so that a publisher either waits for it or is seen by it.
+        listener.execute("SELECT drover.acknowledge(?, ?, 0, '{}')", routerId, listenerPid);
+        published = new Published(loader.load(null), new CompletableFuture<>());
+    }
+
+    /** Joins the cluster whose home shard is at the URL. The URL's login is the router's own on every shard. */
+    public static Catalog open(DatabaseUrl url, Workload workload) {
+        AdminSession listener = listen(url);
+        AdminPool pool = new AdminPool(url);
+        try {
+            Catalog catalog = new Catalog(url, workload, pool, listener);
+            // No statement runs yet, and the workload may not be ready to say so.
+            catalog.current().roster().announcements().keySet().forEach(catalog::nothingToDrain);
+            catalog.acknowledge();
+            Thread.ofVirtual().name("drover-catalog").start(catalog::follow);
+            return catalog;
+        } catch (RuntimeException e) {
+            listener.close();
+            pool.close();
+            throw e;
+        }
+    }
+
+    private void nothingToDrain(long epoch) {
+        drains.put(epoch, CompletableFuture.completedFuture(null));
+    }
+
+    private static AdminSession listen(DatabaseUrl url) {
+        AdminSession session = AdminSession.open(url, AdminPool.TIMEOUT_MILLIS);
+        session.script("LISTEN drover_epoch");
+        return session;
+    }
+
+    public UUID routerId() {
+        return routerId;
+    }
+
+    /** Never blocks. */
+    public ClusterState current() {
+        return published.state();
+    }
+
+    /** Completes, on one of the catalog's threads, as soon as the current state is another than the one given. */
+    public CompletableFuture<ClusterState> changed(ClusterState known) {
+        Published now = published;
+        return now.state().equals(known) ? now.next().copy() : CompletableFuture.completedFuture(now.state());
+    }
+
+    /** Reads the catalog now. */
+    public ClusterState refresh() {
+        return advance(loader::load);
+    }
+
+    public Epochs epochs() {
+        return epochs;
+    }
+
+    /** Random bytes that are the same on every router of the cluster, and that no ordinary role can read. */
+    public byte[] loginSecret() {
+        return loginSecret.clone();
+    }
+
+    /** The router's own login at a shard. */
+    public DatabaseUrl adminUrl(Shard shard) {
+        return url.at(current().address(shard));
+    }
+
+    /** A new connection with the router's own login, for the caller to close. */
+    public Connection connect(Shard shard) throws SQLException {
+        return adminUrl(shard).open();
+    }
+
+    /** Runs a short statement that is safe to repeat, with the router's own login, and returns its first column. */
+    public List<String> administer(Shard shard, String sql, @Nullable Object... arguments) {
+        return pool.call(current().address(shard), session -> session.column(sql, arguments));
+    }
+
+    /**
+     * Records a new connection on its shard, so that it can be ended if this router freezes. The connection may be used
+     * once this completes. It fails if the router has missed an epoch, as what waits for the connection may be planned
+     * wrongly.
+     */
+    public CompletableFuture<Void> register(Shard shard, int backendPid) {
+        ClusterState state = current();
+        return CompletableFuture.runAsync(
+                () -> pool.run(state.address(shard), session -> {
+                    session.execute("SELECT drover.register_backend(?, ?)", routerId, backendPid);
+                    if (session.number("SELECT epoch FROM drover.this_shard") > state.epoch()) {
+                        throw SqlError.of(SqlState.CANNOT_CONNECT_NOW, "this router has missed a change to the cluster")
+                                .with(SqlError.HINT, "It catches up as soon as it reaches the home shard. Try again.");
+                    }
+                }),
+                Thread::startVirtualThread);
+    }
+
+    private void follow() {
+        boolean reachable = true;
+        while (!closed) {
+            try {
+                if (!reachable) {
+                    listener = listen(url);
+                    listenerPid = listener.pid();
+                    acknowledge();
+                    refresh();
+                    reachable = true;
+                    LOG.info("The catalog is back");
+                }
+                listener.awaitNotification(HEARTBEAT_MILLIS);
+                ClusterState state = advance(loader::poll);
+                if (!state.roster().announcements().isEmpty()) {
+                    epochs.expelLapsed(state.epoch());
+                }
+            } catch (RuntimeException e) {
+                if (reachable && !closed) {
+                    LOG.warn("Can't read the catalog, and go on at epoch {}: {}", current().epoch(), e.toString());
+                }
+                reachable = false;
+                listener.close();
+                LockSupport.parkNanos(RECONNECT_PAUSE.toNanos());
+            }
+        }
+        listener.close();
+    }
+
+    private ClusterState advance(UnaryOperator<ClusterState> step) {
+        loading.lock();
+        try {
+            Published last = published;
+            ClusterState state = step.apply(last.state());
+            if (!state.equals(last.state())) {
+                published = new Published(state, new CompletableFuture<>());
+                last.next().complete(state);
+                drain(state);
+            }
+            acknowledge();
+            return state;
+        } finally {
+            loading.unlock();
+        }
+    }
+
+    private void drain(ClusterState state) {
+        drains.keySet().retainAll(state.roster().announcements().keySet());
+        state.roster().announcements().forEach((epoch, relations) -> {
+            if (!drains.containsKey(epoch)) {
+                CompletableFuture<Void> drained = workload.drained(epoch, relations);
+                drains.put(epoch, drained);
+                // If this acknowledgement is lost, the next heartbeat repeats it.
+                var unused = drained.thenRunAsync(this::acknowledge, Thread::startVirtualThread);
+            }
+        });
+    }
+
+    private void acknowledge() {
+        acknowledging.lock();
+        try {
+            long[] drained = drains.entrySet().stream()
+                    .filter(entry -> entry.getValue().isDone())
+                    .mapToLong(Map.Entry::getKey)
+                    .toArray();
+            if (!closed) {
+                pool.runAtHome(home -> home.execute(
+                        "SELECT drover.acknowledge(?, ?, ?, ?)", routerId, listenerPid, current().epoch(), drained));
+            }
+        } finally {
+            acknowledging.unlock();
+        }
+    }
+
+    /** Leaves the cluster. The router must have stopped running statements. */
+    @Override
+    public void close() {
+        acknowledging.lock();
+        try {
+            closed = true;
+            listener.abort();
+            pool.runAtHome(home -> home.execute("DELETE FROM drover.router WHERE id = ?", routerId));
+        } catch (SqlError e) {
+            LOG.debug("The router's lease is left to lapse: {}", e.getMessage());
+        } finally {
+            acknowledging.unlock();
+            pool.close();
+        }
+    }
+}

@@ -1,0 +1,93 @@
+package dev.drover.router.catalog;
+
+import dev.drover.planner.schema.DataType;
+import dev.drover.planner.schema.Operator;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Routine;
+import dev.drover.planner.schema.Schema;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import tools.jackson.core.type.TypeReference;
+
+/** One reading of the home shard's schema, from which the next is made by reading only what has changed. */
+final class Definitions {
+    private static final AtomicLong SCHEMA_VERSIONS = new AtomicLong();
+
+    private final Objects objects;
+    private final Placement placement;
+    private final Schema schema;
+
+    private record Objects(
+            Described<Relation> relations,
+            Described<Routine> routines,
+            Described<Operator> operators,
+            Described<DataType> types) {
+
+        Objects reread(JsonSource home, Map<String, Map<Integer, Long>> versions, boolean all) {
+            return new Objects(
+                    relations.reread(home, versions, all),
+                    routines.reread(home, versions, all),
+                    operators.reread(home, versions, all),
+                    types.reread(home, versions, all));
+        }
+
+        boolean renamedSince(Objects earlier) {
+            return relations.renamedSince(earlier.relations)
+                    || routines.renamedSince(earlier.routines)
+                    || operators.renamedSince(earlier.operators)
+                    || types.renamedSince(earlier.types);
+        }
+    }
+
+    private Definitions(Objects objects, Placement placement) {
+        this.objects = objects;
+        this.placement = placement;
+        schema = new Schema(
+                SCHEMA_VERSIONS.incrementAndGet(),
+                placement.place(objects.relations().all()),
+                placement.declare(objects.routines().all()),
+                objects.operators().all(),
+                objects.types().all());
+    }
+
+    static Definitions builtIn(JsonSource home) {
+        return new Definitions(
+                new Objects(
+                        Described.RELATIONS.withBuiltIns(home),
+                        Described.ROUTINES.withBuiltIns(home),
+                        Described.OPERATORS,
+                        Described.TYPES.withBuiltIns(home)),
+                Placement.NONE);
+    }
+
+    /** This same object if nothing has changed. */
+    Definitions reread(JsonSource home) {
+        Map<String, Map<Integer, Long>> versions = home.read("drover.describe_versions()", new TypeReference<>() {});
+        Objects read = objects.reread(home, versions, false);
+        if (read.renamedSince(objects)) {
+            read = read.reread(home, versions, true);
+        }
+        Placement placed = home.read("drover.describe_placement()", Placement.class);
+        return read.equals(objects) && placed.equals(placement) ? this : new Definitions(read, placed);
+    }
+
+    Schema schema() {
+        return schema;
+    }
+
+    Placement placement() {
+        return placement;
+    }
+
+    /** The relations that someone's lock kept from being read in full. */
+    Set<Integer> unreadRelations() {
+        return objects.relations().incomplete();
+    }
+
+    boolean isComplete() {
+        return List.of(objects.relations(), objects.routines(), objects.types()).stream()
+                .allMatch(kind -> kind.incomplete().isEmpty());
+    }
+}

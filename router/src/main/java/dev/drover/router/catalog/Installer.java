@@ -1,0 +1,198 @@
+package dev.drover.router.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.sql.Quote;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ScramVerifier;
+import dev.drover.router.login.ShardAddress;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** Makes a database the home shard, or a further shard. Each blocks, and fails with a {@link SqlError}. */
+public final class Installer {
+    /** The layout of schema {@code drover} that this version reads and writes. */
+    public static final int FORMAT = 1;
+
+    static final int HOME_ID = 0;
+    private static final int DIFFERENCES_SHOWN = 10;
+    private static final String HAS_SCHEMA = "to_regnamespace('drover') IS NOT NULL";
+
+    private Installer() {}
+
+    public static boolean isInstalled(DatabaseUrl url) {
+        try (AdminSession session = AdminSession.open(url, 0)) {
+            return session.isTrue(HAS_SCHEMA);
+        }
+    }
+
+    /** Installs the catalog in one transaction. The URL's own login can then log in to routers. */
+    public static void install(DatabaseUrl url, String shardName) {
+        try (AdminSession home = AdminSession.open(url, 0)) {
+            home.script("BEGIN");
+            runScripts(home, url.address(), HOME_ID, shardName);
+            home.execute("INSERT INTO drover.cluster (format) VALUES (?)", FORMAT);
+            insertShard(home, HOME_ID, shardName, url.address());
+            if (url.password() != null) {
+                String verifier = ScramVerifier.of(url.password()).format();
+                setPassword(home, url.role(), verifier);
+                home.execute("SELECT drover.set_verifier(?::name, ?)", url.role(), verifier);
+            }
+            home.script("COMMIT");
+        }
+    }
+
+    /** Adds a database that has the home shard's relations, and no rows. It owns no slot yet. */
+    public static void addShard(DatabaseUrl homeUrl, String name, ShardAddress address) {
+        addShard(homeUrl, name, address, () -> {});
+    }
+
+    /**
+     * @param copySchema gives the new database the home shard's roles and schema. While it runs, the new database has
+     *     schema {@code drover}, and no DDL passes through a router.
+     */
+    public static void addShard(DatabaseUrl homeUrl, String name, ShardAddress address, Runnable copySchema) {
+        try (AdminSession home = AdminSession.open(homeUrl, 0);
+                AdminSession shard = AdminSession.open(homeUrl.at(address), 0);
+                AdminPool pool = new AdminPool(homeUrl)) {
+            requireFormat(home);
+            home.script("BEGIN; LOCK drover.schema_lock IN EXCLUSIVE MODE");
+            requireRoom(home, shard, name);
+            int id = (int) home.number("SELECT nextval(pg_get_serial_sequence('drover.shard', 'id'))");
+            insertShard(home, id, name, address);
+            shard.script("BEGIN");
+            runScripts(shard, address, id, name);
+            shard.script("COMMIT");
+            try {
+                copySchema.run();
+                fitIn(home, shard, name);
+            } catch (RuntimeException e) {
+                shard.script("ROLLBACK; SET client_min_messages = error; DROP SCHEMA drover CASCADE");
+                throw e;
+            }
+            home.script("COMMIT");
+            new Epochs(pool).publish();
+        }
+    }
+
+    private static void requireRoom(AdminSession home, AdminSession shard, String name) {
+        if (home.isTrue("EXISTS (SELECT FROM drover.shard WHERE name = ?)", name)) {
+            throw SqlError.of(SqlState.DUPLICATE_OBJECT, "shard \"" + name + "\" already exists");
+        }
+        String server = "SELECT extract(epoch FROM pg_postmaster_start_time())";
+        if (home.value(server).equals(shard.value(server))) {
+            throw SqlError.refusal(
+                    "add shard " + name,
+                    "It is on the home shard's server, where each role would be created twice.",
+                    "Give each shard a PostgreSQL server of its own.");
+        }
+        List<String> placed = home.column("SELECT table_name::text FROM drover.tables ORDER BY 1");
+        if (!placed.isEmpty()) {
+            throw SqlError.refusal(
+                    "add a shard to a cluster that has distributed or reference tables",
+                    "It has " + listed(placed) + ".",
+                    "Add all shards before you distribute tables.");
+        }
+    }
+
+    private static void fitIn(AdminSession home, AdminSession shard, String name) {
+        String outline = "SELECT format('%s (%s)', relation, columns) FROM drover.outline WHERE relkind NOT IN ('i', 'I')";
+        Set<String> missing = new TreeSet<>(home.column(outline));
+        Set<String> extra = new TreeSet<>(shard.column(outline));
+        if (!missing.equals(extra)) {
+            Set<String> shared = missing.stream().filter(extra::contains).collect(Collectors.toSet());
+            missing.removeAll(shared);
+            extra.removeAll(shared);
+            throw SqlError.refusal(
+                    "add shard " + name + ", whose schema isn't the home shard's",
+                    "It lacks: " + listed(List.copyOf(missing)) + ". Only it has: " + listed(List.copyOf(extra)) + ".",
+                    "Start from an empty database, and copy the schema with pg_dump --schema-only --exclude-schema drover.");
+        }
+        shard.script("BEGIN");
+        List<String> filled = shard.column(
+                "SELECT relation FROM drover.outline WHERE CASE relkind WHEN 'r' THEN drover.has_rows(oid) END ORDER BY 1");
+        if (!filled.isEmpty()) {
+            throw SqlError.refusal(
+                    "add shard " + name + ", which holds rows",
+                    "They are in " + listed(filled) + ".",
+                    "Copy the schema alone.");
+        }
+        shard.execute("SELECT drover.guard_table(oid, 'local', NULL, NULL) FROM drover.outline WHERE relkind = 'r'");
+        Roster.read(home).verifiers().forEach((role, verifier) -> setPassword(shard, role, verifier));
+        shard.script("COMMIT");
+    }
+
+    private static String listed(List<String> names) {
+        String shown = names.stream().limit(DIFFERENCES_SHOWN).collect(Collectors.joining(", "));
+        int more = names.size() - DIFFERENCES_SHOWN;
+        return names.isEmpty() ? "nothing" : more > 0 ? shown + " and " + more + " more" : shown;
+    }
+
+    private static void setPassword(AdminSession session, String role, String verifier) {
+        session.script("ALTER ROLE " + Quote.identifier(role) + " PASSWORD " + Quote.literal(verifier));
+    }
+
+    private static void insertShard(AdminSession home, int id, String name, ShardAddress address) {
+        home.execute(
+                "INSERT INTO drover.shard VALUES (?, ?, ?, ?, ?, ?, ?)",
+                id,
+                name,
+                address.host(),
+                address.port(),
+                address.database(),
+                address.sslMode().keyword(),
+                address.sslRootCert());
+    }
+
+    static void requireFormat(AdminSession home) {
+        if (!home.isTrue("to_regclass('drover.cluster') IS NOT NULL")) {
+            throw SqlError.of(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "this database has no Drover catalog")
+                    .with(SqlError.HINT, "Give the home shard's URL, or make this the home shard with \"drover init\".");
+        }
+        long format = home.number("SELECT format FROM drover.cluster");
+        if (format != FORMAT) {
+            throw SqlError.of(
+                            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                            "the catalog has format " + format + ", and this version of Drover reads format " + FORMAT)
+                    .with(SqlError.HINT, "Run the version of Drover that installed the catalog.");
+        }
+    }
+
+    private static void runScripts(AdminSession session, ShardAddress address, int id, String name) {
+        if (session.isTrue(HAS_SCHEMA)) {
+            throw SqlError.of(SqlState.DUPLICATE_OBJECT, address + " already has schema drover")
+                    .with(SqlError.HINT, "It belongs to a cluster already, or did once.");
+        }
+        if (!session.isTrue("getdatabaseencoding() = 'UTF8'")) {
+            throw SqlError.refusal("use " + address, "Its encoding isn't UTF8.", "Use a database with ENCODING 'UTF8'.");
+        }
+        session.script(resource("defaults_off.sql"));
+        List<String> lines = resource("scripts.txt").lines().toList();
+        for (int i = 0; i < lines.size(); i++) {
+            String[] placeAndPath = lines.get(i).strip().split(" +", 2);
+            if (placeAndPath[0].equals("every") || (placeAndPath[0].equals("home") && id == HOME_ID)) {
+                session.wholeScript(resource(placeAndPath[1]));
+            }
+            if (i == 0) {
+                session.execute("INSERT INTO drover.this_shard (shard_id, name) VALUES (?, ?)", id, name);
+            }
+        }
+        session.script(resource("defaults_on.sql"));
+    }
+
+    private static String resource(String path) {
+        try (InputStream in = Objects.requireNonNull(Installer.class.getResourceAsStream(path), path)) {
+            return new String(in.readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

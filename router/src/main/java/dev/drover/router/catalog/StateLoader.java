@@ -1,0 +1,96 @@
+package dev.drover.router.catalog;
+
+import dev.drover.router.login.ShardAddress;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Reads each next {@link ClusterState}, and tells when there is one to read. One thread uses it at a time. */
+final class StateLoader {
+    private static final int SHARD_WAIT_SECONDS = 3;
+    /** Looking for DDL that no router ran may take this share of the time. */
+    private static final int IDLE_PER_POLL = 100;
+
+    private final AdminPool pool;
+    private final ShardAddress homeAddress;
+    /** The shards that have yet to say what their OIDs are. */
+    private final Map<Integer, CompletableFuture<LocalOids>> late = new HashMap<>();
+
+    private long schemaVersion;
+    private long nextPollNanos = System.nanoTime();
+
+    private record Reading(Roster roster, long schemaVersion, Definitions definitions, LocalOids oids) {}
+
+    StateLoader(AdminPool pool, ShardAddress homeAddress) {
+        this.pool = pool;
+        this.homeAddress = homeAddress;
+    }
+
+    ClusterState load(@Nullable ClusterState last) {
+        Reading read = pool.atHome(home -> home.inSnapshot(() -> new Reading(
+                Roster.read(home),
+                home.number("SELECT drover.schema_version()"),
+                (last == null ? Definitions.builtIn(home) : last.definitions()).reread(home),
+                LocalOids.read(home))));
+        schemaVersion = read.schemaVersion();
+        late.clear();
+        for (Roster.Member shard : read.roster().shards()) {
+            if (shard.id() != Installer.HOME_ID) {
+                late.put(shard.id(), ask(shard));
+            }
+        }
+        CompletableFuture.allOf(late.values().toArray(CompletableFuture<?>[]::new))
+                .exceptionally(askedAgainLater -> null)
+                .completeOnTimeout(null, SHARD_WAIT_SECONDS, TimeUnit.SECONDS)
+                .join();
+        return assemble(read.roster(), read.definitions(), read.oids(), last);
+    }
+
+    /** The given state itself if it is still true. */
+    ClusterState poll(ClusterState last) {
+        if (!last.definitions().isComplete() || !pool.atHome(Roster::read).equals(last.roster()) || schemaChanged()) {
+            return load(last);
+        }
+        for (Roster.Member shard : last.roster().shards()) {
+            late.computeIfPresent(shard.id(), (id, answer) -> answer.isCompletedExceptionally() ? ask(shard) : answer);
+        }
+        return late.values().stream().anyMatch(StateLoader::hasAnswered)
+                ? assemble(last.roster(), last.definitions(), last.localOids(Installer.HOME_ID), last)
+                : last;
+    }
+
+    private boolean schemaChanged() {
+        long start = System.nanoTime();
+        if (start - nextPollNanos < 0) {
+            return false;
+        }
+        long version = pool.atHome(home -> home.number("SELECT drover.schema_version()"));
+        nextPollNanos = start + Math.min((System.nanoTime() - start) * IDLE_PER_POLL, TimeUnit.SECONDS.toNanos(5));
+        return version != schemaVersion;
+    }
+
+    private CompletableFuture<LocalOids> ask(Roster.Member shard) {
+        return CompletableFuture.supplyAsync(() -> pool.call(shard.address(), LocalOids::read), Thread::startVirtualThread);
+    }
+
+    private static boolean hasAnswered(CompletableFuture<LocalOids> answer) {
+        return answer.isDone() && !answer.isCompletedExceptionally();
+    }
+
+    private ClusterState assemble(Roster roster, Definitions definitions, LocalOids home, @Nullable ClusterState last) {
+        Map<Integer, LocalOids> oids = new HashMap<>();
+        for (Roster.Member shard : roster.shards()) {
+            CompletableFuture<LocalOids> answer = late.get(shard.id());
+            if (answer != null && hasAnswered(answer)) {
+                oids.put(shard.id(), answer.join());
+                late.remove(shard.id());
+            } else if (last != null) {
+                oids.put(shard.id(), last.localOids(shard.id()));
+            }
+        }
+        oids.put(Installer.HOME_ID, home);
+        return new ClusterState(roster, homeAddress, definitions, oids);
+    }
+}

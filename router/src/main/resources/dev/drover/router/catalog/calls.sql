@@ -1,0 +1,65 @@
+-- The calls that users make. They only record what is asked; the router then carries it out, in the same transaction.
+-- They run under the caller's search_path, which is the one that colocate_with must be read in.
+
+-- A DO block runs on every shard, and only the home shard's call counts.
+CREATE FUNCTION drover.call_counts_here(call text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('drover.router_follows', true) IS DISTINCT FROM 'on' THEN
+        PERFORM drover.refuse(format('run %s here', call), 'A router must carry the call out on every shard.',
+            'Connect through a Drover router, and make the call in a SELECT or a DO block.');
+    END IF;
+    RETURN drover.is_home();
+END $$;
+
+CREATE FUNCTION drover.create_distributed_table(
+    table_name regclass, distribution_column text, distribution_type text DEFAULT 'hash',
+    colocate_with text DEFAULT 'default', shard_count int DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF distribution_type IS DISTINCT FROM 'hash' THEN
+        PERFORM drover.refuse(format('distribute a table by %s', distribution_type), 'Keyspaces are hashed.',
+            'Leave distribution_type out.');
+    END IF;
+    IF shard_count IS NOT NULL THEN
+        RAISE NOTICE 'shard_count is ignored: a keyspace always has 4096 slots';
+    END IF;
+    IF drover.call_counts_here('create_distributed_table') THEN
+        PERFORM drover.declare_distributed(table_name, distribution_column,
+            CASE WHEN lower(colocate_with) NOT IN ('default', 'none') THEN colocate_with::regclass END,
+            lower(colocate_with) IS NOT DISTINCT FROM 'none');
+    END IF;
+END $$;
+
+CREATE FUNCTION drover.create_reference_table(table_name regclass) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF drover.call_counts_here('create_reference_table') THEN
+        PERFORM drover.declare_reference(table_name);
+    END IF;
+END $$;
+
+CREATE FUNCTION drover.create_distributed_function(
+    function_name regprocedure, distribution_arg_name text DEFAULT NULL, colocate_with text DEFAULT 'default')
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF drover.call_counts_here('create_distributed_function') THEN
+        PERFORM drover.declare_routine(function_name, distribution_arg_name,
+            CASE WHEN lower(colocate_with) <> 'default' THEN colocate_with::regclass END);
+    END IF;
+END $$;
+
+-- The same calls without the schema's name: in pg_catalog if the admin may create there, otherwise in public.
+-- Their bodies depend on schema drover, so they are dropped with it.
+DO $$
+DECLARE
+    place name := CASE WHEN has_schema_privilege('pg_catalog', 'CREATE') THEN 'pg_catalog' ELSE 'public' END;
+    call record;
+BEGIN
+    FOR call IN
+        SELECT oid, proname, proargnames FROM pg_proc
+        WHERE pronamespace = 'drover'::regnamespace
+          AND proname IN ('create_distributed_table', 'create_reference_table', 'create_distributed_function')
+    LOOP
+        EXECUTE format('CREATE FUNCTION %1$I.%2$I(%3$s) RETURNS void LANGUAGE sql BEGIN ATOMIC SELECT drover.%2$I(%4$s); END',
+            place, call.proname, pg_get_function_arguments(call.oid), array_to_string(call.proargnames, ', '));
+    END LOOP;
+END $$;

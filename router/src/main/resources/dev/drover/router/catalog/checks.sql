@@ -1,0 +1,128 @@
+-- Refuses what the shards, each on its own, can't enforce. While the home shard has all of a table's rows, it can.
+
+CREATE FUNCTION drover.check_family(t drover.table_placement) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    other record;
+BEGIN
+    FOR other IN
+        SELECT p.*, child.relispartition, child.relkind
+        FROM pg_inherits i
+        JOIN pg_class child ON child.oid = i.inhrelid
+        JOIN drover.table_placement p ON p.relation = CASE i.inhrelid WHEN t.relation THEN i.inhparent ELSE i.inhrelid END
+        WHERE (i.inhrelid = t.relation OR i.inhparent = t.relation) AND (p.kind <> 'local' OR t.kind <> 'local')
+    LOOP
+        IF NOT other.relispartition OR other.relkind = 'f' THEN
+            PERFORM drover.refuse(format('distribute %s together with %s', t.relation, other.relation),
+                'One inherits from the other, or is a foreign table.', 'Use declarative partitions that are ordinary tables.');
+        ELSIF (other.kind, other.keyspace_id, other.key_column) IS DISTINCT FROM (t.kind, t.keyspace_id, t.key_column) THEN
+            PERFORM drover.refuse(format('join %s and %s in one partitioned table', t.relation, other.relation),
+                'They are distributed differently.', 'Attach an undistributed table, or one with the same key in the same keyspace.');
+        END IF;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION drover.check_key(t drover.table_placement) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF t.key_attnum IS NULL OR NOT EXISTS (
+        SELECT FROM pg_attribute a, drover.keyspace k
+        WHERE (a.attrelid, a.attnum, k.id) = (t.relation, t.key_attnum, t.keyspace_id)
+          AND drover.key_type_of(a.atttypid) = k.key_type AND a.attcollation < 16384 AND a.attgenerated = '')
+        OR (NOT t.fresh AND drover.guarded_column(t.relation) IS NULL)
+    THEN
+        PERFORM drover.refuse(format('drop or change the key of table %s, or its guard', t.relation),
+            format('Column "%s" decides which shard holds each row.', t.key_column),
+            'Create a table with the new key, distribute it, and copy the rows.');
+    END IF;
+    IF t.fresh AND NOT (SELECT attnotnull FROM pg_attribute WHERE (attrelid, attnum) = (t.relation, t.key_attnum)) THEN
+        IF drover.has_rows(t.relation, format('%I IS NULL', t.key_column)) THEN
+            RAISE not_null_violation USING
+                MESSAGE = format('column "%s" of table %s contains null values, so it cannot be its shard key', t.key_column, t.relation);
+        END IF;
+    END IF;
+END $$;
+
+-- Rows that conflict must have equal keys, and so be on one shard.
+CREATE FUNCTION drover.check_indexes(t drover.table_placement) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    lacking record;
+BEGIN
+    SELECT c.relname, i.indisexclusion INTO lacking
+    FROM pg_index i
+    JOIN pg_class c ON c.oid = i.indexrelid
+    LEFT JOIN pg_constraint x ON x.conindid = i.indexrelid AND x.conexclop IS NOT NULL
+    WHERE i.indrelid = t.relation AND (i.indisunique OR i.indisexclusion) AND NOT EXISTS (
+        SELECT FROM generate_series(0, i.indnkeyatts - 1) place
+        WHERE i.indkey[place] = t.key_attnum
+          AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[place] AND NOT collisdeterministic)
+          AND CASE WHEN i.indisexclusion
+              THEN EXISTS (SELECT FROM pg_operator WHERE oid = x.conexclop[place + 1] AND oid < 16384 AND oprname = '=')
+              ELSE EXISTS (SELECT FROM pg_opclass WHERE oid = i.indclass[place] AND oid < 16384 AND opcname !~ '^bpchar') END);
+    IF FOUND THEN
+        PERFORM drover.refuse(
+            format('enforce %s constraint "%s" on table %s', CASE WHEN lacking.indisexclusion THEN 'exclusion' ELSE 'unique' END,
+                lacking.relname, t.relation),
+            format('It does not compare the shard key "%s" for equality, so rows that conflict could be on different shards.', t.key_column),
+            format('Add %I%s to it.', t.key_column, CASE WHEN lacking.indisexclusion THEN ' WITH =' END));
+    END IF;
+END $$;
+
+-- Until commit, the table that is referred to may yet be distributed.
+CREATE FUNCTION drover.check_foreign_key(f pg_constraint, committing boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    child drover.table_placement := (SELECT p FROM drover.table_placement p WHERE relation = f.conrelid);
+    parent drover.table_placement := (SELECT p FROM drover.table_placement p WHERE relation = f.confrelid);
+    what text := format('enforce foreign key "%s" from %s to %s', f.conname, child.relation, parent.relation);
+BEGIN
+    IF parent.kind = 'reference' OR NOT (child.spread OR parent.spread) THEN
+        RETURN;
+    ELSIF parent.kind = 'local' THEN
+        IF committing OR (child.fresh AND drover.has_rows(child.relation)) THEN
+            PERFORM drover.refuse(what, format('Only the home shard has the rows of %s.', parent.relation),
+                format('First call create_reference_table%s on %s.',
+                    CASE child.kind WHEN 'distributed' THEN ' or create_distributed_table' END, parent.relation));
+        END IF;
+    ELSIF child.kind = 'local' THEN
+        IF drover.has_rows(child.relation) THEN
+            PERFORM drover.refuse(what, format('%s has rows and is not distributed.', child.relation),
+                'Drop the foreign key, distribute both tables in one keyspace, then add it again.');
+        END IF;
+    ELSIF child.keyspace_id IS DISTINCT FROM parent.keyspace_id
+        OR (child.key_attnum, parent.key_attnum) NOT IN (SELECT * FROM unnest(f.conkey, f.confkey))
+    THEN
+        PERFORM drover.refuse(what, 'The rows that it joins could be on different shards.',
+            format('Put both tables in one keyspace and have the foreign key join their shard keys, or make %s a reference table.',
+                parent.relation));
+    END IF;
+END $$;
+
+CREATE FUNCTION drover.check_tables(relations oid[], committing boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    t drover.table_placement;
+BEGIN
+    FOR t IN
+        SELECT p.* FROM drover.table_placement p JOIN pg_class c ON c.oid = p.relation
+        WHERE c.oid = ANY (relations) AND c.relkind IN ('r', 'p', 'f') ORDER BY c.oid
+    LOOP
+        PERFORM drover.check_family(t);
+        -- An older snapshot could miss rows. The system column's entry dates from the table's creation.
+        IF t.fresh AND current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+            AND pg_relation_size(t.relation) > 0
+            AND (SELECT age(xmin) > 0 FROM pg_attribute WHERE attrelid = t.relation AND attname = 'ctid')
+        THEN
+            PERFORM drover.refuse(format('distribute %s in this transaction', t.relation),
+                'Its snapshot may not show all of the table''s rows.', 'Use isolation level READ COMMITTED.');
+        END IF;
+        IF t.kind = 'distributed' THEN
+            PERFORM drover.check_key(t);
+            IF t.spread THEN
+                PERFORM drover.check_indexes(t);
+            END IF;
+        END IF;
+    END LOOP;
+    PERFORM drover.check_foreign_key(f, committing) FROM pg_constraint f WHERE contype = 'f' AND conrelid = ANY (relations);
+END $$;

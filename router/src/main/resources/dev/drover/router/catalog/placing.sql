@@ -1,0 +1,150 @@
+-- Declaring tables and functions: who may, which keys will do, and which keyspace they join.
+
+CREATE FUNCTION drover.key_type_of(type oid) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN 'integer'
+    WHEN type IN ('text'::regtype, 'varchar'::regtype) THEN 'text' WHEN type = 'uuid'::regtype THEN 'uuid' END;
+
+CREATE FUNCTION drover.require_placeable(relation regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    c pg_class;
+    what text := format('distribute %s', relation);
+BEGIN
+    SELECT * INTO c FROM pg_class WHERE oid = relation;
+    IF NOT FOUND THEN
+        RAISE undefined_table USING MESSAGE = format('relation %s does not exist', relation);
+    ELSIF NOT pg_has_role(drover.caller(), c.relowner, 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', c.relname);
+    ELSIF c.relkind NOT IN ('r', 'p') THEN
+        RAISE wrong_object_type USING MESSAGE = format('"%s" is not a table', c.relname);
+    ELSIF EXISTS (SELECT FROM drover.placed_table p WHERE p.relation = c.oid) THEN
+        RAISE invalid_table_definition USING MESSAGE = format('table "%s" is already distributed', c.relname);
+    ELSIF NOT EXISTS (SELECT FROM drover.outline WHERE oid = c.oid) THEN
+        PERFORM drover.refuse(what, 'It is temporary, or belongs to PostgreSQL, an extension or Drover.',
+            'Distribute an ordinary table.');
+    ELSIF c.relispartition THEN
+        PERFORM drover.refuse(what, 'It is a partition.', format('Distribute %s.', pg_partition_root(relation)));
+    END IF;
+END $$;
+
+CREATE FUNCTION drover.keyspace_of(partner regclass, wanted_type text) RETURNS drover.keyspace
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keyspace drover.keyspace;
+BEGIN
+    SELECT k.* INTO keyspace FROM drover.keyspace k JOIN drover.placed_table p ON p.keyspace_id = k.id
+    WHERE p.relation = partner;
+    IF NOT FOUND THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', partner),
+            HINT = 'Give colocate_with a distributed table.';
+    ELSIF keyspace.key_type <> wanted_type THEN
+        RAISE datatype_mismatch USING MESSAGE = format('a key of type %s cannot be co-located with %s, whose key is of type %s',
+            wanted_type, partner, keyspace.key_type);
+    END IF;
+    RETURN keyspace;
+END $$;
+
+-- A foreign key on the key decides; failing that, a key of the same name and type.
+CREATE FUNCTION drover.default_partner(key pg_attribute) RETURNS regclass LANGUAGE sql STABLE
+RETURN (
+    SELECT relation FROM (
+        SELECT 1, p.relation, p.keyspace_id
+        FROM pg_constraint f, unnest(f.conkey, f.confkey) pair (referring, referenced), drover.table_placement p
+        WHERE f.contype = 'f' AND (
+            ((f.conrelid, referring) = ((key).attrelid, (key).attnum) AND (f.confrelid, referenced) = (p.relation, p.key_attnum))
+            OR ((f.confrelid, referenced) = ((key).attrelid, (key).attnum) AND (f.conrelid, referring) = (p.relation, p.key_attnum)))
+          AND (key).attrelid IN (f.conrelid, f.confrelid) AND p.relation IN (f.conrelid, f.confrelid)
+        UNION ALL
+        SELECT 2, p.relation, p.keyspace_id
+        FROM drover.placed_table p JOIN pg_attribute a ON a.attrelid = p.relation AND a.attname = p.key_column
+        WHERE p.key_column = (key).attname AND p.key_column <> 'id' AND a.atttypid = (key).atttypid
+    ) candidate (rank, relation, keyspace_id)
+    ORDER BY rank, keyspace_id, relation LIMIT 1);
+
+CREATE FUNCTION drover.declare_distributed(relation regclass, key_name text, partner regclass, alone boolean) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    table_name name := (SELECT relname FROM pg_class WHERE oid = relation);
+    key pg_attribute;
+    unfit text;
+    keyspace drover.keyspace;
+BEGIN
+    PERFORM drover.require_placeable(relation);
+    SELECT * INTO key FROM pg_attribute WHERE attrelid = relation AND attname = key_name AND attnum > 0;
+    IF NOT FOUND THEN
+        RAISE undefined_column USING MESSAGE = format('column "%s" of relation "%s" does not exist', key_name, table_name);
+    END IF;
+    unfit := CASE
+        WHEN drover.key_type_of(key.atttypid) IS NULL THEN format('Its type is %s.', format_type(key.atttypid, key.atttypmod))
+        WHEN key.attgenerated <> '' THEN 'It is a generated column.'
+        WHEN key.attcollation >= 16384 THEN 'Its collation is user-defined or not deterministic.' END;
+    IF unfit IS NOT NULL THEN
+        PERFORM drover.refuse(format('use column "%s" as the key of table "%s"', key_name, table_name), unfit,
+            'Choose a plain column of type smallint, integer, bigint, uuid, text or varchar, in a built-in collation.');
+    END IF;
+    IF partner IS NULL AND NOT alone THEN
+        partner := drover.default_partner(key);
+    END IF;
+    IF partner IS NULL THEN
+        INSERT INTO drover.keyspace (name, key_type) VALUES (table_name, drover.key_type_of(key.atttypid))
+        RETURNING * INTO keyspace;
+        RAISE NOTICE 'table "%" starts keyspace "%"', table_name, keyspace.name;
+    ELSE
+        keyspace := drover.keyspace_of(partner, drover.key_type_of(key.atttypid));
+        RAISE NOTICE 'table "%" joins keyspace "%"', table_name, keyspace.name;
+    END IF;
+    INSERT INTO drover.placed_table VALUES (relation, keyspace.id, key.attname);
+END $$;
+
+CREATE FUNCTION drover.declare_reference(relation regclass) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM drover.require_placeable(relation);
+    INSERT INTO drover.placed_table VALUES (relation);
+END $$;
+
+-- The keyspaces that fit a parameter best: by its name first, then by its exact type.
+CREATE FUNCTION drover.likely_keyspaces(parameter_name text, type oid) RETURNS int[] LANGUAGE sql STABLE
+RETURN (
+    SELECT array_agg(DISTINCT keyspace_id) FROM (
+        SELECT p.keyspace_id
+        FROM drover.placed_table p JOIN pg_attribute a ON a.attrelid = p.relation AND a.attname = p.key_column
+        WHERE drover.key_type_of(a.atttypid) = drover.key_type_of(type)
+        ORDER BY starts_with(reverse('_' || parameter_name), reverse('_' || p.key_column)) DESC, a.atttypid = type DESC
+        FETCH FIRST ROW WITH TIES) best);
+
+CREATE FUNCTION drover.declare_routine(function regprocedure, parameter_name text, partner regclass) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    p pg_proc := (SELECT pg_proc FROM pg_proc WHERE oid = function);
+    parameter record;
+    place int := -1;
+    keyspaces int[];
+BEGIN
+    IF pg_has_role(drover.caller(), p.proowner, 'USAGE') IS NOT TRUE THEN
+        RAISE insufficient_privilege USING MESSAGE = format('must be owner of function %s', function);
+    END IF;
+    IF parameter_name IS NOT NULL THEN
+        SELECT number, value->>'name' AS name, (value->>'typeOid')::int4::oid AS type INTO parameter
+        FROM unnest(drover.describe_parameters(p, '{i,b,v}')) WITH ORDINALITY t (value, number)
+        WHERE parameter_name IN ('$' || number, value->>'name');
+        IF NOT FOUND THEN
+            RAISE invalid_parameter_value USING MESSAGE = format('function %s has no parameter %s', function, parameter_name);
+        ELSIF drover.key_type_of(parameter.type) IS NULL THEN
+            RAISE datatype_mismatch USING MESSAGE = format('a key cannot be of type %s', parameter.type::regtype);
+        END IF;
+        place := parameter.number - 1;
+        keyspaces := CASE WHEN partner IS NULL THEN drover.likely_keyspaces(parameter.name, parameter.type)
+            ELSE ARRAY[(drover.keyspace_of(partner, drover.key_type_of(parameter.type))).id] END;
+        IF cardinality(keyspaces) IS DISTINCT FROM 1 THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('%s keyspaces fit parameter %s of %s', coalesce(cardinality(keyspaces), 0), parameter_name, function),
+                HINT = 'Name one of its tables with colocate_with.';
+        END IF;
+        RAISE NOTICE 'function "%" follows keyspace "%"', p.proname, (SELECT name FROM drover.keyspace WHERE id = keyspaces[1]);
+    ELSIF partner IS NOT NULL THEN
+        keyspaces := ARRAY[(drover.keyspace_of(partner, NULL)).id];
+    END IF;
+    DELETE FROM drover.declared_routine WHERE routine = p.oid;
+    INSERT INTO drover.declared_routine VALUES (p.oid, p.proname, keyspaces[1], place);
+END $$;

@@ -1,0 +1,182 @@
+-- Brings the catalog into line with a transaction's DDL, and tells the router what is left to do on the shards.
+
+-- DDL locks what it changes, so the locks say what this transaction may have changed.
+CREATE FUNCTION drover.touched() RETURNS oid[] LANGUAGE sql
+RETURN ARRAY(
+    SELECT DISTINCT relation FROM pg_locks
+    WHERE pid = pg_backend_pid() AND relation >= 16384
+      AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock', 'SIReadLock'));
+
+-- Locks the newly declared tables, and returns the new keyspaces whose tables are all empty.
+CREATE FUNCTION drover.lock_declared() RETURNS int[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    declared regclass;
+BEGIN
+    FOR declared IN SELECT relation FROM drover.placed_table WHERE NOT settled ORDER BY relation LOOP
+        EXECUTE format('LOCK %s IN ACCESS EXCLUSIVE MODE', declared);
+    END LOOP;
+    RETURN ARRAY(
+        SELECT keyspace_id FROM drover.placed_table p
+        WHERE NOT settled AND keyspace_id IS NOT NULL
+          AND NOT EXISTS (SELECT FROM drover.slot_range r WHERE r.keyspace_id = p.keyspace_id)
+        GROUP BY keyspace_id HAVING NOT bool_or(drover.has_rows(relation)));
+END $$;
+
+CREATE FUNCTION drover.describe_keyspace(id int) RETURNS json LANGUAGE sql STABLE
+RETURN (
+    SELECT json_build_object('id', k.id, 'keyType', key_type, 'ranges', (
+        SELECT json_agg(json_build_object('first_slot', first_slot, 'last_slot', last_slot, 'shard', shard))::text
+        FROM drover.slots WHERE keyspace_id = k.id))
+    FROM drover.keyspace k WHERE k.id = describe_keyspace.id);
+
+-- Gives owners to the slots of new keyspaces, and returns those keyspaces.
+CREATE FUNCTION drover.assign_slots(spread int[]) RETURNS json
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    new_keyspaces int[] := ARRAY(
+        SELECT id FROM drover.keyspace WHERE NOT EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = id));
+BEGIN
+    INSERT INTO drover.slot_range
+    SELECT keyspace, (4096 * (place - 1) + shards - 1) / shards, (4096 * place + shards - 1) / shards - 1, id
+    FROM unnest(new_keyspaces) keyspace, LATERAL (
+        SELECT id, row_number() OVER (ORDER BY id) AS place, count(*) OVER () AS shards
+        FROM drover.shard WHERE id = 0 OR keyspace = ANY (spread)) owners;
+    RETURN to_json(ARRAY(SELECT drover.describe_keyspace(id) FROM unnest(new_keyspaces) id));
+END $$;
+
+CREATE FUNCTION drover.forget_dropped() RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    DELETE FROM drover.placed_table WHERE relation IN (
+        SELECT relation FROM drover.placed_table
+        WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation) FOR UPDATE SKIP LOCKED);
+    DELETE FROM drover.keyspace WHERE id IN (
+        SELECT id FROM drover.keyspace
+        WHERE NOT EXISTS (SELECT FROM drover.placed_table WHERE keyspace_id = id) FOR UPDATE SKIP LOCKED);
+    DELETE FROM drover.sequence_range WHERE sequence IN (
+        SELECT sequence FROM drover.sequence_range
+        WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = sequence) FOR UPDATE SKIP LOCKED);
+    DELETE FROM drover.declared_routine WHERE routine IN (
+        SELECT routine FROM drover.declared_routine
+        WHERE NOT EXISTS (SELECT FROM pg_proc WHERE oid = routine) FOR UPDATE SKIP LOCKED);
+    DELETE FROM drover.login WHERE role IN (
+        SELECT role FROM drover.login WHERE NOT EXISTS (SELECT FROM pg_roles WHERE oid = role) FOR UPDATE SKIP LOCKED);
+END;
+
+-- The sequences that a table's defaults and identity columns draw on.
+CREATE VIEW drover.table_sequence AS
+SELECT a.adrelid AS relation, s.* FROM pg_attrdef a
+JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = a.oid AND d.refclassid = 'pg_class'::regclass
+JOIN pg_sequence s ON s.seqrelid = d.refobjid
+UNION ALL
+SELECT d.refobjid, s.* FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
+WHERE d.classid = 'pg_class'::regclass AND d.refclassid = 'pg_class'::regclass AND d.deptype = 'i';
+GRANT SELECT ON drover.table_sequence TO PUBLIC;
+
+-- Divides a sequence's unused values among the shards. Ranges are round numbers where there is room, and end below
+-- 2^53 so that JavaScript holds them exactly.
+CREATE FUNCTION drover.divide_sequence(divided regclass, used bigint) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    s pg_sequence := (SELECT pg_sequence FROM pg_sequence WHERE seqrelid = divided);
+    shards int := (SELECT count(*) FROM drover.shard);
+    ceiling numeric := CASE WHEN used < 2::numeric ^ 52 THEN least(s.seqmax, 9007199254740991) ELSE s.seqmax END;
+    width numeric := least(1000000000000, div(ceiling - used, shards));
+    base numeric := CASE WHEN used < width / 2 THEN 0 ELSE used END;
+BEGIN
+    IF NOT pg_has_role(drover.caller(), (SELECT relowner FROM pg_class WHERE oid = divided), 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format('must be owner of sequence %s', divided);
+    ELSIF s.seqcycle OR s.seqincrement < 0 OR width < 4 * s.seqincrement::numeric THEN
+        PERFORM drover.refuse(format('use sequence %s in a distributed table', divided),
+            'It cycles, counts down, or has too few values left to give each shard a range.',
+            'Use an ascending sequence with NO CYCLE.');
+    END IF;
+    -- A pooled id generator also uses the values next to the one that it drew, so ranges stay a step apart.
+    INSERT INTO drover.sequence_range
+    SELECT divided, id, CASE id WHEN 0 THEN s.seqmin ELSE base + (place - 1) * width + s.seqincrement END,
+           base + place * width - s.seqincrement + 1
+    FROM (SELECT id, row_number() OVER (ORDER BY id) AS place FROM drover.shard) owners;
+END $$;
+
+CREATE FUNCTION drover.describe_sequences(relations oid[]) RETURNS json
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    fresh_sequences oid[] := ARRAY(
+        SELECT DISTINCT seqrelid FROM drover.table_sequence s JOIN drover.table_placement p USING (relation)
+        WHERE s.relation = ANY (relations) AND p.kind = 'distributed' AND p.spread
+          AND NOT EXISTS (SELECT FROM drover.sequence_range WHERE sequence = seqrelid));
+    fresh regclass;
+    used bigint;
+BEGIN
+    FOREACH fresh IN ARRAY fresh_sequences LOOP
+        -- Altering the sequence makes others' nextval wait, so what is read next stays true.
+        EXECUTE format('ALTER SEQUENCE %s CACHE %s', fresh, (SELECT seqcache FROM pg_sequence WHERE seqrelid = fresh));
+        EXECUTE format('SELECT greatest(last_value, 0) FROM %s', fresh) INTO used;
+        PERFORM drover.divide_sequence(fresh, used);
+    END LOOP;
+    RETURN to_json(ARRAY(
+        SELECT json_build_object('schema', nspname, 'name', relname, 'shard_id', shard_id, 'first_value', first_value,
+            'last_value', last_value, 'fresh', c.oid = ANY (fresh_sequences))
+        FROM drover.sequence_range JOIN pg_class c ON c.oid = sequence JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE c.oid = ANY (relations || fresh_sequences)));
+END $$;
+
+-- An undistributed table that refers to a spread one is "waiting" to be distributed, and takes no rows meanwhile.
+CREATE FUNCTION drover.is_waiting(child oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (
+    SELECT FROM pg_constraint JOIN drover.table_placement parent ON parent.relation = confrelid
+    WHERE conrelid = child AND contype = 'f' AND parent.kind = 'distributed' AND parent.spread);
+
+CREATE FUNCTION drover.describe_tables(relations oid[]) RETURNS json
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN to_json(ARRAY(
+        SELECT json_build_object(
+            'oid', c.oid::int4, 'schema', nspname, 'name', relname, 'leaf', c.relkind = 'r', 'fresh', fresh,
+            'spread', spread, 'keyspaceId', keyspace_id, 'keyColumn', key_column,
+            'kind', CASE WHEN kind = 'local' AND drover.is_waiting(c.oid) THEN 'waiting' ELSE kind END)
+        FROM pg_class c
+        JOIN drover.table_placement p ON p.relation = c.oid
+        JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE c.oid = ANY (relations) AND c.relkind IN ('r', 'p') AND EXISTS (SELECT FROM drover.outline WHERE oid = c.oid)
+        ORDER BY c.oid));
+END $$;
+
+-- Follows drops, renames and new partitions. Returns the touched relations, with the tables that refer to new ones.
+CREATE FUNCTION drover.follow_ddl() RETURNS oid[]
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    touched oid[] := drover.touched();
+BEGIN
+    PERFORM drover.forget_dropped();
+    UPDATE drover.declared_routine SET name = proname FROM pg_proc p
+    WHERE p.oid = routine AND proname <> name AND age(p.xmin) <= 0;
+    UPDATE drover.placed_table SET key_column = drover.guarded_column(relation)
+    WHERE relation = ANY (touched) AND key_column <> drover.guarded_column(relation);
+    INSERT INTO drover.placed_table
+    SELECT c.oid, root.keyspace_id, root.key_column
+    FROM pg_class c JOIN drover.placed_table root ON root.relation = pg_partition_root(c.oid)
+    WHERE c.oid = ANY (touched) AND c.relispartition AND NOT EXISTS (SELECT FROM drover.placed_table WHERE relation = c.oid);
+    RETURN touched || ARRAY(
+        SELECT conrelid FROM pg_constraint JOIN drover.placed_table ON relation = confrelid WHERE NOT settled);
+END $$;
+
+CREATE FUNCTION drover.mark_settled() RETURNS void LANGUAGE sql SECURITY DEFINER
+BEGIN ATOMIC
+    UPDATE drover.placed_table SET settled = true WHERE NOT settled;
+END;
+
+REVOKE EXECUTE ON FUNCTION drover.forget_dropped FROM PUBLIC;
+
+-- Runs as the client, after each change.
+CREATE FUNCTION drover.settle() RETURNS json
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    touched oid[] := drover.follow_ddl();
+    tables json;
+BEGIN
+    PERFORM drover.check_tables(touched, false);
+    tables := drover.describe_tables(touched);
+    PERFORM drover.mark_settled();
+    RETURN json_build_object('tables', tables, 'sequences', drover.describe_sequences(touched));
+END $$;

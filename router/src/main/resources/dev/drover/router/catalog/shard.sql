@@ -1,0 +1,99 @@
+-- What every shard has: its identity, and the list of routers' connections to it.
+
+CREATE SCHEMA drover;
+GRANT USAGE ON SCHEMA drover TO PUBLIC;
+
+-- A router whose epoch is older than this one may open no connection here.
+CREATE TABLE drover.this_shard (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    shard_id int NOT NULL,
+    name     text NOT NULL,
+    epoch    bigint NOT NULL DEFAULT 0
+);
+GRANT SELECT ON drover.this_shard TO PUBLIC;
+
+CREATE FUNCTION drover.is_home() RETURNS boolean LANGUAGE sql STABLE
+RETURN (SELECT shard_id = 0 FROM drover.this_shard);
+
+-- Unlike current_user, this stays the same inside a SECURITY DEFINER function.
+CREATE FUNCTION drover.caller() RETURNS oid LANGUAGE sql STABLE
+RETURN (SELECT oid FROM pg_roles WHERE rolname = coalesce(nullif(current_setting('role'), 'none'), session_user));
+
+CREATE FUNCTION drover.refuse(what text, reason text, way_out text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE feature_not_supported USING MESSAGE = 'Drover can''t ' || what, DETAIL = reason, HINT = way_out;
+END $$;
+
+CREATE UNLOGGED TABLE drover.backend (
+    pid           int PRIMARY KEY,
+    router_id     uuid NOT NULL,
+    registered_at timestamptz NOT NULL DEFAULT clock_timestamp()
+);
+
+CREATE FUNCTION drover.register_backend(router uuid, backend_pid int) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    INSERT INTO drover.backend (pid, router_id) VALUES (backend_pid, router)
+    ON CONFLICT (pid) DO UPDATE SET router_id = excluded.router_id, registered_at = excluded.registered_at;
+    DELETE FROM drover.backend WHERE pid IN (
+        SELECT pid FROM drover.backend
+        WHERE registered_at < now() - interval '1 minute' AND pid NOT IN (SELECT pid FROM pg_stat_get_activity(NULL))
+        FOR UPDATE SKIP LOCKED);
+END;
+
+-- A process that started after the registration merely has the same pid.
+CREATE FUNCTION drover.end_backends(router uuid) RETURNS int
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    backend record;
+    spared int := 0;
+BEGIN
+    FOR backend IN
+        SELECT b.pid, a.backend_start <= b.registered_at AS same
+        FROM drover.backend b JOIN pg_stat_activity a USING (pid) WHERE b.router_id = router
+    LOOP
+        BEGIN
+            IF backend.same THEN
+                PERFORM pg_terminate_backend(backend.pid);
+            ELSIF backend.same IS NULL THEN
+                spared := spared + 1;
+            END IF;
+        EXCEPTION WHEN insufficient_privilege THEN
+            spared := spared + 1;
+        END;
+    END LOOP;
+    RETURN spared;
+END $$;
+
+REVOKE EXECUTE ON FUNCTION drover.register_backend, drover.end_backends FROM PUBLIC;
+
+CREATE VIEW drover.lasting_namespace AS
+SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_(toast|temp_)';
+GRANT SELECT ON drover.lasting_namespace TO PUBLIC;
+
+-- The OIDs that differ from server to server, by name.
+CREATE FUNCTION drover.local_oids() RETURNS json LANGUAGE sql STABLE
+RETURN json_build_object(
+    'relations', (
+        SELECT json_object_agg(format('%I.%I', n.nspname, c.relname), c.oid::int4)
+        FROM pg_class c JOIN drover.lasting_namespace n ON n.oid = c.relnamespace
+        WHERE c.oid >= 16384 AND c.relkind NOT IN ('i', 'I')),
+    'types', (
+        SELECT json_object_agg(format('%I.%I', n.nspname, t.typname), t.oid::int4)
+        FROM pg_type t JOIN drover.lasting_namespace n ON n.oid = t.typnamespace
+        WHERE t.oid >= 16384));
+
+-- The users' relations and their columns, for comparing two shards.
+CREATE VIEW drover.outline AS
+SELECT format('%I.%I', n.nspname, c.relname) AS relation, c.oid, c.relkind,
+       (SELECT string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns
+FROM pg_class c JOIN drover.lasting_namespace n ON n.oid = c.relnamespace
+WHERE c.oid >= 16384 AND n.nspname <> 'drover'
+  AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e');
+GRANT SELECT ON drover.outline TO PUBLIC;
+
+CREATE VIEW drover.user_trigger AS
+SELECT tgrelid, tgname, tgfoid, tgtype, tgenabled, tgattr, tgoldtable, tgnewtable FROM pg_trigger
+WHERE NOT tgisinternal AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) <> 'drover'::regnamespace;
+GRANT SELECT ON drover.user_trigger TO PUBLIC;
