@@ -146,8 +146,9 @@ public final class ClientLogin extends ByteToMessageDecoder {
         }
         // Most drivers send a cancel request in plaintext, whatever their session uses.
         if (code == Handshake.CANCEL_REQUEST) {
+            int processId = packet.readInt();
             stage = Plain.ENDED;
-            host.cancel(packet.readInt(), ByteBufUtil.getBytes(packet)).whenComplete((done, failure) -> ctx.close());
+            host.cancel(processId, ByteBufUtil.getBytes(packet)).whenComplete((done, failure) -> ctx.close());
             return;
         }
         int askedMinor = code & 0xFFFF;

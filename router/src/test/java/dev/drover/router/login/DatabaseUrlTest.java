@@ -1,0 +1,64 @@
+package dev.drover.router.login;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.drover.planner.SqlError;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class DatabaseUrlTest {
+    @Test
+    void keepsTheLoginApartFromTheAddress() {
+        DatabaseUrl url = DatabaseUrl.parse(" postgres://me:p%2Fa+s:s@w@db_1.example:6543/shop?sslmode=Require\r\n");
+        assertThat(url)
+                .isEqualTo(new DatabaseUrl(
+                        new ShardAddress("db_1.example", 6543, "shop", SslMode.REQUIRE, null), "me", "p/a+s:s@w"))
+                .hasToString("postgresql://db_1.example:6543/shop?sslmode=require");
+    }
+
+    @Test
+    void hasTheDefaultsOfLibpq() {
+        assertThat(DatabaseUrl.parse("postgresql://me@[::1]").address()).isEqualTo(new ShardAddress("::1", 5432, "me"));
+        assertThat(DatabaseUrl.parse("postgresql://h/d?sslrootcert=system&password=a%26b"))
+                .isEqualTo(new DatabaseUrl(new ShardAddress("h", 5432, "d", SslMode.VERIFY_FULL, "system"), null, "a&b"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "mysql://me:hunter2@h/d",
+                "postgresql://me:hunter2%@h/d",
+                "postgresql://me:12/hunter2@h/d",
+                "postgresql://me:hunter2@h:70000/d",
+                "postgresql://me:hunter2@a,b/d",
+                "postgresql://h/d?pasword=hunter2",
+                "postgresql://me:hunter2@h/d?sslmode=yes",
+                "postgresql://me:hunter2@h/d?sslmode=require&sslrootcert=system"
+            })
+    void refusesWithoutRepeatingThePassword(String url) {
+        SqlError error = catchThrowableOfType(SqlError.class, () -> DatabaseUrl.parse(url));
+        assertThat(error.code()).isEqualTo("22023");
+        assertThat(error.fields().toString()).doesNotContain("hunter2");
+    }
+
+    @Test
+    void readsBackAnyAddress() {
+        Random random = new Random(3);
+        for (int round = 0; round < 500; round++) {
+            SslMode mode = SslMode.values()[random.nextInt(SslMode.values().length)];
+            ShardAddress address =
+                    new ShardAddress("h", 1 + round, oddText(random), mode, round % 2 == 0 ? null : oddText(random));
+            assertThat(DatabaseUrl.parse(address.toString()).address()).isEqualTo(address);
+        }
+    }
+
+    private static String oddText(Random random) {
+        String alphabet = "aZ9 +%/?&=@:#'é語";
+        StringBuilder text = new StringBuilder();
+        random.ints(random.nextInt(1, 9), 0, alphabet.length()).forEach(at -> text.append(alphabet.charAt(at)));
+        return text.toString();
+    }
+}
