@@ -58,10 +58,11 @@ final class DmlSyntax {
         Expr column = new Expr.Column(in.since(start), List.of(name));
         Expr path = OperandSyntax.indirection(in, start, column);
         List<Expr> subscripts = new ArrayList<>();
-        for (Node step = path; step != column; step = step.children().getFirst()) {
-            step.children().reversed().stream()
-                    .limit(step.children().size() - 1L)
-                    .forEach(bound -> subscripts.add((Expr) bound));
+        Node step = path;
+        while (step != column) {
+            List<Node> below = step.children();
+            below.subList(1, below.size()).reversed().forEach(bound -> subscripts.add((Expr) bound));
+            step = below.getFirst();
         }
         return new Part.ColumnTarget(in.since(start), name, path != column, List.copyOf(subscripts.reversed()));
     }

@@ -32,6 +32,8 @@ final class ExprSyntax {
     /** Set where a word could end the expression, as AND does in BETWEEN: only symbols and a few IS tests bind. */
     private final boolean restricted;
 
+    private int openOperands;
+
     private ExprSyntax(Tokens in, boolean restricted) {
         this.in = in;
         this.restricted = restricted;
@@ -57,11 +59,13 @@ final class ExprSyntax {
     /** An operand and every operator after it that binds more tightly than {@code floor}. */
     private Expr above(int floor) {
         in.descend(1);
+        openOperands++;
         int start = in.start();
         Expr left = prefixed();
         for (int level = level(); level > floor; level = level()) {
             left = infix(start, left, level);
         }
+        openOperands--;
         in.ascend(1);
         return left;
     }
@@ -103,7 +107,7 @@ final class ExprSyntax {
             case "*", "/", "%" -> PRODUCT;
             case "+", "-" -> SUM;
             case "<", ">", "=", "<=", ">=", "<>" -> COMPARISON;
-            case "operator" -> in.peek(1).is("(") ? OTHER : NONE;
+            case "operator" -> in.peek(1).is("(") || openOperands > 1 ? OTHER : NONE;
             case "is" -> unlessLabel(IS);
             default -> in.peek().kind() == Token.Kind.OPERATOR ? OTHER : restricted ? NONE : wordLevel();
         };
@@ -125,7 +129,7 @@ final class ExprSyntax {
 
     /** {@code SELECT 1 and FROM t} names a column "and". */
     private int unlessLabel(int level) {
-        return SelectSyntax.endsTarget(in.peek(1)) ? NONE : level;
+        return openOperands == 1 && SelectSyntax.endsTarget(in.peek(1)) ? NONE : level;
     }
 
     private Expr infix(int start, Expr left, int level) {

@@ -19,7 +19,8 @@ final class KeywordCallSyntax {
         int start = in.start();
         String keyword = in.keyword();
         boolean parenthesis = in.peek(1).is("(");
-        if (CLOCKS.contains(keyword) || VALUES.contains(keyword) || (keyword.equals("current_schema") && !parenthesis)) {
+        boolean schema = keyword.equals("current_schema") && !parenthesis && in.peek(1).kind() != Token.Kind.STRING;
+        if (schema || CLOCKS.contains(keyword) || VALUES.contains(keyword)) {
             in.next();
             if (parenthesis && CLOCKS.contains(keyword)) {
                 in.inParentheses(Tokens::integer);

@@ -6,14 +6,17 @@ import java.util.BitSet;
 
 /** Parses one statement by PostgreSQL 18's grammar. */
 public final class Parser {
-    /** How deep a statement may nest. A call counts as a few levels, and so does a query inside another. */
-    public static final int MAX_DEPTH = 1000;
+    /**
+     * How deep a statement may nest. A call counts as a few levels, and so does a query inside another. A level can
+     * take a kilobyte of stack, here and in code that walks the tree.
+     */
+    public static final int MAX_DEPTH = 400;
 
     /** Enough for an INSERT of 100,000 rows of 20 columns. */
     public static final int MAX_TOKENS = 5_000_000;
 
     /** Code that walks the tree uses more stack for a query than for an operator. */
-    static final int QUERY_DEPTH = 5;
+    static final int QUERY_DEPTH = 3;
 
     private Parser() {}
 

@@ -239,14 +239,22 @@ final class QuerySyntax {
         if (in.accept("cycle")) {
             added.add(columnsAndSet(in));
             if (in.accept("to")) {
-                OperandSyntax.operand(in);
+                cycleMark(in);
                 in.expect("default");
-                OperandSyntax.operand(in);
+                cycleMark(in);
             }
             in.expect("using");
             added.add(in.columnName());
         }
         return List.copyOf(added);
+    }
+
+    private static void cycleMark(Tokens in) {
+        Expr mark = OperandSyntax.operand(in);
+        in.require(mark instanceof Expr.Literal
+                || mark instanceof Expr.Bool
+                || mark instanceof Expr.Null
+                || (mark instanceof Expr.Cast cast && cast.prefix()));
     }
 
     private static String columnsAndSet(Tokens in) {
