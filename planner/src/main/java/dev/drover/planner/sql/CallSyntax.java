@@ -35,12 +35,14 @@ final class CallSyntax {
             variadic = !quantified && in.accept("variadic");
             values.add(argument(in));
         } while (!variadic && in.accept(","));
-        return new Arguments(List.copyOf(values), false, distinct, variadic, orderBy(in).items());
+        return new Arguments(
+                List.copyOf(values), false, distinct, variadic, orderBy(in).items());
     }
 
     static Expr argument(Tokens in) {
         int start = in.start();
-        if (!Keywords.isFunctionName(in.peek()) || !(in.peek(1).is("=>") || in.peek(1).is(":="))) {
+        if (!Keywords.isFunctionName(in.peek())
+                || !(in.peek(1).is("=>") || in.peek(1).is(":="))) {
             return ExprSyntax.expr(in);
         }
         String name = in.next().text();
@@ -100,7 +102,9 @@ final class CallSyntax {
         int start = in.start();
         Expr value = reader.apply(in);
         boolean descending = in.at("desc");
-        String using = !in.acceptAny("asc", "desc") && in.accept("using") ? ExprSyntax.operatorName(in).name() : null;
+        String using = !in.acceptAny("asc", "desc") && in.accept("using")
+                ? ExprSyntax.operatorName(in).name()
+                : null;
         Part.SortKey.Nulls nulls = nulls(in);
         return new Part.SortKey(in.since(start), value, descending, using, nulls);
     }
@@ -135,7 +139,8 @@ final class CallSyntax {
         in.expect("(");
         boolean refers = Keywords.isColumnName(in.peek()) && !in.atAny("partition", "range", "rows", "groups");
         String base = refers ? in.columnName() : null;
-        List<Expr> partitionBy = in.listClause(ExprSyntax::expr, "partition", "by").items();
+        List<Expr> partitionBy =
+                in.listClause(ExprSyntax::expr, "partition", "by").items();
         List<Part.SortKey> orderBy = orderBy(in).items();
         List<Expr> offsets = new ArrayList<>();
         Span frame = frame(in, offsets);
@@ -160,7 +165,9 @@ final class CallSyntax {
     }
 
     private static void frameBound(Tokens in, List<Expr> offsets) {
-        if (!in.accept("current", "row") && !in.accept("unbounded", "preceding") && !in.accept("unbounded", "following")) {
+        if (!in.accept("current", "row")
+                && !in.accept("unbounded", "preceding")
+                && !in.accept("unbounded", "following")) {
             offsets.add(ExprSyntax.expr(in));
             in.expectAny("preceding", "following");
         }

@@ -88,7 +88,10 @@ final class Children {
 
     private static List<Node> ofFromItem(FromItem item) {
         return switch (item) {
-            case FromItem.Table n -> n.sample() == null ? List.of() : all(n.sample().args(), n.sample().seed());
+            case FromItem.Table n ->
+                n.sample() == null
+                        ? List.of()
+                        : all(n.sample().args(), n.sample().seed());
             case FromItem.Subquery n -> all(n.query());
             case FromItem.Functions n -> all(n.calls());
             case FromItem.TableFunction n -> all(n.args());

@@ -17,13 +17,15 @@ final class ColumnNames {
     private static @Nullable String strong(Expr expr) {
         return switch (expr) {
             case Expr.Column column -> column.name();
-            case Expr.Star star -> star.qualifier().isEmpty() ? null : star.qualifier().getLast();
+            case Expr.Star star ->
+                star.qualifier().isEmpty() ? null : star.qualifier().getLast();
             case Expr.Field field -> field.name() != null ? field.name() : strong(field.value());
             case Expr.Subscript subscript -> strong(subscript.value());
             case Expr.Cast cast -> strong(cast.value());
             case Expr.Collate collate -> strong(collate.value());
             case Expr.Case choice -> choice.otherwise() == null ? null : strong(choice.otherwise());
-            case Expr.Call call when call.syntax() == Expr.Call.Syntax.JSON_AGGREGATE ->
+            case Expr.Call call
+            when call.syntax() == Expr.Call.Syntax.JSON_AGGREGATE ->
                 call.args().size() == 1 ? "json_arrayagg" : "json_objectagg";
             case Expr.Call call -> call.name().name();
             case Expr.Special special -> special.keyword();
@@ -59,7 +61,8 @@ final class ColumnNames {
                 Part.Target first = select.targets().item();
                 yield first == null || first.value() instanceof Expr.Star ? NAMELESS : first.name();
             }
-            case Query.SetOperation operation -> firstColumn(operation.operands().getFirst());
+            case Query.SetOperation operation ->
+                firstColumn(operation.operands().getFirst());
             case Query.Values values -> "column1";
             case Query.Table table -> NAMELESS;
         };

@@ -19,7 +19,10 @@ public sealed interface Command extends Statement {
     }
 
     /** A mode that the statement doesn't name is null. */
-    record Modes(@Nullable Isolation isolation, @Nullable Boolean readOnly, @Nullable Boolean deferrable) {}
+    record Modes(
+            @Nullable Isolation isolation,
+            @Nullable Boolean readOnly,
+            @Nullable Boolean deferrable) {}
 
     /** BEGIN or, if {@code start}, START TRANSACTION, which has another command tag. */
     record Begin(Span span, boolean start, Modes modes) implements Command {}
@@ -84,8 +87,13 @@ public sealed interface Command extends Statement {
     record Deallocate(Span span, @Nullable String name) implements Command {}
 
     /** {@code scroll} is null if the statement says neither SCROLL nor NO SCROLL. */
-    record Declare(Span span, String name, boolean binary, @Nullable Boolean scroll, boolean hold, Query query)
-            implements Command {}
+    record Declare(
+            Span span,
+            String name,
+            boolean binary,
+            @Nullable Boolean scroll,
+            boolean hold,
+            Query query) implements Command {}
 
     /** FETCH or MOVE. NEXT is FORWARD 1, LAST is ABSOLUTE -1, and ALL is a count of {@link #ALL}. */
     record Fetch(Span span, boolean move, Direction direction, long count, String cursor) implements Command {

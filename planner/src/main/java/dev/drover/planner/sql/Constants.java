@@ -15,7 +15,8 @@ final class Constants {
         return switch (kind) {
             case INT4, INT8 -> Long.toString(integer(raw, 0, raw.length()));
             case NUMERIC -> numeric(raw.replace("_", ""));
-            case BIT -> Character.toLowerCase(raw.charAt(0)) + unquote(raw, 1, false).text();
+            case BIT ->
+                Character.toLowerCase(raw.charAt(0)) + unquote(raw, 1, false).text();
             case STRING -> string(raw, standardStrings);
         };
     }

@@ -11,16 +11,15 @@ final class DdlSyntax {
     private static final Set<String> MODIFIERS = Keywords.words("unique recursive trusted procedural");
 
     /** A kind comes before any other that is its beginning. */
-    private static final List<String[]> KINDS = Stream.of("""
+    private static final List<String[]> KINDS =
+            Stream.of("""
                     access method,aggregate,cast,collation,column,constraint,conversion,database,default privileges,\
                     domain,event trigger,extension,foreign data wrapper,foreign server,foreign table,function,group,\
                     index,language,large object,materialized view,operator class,operator family,operator,owned,\
                     parameter,policy,procedure,publication,role,routine,rule,schema,sequence,server,statistics,\
                     subscription,system,table,tablespace,text search configuration,text search dictionary,\
                     text search parser,text search template,transform,trigger,type,user mapping for,\
-                    user mapping if,user,view""".split(",", -1))
-            .map(kind -> kind.split(" ", -1))
-            .toList();
+                    user mapping if,user,view""".split(",", -1)).map(kind -> kind.split(" ", -1)).toList();
 
     private final Tokens in;
     private final String verb;
@@ -42,8 +41,20 @@ final class DdlSyntax {
             verb = "analyze";
         } else {
             verb = in.expectAny(
-                    "create", "alter", "drop", "grant", "revoke", "comment", "vacuum", "analyze", "cluster", "reindex",
-                    "checkpoint", "load", "reassign", "import");
+                    "create",
+                    "alter",
+                    "drop",
+                    "grant",
+                    "revoke",
+                    "comment",
+                    "vacuum",
+                    "analyze",
+                    "cluster",
+                    "reindex",
+                    "checkpoint",
+                    "load",
+                    "reassign",
+                    "import");
         }
         DdlSyntax syntax = new DdlSyntax(in, verb);
         syntax.classify();
@@ -78,7 +89,8 @@ final class DdlSyntax {
             case "drop" -> {
                 kind = requiredKind();
                 concurrently = kind.equals("index") && in.at("concurrently");
-                outsideTransaction = Set.of("database", "tablespace", "subscription").contains(kind);
+                outsideTransaction =
+                        Set.of("database", "tablespace", "subscription").contains(kind);
             }
             case "grant", "revoke" -> kind = skipPast("on") ? grantedKind() : "role";
             case "comment", "security label" -> {
@@ -145,7 +157,8 @@ final class DdlSyntax {
             return plural.substring(0, plural.length() - 1);
         }
         // A table may go by a kind's name: GRANT SELECT ON type TO r.
-        boolean named = in.peek(1).isName() && !in.peek(1).is("to") && !in.peek(1).is("from");
+        boolean named =
+                in.peek(1).isName() && !in.peek(1).is("to") && !in.peek(1).is("from");
         return named ? requiredKind() : "table";
     }
 

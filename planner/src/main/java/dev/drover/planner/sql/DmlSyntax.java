@@ -133,7 +133,8 @@ final class DmlSyntax {
         in.accept("as");
         String name = in.columnName();
         FromItem.Alias alias = new FromItem.Alias(in.since(aliasStart), name, List.of());
-        return new FromItem.Table(in.since(table.span().start()), table.span(), table.name(), table.only(), alias, null);
+        return new FromItem.Table(
+                in.since(table.span().start()), table.span(), table.name(), table.only(), alias, null);
     }
 
     private List<Part.Assignment> set() {

@@ -60,12 +60,20 @@ public sealed interface Expr extends Node {
     record Field(Span span, Expr value, @Nullable String name) implements Expr {}
 
     /** {@code value[upper]} or the slice {@code value[lower:upper]}. */
-    record Subscript(Span span, Expr value, boolean slice, @Nullable Expr lower, @Nullable Expr upper)
-            implements Expr {}
+    record Subscript(
+            Span span,
+            Expr value,
+            boolean slice,
+            @Nullable Expr lower,
+            @Nullable Expr upper) implements Expr {}
 
     /** A prefix operator has no left side. {@code !=} is named {@code <>}. OPERATOR(s.+) gives a schema. */
-    record Operator(Span span, @Nullable String schema, String name, @Nullable Expr left, Expr right)
-            implements Expr {}
+    record Operator(
+            Span span,
+            @Nullable String schema,
+            String name,
+            @Nullable Expr left,
+            Expr right) implements Expr {}
 
     record And(Span span, List<Expr> operands) implements Expr {}
 
@@ -91,8 +99,13 @@ public sealed interface Expr extends Node {
 
     record Between(Span span, Expr value, boolean negated, boolean symmetric, Expr low, Expr high) implements Expr {}
 
-    record Like(Span span, Expr value, boolean negated, Kind kind, Expr pattern, @Nullable Expr escape)
-            implements Expr {
+    record Like(
+            Span span,
+            Expr value,
+            boolean negated,
+            Kind kind,
+            Expr pattern,
+            @Nullable Expr escape) implements Expr {
         public enum Kind {
             LIKE,
             ILIKE,
@@ -167,7 +180,11 @@ public sealed interface Expr extends Node {
     /** current_timestamp, localtime(3), current_user and the like, by keyword in lower case. */
     record ValueFunction(Span span, String keyword) implements Expr {}
 
-    record Case(Span span, @Nullable Expr operand, List<Part.When> whens, @Nullable Expr otherwise) implements Expr {}
+    record Case(
+            Span span,
+            @Nullable Expr operand,
+            List<Part.When> whens,
+            @Nullable Expr otherwise) implements Expr {}
 
     /** {@code ARRAY[...]}, or a bare {@code [...]} inside one. */
     record Array(Span span, List<Expr> elements) implements Expr {}

@@ -16,8 +16,13 @@ public sealed interface FromItem extends Node {
      *
      * @param relation the name with its ONLY or {@code *}, without the alias
      */
-    record Table(Span span, Span relation, Name name, boolean only, @Nullable Alias alias, @Nullable Sample sample)
-            implements FromItem {
+    record Table(
+            Span span,
+            Span relation,
+            Name name,
+            boolean only,
+            @Nullable Alias alias,
+            @Nullable Sample sample) implements FromItem {
         /** The name by which the rest of the statement refers to it. */
         public String visibleName() {
             return alias != null ? alias.name() : name.name();
@@ -25,9 +30,17 @@ public sealed interface FromItem extends Node {
     }
 
     /** TABLESAMPLE. */
-    record Sample(Span span, Name method, List<Expr> args, @Nullable Expr seed) {}
+    record Sample(
+            Span span,
+            Name method,
+            List<Expr> args,
+            @Nullable Expr seed) {}
 
-    record Subquery(Span span, boolean lateral, Query query, @Nullable Alias alias) implements FromItem {}
+    record Subquery(
+            Span span,
+            boolean lateral,
+            Query query,
+            @Nullable Alias alias) implements FromItem {}
 
     /**
      * One function, or those of ROWS FROM.
@@ -45,8 +58,12 @@ public sealed interface FromItem extends Node {
 
     /** {@code xmltable} or {@code json_table}, with every expression in it and the columns that it yields. */
     record TableFunction(
-            Span span, boolean lateral, String keyword, List<Expr> args, List<String> columns, @Nullable Alias alias)
-            implements FromItem {}
+            Span span,
+            boolean lateral,
+            String keyword,
+            List<Expr> args,
+            List<String> columns,
+            @Nullable Alias alias) implements FromItem {}
 
     record Join(
             Span span,

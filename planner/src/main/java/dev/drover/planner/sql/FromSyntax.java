@@ -129,7 +129,8 @@ final class FromSyntax {
             return null;
         }
         String name = in.columnName();
-        boolean typed = typesAllowed && in.at("(") && !in.peek(2).is(",") && !in.peek(2).is(")");
+        boolean typed =
+                typesAllowed && in.at("(") && !in.peek(2).is(",") && !in.peek(2).is(")");
         List<String> columns = typed ? columnDefinitions(in) : in.optionalColumnNames();
         return new FromItem.Alias(in.since(start), name, columns);
     }

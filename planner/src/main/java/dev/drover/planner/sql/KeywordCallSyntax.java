@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 /** The functions that SQL spells with keywords: CAST, EXTRACT, TRIM, CURRENT_DATE and their like. */
 final class KeywordCallSyntax {
     private static final Set<String> CLOCKS = Keywords.words("current_time current_timestamp localtime localtimestamp");
-    private static final Set<String> VALUES = Keywords.words(
-            "current_date current_role current_user session_user system_user user current_catalog");
+    private static final Set<String> VALUES =
+            Keywords.words("current_date current_role current_user session_user system_user user current_catalog");
 
     private KeywordCallSyntax() {}
 
@@ -19,7 +19,8 @@ final class KeywordCallSyntax {
         int start = in.start();
         String keyword = in.keyword();
         boolean parenthesis = in.peek(1).is("(");
-        boolean schema = keyword.equals("current_schema") && !parenthesis && in.peek(1).kind() != Token.Kind.STRING;
+        boolean schema =
+                keyword.equals("current_schema") && !parenthesis && in.peek(1).kind() != Token.Kind.STRING;
         if (schema || CLOCKS.contains(keyword) || VALUES.contains(keyword)) {
             in.next();
             if (parenthesis && CLOCKS.contains(keyword)) {

@@ -14,7 +14,12 @@ public sealed interface Part extends Node {
     }
 
     /** @param using the operator of {@code USING <}, without its schema */
-    record SortKey(Span span, Expr value, boolean descending, @Nullable String using, Nulls nulls) implements Part {
+    record SortKey(
+            Span span,
+            Expr value,
+            boolean descending,
+            @Nullable String using,
+            Nulls nulls) implements Part {
         public enum Nulls {
             DEFAULT,
             FIRST,

@@ -77,7 +77,8 @@ final class QuerySyntax {
         if (!inner.isPresent() || !outer.isPresent()) {
             return inner.isPresent() ? inner : outer;
         }
-        List<Part.Locking> items = Stream.concat(inner.items().stream(), outer.items().stream()).toList();
+        List<Part.Locking> items =
+                Stream.concat(inner.items().stream(), outer.items().stream()).toList();
         return new Clause<>(outer.span(), outer.content(), items);
     }
 
@@ -149,7 +150,8 @@ final class QuerySyntax {
         int start = in.next().start();
         in.expectAny("first", "next");
         int countStart = in.start();
-        boolean single = in.atAny("row", "rows") && (in.peek(1).is("only") || in.peek(1).is("with"));
+        boolean single =
+                in.atAny("row", "rows") && (in.peek(1).is("only") || in.peek(1).is("with"));
         List<Expr> count = single ? List.of() : List.of(fetchCount());
         Span content = in.since(Math.min(countStart, in.end()));
         in.expectAny("row", "rows");
@@ -190,7 +192,8 @@ final class QuerySyntax {
         } else if (in.accept("key", "share")) {
             strength = Part.Locking.Strength.KEY_SHARE;
         } else {
-            strength = Part.Locking.Strength.valueOf(in.expectAny("update", "share").toUpperCase(Locale.ROOT));
+            strength = Part.Locking.Strength.valueOf(
+                    in.expectAny("update", "share").toUpperCase(Locale.ROOT));
         }
         List<Name> of = in.accept("of") ? in.list(Tokens::qualifiedName) : List.of();
         Part.Locking.Wait waiting = Part.Locking.Wait.BLOCK;

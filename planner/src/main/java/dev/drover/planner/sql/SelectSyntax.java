@@ -23,7 +23,8 @@ final class SelectSyntax {
         Clause<Expr> where = in.itemClause(ExprSyntax::expr, "where");
         boolean groupByDistinct = in.at("group", "by", "distinct");
         Clause<Expr> groupBy = groupByDistinct || in.at("group", "by", "all")
-                ? in.listClause(SelectSyntax::groupKey, "group", "by", in.peek(2).text())
+                ? in.listClause(
+                        SelectSyntax::groupKey, "group", "by", in.peek(2).text())
                 : in.listClause(SelectSyntax::groupKey, "group", "by");
         Clause<Expr> having = in.itemClause(ExprSyntax::expr, "having");
         Clause<Part.Window> windows = in.listClause(CallSyntax::namedWindow, "window");
@@ -96,7 +97,8 @@ final class SelectSyntax {
             return new Expr.GroupingSet(in.since(start), Expr.GroupingSet.Kind.SETS, items);
         }
         if (in.at("rollup", "(") || in.at("cube", "(")) {
-            Expr.GroupingSet.Kind kind = in.next().is("cube") ? Expr.GroupingSet.Kind.CUBE : Expr.GroupingSet.Kind.ROLLUP;
+            Expr.GroupingSet.Kind kind =
+                    in.next().is("cube") ? Expr.GroupingSet.Kind.CUBE : Expr.GroupingSet.Kind.ROLLUP;
             List<Expr> items = in.listInParentheses(key -> groupOrdinals(key.source(), ExprSyntax.expr(key)));
             return new Expr.GroupingSet(in.since(start), kind, items);
         }

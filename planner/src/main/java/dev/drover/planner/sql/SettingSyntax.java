@@ -15,7 +15,8 @@ final class SettingSyntax {
         in.expect("set");
         if (!atParameter(in) && in.accept("constraints")) {
             List<Name> constraints = in.accept("all") ? List.of() : in.list(Tokens::qualifiedName);
-            return new Command.SetConstraints(span, constraints, in.expectAny("deferred", "immediate").equals("deferred"));
+            return new Command.SetConstraints(
+                    span, constraints, in.expectAny("deferred", "immediate").equals("deferred"));
         }
         boolean local = !atParameter(in) && in.at("local");
         if (!atParameter(in) && !in.at("session", "authorization") && !in.at("session", "characteristics", "as")) {
@@ -66,7 +67,8 @@ final class SettingSyntax {
         Command.Modes modes = modes(in);
         List<Command.Setting> settings = new ArrayList<>();
         if (modes.isolation() != null) {
-            settings.add(setting("default_transaction_isolation", modes.isolation().setting()));
+            settings.add(
+                    setting("default_transaction_isolation", modes.isolation().setting()));
         }
         if (modes.readOnly() != null) {
             settings.add(setting("default_transaction_read_only", modes.readOnly() ? "on" : "off"));
@@ -103,7 +105,9 @@ final class SettingSyntax {
     }
 
     private static String timeZone(Tokens in) {
-        return in.at("interval") ? in.source().text(TypeSyntax.keywordConstant(in).span()) : in.optionValue();
+        return in.at("interval")
+                ? in.source().text(TypeSyntax.keywordConstant(in).span())
+                : in.optionValue();
     }
 
     private static Command.Setting setting(String name, @Nullable String value) {

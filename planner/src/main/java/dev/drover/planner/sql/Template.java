@@ -30,7 +30,9 @@ public final class Template {
     }
 
     public String render(Source source) {
-        return holes.isEmpty() ? pieces.getFirst() : renderTo(new StringBuilder(), source).toString();
+        return holes.isEmpty()
+                ? pieces.getFirst()
+                : renderTo(new StringBuilder(), source).toString();
     }
 
     public StringBuilder renderTo(StringBuilder out, Source source) {

@@ -19,7 +19,8 @@ public sealed interface Utility extends Statement {
 
         /** Whether a Boolean option is switched on. */
         public boolean isOn() {
-            return values.isEmpty() || Set.of("true", "on", "1").contains(values.getFirst().toLowerCase(Locale.ROOT));
+            return values.isEmpty()
+                    || Set.of("true", "on", "1").contains(values.getFirst().toLowerCase(Locale.ROOT));
         }
 
         /** The last option of a name, which is the one that counts. */

@@ -47,7 +47,8 @@ class ConformanceTest {
             List<String> expected = new ArrayList<>();
             collectNames(trees.get(i), expected);
             // Like, Is and ValueFunction stand for these.
-            expected.removeIf(name -> name.matches(".pg_catalog, (like_escape|similar_to_escape|is_normalized|system_user).*"));
+            expected.removeIf(
+                    name -> name.matches(".pg_catalog, (like_escape|similar_to_escape|is_normalized|system_user).*"));
             assertThat(trees.get(i).has("error")).as(statements.get(i)).isFalse();
             assertThat(names(Corpus.parse(statements.get(i))))
                     .as(statements.get(i))
@@ -79,12 +80,18 @@ class ConformanceTest {
         statement.walk(node -> {
             switch (node) {
                 case FromItem.Table table -> names.add(table.name().parts().toString());
-                case Part.Locking locking -> locking.of().forEach(name -> names.add(name.parts().toString()));
-                case Query.Select select when select.into() != null -> names.add(select.into().table().parts().toString());
-                case Utility.CreateAs create -> names.add(create.target().parts().toString());
+                case Part.Locking locking ->
+                    locking.of().forEach(name -> names.add(name.parts().toString()));
+                case Query.Select select
+                when select.into() != null ->
+                    names.add(select.into().table().parts().toString());
+                case Utility.CreateAs create ->
+                    names.add(create.target().parts().toString());
                 case Utility.Refresh refresh -> names.add(refresh.view().parts().toString());
-                case Command.SetConstraints set -> set.constraints().forEach(name -> names.add(name.parts().toString()));
-                case Expr.Call call when call.syntax() != Expr.Call.Syntax.JSON_AGGREGATE ->
+                case Command.SetConstraints set ->
+                    set.constraints().forEach(name -> names.add(name.parts().toString()));
+                case Expr.Call call
+                when call.syntax() != Expr.Call.Syntax.JSON_AGGREGATE ->
                     names.add(call.name().parts() + "()");
                 default -> {}
             }
@@ -113,8 +120,7 @@ class ConformanceTest {
         String[] prefixes = "- ,+ ,NOT ,@ ,OPERATOR(s.-) ".split(",", -1);
         String[] infixes = """
                 +,-,*,/,%,^,||,->>,<,=,<>,>=,AND,OR,LIKE,NOT ILIKE,SIMILAR TO,LIKE p ESCAPE,IS DISTINCT FROM,\
-                IS NOT DISTINCT FROM,AT TIME ZONE,OPERATOR(s.*),BETWEEN x AND,NOT BETWEEN SYMMETRIC x < y + 1 AND"""
-                .split(",", -1);
+                IS NOT DISTINCT FROM,AT TIME ZONE,OPERATOR(s.*),BETWEEN x AND,NOT BETWEEN SYMMETRIC x < y + 1 AND""".split(",", -1);
         String[] suffixes = """
                 IS NULL,NOTNULL,IS NOT TRUE,IS JSON,IS DOCUMENT,IS NORMALIZED,::int,COLLATE c,AT LOCAL,IN (x),\
                 NOT IN (SELECT),= ANY (x),+ ALL (SELECT),NOT LIKE ANY (x)""".split(",", -1);
@@ -134,7 +140,8 @@ class ConformanceTest {
 
     /** Parentheses around each of our nodes leave PostgreSQL's tree as it was only if it has the same nodes. */
     private static void assertSameGrouping(List<String> statements) throws IOException {
-        List<String> grouped = statements.stream().map(ConformanceTest::parenthesize).toList();
+        List<String> grouped =
+                statements.stream().map(ConformanceTest::parenthesize).toList();
         List<JsonNode> expected = PostgresParser.parse(statements);
         List<JsonNode> actual = PostgresParser.parse(grouped);
         for (int i = 0; i < statements.size(); i++) {
@@ -163,7 +170,8 @@ class ConformanceTest {
         return switch (node) {
             case Query query -> parent instanceof Query.SetOperation;
             case FromItem.Join join -> join.alias() == null;
-            case Expr.Call call -> call.syntax() == Expr.Call.Syntax.KEYWORDS && call.name().name().equals("timezone");
+            case Expr.Call call ->
+                call.syntax() == Expr.Call.Syntax.KEYWORDS && call.name().name().equals("timezone");
             case Expr.Cast cast -> !(parent instanceof FromItem);
             default ->
                 node.getClass()
@@ -216,7 +224,9 @@ class ConformanceTest {
             }
         }
         // DDL is left to PostgreSQL, which also finds that a DO has no body only when it runs it.
-        assertSameVerdicts(statements.stream().filter(sql -> !sql.matches(".*CREATE.*| *(ANALY[SZ]E|DO) .*")).toList());
+        assertSameVerdicts(statements.stream()
+                .filter(sql -> !sql.matches(".*CREATE.*| *(ANALY[SZ]E|DO) .*"))
+                .toList());
     }
 
     /** Returns the statements that both accept. PostgreSQL's grammar also makes a few checks that aren't of syntax. */
@@ -254,7 +264,8 @@ class ConformanceTest {
             String body = random.ints(random.nextInt(5), 0, pieces.length)
                     .mapToObj(piece -> pieces[piece])
                     .collect(Collectors.joining());
-            statements.add("SELECT " + List.of("'%s'", "E'%s'", "u&'%s'", "$q$%s$q$").get(i % 4).formatted(body));
+            statements.add("SELECT "
+                    + List.of("'%s'", "E'%s'", "u&'%s'", "$q$%s$q$").get(i % 4).formatted(body));
         }
         List<JsonNode> trees = PostgresParser.parse(statements);
         for (int i = 0; i < statements.size(); i++) {

@@ -31,7 +31,8 @@ class LexerTest {
                 + "SELECT CASE WHEN a THEN 1 END; SELECT 1 AS end, 2 case; END";
         assertThat(texts(function + "; END")).containsExactly(function, "END");
         assertThat(texts("create procedure p() begin atomic end; begin; end")).hasSize(3);
-        assertThat(texts("CREATE VIEW v AS SELECT begin atomic FROM t; SELECT 1")).hasSize(2);
+        assertThat(texts("CREATE VIEW v AS SELECT begin atomic FROM t; SELECT 1"))
+                .hasSize(2);
     }
 
     @Test
@@ -78,7 +79,8 @@ class LexerTest {
     void foldsAndTruncatesNamesAndCutsOperatorsAsPostgresDoes() {
         assertThat(Lexer.tokens("ÉA \"B\"\"\" " + "é".repeat(40) + " a<-1 @- != *--\n=>1..2", true))
                 .extracting(Token::text)
-                .containsExactly("Éa", "B\"", "é".repeat(31), "a", "<", "-", "1", "@-", "<>", "*", "=>", "1", "..", "2");
+                .containsExactly(
+                        "Éa", "B\"", "é".repeat(31), "a", "<", "-", "1", "@-", "<>", "*", "=>", "1", "..", "2");
     }
 
     @Test

@@ -77,10 +77,13 @@ class LimitsTest {
 
     @Test
     void longListsStayFlat() {
-        assertThat(Corpus.parse("INSERT INTO t VALUES (0, '')" + ", (1, 'a')".repeat(99_999)).findAll(Part.ValuesRow.class))
+        assertThat(Corpus.parse("INSERT INTO t VALUES (0, '')" + ", (1, 'a')".repeat(99_999))
+                        .findAll(Part.ValuesRow.class))
                 .hasSize(100_000);
-        assertThat(Corpus.parse("SELECT a" + " OR b AND c".repeat(20_000)).findAll(Expr.Or.class)).hasSize(1);
-        assertThat(Corpus.parse("SELECT 1" + " UNION ALL SELECT 1".repeat(20_000)).findAll(Query.SetOperation.class))
+        assertThat(Corpus.parse("SELECT a" + " OR b AND c".repeat(20_000)).findAll(Expr.Or.class))
+                .hasSize(1);
+        assertThat(Corpus.parse("SELECT 1" + " UNION ALL SELECT 1".repeat(20_000))
+                        .findAll(Query.SetOperation.class))
                 .hasSize(1);
     }
 

@@ -26,7 +26,8 @@ final class PostgresParser {
                 .start();
         JsonMapper.shared().writeValue(node.getOutputStream(), statements);
         try (BufferedReader lines = node.inputReader(StandardCharsets.UTF_8)) {
-            List<JsonNode> trees = lines.lines().map(JsonMapper.shared()::readTree).toList();
+            List<JsonNode> trees =
+                    lines.lines().map(JsonMapper.shared()::readTree).toList();
             assertThat(trees).hasSize(statements.size());
             return trees;
         }

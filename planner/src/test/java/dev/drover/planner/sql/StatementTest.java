@@ -78,7 +78,8 @@ class StatementTest {
                 (Utility.Copy) Corpus.parse("COPY t FROM STDIN (FORMAT csv, HEADER, NULL 'n', FORCE_NOT_NULL (a, b))");
         assertThat(describe(old.options()))
                 .isEqualTo(describe(modern.options()))
-                .isEqualTo("[Option[format, [csv]], Option[header, []], Option[null, [n]], Option[force_not_null, [a, b]]]");
+                .isEqualTo(
+                        "[Option[format, [csv]], Option[header, []], Option[null, [n]], Option[force_not_null, [a, b]]]");
     }
 
     @ParameterizedTest
@@ -105,7 +106,11 @@ class StatementTest {
             json_arrayagg(a) | json_arrayagg
             """)
     void namesOutputColumnsAsPostgresDoes(String expression, String name) {
-        assertThat(Corpus.parse("SELECT " + expression).findAll(Part.Target.class).getFirst().name()).isEqualTo(name);
+        assertThat(Corpus.parse("SELECT " + expression)
+                        .findAll(Part.Target.class)
+                        .getFirst()
+                        .name())
+                .isEqualTo(name);
     }
 
     @Test

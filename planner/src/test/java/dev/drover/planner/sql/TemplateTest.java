@@ -16,8 +16,19 @@ class TemplateTest {
     @Test
     void shapesDifferByKindsOfLiteralAndByText() {
         assertThat(Stream.of(
-                                "1", "2147483648", "2147483649", "9223372036854775808", "1.0", "'1'", "b'1'", "$1",
-                                "$2", "a", "\"a\"", "-1", "NULL")
+                                "1",
+                                "2147483648",
+                                "2147483649",
+                                "9223372036854775808",
+                                "1.0",
+                                "'1'",
+                                "b'1'",
+                                "$1",
+                                "$2",
+                                "a",
+                                "\"a\"",
+                                "-1",
+                                "NULL")
                         .map(value -> Source.of("SELECT " + value).shape()))
                 .doesNotHaveDuplicates();
         assertThat(Source.of("/* trace 1 */ SELECT 'a', 1 -- x").shape())
@@ -61,7 +72,8 @@ class TemplateTest {
     void pinsTheLiteralsThatAreNoExpression() {
         Source source = Source.of("SELECT DISTINCT ON (1) 10, '11'::varchar(2), extract('day' FROM date '12') "
                 + "GROUP BY (3, ROW(13)), ROLLUP (4), 14 + 15 WINDOW w AS (ORDER BY 16) ORDER BY (5), - -6 LIMIT 17");
-        assertThat(Arrays.stream(Parser.pinnedLiterals(source, Parser.parse(source))).mapToObj(source::literal))
+        assertThat(Arrays.stream(Parser.pinnedLiterals(source, Parser.parse(source)))
+                        .mapToObj(source::literal))
                 .containsExactly("1", "2", "day", "3", "4", "5", "6");
     }
 
@@ -70,7 +82,11 @@ class TemplateTest {
         Source source = Source.of("SELECT*FROM t WHERE a=1 OFFSET 2 -- note");
         Query query = (Query) Parser.parse(source);
         Query.Select select = (Query.Select) query.body();
-        Template condition = Template.builder(source).text("(").copy(select.where().content()).text(") AND b").build();
+        Template condition = Template.builder(source)
+                .text("(")
+                .copy(select.where().content())
+                .text(") AND b")
+                .build();
         List<Template.Edit> edits = List.of(
                 new Template.Edit(query.locking().span(), "FOR UPDATE"),
                 new Template.Edit(select.groupBy().span(), "GROUP BY c"),
