@@ -21,6 +21,8 @@ public sealed interface Dml extends Statement {
     }
 
     /**
+     * An INSERT.
+     *
      * @param columns its span takes in the parentheses, its content doesn't
      * @param source null for DEFAULT VALUES
      * @param sourceSpan the query with any parentheses around it, or the words DEFAULT VALUES

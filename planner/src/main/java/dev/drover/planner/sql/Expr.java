@@ -126,7 +126,7 @@ public sealed interface Expr extends Node {
             implements Expr {}
 
     /** The span takes in the keyword and the parentheses; the query's own span doesn't. */
-    record Subquery(Span span, Kind kind, Query query) implements Expr {
+    record Subquery(Span span, Subquery.Kind kind, Query query) implements Expr {
         public enum Kind {
             SCALAR,
             EXISTS,
@@ -134,7 +134,7 @@ public sealed interface Expr extends Node {
         }
     }
 
-    /** @param prefix whether it is written {@code date '2024-01-31'}, where only a string may follow the type */
+    /** A cast. With {@code prefix} it is written {@code date '2024-01-31'}, where only a string may follow the type. */
     record Cast(Span span, Expr value, TypeName type, boolean prefix) implements Expr {}
 
     record Collate(Span span, Expr value, Name collation) implements Expr {}
@@ -198,7 +198,7 @@ public sealed interface Expr extends Node {
     record CurrentOf(Span span, String cursor) implements Expr {}
 
     /** Found only in GROUP BY. */
-    record GroupingSet(Span span, Kind kind, List<Expr> items) implements Expr {
+    record GroupingSet(Span span, GroupingSet.Kind kind, List<Expr> items) implements Expr {
         public enum Kind {
             EMPTY,
             ROLLUP,

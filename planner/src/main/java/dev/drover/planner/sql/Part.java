@@ -13,7 +13,7 @@ public sealed interface Part extends Node {
         }
     }
 
-    /** @param using the operator of {@code USING <}, without its schema */
+    /** A key of ORDER BY. {@code using} is the operator of {@code USING <}, without its schema. */
     record SortKey(
             Span span,
             Expr value,
@@ -49,6 +49,8 @@ public sealed interface Part extends Node {
     record With(Span span, boolean recursive, List<Cte> ctes) implements Part {}
 
     /**
+     * One query of a WITH.
+     *
      * @param materialized null if the statement doesn't say
      * @param statement a {@link Query} or a {@link Dml}
      * @param addedColumns the columns that SEARCH and CYCLE add
@@ -88,6 +90,8 @@ public sealed interface Part extends Node {
     record Assignment(Span span, List<ColumnTarget> columns, boolean multiple, Expr value) implements Part {}
 
     /**
+     * The ON CONFLICT of an INSERT.
+     *
      * @param keys the columns and expressions that name the index
      * @param assignments empty for DO NOTHING
      */

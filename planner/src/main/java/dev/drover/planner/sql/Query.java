@@ -24,6 +24,8 @@ public record Query(
     public sealed interface Body extends Node {}
 
     /**
+     * A SELECT up to its WINDOW clause.
+     *
      * @param distinct present for DISTINCT, with items for DISTINCT ON
      * @param targets the select list, which has no keyword and may be empty
      */

@@ -69,7 +69,7 @@ public sealed interface Utility extends Statement {
     record Truncate(Span span, List<FromItem.Table> tables, boolean restartIdentity, boolean cascade)
             implements Utility {}
 
-    /** @param mode in lower case, such as {@code access exclusive} */
+    /** LOCK, with its mode in lower case, such as {@code access exclusive}. */
     record Lock(Span span, List<FromItem.Table> tables, String mode, boolean nowait) implements Utility {}
 
     record Call(Span span, Expr.Call call) implements Utility {}
