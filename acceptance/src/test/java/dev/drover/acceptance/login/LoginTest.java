@@ -1,5 +1,6 @@
 package dev.drover.acceptance.login;
 
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -58,10 +59,14 @@ class LoginTest {
         superuser = server.superuser("app");
         Path data = server.log().resolveSibling("data");
         for (Path file : List.of(shards.file(), shards.key())) {
-            Path copy = Files.copy(file, data.resolve(file.getFileName()));
+            Path copy = Files.copy(file, data.resolve(file.getFileName()), REPLACE_EXISTING);
             Files.setOwner(copy, Files.getOwner(data));
         }
-        server.restartWith(Map.of("ssl", "on", "ssl_cert_file", "shard.crt", "ssl_key_file", "shard.key"));
+        Path hba = Files.writeString(data.resolve("login_hba.conf"), """
+                host all carol 127.0.0.1/32 password
+                host all all 127.0.0.1/32 scram-sha-256
+                """);
+        server.restartWith(Map.of("hba_file", hba.toString(), "ssl", "on", "ssl_cert_file", "shard.crt", "ssl_key_file", "shard.key"));
         addRole("alice", PASSWORD);
         relay = relayTo(shard(SslMode.PREFER, null), false);
         alice = relay.as("alice", PASSWORD);
@@ -181,6 +186,13 @@ class LoginTest {
         superuser.execute("ALTER ROLE bob PASSWORD '" + PASSWORD + "'");
         assertThat((Exception) refusal(relay.as("bob", PASSWORD), Map.of()))
                 .hasMessageContainingAll("verifier for role \"bob\" is not Drover's", "drover user add");
+    }
+
+    @Test
+    void aShardThatAsksForAnotherMethodIsExplained() throws Exception {
+        addRole("carol", PASSWORD);
+        assertThat((Exception) refusal(relay.as("carol", PASSWORD), Map.of()))
+                .hasMessageContainingAll("other than SCRAM-SHA-256", "pg_hba.conf");
     }
 
     @Test

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 
 /**
  * What the names of one commit's prepared transactions say: the key of its decision row, and the shard and backend
- * that decide. Each name ends with its own shard, since two shards can share a server.
+ * that decide. Each name ends with the id of the shard that it is prepared on.
  */
 record CommitName(String id, int deciderId, int deciderPid) {
     private static final Pattern NAME = Pattern.compile("drover:([0-9a-f]{32}):(\\d{1,9}):(\\d{1,9}):\\d+");

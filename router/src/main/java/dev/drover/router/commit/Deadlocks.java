@@ -2,7 +2,6 @@ package dev.drover.router.commit;
 
 import static dev.drover.router.commit.AdminConnections.query;
 import static dev.drover.router.commit.AdminConnections.update;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
@@ -12,9 +11,7 @@ import dev.drover.router.commit.WaitGraph.Party;
 import dev.drover.router.commit.WaitGraph.Reported;
 import dev.drover.router.commit.WaitGraph.Wait;
 import dev.drover.router.login.DatabaseUrl;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
+import dev.drover.router.resource.SqlFile;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -42,8 +39,8 @@ public final class Deadlocks implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Deadlocks.class);
     private static final Duration ROUND = Duration.ofMillis(400);
     private static final long ANSWER_WITHIN_MILLIS = 1000;
-    private static final String REPORT = resource("report-waiters.sql");
-    private static final String WAITS = resource("waits.sql");
+    private static final String REPORT = SqlFile.read(Deadlocks.class, "report-waiters.sql");
+    private static final String WAITS = SqlFile.read(Deadlocks.class, "waits.sql");
 
     /**
      * A transaction that has joined several shards, and has a statement running.
@@ -162,14 +159,6 @@ public final class Deadlocks implements AutoCloseable {
 
     private static <T> CompletableFuture<List<T>> orNone(CompletableFuture<List<T>> answer) {
         return answer.completeOnTimeout(List.of(), ANSWER_WITHIN_MILLIS, TimeUnit.MILLISECONDS);
-    }
-
-    private static String resource(String name) {
-        try (InputStream in = Objects.requireNonNull(Deadlocks.class.getResourceAsStream(name), name)) {
-            return new String(in.readAllBytes(), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     @Override

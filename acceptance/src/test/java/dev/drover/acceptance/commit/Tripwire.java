@@ -1,0 +1,132 @@
+package dev.drover.acceptance.commit;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+
+/** A relay to one server on loopback that can pause the next connection to send a given text. */
+final class Tripwire implements AutoCloseable {
+    private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
+
+    private final ServerSocket listener = new ServerSocket(0, 50, LOOPBACK);
+    private final List<Socket> sockets = new CopyOnWriteArrayList<>();
+    private final AtomicReference<Pause> armed = new AtomicReference<>();
+
+    /** Holds back either the statement or, once the server has run it, the answer. */
+    static final class Pause {
+        private final String text;
+        private final boolean holdsAnswer;
+        private final CompletableFuture<Pause> reached = new CompletableFuture<>();
+        private final CompletableFuture<Boolean> passes = new CompletableFuture<>();
+
+        private Pause(String text, boolean holdsAnswer) {
+            this.text = text;
+            this.holdsAnswer = holdsAnswer;
+        }
+
+        void await() {
+            reached.orTimeout(1, TimeUnit.MINUTES).join();
+        }
+
+        void resume() {
+            passes.complete(true);
+        }
+
+        /** Ends the connection, without what was held back. */
+        void cut() {
+            passes.complete(false);
+        }
+
+        private void hold() {
+            reached.complete(this);
+            if (!passes.join()) {
+                throw new IllegalStateException("cut");
+            }
+        }
+    }
+
+    Tripwire(int serverPort) throws IOException {
+        Thread.startVirtualThread(() -> {
+            while (!listener.isClosed()) {
+                accept(serverPort);
+            }
+        });
+    }
+
+    int port() {
+        return listener.getLocalPort();
+    }
+
+    Pause pauseAt(String text, boolean holdsAnswer) {
+        Pause pause = new Pause(text, holdsAnswer);
+        armed.set(pause);
+        return pause;
+    }
+
+    private void accept(int serverPort) {
+        try {
+            Socket client = listener.accept();
+            sockets.add(client);
+            Thread.startVirtualThread(() -> relay(client, serverPort));
+        } catch (IOException closed) {
+            // The loop ends.
+        }
+    }
+
+    private void relay(Socket client, int serverPort) {
+        try (client;
+                Socket server = new Socket(LOOPBACK, serverPort)) {
+            sockets.add(server);
+            AtomicReference<Pause> onAnswer = new AtomicReference<>();
+            Thread.startVirtualThread(() -> pump(server, client, answer -> {
+                Pause pause = onAnswer.getAndSet(null);
+                if (pause != null) {
+                    pause.hold();
+                }
+            }));
+            pump(client, server, sent -> {
+                Pause pause = armed.get();
+                if (pause != null && sent.contains(pause.text) && armed.compareAndSet(pause, null)) {
+                    if (pause.holdsAnswer) {
+                        onAnswer.set(pause);
+                    } else {
+                        pause.hold();
+                    }
+                }
+            });
+        } catch (IOException serverIsDown) {
+            // The client sees its connection close.
+        }
+    }
+
+    private static void pump(Socket from, Socket to, Consumer<String> inspect) {
+        byte[] bytes = new byte[16_384];
+        try (from;
+                to) {
+            to.setTcpNoDelay(true);
+            for (int count; (count = from.getInputStream().read(bytes)) > 0; ) {
+                inspect.accept(new String(bytes, 0, count, ISO_8859_1));
+                to.getOutputStream().write(bytes, 0, count);
+            }
+        } catch (IOException | IllegalStateException ended) {
+            // Both sockets are closed by now.
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        listener.close();
+        for (Socket socket : sockets) {
+            socket.close();
+        }
+    }
+}
