@@ -112,7 +112,8 @@ class CommitTest {
     @ParameterizedTest
     @ValueSource(strings = {"", "SET ROLE auditor", "SET LOCAL ROLE auditor", "SET LOCAL search_path = public, drover"})
     void anAcknowledgedCommitShowsOnEveryShard(String first) throws Exception {
-        assertThat(router.commit(router.insertEverywhere(entry, first), null).join()).isEmpty();
+        assertThat(router.commit(router.insertEverywhere(entry, first), null).join())
+                .isEmpty();
         assertThat(ledger.holding(entry)).isEqualTo(SHARDS);
     }
 
@@ -120,8 +121,11 @@ class CommitTest {
     @ValueSource(ints = {0, 1, 2})
     void aShardThatCannotBePreparedDecides(int shardId) throws Exception {
         List<ShardLink> links = router.insertEverywhere(entry, "");
-        router.run(links.get(shardId), "CREATE TEMP TABLE scratch (); NOTIFY news").join();
-        assertThat(router.commit(links, shardId == 0 ? null : SHARDS.get(shardId)).join()).isEmpty();
+        router.run(links.get(shardId), "CREATE TEMP TABLE scratch (); NOTIFY news")
+                .join();
+        assertThat(router.commit(links, shardId == 0 ? null : SHARDS.get(shardId))
+                        .join())
+                .isEmpty();
         assertThat(ledger.holding(entry)).isEqualTo(SHARDS);
     }
 
@@ -138,7 +142,8 @@ class CommitTest {
     @Test
     void aDeferredViolationOnTheDeciderIsTheClientsError() throws Exception {
         List<ShardLink> links = router.insertEverywhere(entry, "");
-        router.run(links.getFirst(), "CREATE TEMP TABLE late (n int UNIQUE INITIALLY DEFERRED)").join();
+        router.run(links.getFirst(), "CREATE TEMP TABLE late (n int UNIQUE INITIALLY DEFERRED)")
+                .join();
         router.run(links.getFirst(), "INSERT INTO late VALUES (1), (1)").join();
         assertThat(codeOf(router.commit(links, null))).isEqualTo("23505");
         assertSettled(false);
@@ -239,7 +244,8 @@ class CommitTest {
     void anOrdinaryRoleCannotDecideACommit() throws Exception {
         Paused paused = commitUntil(Step.BEFORE_DECISION);
         String id = preparedId();
-        assertThatThrownBy(() -> ledger.clerk(HOME).execute("INSERT INTO drover.commit_decision VALUES (" + id + ", true)"))
+        assertThatThrownBy(() ->
+                        ledger.clerk(HOME).execute("INSERT INTO drover.commit_decision VALUES (" + id + ", true)"))
                 .hasMessageContaining("permission denied");
         ledger.clerk(HOME).execute("SELECT drover.decide_commit(" + id + ")");
         paused.pause.cut();
@@ -266,7 +272,8 @@ class CommitTest {
         try (Connection decider = ledger.clerk(HOME).connect()) {
             Sql.execute(decider, "BEGIN");
             String name = "drover:" + needed + ":0:" + Sql.value(decider, "SELECT pg_backend_pid()") + ":2";
-            ledger.clerk(THIRD).execute("BEGIN", "INSERT INTO entry VALUES (" + entry + ")", "PREPARE TRANSACTION '" + name + "'");
+            ledger.clerk(THIRD)
+                    .execute("BEGIN", "INSERT INTO entry VALUES (" + entry + ")", "PREPARE TRANSACTION '" + name + "'");
             router = new Committer(ledger);
             await(
                     () -> ledger.admin(HOME).column("SELECT encode(id, 'hex') FROM drover.commit_decision ORDER BY 1"),
@@ -298,9 +305,12 @@ class CommitTest {
 
     @Test
     void aCommitInDoubtDelaysNoReaderOfOtherShards() throws Exception {
-        ledger.clerk(THIRD).execute("BEGIN", "LOCK drover.commit_barrier IN ROW EXCLUSIVE MODE", "PREPARE TRANSACTION 'x'");
+        ledger.clerk(THIRD)
+                .execute("BEGIN", "LOCK drover.commit_barrier IN ROW EXCLUSIVE MODE", "PREPARE TRANSACTION 'x'");
         CompletableFuture<List<Shard>> blocked = read(SHARDS, this::lookForEntry, new ArrayList<>());
-        assertThat(read(List.of(HOME, SECOND), this::lookForEntry, new ArrayList<>()).join()).isEmpty();
+        assertThat(read(List.of(HOME, SECOND), this::lookForEntry, new ArrayList<>())
+                        .join())
+                .isEmpty();
         assertThat(blocked).isNotDone();
         ledger.clerk(THIRD).execute("ROLLBACK PREPARED 'x'");
         assertThat(blocked.join()).isEmpty();
@@ -340,7 +350,8 @@ class CommitTest {
 
     private static CompletableFuture<SqlError> report(Committer owner, List<ShardLink> links, long startedMillis) {
         CompletableFuture<SqlError> aborted = new CompletableFuture<>();
-        Map<Shard, Integer> pids = Map.of(HOME, links.get(0).pid(), SECOND, links.get(1).pid());
+        Map<Shard, Integer> pids =
+                Map.of(HOME, links.get(0).pid(), SECOND, links.get(1).pid());
         owner.waiters.add(new Deadlocks.Waiter(1, startedMillis, pids, aborted::complete));
         return aborted;
     }

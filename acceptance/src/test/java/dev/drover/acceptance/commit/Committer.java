@@ -57,12 +57,15 @@ final class Committer implements AutoCloseable, Pools.Registry, ShardLink.Holder
     }
 
     <T> CompletableFuture<T> onLoop(Supplier<CompletableFuture<T>> work) {
-        return CompletableFuture.supplyAsync(work, loop).thenCompose(started -> started).orTimeout(1, TimeUnit.MINUTES);
+        return CompletableFuture.supplyAsync(work, loop)
+                .thenCompose(started -> started)
+                .orTimeout(1, TimeUnit.MINUTES);
     }
 
     /** The clerk's transaction on one shard, after these statements. */
     ShardLink begin(Shard shard, String sql) {
-        ShardLink link = onLoop(() -> connect(shard, Ledger.CLERK).thenApply(backend -> new ShardLink(backend, this, backend::close)))
+        ShardLink link = onLoop(() ->
+                        connect(shard, Ledger.CLERK).thenApply(backend -> new ShardLink(backend, this, backend::close)))
                 .join();
         run(link, "BEGIN; " + sql).join();
         return link;

@@ -31,13 +31,16 @@ final class Ledger implements AutoCloseable {
         DatabaseUrl home = DatabaseUrl.parse(admin(HOME).url());
         Installer.install(home, HOME.name());
         for (Shard shard : List.of(SECOND, THIRD)) {
-            Installer.addShard(home, shard.name(), DatabaseUrl.parse(admin(shard).url()).address());
+            Installer.addShard(
+                    home, shard.name(), DatabaseUrl.parse(admin(shard).url()).address());
         }
         for (Endpoint admin : admins) {
             admin.execute(
-                            "CREATE ROLE auditor",
-                            "CREATE ROLE clerk LOGIN PASSWORD '" + TestServer.PASSWORD + "' IN ROLE auditor",
-                            "GRANT clerk TO admin","CREATE TABLE entry (id int PRIMARY KEY)", "GRANT ALL ON entry TO clerk, auditor");
+                    "CREATE ROLE auditor",
+                    "CREATE ROLE clerk LOGIN PASSWORD '" + TestServer.PASSWORD + "' IN ROLE auditor",
+                    "GRANT clerk TO admin",
+                    "CREATE TABLE entry (id int PRIMARY KEY)",
+                    "GRANT ALL ON entry TO clerk, auditor");
         }
     }
 

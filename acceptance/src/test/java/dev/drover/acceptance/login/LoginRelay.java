@@ -76,7 +76,8 @@ final class LoginRelay implements ClientLogin.Host, AutoCloseable {
 
     @Override
     public CompletableFuture<?> cancel(int processId, byte[] key) {
-        return ShardLogin.cancel(loops.next(), shard, processId, ByteBuffer.wrap(key).getInt());
+        return ShardLogin.cancel(
+                loops.next(), shard, processId, ByteBuffer.wrap(key).getInt());
     }
 
     @Override
@@ -95,8 +96,9 @@ final class LoginRelay implements ClientLogin.Host, AutoCloseable {
                     });
                     out.writeByte(FromServer.BACKEND_KEY_DATA).writeInt(12);
                     out.writeInt(connected.processId()).writeInt(connected.cancelKey());
-                    channel.writeAndFlush(
-                            out.writeByte(FromServer.READY_FOR_QUERY).writeInt(5).writeByte('I'));
+                    channel.writeAndFlush(out.writeByte(FromServer.READY_FOR_QUERY)
+                            .writeInt(5)
+                            .writeByte('I'));
                     channel.pipeline().addLast(new Forward(connected.channel()));
                     connected.channel().pipeline().addLast(new Forward(channel));
                 });

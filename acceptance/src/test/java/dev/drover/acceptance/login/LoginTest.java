@@ -66,7 +66,8 @@ class LoginTest {
                 host all carol 127.0.0.1/32 password
                 host all all 127.0.0.1/32 scram-sha-256
                 """);
-        server.restartWith(Map.of("hba_file", hba.toString(), "ssl", "on", "ssl_cert_file", "shard.crt", "ssl_key_file", "shard.key"));
+        server.restartWith(Map.of(
+                "hba_file", hba.toString(), "ssl", "on", "ssl_cert_file", "shard.crt", "ssl_key_file", "shard.key"));
         addRole("alice", PASSWORD);
         relay = relayTo(shard(SslMode.PREFER, null), false);
         alice = relay.as("alice", PASSWORD);
@@ -80,7 +81,8 @@ class LoginTest {
 
     private static void addRole(String role, String password) throws SQLException {
         VERIFIERS.put(role, ScramVerifier.of(password));
-        superuser.execute("CREATE ROLE " + role + " LOGIN PASSWORD '" + VERIFIERS.get(role).format() + "'");
+        superuser.execute("CREATE ROLE " + role + " LOGIN PASSWORD '"
+                + VERIFIERS.get(role).format() + "'");
     }
 
     private static ShardAddress shard(SslMode mode, @Nullable Certificate root) {
@@ -107,7 +109,8 @@ class LoginTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"sslmode=require sslnegotiation=direct", "min_protocol_version=3.2 max_protocol_version=3.2"})
+    @ValueSource(
+            strings = {"sslmode=require sslnegotiation=direct", "min_protocol_version=3.2 max_protocol_version=3.2"})
     void psqlUsesWhatPostgres18Offers(String options) throws Exception {
         assumeTrue(TestServer.BINARIES.major() >= 18);
         assertThat(psql(options).orFail().out()).isEqualTo("alice true\n");
@@ -117,10 +120,14 @@ class LoginTest {
     @ValueSource(strings = {"postgres", "direct"})
     void jdbcVerifiesTheRouterAndBindsToIt(String negotiation) throws Exception {
         try (Connection connection = alice.connect(Map.of(
-                "sslmode", "verify-full",
-                "sslrootcert", routers.file().toString(),
-                "channelBinding", "require",
-                "sslNegotiation", negotiation))) {
+                "sslmode",
+                "verify-full",
+                "sslrootcert",
+                routers.file().toString(),
+                "channelBinding",
+                "require",
+                "sslNegotiation",
+                negotiation))) {
             assertThat(Sql.value(connection, WHO)).isEqualTo("alice true");
         }
     }
@@ -135,9 +142,11 @@ class LoginTest {
 
     @Test
     void theDatabaseIsNamedOnlyToThoseWhoLogIn() {
-        assertThat(refusal(new Endpoint(relay.port(), "other", "alice", PASSWORD), Map.of()).getSQLState())
+        assertThat(refusal(new Endpoint(relay.port(), "other", "alice", PASSWORD), Map.of())
+                        .getSQLState())
                 .isEqualTo("3D000");
-        assertThat(refusal(new Endpoint(relay.port(), "other", "alice", "wrong"), Map.of()).getSQLState())
+        assertThat(refusal(new Endpoint(relay.port(), "other", "alice", "wrong"), Map.of())
+                        .getSQLState())
                 .isEqualTo("28P01");
     }
 
@@ -145,7 +154,8 @@ class LoginTest {
     void requiredTlsRefusesPlaintext() throws Exception {
         try (LoginRelay strict = relayTo(shard(SslMode.DISABLE, null), true)) {
             Endpoint endpoint = strict.as("alice", PASSWORD);
-            assertThat(refusal(endpoint, Map.of("sslmode", "disable")).getSQLState()).isEqualTo("28000");
+            assertThat(refusal(endpoint, Map.of("sslmode", "disable")).getSQLState())
+                    .isEqualTo("28000");
             assertThat(endpoint.value(WHO)).isEqualTo("alice false");
         }
     }
@@ -197,7 +207,8 @@ class LoginTest {
 
     @Test
     void aShardIsCheckedAsSslmodeSays() throws Exception {
-        ShardAddress byName = new ShardAddress("localhost", server.port(), "app", SslMode.VERIFY_CA, shards.file() + "");
+        ShardAddress byName =
+                new ShardAddress("localhost", server.port(), "app", SslMode.VERIFY_CA, shards.file() + "");
         for (ShardAddress good : List.of(
                 shard(SslMode.REQUIRE, null), shard(SslMode.VERIFY_FULL, shards), shard(SslMode.ALLOW, null), byName)) {
             assertThat(logIn(good).parameters()).containsEntry("session_authorization", "alice");
@@ -216,7 +227,8 @@ class LoginTest {
     void aShardWithoutTlsServesOnlyModesThatAllowIt() throws Exception {
         try (LoginRelay plain = new LoginRelay(
                 shard(SslMode.DISABLE, null), VERIFIERS, LoginRelay.policy(null, false, Duration.ofMinutes(1)))) {
-            assertThat(logIn(new ShardAddress("127.0.0.1", plain.port(), "app")).processId()).isPositive();
+            assertThat(logIn(new ShardAddress("127.0.0.1", plain.port(), "app")).processId())
+                    .isPositive();
             assertThatThrownBy(() -> logIn(new ShardAddress("127.0.0.1", plain.port(), "app", SslMode.REQUIRE, null)))
                     .hasMessageContaining("doesn't support TLS");
         }
@@ -225,7 +237,8 @@ class LoginTest {
     @Test
     void allowFallsBackToTlsWhenPlaintextIsRefused() throws Exception {
         try (LoginRelay strict = relayTo(shard(SslMode.DISABLE, null), true)) {
-            assertThat(logIn(new ShardAddress("127.0.0.1", strict.port(), "app", SslMode.ALLOW, null)).processId())
+            assertThat(logIn(new ShardAddress("127.0.0.1", strict.port(), "app", SslMode.ALLOW, null))
+                            .processId())
                     .isPositive();
         }
     }
@@ -260,7 +273,8 @@ class LoginTest {
 
     @Test
     void inMemoryClientsNeedThePasswordToo() {
-        assertThat(catchThrowableOfType(SQLException.class, () -> inMemory("wrong")).getSQLState())
+        assertThat(catchThrowableOfType(SQLException.class, () -> inMemory("wrong"))
+                        .getSQLState())
                 .isEqualTo("28P01");
     }
 
@@ -287,7 +301,8 @@ class LoginTest {
         try (LoginRelay brief = relayTo(shard(SslMode.DISABLE, null), false)) {
             connection = brief.memory.open("app", "alice", PASSWORD, new Properties());
         }
-        assertThat(catchThrowableOfType(SQLException.class, () -> Sql.value(connection, "SELECT 1")).getSQLState())
+        assertThat(catchThrowableOfType(SQLException.class, () -> Sql.value(connection, "SELECT 1"))
+                        .getSQLState())
                 .startsWith("08");
     }
 }

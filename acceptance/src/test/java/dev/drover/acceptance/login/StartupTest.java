@@ -160,7 +160,8 @@ class StartupTest {
                         new LoginRelay(UNUSED, Map.of(), LoginRelay.policy(null, false, Duration.ofMillis(50)));
                 Socket socket = new Socket("127.0.0.1", impatient.port())) {
             socket.setSoTimeout(60_000);
-            assertThat(new String(socket.getInputStream().readAllBytes(), ISO_8859_1)).contains("C57014");
+            assertThat(new String(socket.getInputStream().readAllBytes(), ISO_8859_1))
+                    .contains("C57014");
         }
     }
 }

@@ -49,7 +49,8 @@ final class BarrierHold {
 
         /** A commit held it, or a connection turned out to be dead; a shard that is down fails the next attempt. */
         boolean isWorthRetrying(boolean connected) {
-            return connected && reason instanceof SqlError error
+            return connected
+                    && reason instanceof SqlError error
                     && (error.is(SqlState.LOCK_NOT_AVAILABLE) || error.isFatal());
         }
     }
@@ -71,7 +72,8 @@ final class BarrierHold {
         connections.values().removeIf(backend -> !backend.isOpen());
         return CompletableFuture.allOf(shards.stream()
                 .filter(shard -> !connections.containsKey(shard))
-                .map(shard -> blame(shard, Futures.attempt(() -> connector.apply(shard)).thenAccept(this::adopt)))
+                .map(shard -> blame(
+                        shard, Futures.attempt(() -> connector.apply(shard)).thenAccept(this::adopt)))
                 .toArray(CompletableFuture<?>[]::new));
     }
 
@@ -86,8 +88,8 @@ final class BarrierHold {
     /** Locks the connected shards one after another. Fails with {@link Blocked}; {@link #unlock} either way. */
     CompletableFuture<?> lock(Set<Shard> shards) {
         lockingSinceNanos = System.nanoTime();
-        Future<?> silence = loop.schedule(
-                () -> locked.getLast().close(), SILENCE_LIMIT.toMillis(), TimeUnit.MILLISECONDS);
+        Future<?> silence =
+                loop.schedule(() -> locked.getLast().close(), SILENCE_LIMIT.toMillis(), TimeUnit.MILLISECONDS);
         CompletableFuture<?> chain = CompletableFuture.completedFuture(shards);
         for (Backend backend : connections.values().stream()
                 .filter(each -> shards.contains(each.shard()))

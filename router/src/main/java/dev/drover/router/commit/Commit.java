@@ -150,7 +150,8 @@ public final class Commit {
     private CompletableFuture<Optional<SqlError>> finish() {
         return Futures.all(parts.stream().map(part -> part.finish(true)).toList())
                 .thenApply(finished -> finished.contains(false)
-                        ? Optional.of(notYetOn(parts.get(finished.indexOf(false)).link.shard()))
+                        ? Optional.of(
+                                notYetOn(parts.get(finished.indexOf(false)).link.shard()))
                         : Optional.empty());
     }
 
@@ -200,7 +201,8 @@ public final class Commit {
             this.link = link;
             String sql = first + "SET LOCAL synchronous_commit = on; SHOW role; PREPARE TRANSACTION '"
                     + name.on(link.shard().id()) + "'";
-            this.prepared = send(link, sql, row -> role = Row.read(row, ISO_8859_1).text(0))
+            this.prepared = send(
+                            link, sql, row -> role = Row.read(row, ISO_8859_1).text(0))
                     .thenAccept(outcome -> expect("PREPARE TRANSACTION", outcome));
         }
 
@@ -223,7 +225,10 @@ public final class Commit {
                 return CompletableFuture.completedFuture(true);
             }
             List<String> now = new ArrayList<>(1);
-            return send(link, "SHOW role", row -> now.add(Row.read(row, ISO_8859_1).text(0)))
+            return send(
+                            link,
+                            "SHOW role",
+                            row -> now.add(Row.read(row, ISO_8859_1).text(0)))
                     .thenApply(shown -> now.contains(role));
         }
     }

@@ -143,7 +143,9 @@ public final class Deadlocks implements AutoCloseable {
                 router,
                 router,
                 members.stream().mapToLong(member -> member.transaction().id()).toArray(),
-                members.stream().mapToLong(member -> member.transaction().startedMillis()).toArray(),
+                members.stream()
+                        .mapToLong(member -> member.transaction().startedMillis())
+                        .toArray(),
                 members.stream().mapToInt(Member::pid).toArray());
     }
 

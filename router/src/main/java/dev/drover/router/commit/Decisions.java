@@ -31,15 +31,17 @@ final class Decisions {
 
     List<Prepared> preparedOn(int shardId) throws SQLException {
         return admin
-                .call(shardId, connection -> query(
-                        connection,
-                        row -> {
-                            String role = row.getString(2);
-                            String preparedAt = row.getString(3);
-                            return CommitName.parse(row.getString(1), shardId)
-                                    .map(name -> new Prepared(name, role, preparedAt));
-                        },
-                        """
+                .call(
+                        shardId,
+                        connection -> query(
+                                connection,
+                                row -> {
+                                    String role = row.getString(2);
+                                    String preparedAt = row.getString(3);
+                                    return CommitName.parse(row.getString(1), shardId)
+                                            .map(name -> new Prepared(name, role, preparedAt));
+                                },
+                                """
                         SELECT gid, coalesce(owner, ''), prepared::text FROM pg_prepared_xacts
                         WHERE database = current_database() ORDER BY gid"""))
                 .stream()
@@ -51,7 +53,9 @@ final class Decisions {
     Optional<String> decidersTransaction(CommitName name) throws SQLException {
         String sql = "SELECT virtualtransaction FROM pg_locks WHERE pid = ? AND locktype = 'virtualxid'";
         return admin
-                .call(name.deciderId(), connection -> query(connection, row -> row.getString(1), sql, name.deciderPid()))
+                .call(
+                        name.deciderId(),
+                        connection -> query(connection, row -> row.getString(1), sql, name.deciderPid()))
                 .stream()
                 .findFirst();
     }
@@ -117,7 +121,8 @@ final class Decisions {
                 deleted = update(
                         connection,
                         "DELETE FROM drover.commit_decision WHERE ctid = ANY (ARRAY(SELECT ctid FROM"
-                                + " drover.commit_decision WHERE " + old + " AND encode(id, 'hex') <> ALL (?) LIMIT ?))",
+                                + " drover.commit_decision WHERE " + old
+                                + " AND encode(id, 'hex') <> ALL (?) LIMIT ?))",
                         idsPreparedAnywhere(),
                         PRUNE_BATCH_ROWS);
                 connection.commit();

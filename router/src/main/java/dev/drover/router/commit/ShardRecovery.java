@@ -120,7 +120,8 @@ final class ShardRecovery {
             return update(
                     home, "DELETE FROM drover.in_doubt_report WHERE shard_id = ? AND name <> ALL (?)", shardId, names);
         });
-        inDoubt.forEach((prepared, reason) -> LOG.warn("{} is in doubt: {}", prepared.name().on(shardId), reason));
+        inDoubt.forEach((prepared, reason) ->
+                LOG.warn("{} is in doubt: {}", prepared.name().on(shardId), reason));
         reported = inDoubt;
     }
 }

@@ -34,7 +34,8 @@ final class WaitGraph {
     private final Map<Party, List<Wait>> waitsOf = new HashMap<>();
 
     WaitGraph(Collection<Wait> waits) {
-        waits.forEach(wait -> waitsOf.computeIfAbsent(wait.waiter(), party -> new ArrayList<>()).add(wait));
+        waits.forEach(wait -> waitsOf.computeIfAbsent(wait.waiter(), party -> new ArrayList<>())
+                .add(wait));
     }
 
     /** Whether it is the youngest in a cycle over several shards. A cycle within one shard is that shard's to break. */

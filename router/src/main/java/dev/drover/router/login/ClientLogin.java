@@ -100,7 +100,8 @@ public final class ClientLogin extends ByteToMessageDecoder {
         ctx.pipeline().addBefore(ctx.name(), null, tlsOffer);
         deadline = ctx.executor()
                 .schedule(
-                        () -> fail(ctx, SqlError.of(SqlState.QUERY_CANCELED, "canceling authentication due to timeout")),
+                        () -> fail(
+                                ctx, SqlError.of(SqlState.QUERY_CANCELED, "canceling authentication due to timeout")),
                         policy.timeout().toMillis(),
                         TimeUnit.MILLISECONDS);
     }
@@ -155,8 +156,8 @@ public final class ClientLogin extends ByteToMessageDecoder {
         if (code - askedMinor != Handshake.VERSION_3_0) {
             throw SqlError.of(
                     SqlState.FEATURE_NOT_SUPPORTED,
-                    "unsupported frontend protocol " + (code >>> 16) + "." + askedMinor
-                            + ": server supports 3.0 to 3." + NEWEST_MINOR_VERSION);
+                    "unsupported frontend protocol " + (code >>> 16) + "." + askedMinor + ": server supports 3.0 to 3."
+                            + NEWEST_MINOR_VERSION);
         }
         if (tls == null && policy.tlsRequired()) {
             throw SqlError.of(SqlState.INVALID_AUTHORIZATION_SPECIFICATION, "this router accepts only TLS connections")
@@ -166,7 +167,8 @@ public final class ClientLogin extends ByteToMessageDecoder {
         minorVersion = Math.min(askedMinor, NEWEST_MINOR_VERSION);
         if (minorVersion < askedMinor || !startup.extensions().isEmpty()) {
             Handshake.send(ctx, FromServer.NEGOTIATE_PROTOCOL_VERSION, out -> {
-                out.writeInt(Handshake.VERSION_3_0 + minorVersion).writeInt(startup.extensions().size());
+                out.writeInt(Handshake.VERSION_3_0 + minorVersion)
+                        .writeInt(startup.extensions().size());
                 startup.extensions().forEach(name -> Frames.writeString(out, name, UTF_8));
             });
         }

@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 final class ScramChallenge {
     private static final Pattern FIRST =
             Pattern.compile("(?<header>(?:n|y|p=[^,]*),,)(?<bare>n=[^,]*,r=(?<nonce>[!-+\\--~]+)(?:,.*)?)");
-    private static final Pattern FINAL = Pattern.compile(
-            "(?<signed>c=(?<binding>[^,]*),r=(?<nonce>[^,]*)(?:,.*)?),p=(?<proof>[A-Za-z0-9+/]{43}=)");
+    private static final Pattern FINAL =
+            Pattern.compile("(?<signed>c=(?<binding>[^,]*),r=(?<nonce>[^,]*)(?:,.*)?),p=(?<proof>[A-Za-z0-9+/]{43}=)");
 
     private final ScramVerifier verifier;
     private final String clientFirst;

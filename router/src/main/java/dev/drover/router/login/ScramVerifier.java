@@ -11,8 +11,8 @@ public final class ScramVerifier {
     static final int DEFAULT_ITERATIONS = 4096;
     static final int SALT_BYTES = 16;
 
-    private static final Pattern TEXT = Pattern.compile(
-            "SCRAM-SHA-256\\$([1-9]\\d{0,8}):([\\w+/=]+)\\$([A-Za-z0-9+/]{43}=):([A-Za-z0-9+/]{43}=)");
+    private static final Pattern TEXT =
+            Pattern.compile("SCRAM-SHA-256\\$([1-9]\\d{0,8}):([\\w+/=]+)\\$([A-Za-z0-9+/]{43}=):([A-Za-z0-9+/]{43}=)");
 
     final int iterations;
     final byte[] salt;

@@ -20,7 +20,11 @@ import org.postgresql.ssl.DefaultJavaSSLFactory;
  * @param sslRootCert a file of PEM certificates, {@code system} for the JVM's trust store, or null
  */
 public record ShardAddress(
-        String host, int port, String database, SslMode sslMode, @Nullable String sslRootCert) {
+        String host,
+        int port,
+        String database,
+        SslMode sslMode,
+        @Nullable String sslRootCert) {
     static final String SYSTEM_ROOTS = "system";
     static final int CONNECT_TIMEOUT_SECONDS = 10;
 

@@ -124,13 +124,13 @@ final class ShardDial<T> {
                 return;
             }
             channel.close();
-            Throwable failure = wrapped instanceof CompletionException && wrapped.getCause() != null
-                    ? wrapped.getCause()
-                    : wrapped;
+            Throwable failure =
+                    wrapped instanceof CompletionException && wrapped.getCause() != null ? wrapped.getCause() : wrapped;
             boolean noHbaEntry =
                     failure instanceof SqlError error && error.is(SqlState.INVALID_AUTHORIZATION_SPECIFICATION);
             boolean preferred = tls != null && address.sslMode() == SslMode.PREFER;
-            boolean otherWay = (noHbaEntry && later != null) || (preferred && (noHbaEntry || failure instanceof SSLException));
+            boolean otherWay =
+                    (noHbaEntry && later != null) || (preferred && (noHbaEntry || failure instanceof SSLException));
             if (otherWay && !result.isDone()) {
                 attempt(hosts, later, null);
             } else {

@@ -173,7 +173,9 @@ public final class ShardLogin extends ByteToMessageDecoder {
         }
         advance(Stage.STARTED, Stage.EXCHANGING);
         SslHandler tls = ctx.pipeline().get(SslHandler.class);
-        byte[] hash = tls == null ? null : Scram.certificateHash(tls.engine().getSession().getPeerCertificates()[0]);
+        byte[] hash = tls == null
+                ? null
+                : Scram.certificateHash(tls.engine().getSession().getPeerCertificates()[0]);
         ScramResponse exchange = new ScramResponse(role, secret, offered, hash);
         scram = exchange;
         Handshake.send(ctx, FromClient.PASSWORD, out -> {

@@ -21,7 +21,9 @@ class WaitGraphTest {
     }
 
     private static List<Reported> victims(Wait... waits) {
-        return Stream.of(OLD, YOUNG, YOUNGEST).filter(new WaitGraph(List.of(waits))::isVictim).toList();
+        return Stream.of(OLD, YOUNG, YOUNGEST)
+                .filter(new WaitGraph(List.of(waits))::isVictim)
+                .toList();
     }
 
     @Test

@@ -23,7 +23,8 @@ class DatabaseUrlTest {
     void hasTheDefaultsOfLibpq() {
         assertThat(DatabaseUrl.parse("postgresql://me@[::1]").address()).isEqualTo(new ShardAddress("::1", 5432, "me"));
         assertThat(DatabaseUrl.parse("postgresql://h/d?sslrootcert=system&password=a%26b"))
-                .isEqualTo(new DatabaseUrl(new ShardAddress("h", 5432, "d", SslMode.VERIFY_FULL, "system"), null, "a&b"));
+                .isEqualTo(
+                        new DatabaseUrl(new ShardAddress("h", 5432, "d", SslMode.VERIFY_FULL, "system"), null, "a&b"));
     }
 
     @ParameterizedTest

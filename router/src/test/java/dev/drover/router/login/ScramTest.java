@@ -24,10 +24,12 @@ class ScramTest {
         ScramResponse client = client(BOTH, CERTIFICATE);
         ScramChallenge server = server(client);
         assertThat(client.accepts("")).isFalse();
-        ScramChallenge.Passed passed = server.check(client.answer(server.text())).orElseThrow();
+        ScramChallenge.Passed passed =
+                server.check(client.answer(server.text())).orElseThrow();
         assertThat(passed.keys().clientKey).isEqualTo(VERIFIER.unlock("secret").orElseThrow().clientKey);
         assertThat(client.accepts(passed.serverFinal())).isTrue();
-        assertThat(client.accepts(Scram.serverFinal(VERIFIER, "another exchange"))).isFalse();
+        assertThat(client.accepts(Scram.serverFinal(VERIFIER, "another exchange")))
+                .isFalse();
     }
 
     @Test
