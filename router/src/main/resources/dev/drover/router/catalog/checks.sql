@@ -126,3 +126,36 @@ BEGIN
     END LOOP;
     PERFORM drover.check_foreign_key(f, committing) FROM pg_constraint f WHERE contype = 'f' AND conrelid = ANY (relations);
 END $$;
+
+-- Routers don't see into a session's temporary objects, and take them to need the home shard alone.
+CREATE FUNCTION drover.check_temporary_objects() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    spread_table regclass;
+BEGIN
+    WITH RECURSIVE reached (catalog, object) AS (
+        SELECT classid, objid FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema()
+        UNION
+        SELECT next.* FROM reached r, LATERAL (
+            SELECT d.refclassid, d.refobjid FROM pg_depend d
+            WHERE (d.classid, d.objid) = (r.catalog, r.object) AND r.catalog <> 'pg_class'::regclass
+              AND d.refclassid IN ('pg_class'::regclass, 'pg_proc'::regclass)
+            UNION ALL
+            SELECT 'pg_rewrite'::regclass::oid, w.oid FROM pg_rewrite w JOIN pg_class c ON c.oid = ev_class
+            WHERE r.catalog = 'pg_class'::regclass AND ev_class = r.object AND c.relkind <> 'm'
+            UNION ALL
+            SELECT 'pg_proc'::regclass::oid, tgfoid FROM drover.user_trigger
+            WHERE r.catalog = 'pg_class'::regclass AND tgrelid = r.object
+            UNION ALL
+            -- A body that is a string has no recorded dependencies, so each of its words may be a name.
+            SELECT named.* FROM pg_proc p, regexp_split_to_table(p.prosrc || ' ' || lower(p.prosrc), '\W+') word, LATERAL (
+                SELECT tableoid, oid FROM pg_class WHERE relname = word::name
+                UNION ALL SELECT tableoid, oid FROM pg_proc WHERE proname = word::name AND oid >= 16384) named
+            WHERE r.catalog = 'pg_proc'::regclass AND p.oid = r.object) next)
+    SELECT relation INTO spread_table FROM reached JOIN drover.table_placement ON relation = object
+    WHERE catalog = 'pg_class'::regclass AND kind = 'distributed' AND spread;
+    IF FOUND THEN
+        PERFORM drover.refuse(format('let a temporary view, function, trigger or rule use table %s', spread_table),
+            'It would see the home shard''s rows alone.', 'Make the object an ordinary one, or copy the rows to a temporary table.');
+    END IF;
+END $$;

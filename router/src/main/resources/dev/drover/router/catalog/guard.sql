@@ -112,7 +112,7 @@ END;
 CREATE FUNCTION drover.guard_table(relation regclass, kind text, keyspace_id int, key_column name) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    partitioned boolean := (SELECT relkind = 'p' FROM pg_class WHERE oid = relation);
+    partitioned boolean := (SELECT relkind <> 'r' FROM pg_class WHERE oid = relation);
     guard record;
 BEGIN
     FOR guard IN
@@ -237,3 +237,9 @@ BEGIN
         END IF;
     END LOOP;
 END $$;
+
+-- The columns that COPY reads and writes.
+CREATE FUNCTION drover.copied_columns(relation regclass) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT coalesce(string_agg(quote_ident(attname), ', ' ORDER BY attnum), '') FROM pg_attribute
+    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '');

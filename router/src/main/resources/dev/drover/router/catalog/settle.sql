@@ -138,7 +138,7 @@ BEGIN
         FROM pg_class c
         JOIN drover.table_placement p ON p.relation = c.oid
         JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE c.oid = ANY (relations) AND c.relkind IN ('r', 'p') AND EXISTS (SELECT FROM drover.outline WHERE oid = c.oid)
+        WHERE c.oid = ANY (relations) AND c.relkind IN ('r', 'p', 'm') AND EXISTS (SELECT FROM drover.outline WHERE oid = c.oid)
         ORDER BY c.oid));
 END $$;
 
@@ -180,3 +180,36 @@ BEGIN
     PERFORM drover.mark_settled();
     RETURN json_build_object('tables', tables, 'sequences', drover.describe_sequences(touched));
 END $$;
+
+CREATE FUNCTION drover.temporary_objects() RETURNS bigint LANGUAGE sql STABLE
+RETURN (SELECT count(*) FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema());
+
+-- What the names in a statement mean, under the caller's search_path.
+CREATE FUNCTION drover.describe_targets(names text[]) RETURNS json LANGUAGE sql STABLE
+RETURN json_build_object('temporaryObjects', drover.temporary_objects(), 'relations', ARRAY(
+    SELECT json_build_object('oid', oid::int4, 'temporary', relpersistence = 't', 'owned', pg_has_role(relowner, 'USAGE'))
+    FROM unnest(names) name JOIN pg_class ON oid = to_regclass(name)));
+
+CREATE FUNCTION drover.slots_of(keyspace int, shard int) RETURNS int4multirange LANGUAGE sql STABLE
+RETURN (
+    SELECT coalesce(range_agg(int4range(first_slot, last_slot, '[]')), '{}') FROM drover.slot_range
+    WHERE keyspace_id = keyspace AND shard_id = shard);
+
+-- The qualified name that CREATE gives a relation, if one has it.
+CREATE FUNCTION drover.created_as(schema name, name name, temporary boolean) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT qualified FROM format('%I.%I', CASE WHEN temporary THEN 'pg_temp' ELSE coalesce(schema, current_schema, '?') END, name) qualified
+    WHERE to_regclass(qualified) IS NOT NULL);
+
+-- CREATE TABLE for a table that has only columns, as CREATE TABLE AS makes it.
+CREATE FUNCTION drover.plain_definition(relation regclass) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (
+    SELECT format('CREATE %s TABLE %s (%s) %s', CASE relpersistence WHEN 'u' THEN 'UNLOGGED' END, relation,
+        (SELECT string_agg(format('%I %s %s', c->>'name', c->>'typeSql', 'COLLATE ' || (c->>'collationSql')), ', ' ORDER BY place)
+         FROM unnest(drover.describe_columns(relation, false)) WITH ORDINALITY t (c, place)),
+        (SELECT 'WITH (' || string_agg(format('%I = %L', option_name, option_value), ', ') || ')' FROM pg_options_to_table(reloptions)))
+    FROM pg_class WHERE oid = relation);
+
+CREATE FUNCTION drover.declared_tables() RETURNS json LANGUAGE sql STABLE
+RETURN to_json(ARRAY(SELECT relation::oid::int4 FROM drover.placed_table WHERE NOT settled));

@@ -97,3 +97,29 @@ CREATE VIEW drover.user_trigger AS
 SELECT tgrelid, tgname, tgfoid, tgtype, tgenabled, tgattr, tgoldtable, tgnewtable FROM pg_trigger
 WHERE NOT tgisinternal AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) <> 'drover'::regnamespace;
 GRANT SELECT ON drover.user_trigger TO PUBLIC;
+
+CREATE FUNCTION drover.outline_digest() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT coalesce(sum(hashtextextended(concat(relation, columns), 0)), 0)::text FROM drover.outline);
+
+-- The admin finishes a role's prepared transactions after a crash, and PostgreSQL lets it only as that role.
+CREATE FUNCTION drover.admit_admin(role name) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    admin regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'drover');
+BEGIN
+    IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = role) AND NOT pg_has_role(admin, role,
+        CASE WHEN current_setting('server_version_num')::int >= 160000 THEN 'SET' ELSE 'MEMBER' END)
+    THEN
+        EXECUTE format('GRANT %I TO %s', role, admin);
+    END IF;
+EXCEPTION WHEN insufficient_privilege OR invalid_grant_operation THEN
+    RAISE WARNING 'Drover cannot recover the commits of role "%" after a crash', role
+        USING HINT = format('Run GRANT %I TO %s.', role, admin);
+END $$;
+
+-- A table's indexes, for building on one shard what another has.
+CREATE FUNCTION drover.describe_indexes(relation regclass) RETURNS json
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN to_json(ARRAY(
+    SELECT json_build_object('name', relname, 'definition', pg_get_indexdef(indexrelid), 'valid', indisvalid)
+    FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = relation ORDER BY indexrelid));

@@ -1,0 +1,61 @@
+package dev.drover.router.ddl;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.Shard;
+import dev.drover.router.catalog.Catalog;
+import dev.drover.router.catalog.ClusterState;
+import java.util.HashSet;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The functions with which each shard's guard knows its slots. Only the admin may write them, so they are made outside
+ * the client's transaction, before it needs them, and dropped after it.
+ */
+final class Keyspaces {
+    private static final Logger LOG = LoggerFactory.getLogger(Keyspaces.class);
+
+    private final Catalog catalog;
+    private final Set<Integer> created = new HashSet<>();
+
+    private record Assigned(int id, String keyType, String ranges) {}
+
+    Keyspaces(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    /** Locks the tables that were just declared, and gives their new keyspaces' slots to shards. */
+    void assign(Shards shards) {
+        for (Assigned keyspace : shards.atHome().read("drover.assign_slots(drover.lock_declared())", Assigned[].class)) {
+            created.add(keyspace.id());
+            for (Shard shard : shards.all()) {
+                catalog.administer(
+                        shard,
+                        "SELECT drover.define_keyspace(?, ?, ?::json, ?)",
+                        keyspace.id(),
+                        keyspace.keyType(),
+                        keyspace.ranges(),
+                        catalog.current().epoch() + 1);
+            }
+        }
+    }
+
+    /** @param kept the keyspaces as the transaction has left them */
+    void forgetUnused(ClusterState before, ClusterState kept) {
+        Set<Integer> unused = new HashSet<>(created);
+        before.keyspaces().stream().map(Keyspace::id).forEach(unused::add);
+        kept.keyspaces().stream().map(Keyspace::id).forEach(unused::remove);
+        catalog.current().keyspaces().stream().map(Keyspace::id).forEach(unused::remove);
+        for (int id : unused) {
+            for (Shard shard : before.map().shards()) {
+                try {
+                    catalog.administer(shard, "SELECT drover.forget_keyspace(?)", id);
+                } catch (SqlError e) {
+                    LOG.info("Keyspace {} leaves two unused functions on shard {}: {}", id, shard.name(), e.getMessage());
+                }
+            }
+        }
+    }
+}

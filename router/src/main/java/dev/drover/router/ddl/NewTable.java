@@ -1,0 +1,86 @@
+package dev.drover.router.ddl;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.sql.Lexer;
+import dev.drover.planner.sql.Name;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Utility;
+import dev.drover.router.exec.BlockingExecution;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.Parameters;
+
+/**
+ * CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW, in two steps: every shard makes the relation without rows,
+ * and then an ordinary statement fills it.
+ *
+ * @param create the statement that makes it empty
+ */
+record NewTable(Name name, String create, String query, Kind kind, boolean filled) {
+    enum Kind {
+        TABLE,
+        TEMPORARY_TABLE,
+        MATERIALIZED_VIEW
+    }
+
+    static NewTable of(Utility.CreateAs statement, Source source) {
+        if (!(statement.query() instanceof Query query)) {
+            throw SqlError.refusal(
+                    "create a table from EXECUTE",
+                    "Every shard needs the query's text.",
+                    "Write the query in place of EXECUTE.");
+        }
+        String head = source.text(new Span(0, query.span().start()));
+        Words tail = Words.of(Source.of("SELECT " + source.text(new Span(query.span().end(), statement.span().end()))));
+        int with = tail.after(0, "with");
+        String closing = tail.text().substring("SELECT ".length(), with == Words.NOWHERE ? tail.text().length() : tail.at(with - 1).start());
+        Kind kind = statement.materializedView()
+                ? Kind.MATERIALIZED_VIEW
+                : statement.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE;
+        String text = source.text(query.span());
+        return new NewTable(statement.target(), head + text + closing + "\nWITH NO DATA", text, kind, !statement.withNoData());
+    }
+
+    static NewTable of(Query statement, Query.Into into, Source source) {
+        String query = source.text(new Span(statement.span().start(), into.span().start())) + " "
+                + source.text(new Span(into.span().end(), statement.span().end()));
+        boolean unlogged = Words.of(Source.of(source.text(into.span()))).at(1).is("unlogged");
+        String persistence = into.temporary() ? "TEMPORARY " : unlogged ? "UNLOGGED " : "";
+        return new NewTable(
+                into.table(),
+                "CREATE " + persistence + "TABLE " + into.table() + " AS " + query + "\nWITH NO DATA",
+                query,
+                into.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE,
+                true);
+    }
+
+    /** A table's query may name temporary tables, which only the home shard has, so its columns are spelled out. */
+    void createElsewhere(Shards shards, String target) {
+        String sql = kind == Kind.MATERIALIZED_VIEW
+                ? create
+                : shards.atHome().evaluate("drover.plain_definition(" + Shards.text(target) + "::pg_catalog.regclass)");
+        shards.execution().execute(shards.others(), sql);
+    }
+
+    /** @param target the new relation's qualified name */
+    Outcome fill(Shards shards, String target) {
+        BlockingExecution execution = shards.execution();
+        if (kind != Kind.MATERIALIZED_VIEW) {
+            Parameters parameters = execution.execution().parameters();
+            return Outcome.of("SELECT", run(execution, "INSERT INTO " + target + " " + query, parameters).rows());
+        }
+        run(execution, "REFRESH MATERIALIZED VIEW " + target, Parameters.NONE);
+        return Outcome.of("SELECT", shards.atHome().read("SELECT pg_catalog.count(*) FROM " + target, Long.class));
+    }
+
+    private static Outcome run(BlockingExecution execution, String sql, Parameters parameters) {
+        Source source = Lexer.split(sql, execution.execution().source().standardConformingStrings()).getFirst();
+        return execution.await(() -> execution
+                .execution()
+                .nested(source, parameters, Formats.TEXT)
+                .thenCompose(rows -> rows.fetch(0, RowSink.DISCARD).whenComplete((outcome, failure) -> rows.close())));
+    }
+}

@@ -1,0 +1,321 @@
+package dev.drover.router.ddl;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.sql.Ddl;
+import dev.drover.planner.sql.Parser;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Utility;
+import dev.drover.router.catalog.Catalog;
+import dev.drover.router.catalog.ClusterState;
+import dev.drover.router.exec.BlockingExecution;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One transaction's changes to the schema. Each runs on the home shard first, where conflicting changes then queue, and
+ * is read back from PostgreSQL's catalogs and checked. All methods but {@link #state} and {@link #isStale} block.
+ */
+public final class SchemaChange {
+    private static final Logger LOG = LoggerFactory.getLogger(SchemaChange.class);
+
+    private final Catalog catalog;
+    private final ClusterState initial;
+    private final Announcements announcements;
+    private final Keyspaces keyspaces;
+    private volatile ClusterState state;
+    /** The router's state when the transaction's own was last read. */
+    private volatile ClusterState basis;
+
+    private String transactionId = "";
+    private boolean changedInTransaction;
+    private boolean changedOutsideTransaction;
+
+    private record Target(int oid, boolean temporary, boolean owned) {}
+
+    private record Targets(long temporaryObjects, List<Target> relations) {
+        List<Integer> lastingAndOwned() {
+            return relations.stream()
+                    .filter(target -> target.owned() && !target.temporary())
+                    .map(Target::oid)
+                    .toList();
+        }
+    }
+
+    public SchemaChange(Catalog catalog, ClusterState state) {
+        this.catalog = catalog;
+        this.state = state;
+        initial = state;
+        basis = state;
+        announcements = new Announcements(catalog);
+        keyspaces = new Keyspaces(catalog);
+    }
+
+    /** The cluster as this transaction sees it. */
+    public ClusterState state() {
+        return state;
+    }
+
+    /** Whether another transaction's DDL has committed since {@link #state} was read, so that it needs {@link #reread}. */
+    public boolean isStale() {
+        return !catalog.current().schema().equals(basis.schema());
+    }
+
+    /** Reads the transaction's state again, as is needed after ROLLBACK TO. */
+    public void reread(BlockingExecution execution) {
+        basis = catalog.current();
+        state = changedInTransaction ? state.asSeenBy(shards(execution)::on) : basis;
+    }
+
+    /**
+     * Runs the execution's statement: DDL, a DO block that runs DDL, or a query that creates a relation. One that
+     * PostgreSQL refuses in a transaction block must not come here from inside one.
+     *
+     * @return the command tag
+     */
+    public String run(BlockingExecution execution) {
+        Shards shards = shards(execution);
+        Source source = execution.execution().source();
+        Statement statement = Parser.parse(source);
+        if (statement instanceof Ddl ddl) {
+            return ddl(shards, new DdlText(ddl, Words.of(source)), source);
+        } else if (statement instanceof Utility.Do block) {
+            return block(shards, new DoBlock(block, source.standardConformingStrings()), source);
+        } else if (statement instanceof Utility.CreateAs create) {
+            return newTable(shards, NewTable.of(create, source));
+        }
+        Query query = (Query) statement;
+        return newTable(shards, NewTable.of(query, Objects.requireNonNull(query.into()), source));
+    }
+
+    /** Before a statement that calls create_distributed_table or its like runs on the home shard. */
+    public void beforeCatalogCall(BlockingExecution execution) {
+        Shards shards = shards(execution);
+        begin(shards);
+        allowCalls(shards, List.of(shards.home()), true);
+    }
+
+    /** Carries out what the statement's calls have declared. */
+    public void afterCatalogCall(BlockingExecution execution) {
+        Shards shards = shards(execution);
+        allowCalls(shards, List.of(shards.home()), false);
+        placeDeclared(shards);
+        settle(shards, false);
+    }
+
+    public void beforeCommit(BlockingExecution execution) {
+        if (changedInTransaction) {
+            Shards shards = shards(execution);
+            shards.call(List.of(shards.home()), "drover.check_tables(drover.touched(), true)");
+            announcements.requireSafeToCommit(state.schema());
+        }
+    }
+
+    /**
+     * Once the transaction has ended on every shard, and before the client hears of it. Never fails.
+     *
+     * @param committed false only if it is known to have rolled back
+     */
+    public void finished(boolean committed) {
+        try {
+            if ((committed && changedInTransaction) || changedOutsideTransaction || !announcements.isEmpty()) {
+                catalog.epochs().publish();
+            }
+            keyspaces.forgetUnused(initial, committed ? state : initial);
+        } catch (SqlError e) {
+            LOG.warn("Can't publish a change of schema, so routers will find it by polling: {}", e.getMessage());
+        }
+    }
+
+    private Shards shards(BlockingExecution execution) {
+        return new Shards(execution, state.map());
+    }
+
+    private String ddl(Shards shards, DdlText statement, Source source) {
+        if (!shards.others().isEmpty()) {
+            statement.requireRepeatableOnEveryShard();
+        }
+        if (statement.ddl().outsideTransaction()) {
+            return outsideTransaction(shards, statement);
+        } else if (statement.staysAtHome(state.database())) {
+            return shards.execution().execute(shards.home(), source.text()).tag();
+        }
+        Targets targets = resolve(shards, statement.targets());
+        if (isTemporary(statement, targets)) {
+            return temporary(shards, shards.execution().execute(shards.home(), source.text()).tag());
+        } else if (statement.isUpkeep()) {
+            return everywhere(shards, statement);
+        }
+        begin(shards);
+        if (statement.changesPlans()) {
+            announce(shards, targets.lastingAndOwned());
+        }
+        String tag;
+        if (statement.is("create", "role") || statement.is("alter", "role")) {
+            tag = role(shards, statement, new RoleChange(statement, source.standardConformingStrings()));
+        } else {
+            tag = atHome(shards, statement);
+            if (statement.ddl().verb().equals("create")
+                    && resolve(shards, List.of()).temporaryObjects() > targets.temporaryObjects()) {
+                return temporary(shards, tag);
+            }
+            elsewhere(shards, statement);
+        }
+        settle(shards, statement.mayRewriteRows());
+        return tag;
+    }
+
+    private String outsideTransaction(Shards shards, DdlText statement) {
+        changedOutsideTransaction |= !statement.isUpkeep();
+        boolean alone = shards.others().isEmpty() || statement.staysAtHome(state.database());
+        if (!alone && statement.is("create", "index")) {
+            return new ConcurrentIndex(shards, statement).create();
+        } else if (!alone && statement.is("drop", "index")) {
+            return new ConcurrentIndex(shards, statement).drop();
+        }
+        String tag = shards.execution().executeAlone(shards.home(), statement.words().text()).tag();
+        if (!alone) {
+            shards.others().forEach(shard -> shards.execution().executeAlone(shard, sqlFor(shard, statement)));
+        }
+        return tag;
+    }
+
+    private static boolean isTemporary(DdlText statement, Targets targets) {
+        long temporary = targets.relations().stream().filter(Target::temporary).count();
+        if (statement.saysTemporary() || temporary == 0 || statement.makesItsTarget()) {
+            return statement.saysTemporary();
+        } else if (temporary < targets.relations().size()) {
+            throw SqlError.refusal(
+                    "change temporary and ordinary relations in one statement",
+                    "Only the home shard has the temporary ones.",
+                    "Use one statement for each kind.");
+        }
+        return true;
+    }
+
+    private static String temporary(Shards shards, String tag) {
+        shards.call(List.of(shards.home()), "drover.check_temporary_objects()");
+        return tag;
+    }
+
+    private String role(Shards shards, DdlText statement, RoleChange role) {
+        String tag;
+        if (role.setsPassword()) {
+            tag = shards.execution().execute(shards.home(), role.sql()).tag();
+            shards.execution().execute(shards.others(), role.sql());
+        } else {
+            tag = everywhere(shards, statement);
+        }
+        role.record(shards, catalog, transactionId);
+        return tag;
+    }
+
+    private String everywhere(Shards shards, DdlText statement) {
+        String tag = atHome(shards, statement);
+        elsewhere(shards, statement);
+        return tag;
+    }
+
+    private static String atHome(Shards shards, DdlText statement) {
+        try {
+            return shards.execution().execute(shards.home(), statement.words().text()).tag();
+        } catch (SqlError e) {
+            // The guard depends on the key, and PostgreSQL's message would send the user after the trigger.
+            if (statement.is("alter", "table")
+                    && e.fields().getOrDefault(SqlError.DETAIL, "").contains("drover_guard_")) {
+                throw SqlError.refusal(
+                        "drop or retype the key of a distributed table",
+                        "It decides which shard holds each row.",
+                        "Create a table with the new key, distribute it, and copy the rows.");
+            }
+            throw e;
+        }
+    }
+
+    private void elsewhere(Shards shards, DdlText statement) {
+        try {
+            shards.execute(shards.others(), shard -> sqlFor(shard, statement));
+        } catch (SqlError e) {
+            if (e.is(SqlState.INVALID_PARAMETER_VALUE)
+                    && (statement.is("alter", "sequence") || statement.words().has("restart"))) {
+                throw SqlError.refusal(
+                        "give this sequence the same start or bounds on every shard",
+                        "A distributed table takes values from it, so each shard keeps to a range of its own.",
+                        "Use setval() to skip values.");
+            }
+            throw e;
+        }
+    }
+
+    private String sqlFor(Shard shard, DdlText statement) {
+        return statement.forDatabase(state.address(shard).database());
+    }
+
+    private String block(Shards shards, DoBlock block, Source source) {
+        block.requireNoPassword();
+        begin(shards);
+        announce(shards, resolve(shards, block.targets()).lastingAndOwned());
+        allowCalls(shards, shards.all(), true);
+        String tag = block.run(shards, source.text());
+        allowCalls(shards, shards.all(), false);
+        placeDeclared(shards);
+        settle(shards, true);
+        return tag;
+    }
+
+    private String newTable(Shards shards, NewTable table) {
+        boolean temporary = table.kind() == NewTable.Kind.TEMPORARY_TABLE;
+        String find = "drover.created_as(" + Shards.text(table.name().schema()) + ", "
+                + Shards.text(table.name().name()) + ", " + temporary + ")";
+        if (!temporary) {
+            begin(shards);
+        }
+        boolean existed = !shards.atHome().evaluate(find).isEmpty();
+        String tag = shards.executeWithParameters(shards.home(), table.create()).tag();
+        if (existed) {
+            return tag;
+        }
+        if (!temporary) {
+            table.createElsewhere(shards, shards.atHome().evaluate(find));
+            settle(shards, false);
+        }
+        return table.filled() ? table.fill(shards, shards.atHome().evaluate(find)).tag() : tag;
+    }
+
+    private void begin(Shards shards) {
+        transactionId = shards.atHome().evaluate("drover.begin_schema_change(" + shards.all().size() + ")");
+    }
+
+    private static Targets resolve(Shards shards, List<String> names) {
+        String array = names.stream().map(Shards::text).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
+        return shards.atHome().read("drover.describe_targets(" + array + ")", Targets.class);
+    }
+
+    /** While there is one shard, every plan sends its statement there as it came. */
+    private void announce(Shards shards, List<Integer> relations) {
+        if (!shards.others().isEmpty()) {
+            announcements.announce(transactionId, relations);
+        }
+    }
+
+    private static void allowCalls(Shards shards, List<Shard> where, boolean allowed) {
+        shards.call(where, "pg_catalog.set_config('drover.router_follows', '" + (allowed ? "on" : "") + "', true)");
+    }
+
+    private void placeDeclared(Shards shards) {
+        announce(shards, List.of(shards.atHome().read("drover.declared_tables()", Integer[].class)));
+        keyspaces.assign(shards);
+    }
+
+    private void settle(Shards shards, boolean rowsRewritten) {
+        changedInTransaction = true;
+        Settlement.settle(shards, rowsRewritten);
+        reread(shards.execution());
+    }
+}

@@ -1,0 +1,122 @@
+package dev.drover.router.ddl;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.sql.Quote;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** After a change: checks what the transaction has touched, guards it on every shard, and sends rows to their owners. */
+final class Settlement {
+    private final Shards shards;
+    private final List<PlacedTable> tables;
+    private final List<Map<String, Object>> sequences;
+
+    private record Touched(List<PlacedTable> tables, List<Map<String, Object>> sequences) {}
+
+    private Settlement(Shards shards, Touched touched) {
+        this.shards = shards;
+        tables = touched.tables();
+        sequences = touched.sequences();
+    }
+
+    /** @param rowsRewritten whether each shard may have computed new values for its rows */
+    static void settle(Shards shards, boolean rowsRewritten) {
+        Settlement settlement = new Settlement(shards, shards.atHome().read("drover.settle()", Touched.class));
+        settlement.place();
+        if (rowsRewritten) {
+            settlement.requireEqualCopies();
+        }
+    }
+
+    private void place() {
+        if (!sequences.isEmpty()) {
+            shards.call(shards.all(), "drover.confine_sequences(" + Shards.json(sequences) + ")");
+        }
+        List<PlacedTable> filled = tables.stream()
+                .filter(table -> table.fresh() && table.leaf() && table.spread() && hasRows(table))
+                .toList();
+        if (!filled.isEmpty()) {
+            guard(shards.others(), false);
+            carry(filled);
+        }
+        if (!tables.isEmpty()) {
+            guard(shards.all(), true);
+        }
+    }
+
+    private boolean hasRows(PlacedTable table) {
+        return shards.atHome().read("drover.has_rows(" + table.regclass() + ")", Boolean.class);
+    }
+
+    private void guard(List<Shard> where, boolean filled) {
+        shards.call(where, "drover.guard_tables(" + Shards.json(tables) + ", " + filled + ")");
+    }
+
+    /** Every row is copied before any is deleted, as a deletion can cascade to another partition. */
+    private void carry(List<PlacedTable> filled) {
+        List<Runnable> restore = new ArrayList<>();
+        restore.add(setAtHome("extra_float_digits", "3"));
+        restore.add(setAtHome("DateStyle", "ISO"));
+        for (PlacedTable table : filled) {
+            for (Shard shard : shards.all()) {
+                String undo = shards.on(shard).evaluate("drover.suspend_behavior(" + table.regclass() + ")");
+                if (!undo.isEmpty()) {
+                    restore.add(() -> shards.execution().execute(shard, undo));
+                }
+            }
+        }
+        for (PlacedTable table : filled) {
+            shards.others().forEach(shard -> copy(table, shard));
+        }
+        for (PlacedTable table : filled) {
+            if (!table.copiedToEveryShard()) {
+                shards.execution()
+                        .execute(shards.home(), "DELETE FROM ONLY " + table.sql() + " WHERE NOT " + ownedBy(table, shards.home()));
+            }
+        }
+        restore.forEach(Runnable::run);
+    }
+
+    /** Under some settings, text loses digits and time zones. */
+    private Runnable setAtHome(String setting, String value) {
+        String before = shards.atHome().evaluate("pg_catalog.current_setting('" + setting + "')");
+        String set = "pg_catalog.set_config('" + setting + "', ";
+        shards.call(List.of(shards.home()), set + Quote.literal(value) + ", true)");
+        return () -> shards.call(List.of(shards.home()), set + Quote.literal(before) + ", true)");
+    }
+
+    private void copy(PlacedTable table, Shard to) {
+        String columns = shards.atHome().evaluate("drover.copied_columns(" + table.regclass() + ")");
+        String rows = table.copiedToEveryShard() ? "" : " WHERE " + ownedBy(table, to);
+        shards.execution()
+                .pipe(
+                        shards.home(),
+                        "COPY (SELECT " + columns + " FROM ONLY " + table.sql() + rows + ") TO STDOUT (ENCODING 'UTF8')",
+                        to,
+                        "COPY " + table.sql() + " FROM STDIN (ENCODING 'UTF8')");
+    }
+
+    private String ownedBy(PlacedTable table, Shard shard) {
+        String slots = shards.atHome().evaluate("drover.slots_of(" + table.keyspaceId() + ", " + shard.id() + ")");
+        return "(drover.slot_of(" + Quote.identifier(Objects.requireNonNull(table.keyColumn()))
+                + ") OPERATOR(pg_catalog.<@) " + Quote.literal(slots) + "::pg_catalog.int4multirange)";
+    }
+
+    private void requireEqualCopies() {
+        for (PlacedTable table : tables) {
+            if (table.copiedToEveryShard() && table.leaf() && !table.fresh() && copiesDiffer(table)) {
+                throw SqlError.refusal(
+                        "give the rows of reference table " + table.name() + " these values",
+                        "Each shard would compute other values for its copy.",
+                        "Add the column with a constant default or none, then set its default and fill it with UPDATE.");
+            }
+        }
+    }
+
+    private boolean copiesDiffer(PlacedTable table) {
+        return !shards.agreeOn("drover.checksum(" + table.regclass() + ")");
+    }
+}

@@ -1,0 +1,105 @@
+package dev.drover.router.ddl;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardMap;
+import dev.drover.router.catalog.JsonSource;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.BlockingExecution;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.Parameters;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The shards, as the client's role reaches them. Names and JSON travel as Base64, as the client's encoding may have no
+ * spelling for them.
+ */
+record Shards(BlockingExecution execution, ShardMap map) {
+
+    Shard home() {
+        return map.home();
+    }
+
+    List<Shard> all() {
+        return map.shards();
+    }
+
+    List<Shard> others() {
+        return all().stream().filter(shard -> !shard.equals(home())).toList();
+    }
+
+    /** In the client's transaction. */
+    JsonSource on(Shard shard) {
+        return expression ->
+                decode(execution.query(shard, Access.WRITE, encoded(expression)).getFirst().text(0));
+    }
+
+    JsonSource atHome() {
+        return on(home());
+    }
+
+    /** Outside the client's transaction. */
+    JsonSource aloneOn(Shard shard) {
+        return expression -> decode(execution
+                .await(() -> execution.execution().borrow(shard).thenCompose(link -> link.rows(
+                                Request.of(encoded(expression), Parameters.NONE, Formats.TEXT))
+                        .whenComplete((rows, failure) -> link.release())))
+                .getFirst()
+                .text(0));
+    }
+
+    boolean agreeOn(String expression) {
+        return all().stream().map(shard -> on(shard).evaluate(expression)).distinct().count() == 1;
+    }
+
+    /** Evaluates an expression for its effect. */
+    void call(List<Shard> shards, String expression) {
+        execution.execute(shards, "SELECT " + expression);
+    }
+
+    /** Runs each shard's own statement in the client's transaction. */
+    void execute(List<Shard> shards, Function<Shard, String> sql) {
+        shards.stream()
+                .collect(Collectors.groupingBy(sql, LinkedHashMap::new, Collectors.toList()))
+                .forEach((statement, group) -> execution.execute(group, statement));
+    }
+
+    /** Runs a statement with the client's parameters, in the client's transaction. */
+    Outcome executeWithParameters(Shard shard, String sql) {
+        Request request = Request.of(sql, execution.execution().parameters(), Formats.TEXT);
+        return execution.await(() -> execution
+                .execution()
+                .join(shard, Access.WRITE)
+                .thenCompose(link -> link.run(shard.equals(home()) ? request : request.withoutNotices(), RowSink.DISCARD)));
+    }
+
+    /** An expression for any text. */
+    static String text(@Nullable String value) {
+        return value == null
+                ? "NULL"
+                : "pg_catalog.convert_from(pg_catalog.decode('"
+                        + Base64.getEncoder().encodeToString(value.getBytes(UTF_8)) + "', 'base64'), 'UTF8')";
+    }
+
+    static String json(Object value) {
+        return text(JsonSource.MAPPER.writeValueAsString(value)) + "::pg_catalog.json";
+    }
+
+    private static String encoded(String expression) {
+        return "SELECT pg_catalog.encode(pg_catalog.convert_to(coalesce((" + expression
+                + ")::pg_catalog.text, ''), 'UTF8'), 'base64')";
+    }
+
+    private static String decode(String base64) {
+        return new String(Base64.getMimeDecoder().decode(base64), UTF_8);
+    }
+}
