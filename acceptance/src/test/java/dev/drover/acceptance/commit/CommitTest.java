@@ -51,13 +51,13 @@ class CommitTest {
         BEFORE_FINISH(SECOND, "COMMIT PREPARED", false, true),
         AFTER_FINISH(SECOND, "COMMIT PREPARED", true, true);
 
-        private final Shard shard;
+        private final int shardId;
         private final String text;
         private final boolean holdsAnswer;
         private final boolean commits;
 
         Step(Shard shard, String text, boolean holdsAnswer, boolean commits) {
-            this.shard = shard;
+            this.shardId = shard.id();
             this.text = text;
             this.holdsAnswer = holdsAnswer;
             this.commits = commits;
@@ -88,7 +88,7 @@ class CommitTest {
 
     private Paused commitUntil(Step step) throws Exception {
         List<ShardLink> links = router.insertEverywhere(entry, "SET synchronous_commit = off");
-        Pause pause = router.wire(step.shard).pauseAt(step.text, step.holdsAnswer);
+        Pause pause = router.wire(SHARDS.get(step.shardId)).pauseAt(step.text, step.holdsAnswer);
         Paused paused = new Paused(pause, router.commit(links, null));
         pause.await();
         if (!step.commits) {

@@ -180,7 +180,7 @@ class LoginTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"I\u00ADX", "\u2168 \u00A0pass", "pä55wörd,=", "bell\u0007", "\u0627\u0031", "😀 smile"})
+    @ValueSource(strings = {"I\u00ADX", "\u2168 \u00A0pass", "pä55wörd,=", "bell\u0007", "\u06271", "😀 smile"})
     void passwordsArePreparedAsPostgresPreparesThem(String password) throws Exception {
         superuser.execute("DROP ROLE IF EXISTS odd", "CREATE ROLE odd PASSWORD '" + password + "'");
         String stored = superuser.value("SELECT rolpassword FROM pg_authid WHERE rolname = 'odd'");

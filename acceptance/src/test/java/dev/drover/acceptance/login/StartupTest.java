@@ -7,6 +7,7 @@ import dev.drover.router.login.ScramVerifier;
 import dev.drover.router.login.ShardAddress;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -62,7 +63,7 @@ class StartupTest {
 
     /** Sends each text in turn, and returns the message that answers the last. */
     private static String answerTo(String... texts) throws IOException {
-        try (Socket socket = new Socket("127.0.0.1", relay.port())) {
+        try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), relay.port())) {
             socket.setSoTimeout(60_000);
             DataInputStream in = new DataInputStream(socket.getInputStream());
             String answer = "";
@@ -158,7 +159,7 @@ class StartupTest {
     void aSilentClientIsDisconnected() throws IOException {
         try (LoginRelay impatient =
                         new LoginRelay(UNUSED, Map.of(), LoginRelay.policy(null, false, Duration.ofMillis(50)));
-                Socket socket = new Socket("127.0.0.1", impatient.port())) {
+                Socket socket = new Socket(InetAddress.getLoopbackAddress(), impatient.port())) {
             socket.setSoTimeout(60_000);
             assertThat(new String(socket.getInputStream().readAllBytes(), ISO_8859_1))
                     .contains("C57014");

@@ -39,6 +39,8 @@ public final class ClientLogin extends ByteToMessageDecoder {
     private static final int NEWEST_MINOR_VERSION = 2;
 
     /**
+     * Who may come in, and how.
+     *
      * @param database the one database name that clients may ask for
      * @param decoySecret makes the salts shown for unknown roles; the same on every router and over restarts, or
      *     comparing salts would tell which roles exist
@@ -48,6 +50,8 @@ public final class ClientLogin extends ByteToMessageDecoder {
             String database, @Nullable ServerTls tls, boolean tlsRequired, byte[] decoySecret, Duration timeout) {}
 
     /**
+     * A client that has proved who it is.
+     *
      * @param settings by lower-case name; without user, database and options, whose settings are among them
      * @param minorVersion of protocol 3; a cancel key has 4 bytes below 2, and up to 256 from 2 on
      */

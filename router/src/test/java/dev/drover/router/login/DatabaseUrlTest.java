@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.drover.planner.SqlError;
+import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,8 +49,9 @@ class DatabaseUrlTest {
     @Test
     void readsBackAnyAddress() {
         Random random = new Random(3);
+        List<SslMode> modes = List.of(SslMode.values());
         for (int round = 0; round < 500; round++) {
-            SslMode mode = SslMode.values()[random.nextInt(SslMode.values().length)];
+            SslMode mode = modes.get(random.nextInt(modes.size()));
             ShardAddress address =
                     new ShardAddress("h", 1 + round, oddText(random), mode, round % 2 == 0 ? null : oddText(random));
             assertThat(DatabaseUrl.parse(address.toString()).address()).isEqualTo(address);
