@@ -46,7 +46,8 @@ final class AdminPool implements AutoCloseable {
     /** The work must be safe to repeat: a kept session may turn out to have been ended by its server. */
     <T> T call(ShardAddress address, Function<AdminSession, T> work) {
         Sessions sessions = shards.computeIfAbsent(
-                address, unused -> new Sessions(new Semaphore(SESSIONS_PER_SHARD, true), new ConcurrentLinkedDeque<>()));
+                address,
+                unused -> new Sessions(new Semaphore(SESSIONS_PER_SHARD, true), new ConcurrentLinkedDeque<>()));
         acquire(sessions.permits(), address);
         try {
             while (true) {

@@ -20,8 +20,9 @@ import org.postgresql.util.ServerErrorMessage;
 
 /** A connection with the router's own login, whose failures are {@link SqlError}s. */
 final class AdminSession implements JsonSource, AutoCloseable {
-    private static final String SETTINGS = "SET search_path = pg_catalog, pg_temp; SET default_transaction_read_only = off;"
-            + " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0";
+    private static final String SETTINGS =
+            "SET search_path = pg_catalog, pg_temp; SET default_transaction_read_only = off;"
+                    + " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0";
 
     private final Connection connection;
 

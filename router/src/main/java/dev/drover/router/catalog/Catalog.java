@@ -171,7 +171,10 @@ public final class Catalog implements AutoCloseable {
                 }
             } catch (RuntimeException e) {
                 if (reachable && !closed) {
-                    LOG.warn("Can't read the catalog, and go on at epoch {}: {}", current().epoch(), e.toString());
+                    LOG.warn(
+                            "Can't read the catalog, and go on at epoch {}: {}",
+                            current().epoch(),
+                            e.toString());
                 }
                 reachable = false;
                 listener.close();
@@ -219,7 +222,11 @@ public final class Catalog implements AutoCloseable {
                     .toArray();
             if (!closed) {
                 pool.runAtHome(home -> home.execute(
-                        "SELECT drover.acknowledge(?, ?, ?, ?)", routerId, listenerPid, current().epoch(), drained));
+                        "SELECT drover.acknowledge(?, ?, ?, ?)",
+                        routerId,
+                        listenerPid,
+                        current().epoch(),
+                        drained));
             }
         } finally {
             acknowledging.unlock();

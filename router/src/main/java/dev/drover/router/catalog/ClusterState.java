@@ -37,7 +37,9 @@ public final class ClusterState {
         this.localOids = Map.copyOf(localOids);
         map = definitions
                 .placement()
-                .map(roster.epoch(), roster.shards().stream().map(Roster.Member::shard).toList());
+                .map(
+                        roster.epoch(),
+                        roster.shards().stream().map(Roster.Member::shard).toList());
         for (Roster.Member shard : roster.shards()) {
             boolean isHome = shard.id() == Installer.HOME_ID;
             addresses.put(shard.id(), isHome ? homeAddress : shard.address());

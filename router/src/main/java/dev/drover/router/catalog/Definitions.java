@@ -5,6 +5,7 @@ import dev.drover.planner.schema.Operator;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Routine;
 import dev.drover.planner.schema.Schema;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,19 +26,20 @@ final class Definitions {
             Described<Operator> operators,
             Described<DataType> types) {
 
-        Objects reread(JsonSource home, Map<String, Map<Integer, Long>> versions, boolean all) {
+        Objects reread(JsonSource home, Map<String, Map<Integer, Long>> versions, Set<String> oldNames) {
             return new Objects(
-                    relations.reread(home, versions, all),
-                    routines.reread(home, versions, all),
-                    operators.reread(home, versions, all),
-                    types.reread(home, versions, all));
+                    relations.reread(home, versions, oldNames),
+                    routines.reread(home, versions, oldNames),
+                    operators.reread(home, versions, oldNames),
+                    types.reread(home, versions, oldNames));
         }
 
-        boolean renamedSince(Objects earlier) {
-            return relations.renamedSince(earlier.relations)
-                    || routines.renamedSince(earlier.routines)
-                    || operators.renamedSince(earlier.operators)
-                    || types.renamedSince(earlier.types);
+        Set<String> namesLostSince(Objects earlier) {
+            Set<String> names = new HashSet<>(relations.namesLostSince(earlier.relations));
+            names.addAll(routines.namesLostSince(earlier.routines));
+            names.addAll(operators.namesLostSince(earlier.operators));
+            names.addAll(types.namesLostSince(earlier.types));
+            return names;
         }
     }
 
@@ -65,9 +67,10 @@ final class Definitions {
     /** This same object if nothing has changed. */
     Definitions reread(JsonSource home) {
         Map<String, Map<Integer, Long>> versions = home.read("drover.describe_versions()", new TypeReference<>() {});
-        Objects read = objects.reread(home, versions, false);
-        if (read.renamedSince(objects)) {
-            read = read.reread(home, versions, true);
+        Objects read = objects.reread(home, versions, Set.of());
+        Set<String> oldNames = read.namesLostSince(objects);
+        if (!oldNames.isEmpty()) {
+            read = read.reread(home, versions, oldNames);
         }
         Placement placed = home.read("drover.describe_placement()", Placement.class);
         return read.equals(objects) && placed.equals(placement) ? this : new Definitions(read, placed);

@@ -46,8 +46,8 @@ public final class Epochs {
     public boolean awaitDrained(long announcement, Duration limit) {
         return await(
                 limit,
-                () -> pool.atHome(home -> home.isTrue(
-                        "NOT EXISTS (SELECT FROM drover.router WHERE ? <> ALL (drained))", announcement)));
+                () -> pool.atHome(home ->
+                        home.isTrue("NOT EXISTS (SELECT FROM drover.router WHERE ? <> ALL (drained))", announcement)));
     }
 
     private void awaitRouters(long epoch) {

@@ -104,7 +104,8 @@ public final class Installer {
     }
 
     private static void fitIn(AdminSession home, AdminSession shard, String name) {
-        String outline = "SELECT format('%s (%s)', relation, columns) FROM drover.outline WHERE relkind NOT IN ('i', 'I')";
+        String outline =
+                "SELECT format('%s (%s)', relation, columns) FROM drover.outline WHERE relkind NOT IN ('i', 'I')";
         Set<String> missing = new TreeSet<>(home.column(outline));
         Set<String> extra = new TreeSet<>(shard.column(outline));
         if (!missing.equals(extra)) {
@@ -155,7 +156,9 @@ public final class Installer {
     static void requireFormat(AdminSession home) {
         if (!home.isTrue("to_regclass('drover.cluster') IS NOT NULL")) {
             throw SqlError.of(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "this database has no Drover catalog")
-                    .with(SqlError.HINT, "Give the home shard's URL, or make this the home shard with \"drover init\".");
+                    .with(
+                            SqlError.HINT,
+                            "Give the home shard's URL, or make this the home shard with \"drover init\".");
         }
         long format = home.number("SELECT format FROM drover.cluster");
         if (format != FORMAT) {
@@ -172,7 +175,8 @@ public final class Installer {
                     .with(SqlError.HINT, "It belongs to a cluster already, or did once.");
         }
         if (!session.isTrue("getdatabaseencoding() = 'UTF8'")) {
-            throw SqlError.refusal("use " + address, "Its encoding isn't UTF8.", "Use a database with ENCODING 'UTF8'.");
+            throw SqlError.refusal(
+                    "use " + address, "Its encoding isn't UTF8.", "Use a database with ENCODING 'UTF8'.");
         }
         session.script(resource("defaults_off.sql"));
         List<String> lines = resource("scripts.txt").lines().toList();

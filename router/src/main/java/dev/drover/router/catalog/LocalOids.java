@@ -26,7 +26,9 @@ record LocalOids(Map<String, Integer> relations, Map<String, Integer> types) {
             }
         });
         return new ShardOids(
-                oid -> toHome.getOrDefault(oid, oid), oid -> toShard.getOrDefault(oid, oid), oid -> layout(schema, oid));
+                oid -> toHome.getOrDefault(oid, oid),
+                oid -> toShard.getOrDefault(oid, oid),
+                oid -> layout(schema, oid));
     }
 
     private static ShardOids.Layout layout(Schema schema, int homeOid) {

@@ -21,7 +21,8 @@ record Placement(List<Keyspace> keyspaces, List<Range> ranges, List<Table> table
 
     record Range(int keyspaceId, int first, int last, int shardId) {}
 
-    record Table(int oid, @Nullable Integer keyspaceId, @Nullable String keyColumn) {}
+    record Table(
+            int oid, @Nullable Integer keyspaceId, @Nullable String keyColumn) {}
 
     record Declared(int oid, @Nullable Integer keyspaceId, int parameter) {}
 

@@ -72,7 +72,8 @@ final class StateLoader {
     }
 
     private CompletableFuture<LocalOids> ask(Roster.Member shard) {
-        return CompletableFuture.supplyAsync(() -> pool.call(shard.address(), LocalOids::read), Thread::startVirtualThread);
+        return CompletableFuture.supplyAsync(
+                () -> pool.call(shard.address(), LocalOids::read), Thread::startVirtualThread);
     }
 
     private static boolean hasAnswered(CompletableFuture<LocalOids> answer) {

@@ -59,8 +59,10 @@ final class Announcements {
         for (Relation before : announced.values()) {
             Relation after = next.relation(before.name());
             boolean elsewhere = after != null
-                    && !(after.distribution().equals(before.distribution()) && Objects.equals(after.view(), before.view()));
-            if (elsewhere && !undrained.stream().allMatch(epoch -> catalog.epochs().awaitDrained(epoch, BEFORE_COMMIT))) {
+                    && !(after.distribution().equals(before.distribution())
+                            && Objects.equals(after.view(), before.view()));
+            if (elsewhere
+                    && !undrained.stream().allMatch(epoch -> catalog.epochs().awaitDrained(epoch, BEFORE_COMMIT))) {
                 throw SqlError.of(SqlState.LOCK_NOT_AVAILABLE, "could not change " + before + " while it is in use")
                         .with(SqlError.DETAIL, "Statements that were planned for its old definition are still waiting.")
                         .with(SqlError.HINT, "Make this change the first statement of its transaction.");

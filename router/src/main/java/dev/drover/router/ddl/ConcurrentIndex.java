@@ -92,7 +92,8 @@ final class ConcurrentIndex {
                             drop(shard, table, index);
                         }
                         shards.execution()
-                                .executeAlone(shard, index.definition().replaceFirst(" INDEX ", " INDEX CONCURRENTLY "));
+                                .executeAlone(
+                                        shard, index.definition().replaceFirst(" INDEX ", " INDEX CONCURRENTLY "));
                         built = true;
                     }
                 }
@@ -107,7 +108,8 @@ final class ConcurrentIndex {
     }
 
     private void drop(Shard shard, PlacedTable table, Index index) {
-        shards.execution().executeAlone(shard, "DROP INDEX CONCURRENTLY " + Quote.qualified(table.schema(), index.name()));
+        shards.execution()
+                .executeAlone(shard, "DROP INDEX CONCURRENTLY " + Quote.qualified(table.schema(), index.name()));
     }
 
     private List<Index> indexes(Shard shard, PlacedTable table) {

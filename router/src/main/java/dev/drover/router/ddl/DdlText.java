@@ -65,12 +65,16 @@ record DdlText(Ddl ddl, Words words) {
 
     /** Whether its words alone show that its object is temporary. */
     boolean saysTemporary() {
-        return ddl.temporary() || words.at(words.skip(afterKind(), "if", "exists")).is("pg_temp");
+        return ddl.temporary()
+                || words.at(words.skip(afterKind(), "if", "exists")).is("pg_temp");
     }
 
     /** Whether it makes a relation, so that a namesake among the temporary ones says nothing about it. */
     boolean makesItsTarget() {
-        return ddl.verb().equals("create") && RELATIONS.contains(ddl.objectKind()) && !is("create", "index") && !replaces();
+        return ddl.verb().equals("create")
+                && RELATIONS.contains(ddl.objectKind())
+                && !is("create", "index")
+                && !replaces();
     }
 
     private boolean replaces() {
@@ -98,7 +102,8 @@ record DdlText(Ddl ddl, Words words) {
                 || ddl.objectKind().equals("large object")
                 || is("create", "database")
                 || is("drop", "database")
-                || (databaseName() != Words.NOWHERE && !words.at(databaseName()).text().equals(database));
+                || (databaseName() != Words.NOWHERE
+                        && !words.at(databaseName()).text().equals(database));
     }
 
     /** The statement for a shard whose database has this name. */
@@ -121,7 +126,9 @@ record DdlText(Ddl ddl, Words words) {
     void requireRepeatableOnEveryShard() {
         String what = "run " + (ddl.verb() + " " + ddl.objectKind()).toUpperCase(Locale.ROOT);
         if (!isUpkeep()
-                && (OF_ONE_SERVER.contains(ddl.objectKind()) || is("create", "tablespace") || is("drop", "tablespace"))) {
+                && (OF_ONE_SERVER.contains(ddl.objectKind())
+                        || is("create", "tablespace")
+                        || is("drop", "tablespace"))) {
             throw SqlError.refusal(
                     what, "It concerns one server, and the cluster has several.", "Run it on each shard directly.");
         }

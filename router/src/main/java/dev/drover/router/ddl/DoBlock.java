@@ -11,7 +11,8 @@ import java.util.regex.Pattern;
 record DoBlock(Utility.Do block, boolean standardConformingStrings) {
     private static final String OUTLINE = "drover.outline_digest()";
     private static final Pattern SETS_PASSWORD = Pattern.compile(
-            "\\b(?:create|alter)\\s+(?:role|group|user(?!\\s+mapping))\\b[^;]{0,1000}\\bpassword\\b", Pattern.CASE_INSENSITIVE);
+            "\\b(?:create|alter)\\s+(?:role|group|user(?!\\s+mapping))\\b[^;]{0,1000}\\bpassword\\b",
+            Pattern.CASE_INSENSITIVE);
 
     void requireNoPassword() {
         if (SETS_PASSWORD.matcher(block.body()).find()) {
@@ -30,7 +31,9 @@ record DoBlock(Utility.Do block, boolean standardConformingStrings) {
         Words words = new Words(block.body(), Lexer.tokens(block.body(), standardConformingStrings));
         List<String> targets = new ArrayList<>();
         for (int i = 0; i < words.tokens().size(); i++) {
-            if ((words.at(i).is("alter") || words.at(i).is("drop") || words.at(i).is("replace"))
+            if ((words.at(i).is("alter")
+                            || words.at(i).is("drop")
+                            || words.at(i).is("replace"))
                     && (words.at(i + 1).is("table") || words.at(i + 1).is("view"))) {
                 words.names(i + 2).forEach(name -> targets.add(Words.sql(name)));
             }

@@ -28,7 +28,8 @@ final class Keyspaces {
 
     /** Locks the tables that were just declared, and gives their new keyspaces' slots to shards. */
     void assign(Shards shards) {
-        for (Assigned keyspace : shards.atHome().read("drover.assign_slots(drover.lock_declared())", Assigned[].class)) {
+        for (Assigned keyspace :
+                shards.atHome().read("drover.assign_slots(drover.lock_declared())", Assigned[].class)) {
             created.add(keyspace.id());
             for (Shard shard : shards.all()) {
                 catalog.administer(
@@ -53,7 +54,11 @@ final class Keyspaces {
                 try {
                     catalog.administer(shard, "SELECT drover.forget_keyspace(?)", id);
                 } catch (SqlError e) {
-                    LOG.info("Keyspace {} leaves two unused functions on shard {}: {}", id, shard.name(), e.getMessage());
+                    LOG.info(
+                            "Keyspace {} leaves two unused functions on shard {}: {}",
+                            id,
+                            shard.name(),
+                            e.getMessage());
                 }
             }
         }

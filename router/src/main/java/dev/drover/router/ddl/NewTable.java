@@ -34,18 +34,26 @@ record NewTable(Name name, String create, String query, Kind kind, boolean fille
                     "Write the query in place of EXECUTE.");
         }
         String head = source.text(new Span(0, query.span().start()));
-        Words tail = Words.of(Source.of("SELECT " + source.text(new Span(query.span().end(), statement.span().end()))));
+        Words tail = Words.of(Source.of("SELECT "
+                + source.text(new Span(query.span().end(), statement.span().end()))));
         int with = tail.after(0, "with");
-        String closing = tail.text().substring("SELECT ".length(), with == Words.NOWHERE ? tail.text().length() : tail.at(with - 1).start());
+        String closing = tail.text()
+                .substring(
+                        "SELECT ".length(),
+                        with == Words.NOWHERE
+                                ? tail.text().length()
+                                : tail.at(with - 1).start());
         Kind kind = statement.materializedView()
                 ? Kind.MATERIALIZED_VIEW
                 : statement.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE;
         String text = source.text(query.span());
-        return new NewTable(statement.target(), head + text + closing + "\nWITH NO DATA", text, kind, !statement.withNoData());
+        return new NewTable(
+                statement.target(), head + text + closing + "\nWITH NO DATA", text, kind, !statement.withNoData());
     }
 
     static NewTable of(Query statement, Query.Into into, Source source) {
-        String query = source.text(new Span(statement.span().start(), into.span().start())) + " "
+        String query = source.text(
+                        new Span(statement.span().start(), into.span().start())) + " "
                 + source.text(new Span(into.span().end(), statement.span().end()));
         boolean unlogged = Words.of(Source.of(source.text(into.span()))).at(1).is("unlogged");
         String persistence = into.temporary() ? "TEMPORARY " : unlogged ? "UNLOGGED " : "";
@@ -70,14 +78,18 @@ record NewTable(Name name, String create, String query, Kind kind, boolean fille
         BlockingExecution execution = shards.execution();
         if (kind != Kind.MATERIALIZED_VIEW) {
             Parameters parameters = execution.execution().parameters();
-            return Outcome.of("SELECT", run(execution, "INSERT INTO " + target + " " + query, parameters).rows());
+            return Outcome.of(
+                    "SELECT",
+                    run(execution, "INSERT INTO " + target + " " + query, parameters)
+                            .rows());
         }
         run(execution, "REFRESH MATERIALIZED VIEW " + target, Parameters.NONE);
         return Outcome.of("SELECT", shards.atHome().read("SELECT pg_catalog.count(*) FROM " + target, Long.class));
     }
 
     private static Outcome run(BlockingExecution execution, String sql, Parameters parameters) {
-        Source source = Lexer.split(sql, execution.execution().source().standardConformingStrings()).getFirst();
+        Source source = Lexer.split(sql, execution.execution().source().standardConformingStrings())
+                .getFirst();
         return execution.await(() -> execution
                 .execution()
                 .nested(source, parameters, Formats.TEXT)

@@ -31,11 +31,15 @@ final class RoleChange {
     private static @Nullable String verifierOf(String password) {
         if (MD5.matcher(password).matches()) {
             throw SqlError.refusal(
-                    "use an MD5 password", "Clients log in with SCRAM.", "Give the password itself, or a SCRAM verifier.");
+                    "use an MD5 password",
+                    "Clients log in with SCRAM.",
+                    "Give the password itself, or a SCRAM verifier.");
         }
         return password.isEmpty()
                 ? null
-                : ScramVerifier.parse(password).orElseGet(() -> ScramVerifier.of(password)).format();
+                : ScramVerifier.parse(password)
+                        .orElseGet(() -> ScramVerifier.of(password))
+                        .format();
     }
 
     boolean setsPassword() {
@@ -53,7 +57,11 @@ final class RoleChange {
         String role = isKeyword ? shards.atHome().evaluate(name.text()) : name.text();
         if (setsPassword()) {
             String voucher = catalog.administer(
-                            shards.home(), "SELECT drover.vouch(?::xid8, ?::name, ?::text)", transactionId, role, verifier)
+                            shards.home(),
+                            "SELECT drover.vouch(?::xid8, ?::name, ?::text)",
+                            transactionId,
+                            role,
+                            verifier)
                     .getFirst();
             shards.call(
                     List.of(shards.home()),

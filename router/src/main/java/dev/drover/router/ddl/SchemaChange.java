@@ -148,7 +148,9 @@ public final class SchemaChange {
         }
         Targets targets = resolve(shards, statement.targets());
         if (isTemporary(statement, targets)) {
-            return temporary(shards, shards.execution().execute(shards.home(), source.text()).tag());
+            return temporary(
+                    shards,
+                    shards.execution().execute(shards.home(), source.text()).tag());
         } else if (statement.isUpkeep()) {
             return everywhere(shards, statement);
         }
@@ -179,7 +181,9 @@ public final class SchemaChange {
         } else if (!alone && statement.is("drop", "index")) {
             return new ConcurrentIndex(shards, statement).drop();
         }
-        String tag = shards.execution().executeAlone(shards.home(), statement.words().text()).tag();
+        String tag = shards.execution()
+                .executeAlone(shards.home(), statement.words().text())
+                .tag();
         if (!alone) {
             shards.others().forEach(shard -> shards.execution().executeAlone(shard, sqlFor(shard, statement)));
         }
@@ -224,7 +228,9 @@ public final class SchemaChange {
 
     private static String atHome(Shards shards, DdlText statement) {
         try {
-            return shards.execution().execute(shards.home(), statement.words().text()).tag();
+            return shards.execution()
+                    .execute(shards.home(), statement.words().text())
+                    .tag();
         } catch (SqlError e) {
             // The guard depends on the key, and PostgreSQL's message would send the user after the trigger.
             if (statement.is("alter", "table")
@@ -285,15 +291,19 @@ public final class SchemaChange {
             table.createElsewhere(shards, shards.atHome().evaluate(find));
             settle(shards, false);
         }
-        return table.filled() ? table.fill(shards, shards.atHome().evaluate(find)).tag() : tag;
+        return table.filled()
+                ? table.fill(shards, shards.atHome().evaluate(find)).tag()
+                : tag;
     }
 
     private void begin(Shards shards) {
-        transactionId = shards.atHome().evaluate("drover.begin_schema_change(" + shards.all().size() + ")");
+        transactionId = shards.atHome()
+                .evaluate("drover.begin_schema_change(" + shards.all().size() + ")");
     }
 
     private static Targets resolve(Shards shards, List<String> names) {
-        String array = names.stream().map(Shards::text).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
+        String array =
+                names.stream().map(Shards::text).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
         return shards.atHome().read("drover.describe_targets(" + array + ")", Targets.class);
     }
 

@@ -74,7 +74,9 @@ final class Settlement {
         for (PlacedTable table : filled) {
             if (!table.copiedToEveryShard()) {
                 shards.execution()
-                        .execute(shards.home(), "DELETE FROM ONLY " + table.sql() + " WHERE NOT " + ownedBy(table, shards.home()));
+                        .execute(
+                                shards.home(),
+                                "DELETE FROM ONLY " + table.sql() + " WHERE NOT " + ownedBy(table, shards.home()));
             }
         }
         restore.forEach(Runnable::run);
@@ -94,7 +96,8 @@ final class Settlement {
         shards.execution()
                 .pipe(
                         shards.home(),
-                        "COPY (SELECT " + columns + " FROM ONLY " + table.sql() + rows + ") TO STDOUT (ENCODING 'UTF8')",
+                        "COPY (SELECT " + columns + " FROM ONLY " + table.sql() + rows
+                                + ") TO STDOUT (ENCODING 'UTF8')",
                         to,
                         "COPY " + table.sql() + " FROM STDIN (ENCODING 'UTF8')");
     }

@@ -2,6 +2,7 @@ package dev.drover.router.ddl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.router.catalog.JsonSource;
@@ -12,10 +13,12 @@ import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
+import dev.drover.router.wire.Row;
 import java.util.Base64;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -39,8 +42,7 @@ record Shards(BlockingExecution execution, ShardMap map) {
 
     /** In the client's transaction. */
     JsonSource on(Shard shard) {
-        return expression ->
-                decode(execution.query(shard, Access.WRITE, encoded(expression)).getFirst().text(0));
+        return expression -> decode(withoutContext(() -> execution.query(shard, Access.WRITE, encoded(expression))));
     }
 
     JsonSource atHome() {
@@ -49,21 +51,33 @@ record Shards(BlockingExecution execution, ShardMap map) {
 
     /** Outside the client's transaction. */
     JsonSource aloneOn(Shard shard) {
-        return expression -> decode(execution
-                .await(() -> execution.execution().borrow(shard).thenCompose(link -> link.rows(
-                                Request.of(encoded(expression), Parameters.NONE, Formats.TEXT))
-                        .whenComplete((rows, failure) -> link.release())))
-                .getFirst()
-                .text(0));
+        return expression -> decode(withoutContext(() -> execution.await(() -> execution
+                .execution()
+                .borrow(shard)
+                .thenCompose(link -> link.rows(Request.of(encoded(expression), Parameters.NONE, Formats.TEXT))
+                        .whenComplete((rows, failure) -> link.release())))));
     }
 
     boolean agreeOn(String expression) {
-        return all().stream().map(shard -> on(shard).evaluate(expression)).distinct().count() == 1;
+        return all().stream()
+                        .map(shard -> on(shard).evaluate(expression))
+                        .distinct()
+                        .count()
+                == 1;
     }
 
     /** Evaluates an expression for its effect. */
     void call(List<Shard> shards, String expression) {
-        execution.execute(shards, "SELECT " + expression);
+        withoutContext(() -> execution.execute(shards, "SELECT " + expression));
+    }
+
+    /** The place in Drover's own SQL means nothing to the client. */
+    private static <T> T withoutContext(Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (SqlError e) {
+            throw e.with(SqlError.CONTEXT, null).with(SqlError.POSITION, null);
+        }
     }
 
     /** Runs each shard's own statement in the client's transaction. */
@@ -79,7 +93,8 @@ record Shards(BlockingExecution execution, ShardMap map) {
         return execution.await(() -> execution
                 .execution()
                 .join(shard, Access.WRITE)
-                .thenCompose(link -> link.run(shard.equals(home()) ? request : request.withoutNotices(), RowSink.DISCARD)));
+                .thenCompose(
+                        link -> link.run(shard.equals(home()) ? request : request.withoutNotices(), RowSink.DISCARD)));
     }
 
     /** An expression for any text. */
@@ -99,7 +114,7 @@ record Shards(BlockingExecution execution, ShardMap map) {
                 + ")::pg_catalog.text, ''), 'UTF8'), 'base64')";
     }
 
-    private static String decode(String base64) {
-        return new String(Base64.getMimeDecoder().decode(base64), UTF_8);
+    private static String decode(List<Row> rows) {
+        return new String(Base64.getMimeDecoder().decode(rows.getFirst().text(0)), UTF_8);
     }
 }

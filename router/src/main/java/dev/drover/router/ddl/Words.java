@@ -72,10 +72,18 @@ record Words(String text, List<Token> tokens) {
     }
 
     String replacing(int index, String replacement) {
-        return text.substring(0, at(index).start()) + ' ' + replacement + ' ' + text.substring(at(index).end());
+        return text.substring(0, at(index).start())
+                + ' '
+                + replacement
+                + ' '
+                + text.substring(at(index).end());
     }
 
     String inserting(int index, String insertion) {
-        return text.substring(0, at(index).start()) + ' ' + insertion + ' ' + text.substring(at(index).start());
+        return text.substring(0, at(index).start())
+                + ' '
+                + insertion
+                + ' '
+                + text.substring(at(index).start());
     }
 }

@@ -92,20 +92,20 @@ END $$;
 CREATE FUNCTION drover.wanted_guards(partitioned boolean, kind text, keyspace_id int, key_column name)
 RETURNS TABLE (name name, event text, action text, function regproc) LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT 'drover_guard_' || lower(event), event,
+    SELECT 'drover_guard_' || lower(event), 'AFTER ' || event,
            format('ROW WHEN ((%s) IS NOT TRUE)', format(test, keyspace_id, key_column)), 'drover.reject_unowned_row'::regproc
     FROM (VALUES ('INSERT', 'drover.keyspace_%s_owns(NEW.%I)'), ('DELETE', 'drover.keyspace_%s_owns(OLD.%I)'),
                  ('UPDATE', 'drover.keyspace_%1$s_owns(OLD.%2$I) AND drover.keyspace_%1$s_owns(NEW.%2$I)')) t (event, test)
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
-    SELECT 'drover_guard_update', 'UPDATE OF ' || quote_ident(key_column), 'STATEMENT WHEN (false)',
+    SELECT 'drover_guard_update', 'AFTER UPDATE OF ' || quote_ident(key_column), 'STATEMENT WHEN (false)',
            'drover.reject_unowned_row'::regproc
     WHERE kind = 'distributed' AND partitioned
     UNION ALL
-    SELECT 'drover_guard_home', 'INSERT', 'ROW', 'drover.reject_row_away_from_home'::regproc
+    SELECT 'drover_guard_home', 'BEFORE INSERT', 'ROW', 'drover.reject_row_away_from_home'::regproc
     WHERE kind IN ('local', 'waiting') AND NOT partitioned AND NOT drover.is_home()
     UNION ALL
-    SELECT 'drover_guard_waiting', 'INSERT', 'ROW', 'drover.reject_row_until_distributed'::regproc
+    SELECT 'drover_guard_waiting', 'BEFORE INSERT', 'ROW', 'drover.reject_row_until_distributed'::regproc
     WHERE kind = 'waiting' AND NOT partitioned AND drover.is_home();
 END;
 
@@ -123,7 +123,7 @@ BEGIN
         IF guard.name IS NULL THEN
             EXECUTE format('DROP TRIGGER %I ON %s', guard.tgname, relation);
         ELSIF guard.tgname IS NULL THEN
-            EXECUTE format('CREATE TRIGGER %I AFTER %s ON %s FOR EACH %s EXECUTE FUNCTION %s(%s)',
+            EXECUTE format('CREATE TRIGGER %I %s ON %s FOR EACH %s EXECUTE FUNCTION %s(%s)',
                 guard.name, guard.event, relation, guard.action, guard.function, keyspace_id);
         ELSIF guard.tgenabled <> 'O' THEN
             EXECUTE format('ALTER TABLE %s ENABLE TRIGGER %I', relation, guard.name);
