@@ -58,6 +58,10 @@ ALTER TABLE drover.reference_debts ENABLE ALWAYS TRIGGER reference_debt_is_paid;
 CREATE FUNCTION drover.record_reference_change() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM drover.reference_debts WHERE xact = pg_current_xact_id()) THEN
+        IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+            -- Adding a shard updates this row, so a snapshot from before that fails here.
+            PERFORM FROM drover.shard WHERE id = 0 FOR SHARE;
+        END IF;
         IF (SELECT count(*) FROM drover.shard) = 1 THEN
             RETURN NULL;
         END IF;
@@ -102,10 +106,13 @@ END $$;
 -- Hands over each row's first and last image, in parcels of about a megabyte. Triggers don't fire in the order of the
 -- changes when they nest, so a row's versions are linked by their places. Parcels are bytes because the client's
 -- encoding may lack some of their characters.
-CREATE FUNCTION drover.take_reference_changes(proof text) RETURNS SETOF bytea
+CREATE FUNCTION drover.take_reference_changes(proof text, shards int) RETURNS SETOF bytea
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
 BEGIN
     PERFORM drover.require_carrier(proof);
+    IF shards <> (SELECT count(*) FROM drover.shard) THEN
+        RAISE serialization_failure USING MESSAGE = 'could not serialize access due to a concurrent change of shards';
+    END IF;
     DELETE FROM drover.reference_debts WHERE xact = pg_current_xact_id();
     RETURN QUERY
     WITH RECURSIVE taken AS (
