@@ -147,6 +147,11 @@ BEGIN
         SELECT *, drover.owned_relation(schema, name) AS relation FROM json_to_recordset(tables)
             AS (schema name, name name, kind text, "keyspaceId" int, "keyColumn" name, leaf boolean, fresh boolean)
     LOOP
+        IF t.relation IS NULL AND t.fresh THEN
+            PERFORM drover.refuse(format('distribute table "%s"', t.name),
+                format('Shard %s lacks it, or there it has another owner.', (SELECT name FROM drover.this_shard)),
+                'Create tables through a router, with a statement of their own, so that every shard has them.');
+        END IF;
         CONTINUE WHEN t.relation IS NULL;
         PERFORM drover.guard_table(t.relation, t.kind, t."keyspaceId", t."keyColumn");
         IF t.kind = 'reference' AND t.leaf AND (filled OR NOT t.fresh) THEN
