@@ -1,9 +1,12 @@
 package dev.drover.planner.placement;
 
+import java.math.BigInteger;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
+import java.util.Locale;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the slot of a key as a client spelled it. Every method answers {@link Slots#UNSURE} unless it is certain how
@@ -47,6 +50,27 @@ public record KeyReader(KeyType type, int maxChars) {
             case INTEGER -> bigEndian(bytes, offset, length);
             case UUID -> length == UUID_BYTES ? Slots.ofBytes(bytes, offset, length) : Slots.UNSURE;
             case TEXT -> text(bytes, offset, length, charset);
+        };
+    }
+
+    /** One spelling for each key, so that keys can be compared; null if the spelling isn't certain. */
+    public @Nullable String canonical(String value) {
+        if (ofString(value) == Slots.UNSURE) {
+            return null;
+        }
+        return switch (type) {
+            case INTEGER -> Long.toString(Long.parseLong(value.trim()));
+            case UUID -> value.replaceAll("[{}-]", "").toLowerCase(Locale.ROOT);
+            case TEXT -> value;
+        };
+    }
+
+    /** A binary-format value of the key's family as text. */
+    public String spell(byte[] value, Charset charset) {
+        return switch (type) {
+            case INTEGER -> value.length == 0 || value.length > Long.BYTES ? "" : new BigInteger(value).toString();
+            case UUID -> HexFormat.of().formatHex(value);
+            case TEXT -> new String(value, charset);
         };
     }
 

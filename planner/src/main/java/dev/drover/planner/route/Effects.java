@@ -45,29 +45,6 @@ public record Effects(Set<Kind> kinds, List<SettingChange> settings, Set<String>
         }
     }
 
-    /** An argument of a call. */
-    public sealed interface Operand {
-        /** Null if it is NULL, or if only PostgreSQL can tell. */
-        default @Nullable String text(Arguments arguments) {
-            return switch (this) {
-                case Constant constant -> constant.value();
-                case Literal literal -> arguments.source().literal(literal.index());
-                case Parameter parameter -> {
-                    Arguments.Parameter bound = arguments.parameter(parameter.number());
-                    byte[] value = bound.value();
-                    yield value == null || !bound.isKnown() ? null : new String(value, arguments.charset());
-                }
-            };
-        }
-
-        /** The value is null for an expression. */
-        record Constant(@Nullable String value) implements Operand {}
-
-        record Literal(int index) implements Operand {}
-
-        record Parameter(int number) implements Operand {}
-    }
-
     public boolean has(Kind kind) {
         return kinds.contains(kind);
     }

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -98,6 +99,16 @@ public final class Schema {
     /** The keyspaces that have a table, in id order. */
     public List<Keyspace> keyspaces() {
         return keyspaces;
+    }
+
+    /** Whether any schema has a relation of this name. */
+    public boolean hasRelationNamed(String name) {
+        return relations.keySet().stream().anyMatch(relation -> relation.name().equals(name));
+    }
+
+    /** Whether any schema has a routine that isn't built in under one of these names. */
+    public boolean hasUsersRoutineAmong(Set<String> names) {
+        return routines.keySet().stream().anyMatch(r -> names.contains(r.name()) && !r.schema().equals(PG_CATALOG));
     }
 
     /** Every overload of that name. */

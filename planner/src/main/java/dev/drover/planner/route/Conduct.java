@@ -1,0 +1,99 @@
+package dev.drover.planner.route;
+
+import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** What a statement or a piece of code may do, gathered while it is surveyed. */
+final class Conduct {
+    final Set<Trait> traits = EnumSet.noneOf(Trait.class);
+    final Set<Effects.Kind> effects = EnumSet.noneOf(Effects.Kind.class);
+    final List<Effects.SettingChange> settings = new ArrayList<>();
+    final Set<String> customSettings = new TreeSet<>();
+    final Map<QualifiedName, Relation> relations = new LinkedHashMap<>();
+
+    private final List<Footprint> footprints = new ArrayList<>();
+    private @Nullable String firstReason;
+
+    enum Trait {
+        WRITES,
+        WRITES_REFERENCE,
+        /** Running it twice, or beside another client's statement, might show. */
+        IMPURE,
+        /** Runs SQL that can't be read beforehand. */
+        UNREADABLE,
+        CHANGES_SCHEMA,
+        CALLS_CATALOG,
+        /** A trigger function that assigns the key of its row. */
+        ASSIGNS_KEY
+    }
+
+    void add(Trait... more) {
+        traits.addAll(List.of(more));
+    }
+
+    boolean has(Trait trait) {
+        return traits.contains(trait);
+    }
+
+    void needs(Footprint footprint) {
+        footprints.add(footprint);
+    }
+
+    /** @param reason why, as the end of a sentence that starts with "It" */
+    void needs(Footprint footprint, String reason) {
+        needs(footprint);
+        if (firstReason == null && footprint.isPlaced()) {
+            firstReason = reason;
+        }
+    }
+
+    /** It runs SQL that could do anything to any table. */
+    void unreadable(Schema schema, String reason) {
+        firstReason = reason;
+        needs(Footprint.HOME);
+        schema.keyspaces().forEach(keyspace -> needs(Footprint.all(keyspace)));
+        add(Trait.UNREADABLE, Trait.IMPURE);
+    }
+
+    /** Takes on everything about other code but its footprint. */
+    void absorb(Conduct code) {
+        code.traits.stream().filter(trait -> trait != Trait.ASSIGNS_KEY).forEach(traits::add);
+        effects.addAll(code.effects);
+        customSettings.addAll(code.customSettings);
+        relations.putAll(code.relations);
+        if (!code.settings.isEmpty()) {
+            effects.add(Effects.Kind.OPAQUE);
+        }
+    }
+
+    /** A copy that keeps what the code does, and is said to need something else. */
+    Conduct needingOnly(Footprint footprint, String reason) {
+        Conduct copy = new Conduct();
+        copy.absorb(this);
+        copy.needs(footprint, reason);
+        return copy;
+    }
+
+    Footprint footprint() {
+        return Footprint.union(footprints);
+    }
+
+    String reason() {
+        return firstReason != null ? firstReason : "needs other shards";
+    }
+
+    Effects effects() {
+        return effects.isEmpty() && settings.isEmpty()
+                ? Effects.NONE
+                : new Effects(Set.copyOf(effects), List.copyOf(settings), Set.copyOf(customSettings));
+    }
+}

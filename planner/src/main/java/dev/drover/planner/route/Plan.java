@@ -1,0 +1,168 @@
+package dev.drover.planner.route;
+
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Command;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Template;
+import dev.drover.planner.sql.Utility;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What the router needs to know of every statement of one shape, in one context. Safe to share between threads. */
+public final class Plan {
+    /** Plans over several shards that are kept for different pinned literals, such as a LIMIT's. */
+    private static final int MAX_VARIANTS = 16;
+
+    private final Analysis analysis;
+    private final Pins pins;
+    private final Footprint footprint;
+    private final Effects effects;
+    private final List<Relation> relations;
+    private final Set<Conduct.Trait> traits;
+    private final boolean pure;
+    private final boolean needsParameterTypes;
+    private final @Nullable Template scoped;
+    private final @Nullable Parameterized parameterized;
+    private volatile List<Variant> variants = List.of();
+
+    private record Variant(Pins pins, Object plan) {}
+
+    /** @throws SqlError 42601 if it doesn't parse, or a refusal of what a key scope can't hold */
+    public Plan(Source source, PlanContext context) {
+        analysis = new Analysis(source, context);
+        pins = analysis.pins();
+        Conduct conduct = analysis.conduct();
+        effects = conduct.effects();
+        relations = List.copyOf(conduct.relations.values());
+        traits = EnumSet.copyOf(conduct.traits);
+        if (statement() instanceof Utility.Explain explain && !explain.analyze()) {
+            traits.removeAll(Set.of(Conduct.Trait.WRITES, Conduct.Trait.WRITES_REFERENCE, Conduct.Trait.CHANGES_SCHEMA));
+        }
+        pure = statement() instanceof Query && traits.isEmpty() && effects.isEmpty();
+        footprint = pure || statement() instanceof Command ? conduct.footprint() : conduct.footprint().union(Footprint.HOME_BY_DEFAULT);
+        needsParameterTypes = analysis.pruning().lacksParameterTypes();
+        Keyspace scope = context.scope();
+        scoped = scope == null || context.isScopeApplied() || statement() instanceof Command.Prepare
+                ? null
+                : new KeyScope(context, scope).rewrite(analysis.resolution());
+        parameterized = pure && scoped == null ? Parameterized.of(analysis.resolution()) : null;
+    }
+
+    /**
+     * The tree of the first statement of this shape. Its spans refer to {@link #source()}, and so do its literals but
+     * for the pinned ones, which are all of a {@link Command}'s other than DECLARE's.
+     */
+    public Statement statement() {
+        return analysis.statement();
+    }
+
+    public Source source() {
+        return analysis.source();
+    }
+
+    public PlanContext context() {
+        return analysis.context();
+    }
+
+    public Resolution resolution() {
+        return analysis.resolution();
+    }
+
+    public Pins pins() {
+        return pins;
+    }
+
+    public Footprint footprint() {
+        return footprint;
+    }
+
+    public Effects effects() {
+        return effects;
+    }
+
+    /** The tables and views that it depends on, also through code. */
+    public List<Relation> relations() {
+        return relations;
+    }
+
+    /** Whether it may change anything that a commit keeps. Row locks and sequences don't count. */
+    public boolean mayWrite() {
+        return traits.contains(Conduct.Trait.WRITES);
+    }
+
+    /** Whether it may write a reference table, also through functions, triggers and cascades. */
+    public boolean mayWriteReference() {
+        return traits.contains(Conduct.Trait.WRITES_REFERENCE);
+    }
+
+    /** Whether it is a read with no locks and nothing volatile: safe to run twice, and beside other clients' reads. */
+    public boolean isPure() {
+        return pure;
+    }
+
+    /** Whether it calls create_distributed_table or another function that may change Drover's catalog. */
+    public boolean callsCatalog() {
+        return traits.contains(Conduct.Trait.CALLS_CATALOG);
+    }
+
+    /** Whether it is a DO block that changes definitions and touches no user's rows, so that each shard must run it. */
+    public boolean isSchemaChangeBlock() {
+        return statement() instanceof Utility.Do
+                && traits.contains(Conduct.Trait.CHANGES_SCHEMA)
+                && !traits.contains(Conduct.Trait.UNREADABLE)
+                && !callsCatalog()
+                && effects.isEmpty()
+                && relations.stream().allMatch(r -> Set.of(Schema.PG_CATALOG, "information_schema").contains(r.name().schema()));
+    }
+
+    /**
+     * Whether a key is in a parameter whose type only PostgreSQL can tell. The plan is right as it is, but may visit
+     * more shards than one made with the types that Describe gives.
+     */
+    public boolean needsParameterTypes() {
+        return needsParameterTypes;
+    }
+
+    /**
+     * What to send in place of the client's text, in a key scope; null if the text needs no change. It reads
+     * drover.key on the shard, so the setting must be in force there. Over several shards, plan the rendered text
+     * again {@linkplain PlanContext#withScopeApplied with the scope applied}.
+     */
+    public @Nullable Template scoped() {
+        return scoped;
+    }
+
+    /** A form of a pure statement that is worth preparing, if there is one. */
+    public @Nullable Parameterized parameterized() {
+        return parameterized;
+    }
+
+    /**
+     * The plan over several shards, made on first use and kept with this one. The planner is given an analysis of its
+     * own, on which it may {@linkplain Analysis#pin pin} more literals.
+     */
+    public <T> T across(Source source, Class<T> type, Function<Analysis, T> planner) {
+        List<Variant> known = variants;
+        for (Variant variant : known) {
+            if (type.isInstance(variant.plan()) && variant.pins().matches(source)) {
+                return type.cast(variant.plan());
+            }
+        }
+        Analysis own = new Analysis(source, context());
+        T plan = planner.apply(own);
+        // A race may lose a variant, which is then made again.
+        variants = Stream.concat(Stream.of(new Variant(own.pins(), plan)), known.stream())
+                .limit(MAX_VARIANTS)
+                .toList();
+        return plan;
+    }
+}

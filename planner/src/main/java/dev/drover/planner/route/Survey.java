@@ -1,0 +1,359 @@
+package dev.drover.planner.route;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.resolve.Names;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.Operation;
+import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Clause;
+import dev.drover.planner.sql.Command;
+import dev.drover.planner.sql.Ddl;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.Lexer;
+import dev.drover.planner.sql.Name;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Token;
+import dev.drover.planner.sql.Utility;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Finds what one statement, with its views, needs and does. Calls are left to {@link CallSurvey}. */
+final class Survey {
+    private final CodeSurvey code;
+    private final Place place;
+    private final Pruning pruning;
+    private final Conduct conduct;
+    private final TableSurvey tables;
+    private final CallSurvey calls;
+    private @Nullable Keyspace scope;
+
+    /**
+     * Where a statement stands.
+     *
+     * @param client whether the client sent it, so that a plan over several shards could take it apart
+     * @param names how the functions that it calls find names; null for the session's way
+     * @param transitionTables names that a trigger's rows go by
+     */
+    record Place(boolean client, @Nullable Names names, Set<String> transitionTables) {}
+
+    Survey(CodeSurvey code, Place place, Pruning pruning, Conduct conduct) {
+        this.code = code;
+        this.place = place;
+        this.pruning = pruning;
+        this.conduct = conduct;
+        tables = new TableSurvey(code, this, conduct);
+        calls = new CallSurvey(code, this, pruning, conduct);
+    }
+
+    /** Has it require that whatever the statement stores or its code touches in this keyspace is the scope's key. */
+    Survey within(@Nullable Keyspace keyScope) {
+        scope = keyScope;
+        return this;
+    }
+
+    @Nullable
+    Names callerNames() {
+        return place.names();
+    }
+
+    CallSurvey calls() {
+        return calls;
+    }
+
+    void statement(Inputs inputs) {
+        statementBesides(inputs, null);
+    }
+
+    /** @param given a table of which the code has a row at hand, and which it therefore doesn't read */
+    void statementBesides(Inputs inputs, @Nullable Range given) {
+        Resolution own = inputs.resolution();
+        boolean divisible = place.client() && own.statement().findAll(Dml.class).isEmpty();
+        List<Resolution> all = own.withViews();
+        for (int i = 0; i < all.size(); i++) {
+            Resolution resolution = all.get(i);
+            Inputs values = i == 0 ? inputs : Inputs.ofDefinition(resolution);
+            resolution.ranges().stream().filter(range -> !range.equals(given)).forEach(this::range);
+            resolution.statement().walk(node -> {
+                if (node instanceof Expr expr) {
+                    calls.expression(expr, values, divisible && !(own.statement() instanceof Utility.Call));
+                } else if (node instanceof Statement statement) {
+                    statement(statement, resolution);
+                }
+                return true;
+            });
+        }
+    }
+
+    private void range(Range range) {
+        Relation relation = range.relation();
+        if (range.origin() instanceof Range.Unlisted unlisted) {
+            if (!place.transitionTables().contains(((FromItem.Table) range.item()).name().name())) {
+                conduct.needs(Footprint.HOME, "uses " + range + ", which only the home shard can have");
+                conduct.add(Conduct.Trait.IMPURE);
+            }
+            if (unlisted.temporary()) {
+                conduct.effects.add(Effects.Kind.TEMPORARY_OBJECTS);
+            }
+        } else if (relation != null) {
+            conduct.relations.put(relation.name(), relation);
+            conduct.needs(pruning.footprint(range), uses(relation));
+            tables.policies(relation, Operation.SELECT);
+            if (relation.kind() == Relation.Kind.FOREIGN_TABLE || describesSession(relation.name())) {
+                conduct.add(Conduct.Trait.IMPURE);
+            }
+        }
+    }
+
+    private static boolean describesSession(QualifiedName name) {
+        return name.schema().equals(Schema.PG_CATALOG) || name.schema().equals("drover");
+    }
+
+    private static String uses(Relation table) {
+        return table.isDistributed()
+                ? "uses rows of distributed table " + table + " that may be on another shard"
+                : "uses " + table + ", which is on the home shard";
+    }
+
+    private void statement(Statement statement, Resolution resolution) {
+        if (!(statement instanceof Query)) {
+            conduct.add(Conduct.Trait.IMPURE);
+        }
+        switch (statement) {
+            case Query query -> query(query, resolution);
+            case Dml dml -> write(dml, resolution);
+            case Utility.Copy copy -> {
+                if (copy.from() && copy.table() != null) {
+                    write(resolution.range(copy.table()), Operation.INSERT, named(copy.columns()));
+                }
+                if (copy.endpoint() != Utility.Copy.Endpoint.CLIENT) {
+                    conduct.needs(Footprint.HOME, "uses the home shard's files");
+                }
+            }
+            case Utility.Truncate truncate -> truncate.tables().forEach(t -> truncate(resolution.range(t), truncate.cascade()));
+            case Utility.Lock lock -> conduct.needs(lock.tables().stream()
+                            .map(resolution::range)
+                            .allMatch(range -> range.relation() != null && range.relation().isDistributed())
+                    ? Footprint.ANYWHERE
+                    : Footprint.HOME);
+            case Utility.Do block -> {
+                Conduct body = code.block(block, resolution.names());
+                runs("this DO block", body, body.footprint(), "Send its statements one by one, or make it a procedure for one key and declare that with create_distributed_function.");
+            }
+            case Utility.CreateAs create -> creates(create.temporary() || Names.isInTemporarySchema(create.target()));
+            case Utility.Refresh refresh -> refresh(resolution.names().relation(refresh.view()));
+            case Utility.Explain explain -> {}
+            case Utility.Call call -> {}
+            case Command command -> command(command);
+            case Ddl ddl -> definition(ddl, resolution);
+        }
+    }
+
+    private void query(Query query, Resolution resolution) {
+        Query.Into into = query.into();
+        if (into != null) {
+            creates(into.temporary() || Names.isInTemporarySchema(into.table()));
+        }
+        for (Part.Locking locking : query.locking().items()) {
+            conduct.add(Conduct.Trait.IMPURE);
+            // A shared lock on any copy stops a writer, which visits them all. Exclusive ones must meet on one.
+            if (locking.strength().compareTo(Part.Locking.Strength.SHARE) > 0 && query.body() instanceof Query.Select select) {
+                select.from().items().forEach(item -> lock(item, locking.of(), resolution));
+            } else if (query.body() instanceof Query.Table table) {
+                lock(table.table(), locking.of(), resolution);
+            }
+        }
+    }
+
+    private void lock(FromItem item, List<Name> only, Resolution resolution) {
+        if (item instanceof FromItem.Join join) {
+            lock(join.left(), only, resolution);
+            lock(join.right(), only, resolution);
+            return;
+        }
+        Range range = resolution.range(item);
+        if (!only.isEmpty() && only.stream().noneMatch(name -> name.name().equals(range.name()))) {
+            return;
+        }
+        if (range.origin() instanceof Range.Stored stored) {
+            tables.policies(stored.relation(), Operation.UPDATE);
+            if (stored.relation().isReference()) {
+                conduct.needs(Footprint.HOME, "locks rows of reference table " + stored.relation());
+            }
+        } else if (range.origin() instanceof Range.View view) {
+            view.definition().statement().findAll(FromItem.Table.class).forEach(t -> lock(t, List.of(), view.definition()));
+        } else if (range.origin() instanceof Range.Subquery subquery) {
+            subquery.query().findAll(FromItem.Table.class).forEach(table -> lock(table, List.of(), resolution));
+        }
+    }
+
+    private void write(Dml dml, Resolution resolution) {
+        Range named = resolution.range(dml.table());
+        boolean usesDefaults = !dml.findAll(Expr.Default.class).isEmpty();
+        switch (dml) {
+            case Dml.Insert insert -> {
+                write(named, Operation.INSERT, usesDefaults ? null : named(insert.columns()));
+                if (insert.onConflict() != null && !insert.onConflict().assignments().isEmpty()) {
+                    write(named, Operation.UPDATE, usesDefaults ? null : assigned(insert.onConflict().assignments()));
+                }
+            }
+            case Dml.Update update -> write(named, Operation.UPDATE, usesDefaults ? null : assigned(update.assignments()));
+            case Dml.Delete delete -> write(named, Operation.DELETE, null);
+            case Dml.Merge merge -> merge.whens().stream()
+                    .filter(when -> when.action() != Part.MergeWhen.Action.NOTHING)
+                    .forEach(when -> write(named, Operation.valueOf(when.action().name()), null));
+        }
+        WriteTarget target = WriteTarget.of(named);
+        if (target != null && target.relation().isDistributed()) {
+            Keyspace keyspace = target.relation().keyspace();
+            KeyFilter stored = pruning.conflictsAcrossKeys(dml) ? KeyFilter.ALL : pruning.storedKeys(dml);
+            if (keyspace.equals(scope)) {
+                conduct.needs(Footprint.ANYWHERE.requiringScope(new KeyScope.Requirement(
+                        stored,
+                        keyspace.keyType(),
+                        SqlError.refusal(
+                                "tell the key of this write to " + target.relation() + " in a key scope",
+                                "The key comes from an expression or a default, or ON CONFLICT may meet another key's row.",
+                                "Give the key as a literal or a parameter, or copy it from a table of the scope."))));
+            } else {
+                conduct.needs(Footprint.of(keyspace, stored), uses(target.relation()));
+            }
+        }
+    }
+
+    private static @Nullable Set<String> named(Clause<Part.ColumnTarget> columns) {
+        return columns.isPresent() ? columns.items().stream().map(Part.ColumnTarget::name).collect(Collectors.toSet()) : null;
+    }
+
+    private static Set<String> assigned(List<Part.Assignment> assignments) {
+        return assignments.stream()
+                .flatMap(assignment -> assignment.columns().stream())
+                .map(Part.ColumnTarget::name)
+                .collect(Collectors.toSet());
+    }
+
+    private void write(Range named, Operation operation, @Nullable Set<String> columns) {
+        conduct.add(Conduct.Trait.WRITES);
+        Relation relation = named.relation();
+        if (relation != null) {
+            tables.write(relation, operation, columns);
+        }
+        if (named.origin() instanceof Range.View view && WriteTarget.of(named) != null) {
+            write(view.definition().range(view.definition().statement().findAll(Query.Select.class).getFirst().from().items().getFirst()), operation, null);
+        }
+    }
+
+    private void truncate(Range named, boolean cascade) {
+        write(named, Operation.TRUNCATE, null);
+        Deque<Relation> pending = new ArrayDeque<>();
+        Set<QualifiedName> seen = new HashSet<>();
+        if (cascade && named.relation() != null) {
+            pending.addAll(code.schema().referrers(named.relation()));
+        }
+        while (!pending.isEmpty()) {
+            Relation table = pending.poll();
+            if (seen.add(table.name())) {
+                tables.write(table, Operation.TRUNCATE, null);
+                conduct.needs(table.isDistributed() ? Footprint.all(table.keyspace()) : Footprint.HOME, uses(table));
+                pending.addAll(code.schema().referrers(table));
+            }
+        }
+    }
+
+    private void creates(boolean temporary) {
+        conduct.add(Conduct.Trait.WRITES, Conduct.Trait.IMPURE);
+        conduct.needs(Footprint.HOME, "creates a table");
+        if (temporary) {
+            conduct.effects.add(Effects.Kind.TEMPORARY_OBJECTS);
+        } else {
+            changesSchema();
+        }
+    }
+
+    private void changesSchema() {
+        conduct.add(Conduct.Trait.CHANGES_SCHEMA, Conduct.Trait.WRITES);
+        conduct.needs(place.client() ? Footprint.HOME : Footprint.EVERY_SHARD, "changes definitions, which every shard has");
+    }
+
+    private void refresh(@Nullable Relation view) {
+        conduct.add(Conduct.Trait.WRITES);
+        conduct.needs(Footprint.HOME, "refreshes a materialized view");
+        if (view != null && view.view() != null) {
+            conduct.relations.put(view.name(), view);
+            Inputs inputs = Inputs.ofDefinition(Resolution.of(view.view().definition(), Names.qualified(code.schema())));
+            new Survey(code, place, Pruning.of(inputs, null, Facts.NONE), conduct).statement(inputs);
+        }
+    }
+
+    private void command(Command command) {
+        if (command instanceof Command.Notify) {
+            conduct.effects.add(Effects.Kind.NOTIFY);
+            conduct.add(Conduct.Trait.WRITES);
+        }
+        if (command instanceof Command.Notify || command instanceof Command.Listen || command instanceof Command.Unlisten) {
+            conduct.needs(Footprint.HOME, "uses LISTEN or NOTIFY, which work on the home shard");
+        }
+        if (place.client() || command instanceof Command.Notify || command instanceof Command.SetConstraints) {
+            return;
+        }
+        conduct.effects.add(Effects.Kind.OPAQUE);
+        if (command instanceof Command.Set set && set.settings().getFirst().name().equals("search_path")) {
+            conduct.unreadable(code.schema(), "changes search_path as it runs");
+        }
+    }
+
+    /** Inside code, a statement about tables that the schema lacks is taken to be about temporary ones. */
+    private void definition(Ddl ddl, Resolution resolution) {
+        boolean aboutTemporary = ddl.temporary()
+                || (!place.client()
+                        && (ddl.objectKind().equals("index") || (ddl.objectKind().equals("table") && !ddl.verb().equals("create")))
+                        && Lexer.tokens(resolution.source()).stream()
+                                .filter(Token::isName)
+                                .noneMatch(word -> code.schema().hasRelationNamed(word.text())));
+        if (aboutTemporary) {
+            creates(true);
+        } else {
+            changesSchema();
+        }
+    }
+
+    /**
+     * Takes on what code does.
+     *
+     * @param wayOut the hint if the statement needs several shards; null if the code needn't stop it from that
+     */
+    void runs(String what, Conduct body, Footprint footprint, @Nullable String wayOut) {
+        conduct.absorb(body);
+        Footprint needed = footprint.placesOnly();
+        for (Footprint.Part part : footprint.parts()) {
+            if (part.keyspace().equals(scope)) {
+                needed = needed.requiringScope(new KeyScope.Requirement(
+                        part.keys(),
+                        part.keyspace().keyType(),
+                        SqlError.refusal(
+                                "run " + what + " in a key scope",
+                                "It " + body.reason() + ", and the scope can't filter what runs inside a shard.",
+                                "Pass it the key and declare that with create_distributed_function, or leave the scope.")));
+            }
+        }
+        if (wayOut != null && needed.isPlaced()) {
+            needed = needed.refusedOverSeveral(SqlError.refusal(
+                    "run " + what + " over several shards",
+                    "It " + body.reason() + ", and code inside a shard sees that shard alone.",
+                    wayOut));
+        }
+        conduct.needs(needed, "runs " + what + ", which " + body.reason());
+    }
+}
