@@ -34,6 +34,8 @@ public final class Plan {
     private final @Nullable Parameterized parameterized;
     private volatile List<Variant> variants = List.of();
 
+    private volatile @Nullable Object attachment;
+
     private record Variant(Pins pins, Object plan) {}
 
     /** @throws SqlError 42601 if it doesn't parse, or a refusal of what a key scope can't hold */
@@ -144,6 +146,16 @@ public final class Plan {
     /** A form of a pure statement that is worth preparing, if there is one. */
     public @Nullable Parameterized parameterized() {
         return parameterized;
+    }
+
+    /** What the one caller that runs plans has learnt of this one, made on first use. A race may make it twice. */
+    public <T> T attachment(Class<T> type, Function<Plan, T> make) {
+        Object known = attachment;
+        if (known == null) {
+            known = make.apply(this);
+            attachment = known;
+        }
+        return type.cast(known);
     }
 
     /**

@@ -44,7 +44,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
 
     /** Hears what a connection says unasked, for as long as it is lent out. */
     public interface Listener {
-        void notification(ByteBuf frame);
+        void notification(Backend from, ByteBuf frame);
 
         void lost(Backend backend, SqlError cause);
     }
@@ -67,6 +67,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private boolean paused;
     private boolean reading;
     private boolean discarding;
+    private long portalsMade;
     private long abandonments;
     private int cancelsUnderWay;
     private @Nullable SqlError lostWith;
@@ -112,7 +113,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         return lostWith == null;
     }
 
-    boolean inTransaction() {
+    public boolean inTransaction() {
         return transactionStatus != 'I';
     }
 
@@ -300,6 +301,11 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         }
     }
 
+    /** A name for a portal that no other on this connection has. */
+    public String newPortalName() {
+        return "drover_" + ++portalsMade;
+    }
+
     // Flow control
 
     /** Whether the shard is behind in reading what it was sent. */
@@ -435,7 +441,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             case FromServer.PARAMETER_STATUS -> report(Frames.body(frame));
             case FromServer.NOTIFICATION -> {
                 if (listener != null) {
-                    listener.notification(frame);
+                    listener.notification(this, frame);
                 }
             }
             case FromServer.NOTICE -> {

@@ -117,7 +117,12 @@ final class Lane {
         }
 
         void send(Backend backend) {
-            String statement = backend.prepare(read.sql(), read.parameters().types(), read.context(), this);
+            String statement = "";
+            if (read.context() == null) {
+                backend.parse(read.sql(), read.parameters().types(), this);
+            } else {
+                statement = backend.prepare(read.sql(), read.parameters().types(), read.context(), this);
+            }
             backend.bind("", statement, read.parameters(), read.resultFormats(), this);
             if (read.describe()) {
                 backend.describePortal("", this);
@@ -152,7 +157,9 @@ final class Lane {
                 // The first to hear of an error caused it; the rest were only skipped.
                 lastError = error;
                 read.pace().offended();
-                lease.backend().forget(read.sql(), read.parameters().types(), read.context());
+                if (read.context() != null) {
+                    lease.backend().forget(read.sql(), read.parameters().types(), read.context());
+                }
             }
             end(false);
         }

@@ -133,8 +133,7 @@ public final class Pool {
         }
     }
 
-    /** Takes in a new connection, which the caller holds until it releases the lease. */
-    public Lease adopt(Backend backend) {
+    private Lease adopt(Backend backend) {
         Lease lease = new Lease(this, backend);
         counted++;
         backend.whenClosed(() -> {

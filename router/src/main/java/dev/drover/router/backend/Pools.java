@@ -25,9 +25,8 @@ public final class Pools {
     public interface Registry {
         ShardAddress address(Shard shard);
 
-        void opened(Shard shard, int pid);
-
-        void closed(Shard shard, int pid);
+        /** The connection may be used once this completes, which may be on another thread. */
+        CompletableFuture<Void> register(Shard shard, int pid);
     }
 
     private record Key(String role, Defaults defaults) {}
@@ -57,7 +56,7 @@ public final class Pools {
         return account;
     }
 
-    /** A new connection that belongs to no pool, until an account adopts it. */
+    /** A new connection that belongs to no pool, unless a pool has asked for it. */
     public CompletableFuture<Backend> connect(Shard shard, String role, ShardSecret secret, Map<String, String> defaults) {
         ShardAddress address = registry.address(shard);
         return ShardLogin.connect(loop, address, role, secret, defaults).handle((connected, failure) -> {
@@ -74,13 +73,22 @@ public final class Pools {
                     () -> ShardLogin.cancel(loop, address, pid, connected.cancelKey()));
             connected.channel().pipeline().addLast(backend);
             open.add(backend);
-            registry.opened(shard, pid);
-            backend.whenClosed(() -> {
-                open.remove(backend);
-                registry.closed(shard, pid);
-            });
+            backend.whenClosed(() -> open.remove(backend));
             return backend;
-        });
+        }).thenCompose(this::register);
+    }
+
+    private CompletableFuture<Backend> register(Backend backend) {
+        return registry.register(backend.shard(), backend.pid())
+                .handleAsync(
+                        (done, failure) -> {
+                            if (failure != null) {
+                                backend.close();
+                                throw ConnectFailure.of(backend.shard(), failure, () -> {});
+                            }
+                            return backend;
+                        },
+                        loop);
     }
 
     /** Whether the last attempt to reach the shard, moments ago, failed. */
@@ -90,12 +98,13 @@ public final class Pools {
     }
 
     /** Makes room on a shard that has no connection to spare. */
-    public void closeOneIdle(Shard shard) {
+    public boolean closeOneIdle(Shard shard) {
         for (Account account : accounts.values()) {
             if (account.pool(shard).closeOneIdle()) {
-                return;
+                return true;
             }
         }
+        return false;
     }
 
     PoolLimits limits() {

@@ -113,7 +113,7 @@ public final class Settings {
      * SQL that gives any connection exactly these settings. Some parameters may be set only by the login role and some
      * only by the role assumed, so the caller can try both orders.
      */
-    String sql(boolean roleFirst) {
+    public String sql(boolean roleFirst) {
         StringJoiner identity = new StringJoiner(", ");
         StringJoiner others = new StringJoiner(", ");
         values.descendingMap().forEach((name, value) -> {

@@ -1,5 +1,6 @@
 package dev.drover.router.backend;
 
+import org.jspecify.annotations.Nullable;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
@@ -8,14 +9,14 @@ import io.netty.buffer.ByteBuf;
  * A read that is safe to run twice, and in one transaction with other clients' reads.
  *
  * @param parameters in the shard's own OIDs
- * @param context what else the text's meaning depends on, as for {@link Backend#prepare}
+ * @param context what else the text's meaning depends on, as for {@link Backend#prepare}; null to parse it anew
  * @param describe whether the answer starts with a RowDescription
  */
 public record SharedRead(
         String sql,
         Parameters parameters,
         Formats resultFormats,
-        Object context,
+        @Nullable Object context,
         boolean describe,
         Pace pace,
         Recipient recipient) {

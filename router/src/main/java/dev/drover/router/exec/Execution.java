@@ -3,6 +3,8 @@ package dev.drover.router.exec;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.route.Arguments;
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.wire.Formats;
@@ -28,7 +30,11 @@ public interface Execution {
 
     Schema schema();
 
+    Plan plan();
+
     Source source();
+
+    Arguments arguments();
 
     /** The client's parameters. In a plan over several shards every type is resolved, so any may go unused. */
     Parameters parameters();

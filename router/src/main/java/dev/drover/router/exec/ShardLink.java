@@ -29,23 +29,48 @@ public final class ShardLink {
     public interface Holder {
         ShardOids oids(Shard shard);
 
-        /** What a prepared statement's meaning depends on, besides its text; null if none may be kept prepared. */
-        @Nullable
+        /** What a prepared statement's meaning depends on, besides its text. */
         Object parseContext();
 
         void notice(ByteBuf frame);
+
+        /** False once the statement has failed or its transaction has ended. */
+        boolean holds(Backend backend);
     }
 
     private final Backend backend;
     private final Holder holder;
     private final Runnable onRelease;
-    private int portalsMade;
     private boolean released;
 
     public ShardLink(Backend backend, Holder holder, Runnable onRelease) {
         this.backend = backend;
         this.holder = holder;
         this.onRelease = onRelease;
+    }
+
+    /** A link on a connection of the router's own, whose results hold no user-defined types. */
+    public static ShardLink standalone(Backend backend) {
+        Holder nobody = new Holder() {
+            @Override
+            public ShardOids oids(Shard shard) {
+                return ShardOids.SAME;
+            }
+
+            @Override
+            public Object parseContext() {
+                return "";
+            }
+
+            @Override
+            public void notice(ByteBuf frame) {}
+
+            @Override
+            public boolean holds(Backend asked) {
+                return true;
+            }
+        };
+        return new ShardLink(backend, nobody, backend::close);
     }
 
     public Shard shard() {
@@ -82,7 +107,7 @@ public final class ShardLink {
 
     /** Binds a statement, to be fetched in parts. The link must be in a transaction. */
     public ShardPortal open(Request request) {
-        return new ShardPortal(this, "drover_" + ++portalsMade, request);
+        return new ShardPortal(this, backend.newPortalName(), request);
     }
 
     /** Runs one or more statements as a simple query, without notices. The outcome is the last one's. */
@@ -131,9 +156,27 @@ public final class ShardLink {
         return reply.description;
     }
 
+    /** Has the shard run a PREPARE of that name, describes the statement, and drops it again. */
+    public CompletableFuture<Description> describePrepare(String sql, String name) {
+        // Not through backend(): once made, the statement must be dropped even if the caller has given up.
+        return command(sql).thenCompose(prepared -> {
+            Describing reply = new Describing();
+            backend.describeStatement(name, reply);
+            backend.sync(Reply.SWALLOW);
+            backend.closeStatement(name);
+            return reply.description;
+        });
+    }
+
+    /** Runs a query of one row by SQL's EXECUTE, with a list of expressions for its parameters. */
+    public CompletableFuture<Row> executeWith(String sql, int[] parameterTypes, String expressions) {
+        String name = backend().prepare(sql, oids().typesToShard(parameterTypes), holder.parseContext(), Reply.SWALLOW);
+        return rows(Request.of("EXECUTE " + name + "(" + expressions + ")")).thenApply(List::getFirst);
+    }
+
     /** Asks the shard to cancel the statement that it is running for this link. */
     public void cancel() {
-        if (!released) {
+        if (isUsable()) {
             backend.cancel();
         }
     }
@@ -149,9 +192,13 @@ public final class ShardLink {
         }
     }
 
+    private boolean isUsable() {
+        return !released && holder.holds(backend);
+    }
+
     /** A released connection may already be another client's, so a late caller must not reach it. */
     Backend backend() {
-        if (released) {
+        if (!isUsable()) {
             throw SqlError.of(SqlState.QUERY_CANCELED, "the statement's transaction has ended");
         }
         return backend;
@@ -165,12 +212,11 @@ public final class ShardLink {
         ShardOids oids = oids();
         Parameters parameters = request.parameters();
         int[] types = oids.typesToShard(parameters.types());
-        Object context = request.reusable() ? holder.parseContext() : null;
         String statement = "";
-        if (context == null) {
-            backend().parse(request.sql(), types, reply);
+        if (request.reusable()) {
+            statement = backend().prepare(request.sql(), types, holder.parseContext(), reply);
         } else {
-            statement = backend().prepare(request.sql(), types, context, reply);
+            backend().parse(request.sql(), types, reply);
         }
         backend.bind(portal, statement, oids.valuesToShard(parameters), request.resultFormats(), reply);
     }
@@ -189,7 +235,7 @@ public final class ShardLink {
     }
 
     public void closePortal(String name) {
-        if (!released) {
+        if (isUsable()) {
             backend.closePortal(name);
         }
     }
