@@ -1,0 +1,276 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Outputs;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Pruning;
+import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.schema.Column;
+import dev.drover.planner.schema.DataType;
+import dev.drover.planner.schema.Operation;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.LiteralKind;
+import dev.drover.planner.sql.Node;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Template;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Plans an INSERT: its VALUES are split, or its query runs on each shard, or the query's rows pass through the router. */
+final class InsertPlanner {
+    private final Resolution resolution;
+    private final Source source;
+    private final Dml.Insert insert;
+    private final Range named;
+    private final @Nullable WriteTarget target;
+    private final Sharing sharing;
+
+    /** The columns that get values, in order. Where the statement doesn't say, there may be too many. */
+    private final List<String> given;
+
+    InsertPlanner(Resolution resolution, Dml.Insert insert) {
+        this.resolution = resolution;
+        this.insert = insert;
+        source = resolution.source();
+        named = resolution.range(insert.table());
+        target = WriteTarget.of(named);
+        sharing = new Sharing(resolution);
+        Query query = insert.source();
+        Outputs outputs = query == null ? new Outputs(List.of(), true) : resolution.outputs(query);
+        if (insert.columns().isPresent()) {
+            given = insert.columns().items().stream().map(Part.ColumnTarget::name).toList();
+        } else {
+            given = outputs.complete() && named.isComplete()
+                    ? named.columns().subList(0, outputs.columns().size())
+                    : named.columns();
+        }
+    }
+
+    WritePlan plan(Pruning pruning) {
+        boolean distributed = target != null && target.relation().isDistributed();
+        if (distributed && insert.onConflict() != null && (pruning.conflictsAcrossKeys(insert) || pruning.changesKey(insert))) {
+            throw SqlError.refusal(
+                    "run this ON CONFLICT over several shards",
+                    "The row that it conflicts with may have, or be given, another shard key.",
+                    "Name a unique index that includes the shard key, and leave the key as it is.");
+        }
+        Query query = insert.source();
+        boolean listed = query == null || isPlainValues(query);
+        Alignment alignment = new Alignment(resolution);
+        Sharing.Need need = WritePlanner.need(target, alignment);
+        sharing.take(listed ? Sharing.partsOf(insert) : tail(), need);
+        if (!sharing.inputs().isEmpty()) {
+            return new WritePlan.Shared(sharing.inputs(), sharing.rest(), WritePlanner.reply(insert));
+        }
+        if (query == null || listed) {
+            return distributed ? values(query) : WritePlanner.atHome(resolution, insert);
+        }
+        Range driver = distributed ? driver(query, alignment) : null;
+        return driver == null
+                ? feed(query, distributed)
+                : new WritePlan.Scatter(
+                        WritePlanner.reply(insert), WritePlanner.unchanged(source), pruning.footprint(driver), false);
+    }
+
+    private Relation table() {
+        return Objects.requireNonNull(target).relation();
+    }
+
+    private boolean isPlainValues(Query query) {
+        return query.body() instanceof Query.Values
+                && query.children().size() == 1
+                && !query.limit().isPresent()
+                && resolution.outputs(query).complete();
+    }
+
+    /** ON CONFLICT and RETURNING. */
+    private List<Node> tail() {
+        return Sharing.partsOf(insert).stream()
+                .filter(part -> part.span().start() >= insert.sourceSpan().end())
+                .toList();
+    }
+
+    /** The key's place among the values, or -1. */
+    private int keyPlace() {
+        List<Integer> places = Objects.requireNonNull(target).keyPlaces();
+        if (places.isEmpty() || (insert.overriding() == Dml.Overriding.USER_VALUE && table().keyColumn().isIdentity())) {
+            throw SqlError.refusal(
+                    "choose a shard for these rows of " + table(),
+                    "The statement has no way to give a value to the shard key.",
+                    "Insert into the table itself, without OVERRIDING USER VALUE.");
+        }
+        return IntStream.range(0, given.size())
+                .filter(i -> places.contains(named.columns().indexOf(given.get(i))))
+                .findFirst()
+                .orElse(-1);
+    }
+
+    /** The key as the named table or view has it. */
+    private Column key() {
+        return Alignment.table(named).columns().get(Objects.requireNonNull(target).keyPlaces().getFirst());
+    }
+
+    private String defaultKey() {
+        return Objects.requireNonNullElse(key().defaultSql(), Keys.defaultSql(table()));
+    }
+
+    /** The table whose shards can each run the whole statement, because the query keeps its rows' keys. */
+    private @Nullable Range driver(Query query, Alignment alignment) {
+        int place = keyPlace();
+        Range driver = place < 0 || query.orderBy().isPresent() ? null : Alignment.keyOf(resolution, query, place);
+        if (driver == null
+                || !Alignment.table(driver).keyspace().equals(table().keyspace())
+                || table().storedKeyReader().maxChars() < Alignment.table(driver).storedKeyReader().maxChars()) {
+            return null;
+        }
+        Set<Range> aligned = alignment.with(driver);
+        Sharing trial = new Sharing(resolution);
+        Sharing.Need need = new Sharing.Need(range -> WritePlanner.isForeign(range, aligned), true);
+        if (new Contents(resolution).hasRange(query, need.foreign())) {
+            return null;
+        }
+        trial.take(List.of(query), need);
+        return trial.inputs().isEmpty() ? driver : null;
+    }
+
+    private WritePlan values(@Nullable Query query) {
+        int place = keyPlace();
+        Template defaultKey = Template.of(defaultKey());
+        List<WritePlan.Row> rows = new ArrayList<>();
+        if (query == null) {
+            rows.add(new WritePlan.Row(Template.of("("), defaultKey, KeyOperand.EXPRESSION, Template.of(")")));
+        } else {
+            ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, place, defaultKey)));
+        }
+        return new WritePlan.Values(destination(Sharing.partsOf(insert), place < 0), rows);
+    }
+
+    private WritePlan.Row row(Part.ValuesRow row, int place, Template defaultKey) {
+        Span all = row.span();
+        if (place < 0) {
+            Template before = Template.builder(source).copy(new Span(all.start(), all.end() - 1)).text(", ").build();
+            return new WritePlan.Row(before, defaultKey, KeyOperand.EXPRESSION, Template.of(")"));
+        }
+        Expr key = row.values().get(place);
+        return new WritePlan.Row(
+                copy(new Span(all.start(), key.span().start())),
+                key instanceof Expr.Default ? defaultKey : copy(key.span()),
+                KeyOperand.of(key, table().keyspace().keyType(), resolution.names()),
+                copy(new Span(key.span().end(), all.end())));
+    }
+
+    private Template copy(Span span) {
+        return Template.builder(source).copy(span).build();
+    }
+
+    private WritePlan feed(Query query, boolean distributed) {
+        if (distributed && !insert.columns().isPresent() && !resolution.outputs(query).complete() && keyPlace() > 0) {
+            throw SqlError.refusal(
+                    "tell whether this query gives " + table() + " its shard key",
+                    "It doesn't know how many columns the query's * stands for.",
+                    "List the columns after the table's name.");
+        }
+        int place = distributed ? keyPlace() : -1;
+        boolean addsKey = distributed && place < 0;
+        WriteSql rows = new WriteSql(sharing.whole(query, typedLiterals(query)).build());
+        return new WritePlan.Feed(
+                rows,
+                new WritePlan.Intake(destination(tail(), addsKey), place, addsKey ? defaultKey() : null, whyWhole()));
+    }
+
+    /** In INSERT ... SELECT a bare literal takes its column's type. On its own, the query would make it text. */
+    private List<Template.Edit> typedLiterals(Query query) {
+        List<Template.Edit> edits = new ArrayList<>();
+        List<Outputs.Output> outputs = resolution.outputs(query).columns();
+        Relation relation = named.relation();
+        for (int i = 0; relation != null && i < Math.min(outputs.size(), given.size()); i++) {
+            Expr value = outputs.get(i).value();
+            Column column = relation.column(given.get(i));
+            boolean partial = insert.columns().isPresent() && insert.columns().items().get(i).partial();
+            if (value != null && column != null && !partial && resolution.outputs(query).complete()) {
+                edits.add(new Template.Edit(value.span(), typed(resolution, value, column)));
+            }
+        }
+        return edits;
+    }
+
+    /** The expression; cast, if it has no type of its own, to the column's type without its length or domain. */
+    static Template typed(Resolution resolution, Expr value, Column column) {
+        Schema schema = resolution.names().schema();
+        DataType type = schema.type(column.typeOid());
+        while (type != null && type.kind() == DataType.Kind.DOMAIN) {
+            type = schema.type(type.baseOid());
+        }
+        boolean untyped = value instanceof Expr.Null
+                || (value instanceof Expr.Literal literal && literal.kind() == LiteralKind.STRING)
+                || (value instanceof Expr.Row && type != null && type.kind() == DataType.Kind.COMPOSITE);
+        Template.Builder sql = Template.builder(resolution.source());
+        return untyped && type != null
+                ? sql.text("CAST(").copy(value.span()).text(" AS " + type.name().sql() + ")").build()
+                : sql.text("(").copy(value.span()).text(")").build();
+    }
+
+    private @Nullable String whyWhole() {
+        Part.OnConflict conflict = insert.onConflict();
+        if (conflict != null && !conflict.assignments().isEmpty()) {
+            return "ON CONFLICT DO UPDATE must notice a row that comes twice.";
+        }
+        Contents contents = new Contents(resolution);
+        if (tail().stream().anyMatch(part -> contents.hasRange(part, range -> true))) {
+            return "The subqueries in RETURNING must not see the rows that are inserted.";
+        }
+        return target == null ? null : whyWhole(target.relation());
+    }
+
+    static @Nullable String whyWhole(Relation table) {
+        if (table.constraints().foreignKeys().stream().anyMatch(key -> key.referenced().equals(table.name()))) {
+            return "A row may refer to one that comes later.";
+        }
+        boolean oncePerStatement = table.behavior().triggers().stream()
+                .anyMatch(trigger -> trigger.operations().contains(Operation.INSERT)
+                        && (!trigger.forEachRow() || !trigger.transitionTables().isEmpty()));
+        return oncePerStatement ? "The table has a trigger for the whole statement." : null;
+    }
+
+    private WritePlan.Destination destination(List<Node> kept, boolean addsKey) {
+        Template.Builder head = sharing.select(kept, "INSERT INTO ").copy(insert.table().span());
+        if (addsKey) {
+            head.text(" (");
+            if (insert.columns().isPresent()) {
+                head.copy(insert.columns().content()).text(", ");
+            } else {
+                head.text(given.stream().map(name -> Quote.identifier(name) + ", ").collect(Collectors.joining()));
+            }
+            head.text(Quote.identifier(key().name()) + ")");
+        } else {
+            head.text(" ").copy(insert.columns().span());
+        }
+        // PostgreSQL has already rejected any value of the client's that needed this.
+        head.text(insert.overriding() == Dml.Overriding.USER_VALUE ? " OVERRIDING USER VALUE " : " OVERRIDING SYSTEM VALUE ");
+        Template.Builder tail =
+                Template.builder(source).text(" ").copy(new Span(insert.sourceSpan().end(), insert.span().end()));
+        return destination(WritePlanner.reply(insert), target == null ? null : table(), head, tail, insert.onConflict() != null);
+    }
+
+    static WritePlan.Destination destination(
+            WritePlan.Reply reply, @Nullable Relation table, Template.Builder head, Template.Builder tail, boolean upsert) {
+        if (reply.returnsRows()) {
+            tail.text(", pg_catalog.current_setting('" + Keys.ROW_SETTING + "')");
+        }
+        return new WritePlan.Destination(
+                reply, table != null && table.isDistributed() ? table : null, head.build(), tail.build(), upsert);
+    }
+}

@@ -1,0 +1,162 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Footprint;
+import dev.drover.planner.schema.Column;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Template;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Plans an UPDATE of the shard key as a DELETE and an INSERT of the rows that must change shards. */
+final class KeyChange {
+    private final Resolution resolution;
+    private final Dml.Update update;
+    private final Range named;
+    private final Relation table;
+    private final Contents contents;
+    private final Sharing sharing;
+    private final Map<String, Expr> assigned = new HashMap<>();
+
+    KeyChange(Resolution resolution, Dml.Update update) {
+        this.resolution = resolution;
+        this.update = update;
+        named = resolution.range(update.table());
+        table = Alignment.table(named);
+        contents = new Contents(resolution);
+        sharing = new Sharing(resolution);
+    }
+
+    /** Null if deleting and inserting would differ from updating. */
+    WritePlan.@Nullable Move plan(Footprint footprint) {
+        if (!table.isDistributed() || !isPlain(table) || !readAssignments() || !returnsOnlyNewRow()) {
+            return null;
+        }
+        Expr key = Objects.requireNonNull(assigned.get(table.keyColumn().name()));
+        Expr where = update.where().item();
+        // What is asked twice must give one answer.
+        boolean allLeave = key instanceof Expr.Default
+                || contents.isVolatile(key)
+                || (where != null && contents.isVolatile(where));
+        if (allLeave && !schema().referrers(table).isEmpty()) {
+            return null;
+        }
+        Template stays = Keys.owned(builder(), table.keyspace().keyType(), builder().copy(key.span()).build()).build();
+        Template.Builder delete = sharing.select(Sharing.partsOf(update), "DELETE FROM ").copy(update.table().span());
+        if (update.from().isPresent()) {
+            delete.text(" USING ").copy(update.from().content());
+        }
+        where(delete, allLeave ? Template.of("true") : builder().text("NOT ").append(stays).build());
+        List<Column> columns = table.columns().stream()
+                .filter(column -> !column.isGenerated() && !(assigned.get(column.name()) instanceof Expr.Default))
+                .toList();
+        return new WritePlan.Move(
+                leaving(delete, columns), footprint, allLeave ? null : staying(stays, footprint), intake(columns));
+    }
+
+    private Schema schema() {
+        return resolution.names().schema();
+    }
+
+    private boolean isPlain(Relation relation) {
+        return relation.behavior().equals(Relation.Behavior.NONE)
+                && schema().referrers(relation).stream().noneMatch(child -> cascades(relation, child))
+                && (relation.kind() != Relation.Kind.TABLE || schema().children(relation).isEmpty())
+                && schema().children(relation).stream().allMatch(this::isPlain);
+    }
+
+    /** Whether changing a parent's row can change the child's. */
+    static boolean cascades(Relation parent, Relation child) {
+        return child.constraints().foreignKeys().stream()
+                .anyMatch(key -> key.referenced().equals(parent.name())
+                        && (key.onUpdate().writes() || key.onDelete().writes()));
+    }
+
+    private boolean readAssignments() {
+        for (Part.Assignment assignment : update.assignments()) {
+            List<Expr> values = assignment.multiple() && assignment.value() instanceof Expr.Row row
+                    ? row.fields()
+                    : List.of(assignment.value());
+            if (values.size() != assignment.columns().size()
+                    || assignment.columns().stream().anyMatch(Part.ColumnTarget::partial)) {
+                return false;
+            }
+            for (int i = 0; i < values.size(); i++) {
+                assigned.put(assignment.columns().get(i).name(), values.get(i));
+            }
+        }
+        return assigned.containsKey(table.keyColumn().name());
+    }
+
+    private boolean returnsOnlyNewRow() {
+        return update.returning().targets().items().stream()
+                .allMatch(target -> target.findAll(Query.class).isEmpty()
+                        && contents.rangesNamedIn(target).allMatch(named::equals));
+    }
+
+    private Template.Builder builder() {
+        return Template.builder(resolution.source());
+    }
+
+    private void where(Template.Builder sql, Template more) {
+        sql.text(" WHERE ");
+        update.where().items().forEach(where -> sql.text("(").copy(where.span()).text(") AND "));
+        sql.append(more).text(" ");
+    }
+
+    private WritePlan.Input leaving(Template.Builder delete, List<Column> columns) {
+        List<WriteSql> values = new ArrayList<>();
+        Template.Builder select = sharing.select(Sharing.partsOf(update), "SELECT ");
+        for (Column column : columns) {
+            Expr value = assigned.get(column.name());
+            Template sql = value == null
+                    ? Template.of(Quote.qualified(named.name(), column.name()))
+                    : InsertPlanner.typed(resolution, value, column);
+            select.text(values.isEmpty() ? "" : ", ").append(sql);
+            values.add(new WriteSql(sql));
+        }
+        select.text(" FROM ").copy(update.table().span());
+        update.from().items().forEach(item -> select.text(", ").copy(item.span()));
+        return new WritePlan.Input(0, new WriteSql(select.build()), new WriteSql(delete.build()), values);
+    }
+
+    private WritePlan.Scatter staying(Template stays, Footprint footprint) {
+        Template.Builder sql = builder().copy(new Span(update.span().start(), update.where().span().start()));
+        where(sql, stays);
+        sql.copy(update.returning().targets().span());
+        if (update.returning().targets().isPresent()) {
+            sql.text(", '0'::pg_catalog.text");
+        }
+        return new WritePlan.Scatter(WritePlanner.reply(update), new WriteSql(sql.build()), footprint, false);
+    }
+
+    private WritePlan.Intake intake(List<Column> columns) {
+        int keyColumn = columns.indexOf(table.keyColumn());
+        List<String> names = new ArrayList<>();
+        columns.forEach(column -> names.add(Quote.identifier(column.name())));
+        if (keyColumn < 0) {
+            names.add(Quote.identifier(table.keyColumn().name()));
+        }
+        Template.Builder head = builder()
+                .text("INSERT INTO " + table.name().sql() + " AS " + Quote.identifier(named.name()))
+                .text(" (" + String.join(", ", names) + ") OVERRIDING SYSTEM VALUE ");
+        Template.Builder tail = builder().text(" ").copy(update.returning().targets().span());
+        return new WritePlan.Intake(
+                InsertPlanner.destination(WritePlanner.reply(update), table, head, tail, false),
+                keyColumn,
+                keyColumn < 0 ? Keys.defaultSql(table) : null,
+                InsertPlanner.whyWhole(table));
+    }
+}

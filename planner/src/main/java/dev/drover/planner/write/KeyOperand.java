@@ -1,0 +1,64 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.placement.KeyReader;
+import dev.drover.planner.placement.KeyType;
+import dev.drover.planner.placement.Slots;
+import dev.drover.planner.resolve.Names;
+import dev.drover.planner.route.Arguments;
+import dev.drover.planner.schema.DataType;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.LiteralKind;
+import java.util.function.IntUnaryOperator;
+
+/** The key in a row of VALUES, as far as the router can read it. */
+public sealed interface KeyOperand {
+    KeyOperand EXPRESSION = new Expression();
+
+    record Number(int literal, boolean negated) implements KeyOperand {}
+
+    record Text(int literal) implements KeyOperand {}
+
+    record Parameter(int number) implements KeyOperand {}
+
+    record Expression() implements KeyOperand {}
+
+    /** The slot of the value as it will be stored, or a negative number if PostgreSQL must work the value out. */
+    default int slot(KeyReader reader, Arguments arguments, IntUnaryOperator typeOfParameter) {
+        return switch (this) {
+            case Number number ->
+                Slots.ofInteger((number.negated ? -1 : 1) * arguments.source().literalLong(number.literal));
+            case Text text -> reader.ofString(arguments.source().literal(text.literal), arguments.charset());
+            case Parameter parameter -> {
+                Arguments.Parameter bound = arguments.parameter(parameter.number);
+                byte[] value = bound.value();
+                if (value == null || KeyType.ofOid(typeOfParameter.applyAsInt(parameter.number)) != reader.type()) {
+                    yield Slots.UNSURE;
+                }
+                yield bound.binary()
+                        ? reader.ofBinaryFormat(value, 0, value.length, arguments.charset())
+                        : reader.ofTextFormat(value, 0, value.length, arguments.charset());
+            }
+            case Expression expression -> Slots.UNSURE;
+        };
+    }
+
+    static KeyOperand of(Expr key, KeyType type, Names names) {
+        return switch (key) {
+            case Expr.Literal literal when literal.kind() == LiteralKind.STRING -> new Text(literal.index());
+            case Expr.Literal literal when literal.kind().isInteger() && type == KeyType.INTEGER ->
+                new Number(literal.index(), false);
+            case Expr.Operator minus
+            when minus.left() == null
+                    && minus.schema() == null
+                    && minus.name().equals("-")
+                    && minus.right() instanceof Expr.Literal
+                    && of(minus.right(), type, names) instanceof Number number -> new Number(number.literal, true);
+            case Expr.Param param -> new Parameter(param.number());
+            case Expr.Cast cast when !cast.type().modified() && !cast.type().array() -> {
+                DataType target = names.type(cast.type().name());
+                yield target != null && KeyType.ofOid(target.oid()) == type ? of(cast.value(), type, names) : EXPRESSION;
+            }
+            default -> EXPRESSION;
+        };
+    }
+}

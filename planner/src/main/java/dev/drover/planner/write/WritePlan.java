@@ -1,0 +1,84 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.route.Footprint;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Template;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** How to run a write over several shards. */
+public sealed interface WritePlan {
+    /**
+     * What the client hears.
+     *
+     * @param command the tag without its count
+     */
+    record Reply(String command, boolean returnsRows) {}
+
+    /**
+     * Each shard of the footprint runs the statement on its own rows.
+     *
+     * @param mayMoveRows whether it may give a row a key of another shard, which the guard then rejects
+     */
+    record Scatter(Reply reply, WriteSql sql, Footprint footprint, boolean mayMoveRows) implements WritePlan {}
+
+    /** TRUNCATE or LOCK. The home shard runs it as it came, and the others without the tables that aren't theirs. */
+    record Broadcast(String tag, boolean writes, Template elsewhere, Footprint footprint, boolean everyShard) implements WritePlan {}
+
+    /** INSERT ... VALUES: each shard gets the head, its own rows and the tail. */
+    record Values(Destination destination, List<Row> rows) implements WritePlan {}
+
+    /** A row of VALUES, cut around its key. */
+    record Row(Template before, Template key, KeyOperand operand, Template after) {}
+
+    /** INSERT from a query, whose rows pass through the router in batches. */
+    record Feed(WriteSql query, Intake intake) implements WritePlan {}
+
+    /** The home shard runs the REFRESH, after the feed, if there is one, has brought it the view's rows. */
+    record Refresh(@Nullable Feed feed) implements WritePlan {}
+
+    /**
+     * An UPDATE of the key. The rows that leave their shard are deleted and yield their new values; then the others are
+     * updated; then the first are inserted.
+     *
+     * @param staying null if every row is to leave
+     */
+    record Move(Input leaving, Footprint footprint, @Nullable Scatter staying, Intake intake) implements WritePlan {}
+
+    /**
+     * The inputs run first, and then the statement, with their rows in place of the parts that it couldn't run itself.
+     *
+     * @param inputs in the order to run them; each may read those before it
+     * @param reply null if the statement is a SELECT
+     */
+    record Shared(List<Input> inputs, WriteSql statement, @Nullable Reply reply) implements WritePlan {}
+
+    /**
+     * Rows for a hole.
+     *
+     * @param query yields the rows; or, if there is a write, only has their columns
+     * @param write a statement to run with a RETURNING clause of the expressions in {@code returning}
+     */
+    record Input(int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning) {}
+
+    /**
+     * An INSERT without its rows. If it returns rows, its last column is the setting {@link Keys#ROW_SETTING}.
+     *
+     * @param table null if the rows go to the home shard
+     * @param upsert whether it has ON CONFLICT, and so waits for other writers' rows
+     */
+    record Destination(Reply reply, @Nullable Relation table, Template head, Template tail, boolean upsert) {}
+
+    /**
+     * How a query's rows enter a table.
+     *
+     * @param keyColumn the key's place among the query's columns; -1 if there is none
+     * @param defaultKeySql makes a key to put after those columns
+     * @param whyWhole why each shard must get all its rows in one statement, if it must
+     */
+    record Intake(
+            Destination destination,
+            int keyColumn,
+            @Nullable String defaultKeySql,
+            @Nullable String whyWhole) {}
+}

@@ -1,0 +1,224 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Binding;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Footprint;
+import dev.drover.planner.route.PlanContext;
+import dev.drover.planner.route.Pruning;
+import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.Lexer;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Template;
+import dev.drover.planner.sql.Token;
+import dev.drover.planner.sql.Utility;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses the plan for a write that needs several shards. */
+public final class WritePlanner {
+    private final Resolution resolution;
+    private final Dml dml;
+    private final Range named;
+    private final Contents contents;
+    private final Alignment alignment;
+
+    private WritePlanner(Resolution resolution, Dml dml) {
+        this.resolution = resolution;
+        this.dml = dml;
+        named = resolution.range(dml.table());
+        contents = new Contents(resolution);
+        alignment = new Alignment(resolution);
+    }
+
+    /** Plans INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH. */
+    public static WritePlan plan(Resolution resolution, PlanContext context) {
+        Statement statement = resolution.statement();
+        Part.With with = Sharing.withOf(statement);
+        if (with != null && with.ctes().stream().anyMatch(cte -> cte.statement() instanceof Dml)) {
+            return new WritingCtes(resolution).plan(with);
+        }
+        return switch (statement) {
+            case Dml dml -> new WritePlanner(resolution, dml).plan(Pruning.of(resolution, context));
+            case Utility.Truncate truncate ->
+                broadcast(resolution, truncate.tables(), "TRUNCATE", table -> !table.isReference());
+            case Utility.Lock lock -> broadcast(resolution, lock.tables(), "LOCK", table -> true);
+            case Utility.Refresh refresh -> RefreshPlanner.plan(refresh, context);
+            default -> throw new IllegalArgumentException("not a write: " + statement.getClass().getSimpleName());
+        };
+    }
+
+    private WritePlan plan(Pruning pruning) {
+        WriteTarget target = WriteTarget.of(named);
+        requireSimpleTarget(target);
+        if (dml instanceof Dml.Insert insert) {
+            return new InsertPlanner(resolution, insert).plan(pruning);
+        }
+        boolean distributed = target != null && target.relation().isDistributed();
+        Expr mergeKey = target != null && distributed && dml instanceof Dml.Merge merge ? mergeKey(merge, target) : null;
+        Sharing.Need need = need(target, alignment);
+        boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
+        Sharing sharing = new Sharing(resolution);
+        // Moving rows takes several statements, of which the later would see the earlier.
+        Predicate<Range> rereads = range -> changesKey && target != null && target.relation().equals(range.relation());
+        sharing.take(Sharing.partsOf(dml), new Sharing.Need(need.foreign().or(rereads), need.onSeveralShards()));
+        if (!sharing.inputs().isEmpty()) {
+            return new WritePlan.Shared(sharing.inputs(), sharing.rest(), reply(dml));
+        }
+        if (target == null || !distributed) {
+            return atHome(resolution, dml);
+        }
+        Relation table = target.relation();
+        if (dml instanceof Dml.Merge merge) {
+            return new WritePlan.Scatter(reply(dml), merged(merge, table, mergeKey), Footprint.all(table.keyspace()), true);
+        }
+        Footprint footprint = pruning.footprint(target.table());
+        WritePlan move = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
+        return move != null ? move : new WritePlan.Scatter(reply(dml), unchanged(resolution.source()), footprint, changesKey);
+    }
+
+    private void requireSimpleTarget(@Nullable WriteTarget target) {
+        if (!dml.findAll(Expr.CurrentOf.class).isEmpty()) {
+            throw SqlError.refusal(
+                    "use WHERE CURRENT OF over several shards",
+                    "The shards don't know the cursor's position.",
+                    "Name the row by its primary key.");
+        }
+        if (named.origin() instanceof Range.View view) {
+            Predicate<Range> foreign = need(target, alignment).foreign();
+            boolean plain = view.relation().behavior().triggers().isEmpty()
+                    && view.relation().behavior().rules().isEmpty();
+            if (contents.hasRange(dml.table(), plain ? foreign : Contents::isDistributed)) {
+                throw SqlError.refusal(
+                        "write through view " + view.relation() + " over several shards",
+                        "It has a trigger or a rule, or it reads rows of other shard keys.",
+                        "Write to its table.");
+            }
+        }
+    }
+
+    /** What a write must not read on the shards where it runs. */
+    static Sharing.Need need(@Nullable WriteTarget target, Alignment alignment) {
+        if (target == null || !target.relation().isDistributed()) {
+            return new Sharing.Need(Contents::isDistributed, false);
+        }
+        Set<Range> aligned = alignment.with(target.table());
+        return new Sharing.Need(range -> isForeign(range, aligned), true);
+    }
+
+    static boolean isForeign(Range range, Set<Range> aligned) {
+        return range.origin() instanceof Range.Unlisted
+                || (range.origin() instanceof Range.Stored stored
+                        && !stored.relation().isReference()
+                        && !aligned.contains(range));
+    }
+
+    /**
+     * What a MERGE's ON compares the target's key with, if the MERGE acts on source rows that match nothing. Only the
+     * shard that owns that value can know that a row matches nothing.
+     */
+    private @Nullable Expr mergeKey(Dml.Merge merge, WriteTarget target) {
+        List<FromItem> source = List.of(merge.source());
+        if (merge.whens().stream().noneMatch(when -> when.action() == Part.MergeWhen.Action.INSERT)) {
+            alignment.condition(resolution, merge.on(), source);
+            return null;
+        }
+        for (Expr conjunct : merge.on().conjuncts()) {
+            if (conjunct instanceof Expr.Operator equal && Alignment.isEquality(equal) && equal.left() != null) {
+                Expr other = isKey(equal.left(), target) ? equal.right() : isKey(equal.right(), target) ? equal.left() : null;
+                if (other != null && !contents.isVolatile(other) && contents.rangesNamedIn(other).noneMatch(named::equals)) {
+                    alignment.condition(resolution, conjunct, merge.source() instanceof FromItem.Join ? List.of() : source);
+                    return other;
+                }
+            }
+        }
+        throw SqlError.refusal(
+                "run this MERGE over several shards",
+                "No one shard can tell that a source row matches nothing.",
+                "In ON, compare the target's shard key with a column of the source.");
+    }
+
+    private boolean isKey(Expr value, WriteTarget target) {
+        return value instanceof Expr.Column column
+                && resolution.binding(column) instanceof Binding.Field field
+                && field.range().equals(named)
+                && target.keyPlaces().contains(field.index());
+    }
+
+    private WriteSql merged(Dml.Merge merge, Relation table, @Nullable Expr key) {
+        Source source = resolution.source();
+        List<Template.Edit> edits = new ArrayList<>();
+        for (Part.MergeWhen when : merge.whens()) {
+            if (key != null && when.action() == Part.MergeWhen.Action.INSERT) {
+                Template value = Template.builder(source).copy(key.span()).build();
+                Template.Builder owned = Keys.owned(Template.builder(source), table.keyspace().keyType(), value);
+                Expr condition = when.condition();
+                edits.add(condition == null
+                        ? new Template.Edit(then(when), Template.builder(source).text("AND ").append(owned.build()).build())
+                        : new Template.Edit(condition.span(), owned.text(" AND (").copy(condition.span()).text(")").build()));
+            }
+        }
+        return new WriteSql(Template.builder(source).copy(merge.span(), edits).build());
+    }
+
+    /** The place before the THEN of a WHEN that has no condition. */
+    private Span then(Part.MergeWhen when) {
+        Source source = resolution.source();
+        return Lexer.tokens(source).stream()
+                .map(Token::span)
+                .filter(span -> when.span().contains(span) && source.text(span).equalsIgnoreCase("then"))
+                .map(span -> Span.at(span.start()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    static WritePlan atHome(Resolution resolution, Dml dml) {
+        return new WritePlan.Scatter(reply(dml), unchanged(resolution.source()), Footprint.HOME, false);
+    }
+
+    static WriteSql unchanged(Source source) {
+        return new WriteSql(Template.builder(source).copy(source.body()).build());
+    }
+
+    static WritePlan.Reply reply(Dml dml) {
+        String command =
+                switch (dml) {
+                    case Dml.Insert insert -> "INSERT 0";
+                    case Dml.Update update -> "UPDATE";
+                    case Dml.Delete delete -> "DELETE";
+                    case Dml.Merge merge -> "MERGE";
+                };
+        return new WritePlan.Reply(command, dml.returning().targets().isPresent());
+    }
+
+    /** A reference table's TRUNCATE reaches its copies as its other changes do. */
+    private static WritePlan broadcast(
+            Resolution resolution, List<FromItem.Table> items, String verb, Predicate<Relation> elsewhere) {
+        Template.Builder sql = Template.builder(resolution.source());
+        Footprint footprint = Footprint.HOME;
+        boolean everyShard = false;
+        String separator = verb + " ";
+        for (FromItem.Table item : items) {
+            Relation table = resolution.range(item).relation();
+            if (table != null && elsewhere.test(table)) {
+                sql.text(separator).copy(item.span());
+                separator = ", ";
+                footprint = table.isDistributed() ? footprint.union(Footprint.all(table.keyspace())) : footprint;
+                everyShard |= table.isReference() || table.kind() == Relation.Kind.VIEW;
+            }
+        }
+        sql.copy(new Span(items.getLast().span().end(), resolution.statement().span().end()));
+        return new WritePlan.Broadcast(verb + " TABLE", verb.equals("TRUNCATE"), sql.build(), footprint, everyShard);
+    }
+}

@@ -1,0 +1,203 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Binding;
+import dev.drover.planner.resolve.Outputs;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.Node;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Template;
+import dev.drover.planner.write.WritePlan.Input;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Plans a statement whose WITH writes. Its writes run one after another. In PostgreSQL none of them sees another's
+ * changes, so whatever a later part reads of a changed table is read before the first.
+ */
+final class WritingCtes {
+    private final Resolution resolution;
+    private final Schema schema;
+    private final Sharing sharing;
+
+    /** Names that stand for the tables changed so far. */
+    private final Set<String> changed = new HashSet<>();
+
+    private boolean triggersHaveRun;
+
+    WritingCtes(Resolution resolution) {
+        this.resolution = resolution;
+        schema = resolution.names().schema();
+        sharing = new Sharing(resolution);
+    }
+
+    WritePlan plan(Part.With with) {
+        Sharing.Need unchanged = new Sharing.Need(this::mayHaveChanged, false);
+        Contents contents = new Contents(resolution);
+        for (Part.Cte cte : with.ctes()) {
+            if (cte.statement() instanceof Dml write) {
+                requireUnchangedTarget(write);
+                sharing.take(parts(write), unchanged);
+                sharing.replaceCte(cte, cte.columns(), true, input(write));
+                noteChanges(resolution.range(write.table()), write);
+            } else if (contents.uses(cte) > 1 && contents.mustRunOnce(cte)) {
+                sharing.take(cte.statement().children(), unchanged);
+                sharing.shareCte(cte);
+            }
+        }
+        Statement main = resolution.statement();
+        if (main instanceof Dml write) {
+            requireUnchangedTarget(write);
+        }
+        sharing.take(Sharing.partsOf(main), unchanged);
+        return new WritePlan.Shared(
+                sharing.inputs(), sharing.rest(), main instanceof Dml write ? WritePlanner.reply(write) : null);
+    }
+
+    private static List<Node> parts(Dml write) {
+        List<Node> parts = new ArrayList<>(Sharing.partsOf(write));
+        if (write.with() != null) {
+            parts.add(write.with());
+        }
+        return parts;
+    }
+
+    private boolean mayHaveChanged(Range range) {
+        return (range.origin() instanceof Range.Stored || range.origin() instanceof Range.Unlisted)
+                && (triggersHaveRun || changed.contains(family(range)));
+    }
+
+    private void requireUnchangedTarget(Dml write) {
+        boolean onlyAdds = write instanceof Dml.Insert insert && insert.onConflict() == null;
+        if (!onlyAdds && changed.contains(family(resolution.range(write.table())))) {
+            throw SqlError.refusal(
+                    "change " + write.table().name() + " twice in one statement over several shards",
+                    "The second write would see the rows that the first has changed.",
+                    "Run the writes as separate statements in one transaction.");
+        }
+    }
+
+    private String family(Range range) {
+        WriteTarget target = WriteTarget.of(range);
+        return target == null ? ((FromItem.Table) range.item()).name().name() : family(target.relation());
+    }
+
+    private String family(Relation table) {
+        QualifiedName parentName = table.parent();
+        Relation parent = parentName == null ? null : schema.relation(parentName);
+        return parent == null ? table.name().sql() : family(parent);
+    }
+
+    private void noteChanges(Range range, Dml write) {
+        changed.add(family(range));
+        WriteTarget target = WriteTarget.of(range);
+        if (target != null) {
+            boolean mayCascade = !(write instanceof Dml.Insert insert) || insert.onConflict() != null;
+            noteEffects(target.relation(), mayCascade);
+        }
+    }
+
+    private void noteEffects(Relation table, boolean mayCascade) {
+        triggersHaveRun |= !table.behavior().triggers().isEmpty();
+        for (Relation child : mayCascade ? schema.referrers(table) : List.<Relation>of()) {
+            if (KeyChange.cascades(table, child) && changed.add(family(child))) {
+                noteEffects(child, true);
+            }
+        }
+    }
+
+    private Input input(Dml write) {
+        Span body = new Span(write.span().start(), write.returning().targets().span().start());
+        Template.Builder sql = sharing.select(parts(write), "");
+        if (write.with() != null && !sql.build().toString().isEmpty()) {
+            throw SqlError.refusal(
+                    "run this WITH inside a WITH over several shards",
+                    "A write that has a WITH of its own also uses the outer one.",
+                    "Move its queries to the outer WITH.");
+        }
+        Outputs outputs = resolution.outputs(write);
+        List<WriteSql> returning = new ArrayList<>();
+        Template.Builder columns = sharing.select(parts(write), "");
+        if (write.with() != null) {
+            columns.copy(write.with().span(), sharing.edits());
+        }
+        columns.text(" SELECT ");
+        for (Outputs.Output output : outputs.columns()) {
+            columns.text(returning.isEmpty() ? "" : ", ")
+                    .append(expression(output, true))
+                    .text(" AS " + Quote.identifier(output.name()));
+            returning.add(new WriteSql(expression(output, false)));
+        }
+        if (write.returning().targets().isPresent() && !outputs.complete()) {
+            throw unlistedColumns();
+        }
+        columns.text(" FROM ").copy(write.table().span());
+        otherItems(write).forEach(item -> columns.text(", ").copy(item.span(), sharing.edits()));
+        return new Input(
+                sharing.nextHole(),
+                new WriteSql(columns.build()),
+                new WriteSql(sql.copy(body, sharing.edits()).build()),
+                returning);
+    }
+
+    static List<FromItem> otherItems(Dml write) {
+        return switch (write) {
+            case Dml.Insert insert -> List.of();
+            case Dml.Update update -> update.from().items();
+            case Dml.Delete delete -> delete.using().items();
+            case Dml.Merge merge -> List.of(merge.source());
+        };
+    }
+
+    /** @param forSelect whether to replace what only RETURNING may say with something of the same type */
+    private Template expression(Outputs.Output output, boolean forSelect) {
+        Expr value = output.value();
+        if (value == null) {
+            if (!(output.binding() instanceof Binding.Field field) || field.range().name().isEmpty()) {
+                throw unlistedColumns();
+            }
+            return Template.of(column(field, forSelect));
+        }
+        List<Template.Edit> edits = new ArrayList<>();
+        value.walk(node -> {
+            if (node instanceof Expr.Special special && special.keyword().equals("merge_action")) {
+                edits.add(new Template.Edit(node.span(), "''::pg_catalog.text"));
+            } else if (node instanceof Expr.Column name
+                    && resolution.binding(name) instanceof Binding.Field field
+                    && field.range().origin() instanceof Range.TargetRow) {
+                edits.add(new Template.Edit(node.span(), column(field, true)));
+            }
+            return true;
+        });
+        return Template.builder(resolution.source())
+                .text("(")
+                .copy(value.span(), sharing.edits(forSelect ? edits : List.of()))
+                .text(")")
+                .build();
+    }
+
+    private static String column(Binding.Field field, boolean forSelect) {
+        Range range = forSelect && field.range().origin() instanceof Range.TargetRow row ? row.target() : field.range();
+        return Quote.qualified(range.name(), range.columns().get(field.index()));
+    }
+
+    private static SqlError unlistedColumns() {
+        return SqlError.refusal(
+                "expand this * in the RETURNING of a WITH over several shards",
+                "It can't tell which table each column comes from.",
+                "List the columns.");
+    }
+}

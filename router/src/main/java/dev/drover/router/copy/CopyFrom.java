@@ -1,0 +1,246 @@
+package dev.drover.router.copy;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.Slots;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.write.CopyPlan;
+import dev.drover.router.copy.CopySplitter.Questions;
+import dev.drover.router.exec.CopyFormat;
+import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.RowSink;
+import io.netty.buffer.ByteBuf;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * COPY FROM STDIN into a distributed table. One shard's COPY starts first, so that PostgreSQL judges the statement. Then
+ * the client's data is dealt out a batch at a time, and the client waits while any shard is behind.
+ */
+final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.Listener {
+    /** How long a shard's error waits for other shards, which may have found an earlier one. */
+    private static final long EARLIER_ERROR_MILLIS = 1000;
+
+    private final Execution execution;
+    private final CopyPlan.From plan;
+    private final CopyOptions options;
+    private final CopyReports reports;
+    private final List<ShardCopy> shards = new ArrayList<>();
+    private final int[] recipientBySlot = new int[Slots.COUNT];
+    private final ShardCopy first;
+    private final CompletableFuture<Outcome> result = new CompletableFuture<>();
+    private @Nullable CopySplitter splitter;
+
+    /** The batch under way, up to when every shard has room again. */
+    private CompletableFuture<?> batch = CompletableFuture.completedFuture(null);
+
+    private CompletableFuture<?> sending = batch;
+    private boolean failing;
+
+    CopyFrom(Execution execution, CopyPlan.From plan) {
+        this.execution = execution;
+        this.plan = plan;
+        options = new CopyOptions(plan.options(), execution.charset());
+        Relation table = plan.table();
+        reports = new CopyReports(table.name().name());
+        String sql = plan.sql().render(execution.source());
+        List<Shard> owners = execution.map().owners(table.keyspace()).list();
+        owners.forEach(owner -> shards.add(new ShardCopy(execution, sql, owner, shards.size(), this)));
+        Arrays.setAll(recipientBySlot, slot -> owners.indexOf(execution.map().owner(table.keyspace(), slot)));
+        first = shards.get(Math.max(0, owners.indexOf(execution.anyShard())));
+    }
+
+    CompletableFuture<Outcome> run() {
+        watch(first.start()
+                .thenCompose(copy -> {
+                    requireCountableSkips();
+                    KeyField key = new KeyField(
+                            plan.table().keyColumn().name(), plan.keyIndex(), plan.table().storedKeyReader());
+                    int fields = copy.format().columns() - (key.isOmitted() ? 1 : 0);
+                    splitter = CopySplitter.of(options, key, fields, first.serverVersion);
+                    return execution.receiveCopy(new CopyFormat(options.isBinary(), fields), this);
+                })
+                .thenCompose(received -> batch)
+                .thenCompose(dealt -> {
+                    splitter().end();
+                    return deal();
+                })
+                .thenCompose(dealt -> onEach(shard -> shard.end(false)))
+                .thenRun(this::succeed));
+        return result;
+    }
+
+    private CopySplitter splitter() {
+        if (splitter == null) {
+            throw new IllegalStateException("no shard has accepted the COPY yet");
+        }
+        return splitter;
+    }
+
+    @Override
+    public void accept(ByteBuf data) {
+        if (!failing) {
+            splitter().add(data);
+            if (batch.isDone() && splitter().hasBatch()) {
+                batch = Futures.attempt(this::deal);
+                watch(batch);
+            }
+        }
+    }
+
+    @Override
+    public boolean isFull() {
+        return !batch.isDone() && !result.isDone();
+    }
+
+    @Override
+    public void whenDrained(Runnable action) {
+        CompletableFuture<?> unused = batch.whenComplete((done, failure) -> action.run());
+    }
+
+    private CompletableFuture<Void> deal() {
+        if (failing) {
+            return CompletableFuture.completedFuture(null);
+        }
+        Questions questions;
+        try {
+            questions = splitter().deal(this);
+        } catch (SqlError error) {
+            reports.malformed(error, splitter().currentLine());
+            sending = onEach(shard -> shard.send(splitter().header()));
+            fail();
+            return CompletableFuture.completedFuture(null);
+        }
+        sending = onEach(shard -> shard.send(splitter().header()));
+        return sending.thenCompose(sent -> questions == null ? onEach(ShardCopy::drained) : ask(questions));
+    }
+
+    /** The questions go to the home shard, in the client's transaction, which may have made the key's sequence. */
+    private CompletableFuture<Void> ask(Questions questions) {
+        Shard home = execution.map().home();
+        KeyInquiry inquiry = new KeyInquiry(execution, plan.table(), options);
+        return onEach(shard -> shard.shard.equals(home) ? interrupt(shard) : CompletableFuture.completedFuture(null))
+                .thenCompose(free -> inquiry.slots(questions.spellings()))
+                .thenCompose(slots ->
+                        inquiry.defaults(questions.defaults()).thenAccept(keys -> splitter().answer(slots, keys)))
+                .thenCompose(answered -> deal());
+    }
+
+    private CompletableFuture<?> interrupt(ShardCopy shard) {
+        return shard.end(false).thenRun(() -> shard.earlierLines = splitter().ledger().linesOf(shard.number));
+    }
+
+    private CompletableFuture<Void> onEach(Function<ShardCopy, CompletableFuture<?>> action) {
+        return CompletableFuture.allOf(shards.stream().map(action).toArray(CompletableFuture<?>[]::new));
+    }
+
+    @Override
+    public int recipient(int slot) {
+        return slot < 0 ? first.number : recipientBySlot[slot];
+    }
+
+    @Override
+    public ByteBuf buffer(int recipient) {
+        return shards.get(recipient).rows;
+    }
+
+    @Override
+    public boolean isFresh(int recipient) {
+        return shards.get(recipient).isFresh();
+    }
+
+    @Override
+    public void notice(ShardCopy from, SqlError notice) {
+        SqlError forClient = reports.notice(notice, line -> clientLine(from, line));
+        if (forClient != null) {
+            execution.notice(forClient);
+        }
+    }
+
+    @Override
+    public void failed(ShardCopy from, Throwable failure) {
+        if (failure instanceof SqlError error) {
+            reports.shardFailed(error, line -> clientLine(from, line));
+            fail();
+        } else {
+            result.completeExceptionally(failure);
+        }
+    }
+
+    private long clientLine(ShardCopy shard, long line) {
+        if (splitter == null || line <= splitter.headerLines()) {
+            return line;
+        }
+        LineLedger ledger = splitter.ledger();
+        long nth = shard.earlierLines + line - splitter.headerLines();
+        // PostgreSQL may have counted a line that it had yet to read.
+        return nth > ledger.linesOf(shard.number) ? ledger.lines() + 1 : ledger.clientLine(shard.number, nth);
+    }
+
+    private void watch(CompletableFuture<?> work) {
+        CompletableFuture<?> unused = work.exceptionally(failure -> {
+            if (Futures.cause(failure) instanceof SqlError error) {
+                reports.note(error.with(SqlError.POSITION, plan.keyIndex() < 0 ? null : error.fields().get(SqlError.POSITION)));
+                fail();
+            } else {
+                result.completeExceptionally(failure);
+            }
+            return null;
+        });
+    }
+
+    private void fail() {
+        if (failing) {
+            return;
+        }
+        failing = true;
+        Runnable report = () -> result.completeExceptionally(reports.error());
+        var deadline = execution.loop().schedule(report, EARLIER_ERROR_MILLIS, TimeUnit.MILLISECONDS);
+        CompletableFuture<?> unused = sending.handle((sent, failure) -> null)
+                .thenCompose(sent -> onEach(shard -> shard.end(true)))
+                .whenComplete((ended, failure) -> {
+                    deadline.cancel(false);
+                    report.run();
+                });
+    }
+
+    private void succeed() {
+        if (failing) {
+            return;
+        }
+        long copied = shards.stream().mapToLong(shard -> shard.copied).sum();
+        long skipped = plan.storesEveryValidRow() ? splitter().rows() - copied : reports.skipped();
+        String limit = options.text("reject_limit", "").strip();
+        if (!limit.isEmpty() && skipped > Long.parseLong(limit)) {
+            throw SqlError.of(
+                    SqlState.INVALID_TEXT_REPRESENTATION,
+                    "skipped more than REJECT_LIMIT (" + limit + ") rows due to data type incompatibility");
+        }
+        if (reports.skipped() > 0) {
+            execution.notice(reports.skippedNotice());
+        }
+        result.complete(Outcome.of("COPY", copied));
+    }
+
+    private void requireCountableSkips() {
+        String level = String.valueOf(execution.setting("client_min_messages"));
+        boolean silent = options.is("log_verbosity", "silent")
+                || Set.of("warning", "error").contains(level.toLowerCase(Locale.ROOT));
+        if (silent && !plan.storesEveryValidRow() && !options.text("reject_limit", "").isEmpty()) {
+            throw SqlError.refusal(
+                    "count the rows that this COPY skips",
+                    "With WHERE or a BEFORE trigger, only the shards' notices tell them from rows that are left out.",
+                    "Leave out REJECT_LIMIT, or let notices through: see LOG_VERBOSITY and client_min_messages.");
+        }
+    }
+}

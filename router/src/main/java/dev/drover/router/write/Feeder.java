@@ -1,0 +1,193 @@
+package dev.drover.router.write;
+
+import dev.drover.planner.placement.KeyReader;
+import dev.drover.planner.placement.KeyType;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.Slots;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.write.Keys;
+import dev.drover.planner.write.WritePlan;
+import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardRequest;
+import dev.drover.router.query.Layout;
+import dev.drover.router.wire.Frames;
+import dev.drover.router.wire.Parameters;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Inserts a source's rows: it fetches a batch, deals it out by key, and gives each shard its part as arrays. */
+final class Feeder {
+    private static final int BATCH_BYTES = 1 << 20;
+    private static final int FIRST_FETCH_ROWS = 64;
+    private static final int MAX_FETCH_ROWS = 20_000;
+
+    private final Execution execution;
+    private final WritePlan.Intake intake;
+    private final @Nullable Relation table;
+    private final Layout fetched;
+
+    /** The fetched columns, then any default key, then the row's number if rows are returned. */
+    private final Layout sent;
+
+    private final RowSource source;
+    private final WriteResult result;
+    private final CompletableFuture<Void> done = new CompletableFuture<>();
+    private Batch batch = new Batch();
+    private long rowsSent;
+
+    private Feeder(
+            Execution execution, WritePlan.Intake intake, Layout fetched, Layout sent, RowSource source, WriteResult result) {
+        this.execution = execution;
+        this.intake = intake;
+        this.fetched = fetched;
+        this.sent = sent;
+        this.source = source;
+        this.result = result;
+        table = intake.destination().table();
+    }
+
+    /** @param query has the columns of the source's rows, which come in the layout's binary forms */
+    static CompletableFuture<Void> feed(
+            Execution execution, WritePlan.Intake intake, String query, Layout layout, RowSource source, WriteResult result) {
+        Relation table = intake.destination().table();
+        String more = (table == null || intake.defaultKeySql() == null ? "" : ", NULL::" + Keys.typeSql(table))
+                + (intake.destination().reply().returnsRows() ? ", NULL::pg_catalog.int8" : "");
+        CompletableFuture<Layout> sent = more.isEmpty()
+                ? CompletableFuture.completedFuture(layout)
+                : Layout.of(execution, "SELECT q.*" + more + " FROM (" + query + ") q", execution.parameters());
+        return sent.thenCompose(wide -> {
+                    Feeder feeder = new Feeder(execution, intake, layout, wide, source, result);
+                    feeder.fetch(FIRST_FETCH_ROWS);
+                    return feeder.done;
+                })
+                .whenComplete((fed, failure) -> source.close());
+    }
+
+    private void fetch(int rows) {
+        CompletableFuture<?> unused = Futures.attempt(() -> source.fetch(rows, this::keep))
+                .thenCompose(outcome -> {
+                    int next = Math.clamp((long) BATCH_BYTES * batch.rows() / (batch.bytes() + 1), 1, MAX_FETCH_ROWS);
+                    boolean last = !outcome.isSuspended();
+                    boolean full = intake.whyWhole() == null && batch.bytes() >= BATCH_BYTES / 2;
+                    return (last || full ? insert() : CompletableFuture.<Void>completedFuture(null)).thenRun(() -> {
+                        if (last) {
+                            done.complete(null);
+                        } else {
+                            execution.loop().execute(() -> fetch(next));
+                        }
+                    });
+                })
+                .exceptionally(failure -> {
+                    done.completeExceptionally(failure);
+                    return null;
+                });
+    }
+
+    private void keep(ByteBuf frame) {
+        Batch.requireRoom(batch.bytes(), Objects.requireNonNullElse(intake.whyWhole(), "Its rows are very large."));
+        batch.add(frame);
+    }
+
+    private CompletableFuture<Void> insert() {
+        Batch rows = batch;
+        batch = new Batch();
+        if (rows.rows() == 0 && rowsSent > 0) {
+            return CompletableFuture.completedFuture(null);
+        }
+        int[] slots = new int[rows.rows()];
+        return findKeys(rows, slots).thenCompose(keys -> result.insert(intake.destination(), deal(rows, slots, keys)));
+    }
+
+    /** Fills in the slots if the router can read every key, and otherwise asks for all the keys. */
+    private CompletableFuture<List<StoredKey>> findKeys(Batch rows, int[] slots) {
+        String defaultSql = intake.defaultKeySql();
+        if (table != null && defaultSql != null) {
+            return StoredKey.draw(execution, table, defaultSql, rows.rows(), "k");
+        }
+        if (table == null || readSlots(table, rows, slots)) {
+            return CompletableFuture.completedFuture(List.of());
+        }
+        String from = "(SELECT CAST(" + Batch.column(intake.keyColumn()) + " AS " + Keys.typeSql(table) + ") AS k FROM "
+                + fetched.inline(0) + " AS input) AS keys";
+        return StoredKey.ask(execution, "NULL", from, fetched.withArrays(Parameters.NONE, rows.frames()));
+    }
+
+    private boolean readSlots(Relation keyed, Batch rows, int[] slots) {
+        KeyReader reader = keyed.storedKeyReader();
+        int keyColumn = intake.keyColumn();
+        if (KeyType.ofOid(fetched.typeOid(keyColumn)) != reader.type()) {
+            return slots.length == 0;
+        }
+        ByteBuf frames = rows.frames();
+        for (int row = 0; row < slots.length; row++) {
+            ByteBuf values = Frames.body(Batch.next(frames)).skipBytes(Short.BYTES);
+            for (int column = 0; column < keyColumn; column++) {
+                values.skipBytes(Math.max(0, values.readInt()));
+            }
+            byte[] key = Frames.readValue(values);
+            slots[row] = key == null ? Slots.NULL : reader.ofBinaryFormat(key, 0, key.length, execution.charset());
+            if (slots[row] == Slots.UNSURE) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private List<ShardRequest> deal(Batch rows, int[] slots, List<StoredKey> keys) {
+        Map<Shard, Batch> parts = new TreeMap<>(Comparator.comparingInt(Shard::id));
+        ByteBuf frames = rows.frames();
+        ByteBuf more = Unpooled.buffer();
+        for (int row = 0; row < slots.length; row++) {
+            if (intake.defaultKeySql() != null) {
+                Frames.writeValue(more, keys.get(row).value());
+            }
+            if (intake.destination().reply().returnsRows()) {
+                more.writeInt(Long.BYTES).writeLong(rowsSent);
+            }
+            rowsSent++;
+            int slot = keys.isEmpty() || table == null ? slots[row] : keys.get(row).slot(table);
+            parts.computeIfAbsent(owner(slot), shard -> new Batch())
+                    .add(Batch.next(frames), sent.width() - fetched.width(), more);
+            more.clear();
+        }
+        if (parts.isEmpty()) {
+            // PostgreSQL checks rights and fires a statement's triggers even for no rows.
+            parts.put(owner(0), new Batch());
+        }
+        String sql = sql();
+        List<ShardRequest> statements = new ArrayList<>();
+        parts.forEach((shard, part) -> statements.add(new ShardRequest(
+                shard,
+                Request.of(sql, sent.withArrays(execution.parameters(), part.frames()), result.numberedFormats()))));
+        return statements;
+    }
+
+    private Shard owner(int slot) {
+        return table == null ? execution.map().home() : StoredKey.owner(execution, table, slot);
+    }
+
+    private String sql() {
+        WritePlan.Destination destination = intake.destination();
+        boolean numbered = destination.reply().returnsRows();
+        List<String> values = new ArrayList<>();
+        for (int i = 0; i < sent.width() - (numbered ? 1 : 0); i++) {
+            values.add(Batch.column(i));
+        }
+        String number = numbered ? " WHERE " + Keys.note(Batch.column(sent.width() - 1)) + " IS NOT NULL" : "";
+        // OFFSET keeps the noting of a row's number above the rows, however PostgreSQL plans them.
+        return destination.head().render(execution.source()) + "SELECT " + String.join(", ", values) + " FROM (SELECT * FROM "
+                + sent.inline(execution.parameters().count()) + " AS arrays OFFSET 0) AS input" + number
+                + destination.tail().render(execution.source());
+    }
+}

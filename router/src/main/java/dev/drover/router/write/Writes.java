@@ -1,0 +1,162 @@
+package dev.drover.router.write;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.placement.Slots;
+import dev.drover.planner.route.Footprint;
+import dev.drover.planner.write.WritePlan;
+import dev.drover.planner.write.WritePlanner;
+import dev.drover.planner.write.WriteSql;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardRequest;
+import dev.drover.router.query.Layout;
+import dev.drover.router.wire.Formats;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+
+/** Runs INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH over several shards. */
+public final class Writes {
+    private final Execution execution;
+
+    private Writes(Execution execution) {
+        this.execution = execution;
+    }
+
+    /** Every write has been made when the future completes. PostgreSQL must have described the statement. */
+    public static CompletableFuture<RowSource> open(Execution execution) {
+        return Futures.attempt(() -> new Writes(execution).run(plan(execution)));
+    }
+
+    private static WritePlan plan(Execution execution) {
+        return execution
+                .plan()
+                .across(
+                        execution.source(),
+                        WritePlan.class,
+                        analysis -> WritePlanner.plan(analysis.resolution(), analysis.context()));
+    }
+
+    private CompletableFuture<RowSource> run(WritePlan plan) {
+        return switch (plan) {
+            case WritePlan.Scatter scatter -> scatter(scatter);
+            case WritePlan.Broadcast broadcast -> broadcast(broadcast);
+            case WritePlan.Values values -> Failures.withoutPosition(new ValuesInsert(execution, values).run());
+            case WritePlan.Feed feed -> Failures.withoutPosition(feed(feed));
+            case WritePlan.Refresh refresh -> refresh(refresh);
+            case WritePlan.Move move -> Failures.withoutPosition(move(move));
+            case WritePlan.Shared shared -> Failures.withoutPosition(new SharedInputs(execution).run(shared));
+        };
+    }
+
+    private CompletableFuture<RowSource> scatter(WritePlan.Scatter plan) {
+        WriteResult result = new WriteResult(execution, plan.reply(), false);
+        return Failures.reworded(result.runInTurn(statements(plan, execution.resultFormats())), error -> explain(plan, error))
+                .thenApply(done -> result);
+    }
+
+    private static SqlError explain(WritePlan.Scatter plan, SqlError error) {
+        if (!plan.mayMoveRows() || !error.is(SqlState.WRONG_SHARD)) {
+            return error;
+        }
+        return SqlError.refusal(
+                "move a row to another shard in this statement",
+                "It moves a row by deleting and inserting it, which a trigger, a policy, a cascading foreign key, a "
+                        + "view, MERGE or what this statement assigns or returns could tell from an update.",
+                "Insert the row under its new key and delete the old one, in one transaction.");
+    }
+
+    private List<ShardRequest> statements(WritePlan.Scatter plan, Formats formats) {
+        return onEach(
+                plan.footprint(),
+                fill -> plan.sql().render(execution.source(), fill),
+ formats);
+    }
+
+    private List<ShardRequest> onEach(
+            Footprint footprint, Function<IntFunction<String>, String> sql, Formats formats) {
+        ShardSet shards = footprint.shards(execution.map(), execution.arguments());
+        return (shards.isAny() ? List.of(execution.anyShard()) : shards.list())
+                .stream()
+                .map(shard -> new ShardRequest(
+                        shard,
+                        Request.of(
+                                sql.apply(hole -> ownedSlots(footprint.parts().getFirst().keyspace(), shard)),
+                                execution.parameters(),
+                                formats)))
+                .toList();
+    }
+
+    private String ownedSlots(Keyspace keyspace, Shard shard) {
+        StringBuilder bits = new StringBuilder("B'");
+        for (int slot = 0; slot < Slots.COUNT; slot++) {
+            bits.append(execution.map().owner(keyspace, slot).equals(shard) ? '1' : '0');
+        }
+        return bits.append('\'').toString();
+    }
+
+    /** Locks are taken in the order of the shards, so that two such statements can't deadlock. */
+    private CompletableFuture<RowSource> broadcast(WritePlan.Broadcast plan) {
+        ShardSet shards = plan.everyShard()
+                ? execution.map().all()
+                : plan.footprint().shards(execution.map(), execution.arguments());
+        Access access = plan.writes() ? Access.WRITE : Access.READ;
+        Request atHome = Request.of(execution.source().text());
+        Request elsewhere = Request.of(plan.elsewhere().render(execution.source())).withoutNotices();
+        CompletableFuture<?> done = CompletableFuture.completedFuture(null);
+        for (Shard shard : shards) {
+            Request request = shard.equals(execution.map().home()) ? atHome : elsewhere;
+            done = done.thenCompose(previous -> execution.join(shard, access))
+                    .thenCompose(link -> link.run(request, RowSink.DISCARD));
+        }
+        return done.thenApply(all -> RowSource.done(new Outcome(plan.tag())));
+    }
+
+    private CompletableFuture<RowSource> feed(WritePlan.Feed plan) {
+        String query = plan.query().render(execution.source());
+        WriteResult result = new WriteResult(execution, plan.intake().destination().reply(), true);
+        return Layout.of(execution, query, execution.parameters())
+                .thenCompose(layout -> execution
+                        .nested(
+                                WriteSql.statement(layout.sending(query), execution.source()),
+                                execution.parameters(),
+                                Formats.BINARY)
+                        .thenCompose(rows -> Feeder.feed(execution, plan.intake(), query, layout, rows, result)))
+                .thenApply(done -> result);
+    }
+
+    private CompletableFuture<RowSource> refresh(WritePlan.Refresh plan) {
+        CompletableFuture<?> gathered =
+                plan.feed() == null ? CompletableFuture.completedFuture(null) : Failures.withoutPosition(feed(plan.feed()));
+        return gathered.thenCompose(done -> execution.join(execution.map().home(), Access.WRITE))
+                .thenCompose(home -> home.run(Request.of(execution.source().text()), RowSink.DISCARD)
+                        .thenCompose(outcome -> home.command("SELECT drover.forget_gathered_rows()")
+                                .thenApply(forgotten -> RowSource.done(outcome))));
+    }
+
+    private CompletableFuture<RowSource> move(WritePlan.Move plan) {
+        WritePlan.Input leaving = plan.leaving();
+        String columns = leaving.query().render(execution.source());
+        WriteResult deleted = new WriteResult(execution, new WritePlan.Reply("DELETE", true), false);
+        WriteResult result = new WriteResult(execution, plan.intake().destination().reply(), true);
+        List<ShardRequest> staying = plan.staying() == null ? List.of() : statements(plan.staying(), result.numberedFormats());
+        return Layout.of(execution, columns, execution.parameters())
+                .thenCompose(layout -> deleted.runInTurn(onEach(
+                                plan.footprint(),
+                                fill -> SharedInputs.returning(leaving, layout, sql -> sql.render(execution.source(), fill)),
+                                Formats.BINARY))
+                        .thenCompose(done -> result.runInTurn(staying))
+                        .thenCompose(done -> Feeder.feed(execution, plan.intake(), columns, layout, deleted, result)))
+                .thenApply(done -> result);
+    }
+}
