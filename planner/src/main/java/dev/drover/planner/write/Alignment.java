@@ -54,17 +54,19 @@ final class Alignment {
 
     private void read(Resolution resolution, Node node) {
         switch (node) {
-            case Query.Select select -> condition(resolution, select.where().item(), select.from().items());
-            case Dml.Update update -> condition(resolution, update.where().item(), update.from().items());
-            case Dml.Delete delete -> condition(resolution, delete.where().item(), delete.using().items());
+            case Query.Select select ->
+                condition(resolution, select.where().item(), select.from().items());
+            case Dml.Update update ->
+                condition(resolution, update.where().item(), update.from().items());
+            case Dml.Delete delete ->
+                condition(resolution, delete.where().item(), delete.using().items());
             case FromItem.Join join -> {
-                List<FromItem> filtered =
-                        switch (join.kind()) {
-                            case INNER, CROSS -> List.of(join.left(), join.right());
-                            case LEFT -> List.of(join.right());
-                            case RIGHT -> List.of(join.left());
-                            case FULL -> List.of();
-                        };
+                List<FromItem> filtered = switch (join.kind()) {
+                    case INNER, CROSS -> List.of(join.left(), join.right());
+                    case LEFT -> List.of(join.right());
+                    case RIGHT -> List.of(join.left());
+                    case FULL -> List.of();
+                };
                 condition(resolution, join.on(), filtered);
                 resolution.mergedColumns(join).forEach(both -> equal(resolution, both.left(), both.right(), filtered));
             }
@@ -103,7 +105,9 @@ final class Alignment {
     }
 
     private void lead(@Nullable Range from, @Nullable Range to) {
-        if (from != null && to != null && table(from).keyspace().equals(table(to).keyspace())) {
+        if (from != null
+                && to != null
+                && table(from).keyspace().equals(table(to).keyspace())) {
             leadsTo.computeIfAbsent(from, key -> new ArrayList<>()).add(to);
         }
     }
@@ -141,7 +145,8 @@ final class Alignment {
                 yield target != null && target.keyPlaces().contains(field.index()) ? target.table() : null;
             }
             case Range.Subquery subquery -> keyOf(resolution, subquery.query(), field.index());
-            case Range.View view -> keyOf(view.definition(), (Query) view.definition().statement(), field.index());
+            case Range.View view ->
+                keyOf(view.definition(), (Query) view.definition().statement(), field.index());
             case Range.Cte cte
             when !cte.recursive()
                     && new Contents(resolution).uses(cte.definition()) == 1
@@ -191,12 +196,11 @@ final class Alignment {
     }
 
     private static Binding groupedColumn(Resolution resolution, Outputs outputs, Expr key) {
-        Binding binding =
-                switch (key) {
-                    case Expr.Column column -> resolution.binding(column);
-                    case Expr.Ordinal ordinal -> new Binding.OutputColumn(ordinal.position() - 1);
-                    default -> Binding.UNKNOWN;
-                };
+        Binding binding = switch (key) {
+            case Expr.Column column -> resolution.binding(column);
+            case Expr.Ordinal ordinal -> new Binding.OutputColumn(ordinal.position() - 1);
+            default -> Binding.UNKNOWN;
+        };
         return binding instanceof Binding.OutputColumn output
                 ? outputs.columns().get(output.index()).binding()
                 : binding;

@@ -33,7 +33,8 @@ record Contents(Resolution resolution, Predicate<Node> isReplaced) {
     }
 
     static boolean isDistributed(Range range) {
-        return range.origin() instanceof Range.Stored stored && stored.relation().isDistributed();
+        return range.origin() instanceof Range.Stored stored
+                && stored.relation().isDistributed();
     }
 
     boolean isVolatile(Node node) {
@@ -46,9 +47,12 @@ record Contents(Resolution resolution, Predicate<Node> isReplaced) {
                 node,
                 (within, each) -> isVolatileCall(within, each)
                         || (each instanceof FromItem.Table table && table.sample() != null)
-                        || (each instanceof Query.Select select && !select.distinct().items().isEmpty())
+                        || (each instanceof Query.Select select
+                                && !select.distinct().items().isEmpty())
                         || (each instanceof Query query
-                                && (query.limit().isPresent() || query.offset().isPresent() || query.locking().isPresent())));
+                                && (query.limit().isPresent()
+                                        || query.offset().isPresent()
+                                        || query.locking().isPresent())));
     }
 
     private static boolean isVolatileCall(Resolution within, Node node) {
@@ -129,7 +133,8 @@ record Contents(Resolution resolution, Predicate<Node> isReplaced) {
         List<Range> outside = resolution.ranges().stream()
                 .filter(range -> !node.span().contains(range.item().span()))
                 .toList();
-        return rangesNamedIn(node).allMatch(range -> node.span().contains(range.item().span()))
+        return rangesNamedIn(node)
+                        .allMatch(range -> node.span().contains(range.item().span()))
                 && node.findAll(Expr.Column.class).stream()
                         .filter(column -> resolution.binding(column) instanceof Binding.Unknown)
                         .noneMatch(column -> outside.stream().anyMatch(range -> mayHave(range, column)));

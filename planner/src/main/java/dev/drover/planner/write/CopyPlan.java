@@ -61,8 +61,15 @@ public sealed interface CopyPlan {
         }
         List<String> columns = copy.columns().isPresent()
                 ? copy.columns().items().stream().map(Part.ColumnTarget::name).toList()
-                : table.columns().stream().filter(column -> !column.isGenerated()).map(Column::name).toList();
-        if (columns.stream().distinct().map(table::column).filter(c -> c != null && !c.isGenerated()).count()
+                : table.columns().stream()
+                        .filter(column -> !column.isGenerated())
+                        .map(Column::name)
+                        .toList();
+        if (columns.stream()
+                        .distinct()
+                        .map(table::column)
+                        .filter(c -> c != null && !c.isGenerated())
+                        .count()
                 < columns.size()) {
             return new Invalid();
         }
@@ -70,17 +77,22 @@ public sealed interface CopyPlan {
             return from(source, copy, table, columns.indexOf(table.keyColumn().name()));
         }
         String list = columns.stream().map(Quote::identifier).collect(Collectors.joining(", "));
-        return to(source, copy, Template.builder(source).text("SELECT " + list + " FROM ONLY " + table.name().sql()));
+        return to(
+                source,
+                copy,
+                Template.builder(source)
+                        .text("SELECT " + list + " FROM ONLY " + table.name().sql()));
     }
 
     private static From from(Source source, Utility.Copy copy, Relation table, int keyIndex) {
         List<Template.Edit> edits = keyIndex >= 0
                 ? List.of()
                 : List.of(new Template.Edit(
-                        Span.at(copy.columns().content().start()), Quote.identifier(table.keyColumn().name()) + ","));
+                        Span.at(copy.columns().content().start()),
+                        Quote.identifier(table.keyColumn().name()) + ","));
         boolean triggerMaySkip = table.behavior().triggers().stream()
-                .anyMatch(trigger ->
-                        trigger.timing() == Trigger.Timing.BEFORE && trigger.operations().contains(Operation.INSERT));
+                .anyMatch(trigger -> trigger.timing() == Trigger.Timing.BEFORE
+                        && trigger.operations().contains(Operation.INSERT));
         return new From(
                 table,
                 Template.builder(source).copy(copy.span(), edits).build(),

@@ -51,7 +51,9 @@ final class InsertPlanner {
         Query query = insert.source();
         Outputs outputs = query == null ? new Outputs(List.of(), true) : resolution.outputs(query);
         if (insert.columns().isPresent()) {
-            given = insert.columns().items().stream().map(Part.ColumnTarget::name).toList();
+            given = insert.columns().items().stream()
+                    .map(Part.ColumnTarget::name)
+                    .toList();
         } else {
             given = outputs.complete() && named.isComplete()
                     ? named.columns().subList(0, outputs.columns().size())
@@ -61,7 +63,9 @@ final class InsertPlanner {
 
     WritePlan plan(Pruning pruning) {
         boolean distributed = target != null && target.relation().isDistributed();
-        if (distributed && insert.onConflict() != null && (pruning.conflictsAcrossKeys(insert) || pruning.changesKey(insert))) {
+        if (distributed
+                && insert.onConflict() != null
+                && (pruning.conflictsAcrossKeys(insert) || pruning.changesKey(insert))) {
             throw SqlError.refusal(
                     "run this ON CONFLICT over several shards",
                     "The row that it conflicts with may have, or be given, another shard key.",
@@ -106,7 +110,9 @@ final class InsertPlanner {
     /** The key's place among the values, or -1. */
     private int keyPlace() {
         List<Integer> places = Objects.requireNonNull(target).keyPlaces();
-        if (places.isEmpty() || (insert.overriding() == Dml.Overriding.USER_VALUE && table().keyColumn().isIdentity())) {
+        if (places.isEmpty()
+                || (insert.overriding() == Dml.Overriding.USER_VALUE
+                        && table().keyColumn().isIdentity())) {
             throw SqlError.refusal(
                     "choose a shard for these rows of " + table(),
                     "The statement has no way to give a value to the shard key.",
@@ -120,7 +126,9 @@ final class InsertPlanner {
 
     /** The key as the named table or view has it. */
     private Column key() {
-        return Alignment.table(named).columns().get(Objects.requireNonNull(target).keyPlaces().getFirst());
+        return Alignment.table(named)
+                .columns()
+                .get(Objects.requireNonNull(target).keyPlaces().getFirst());
     }
 
     private String defaultKey() {
@@ -133,7 +141,8 @@ final class InsertPlanner {
         Range driver = place < 0 || query.orderBy().isPresent() ? null : Alignment.keyOf(resolution, query, place);
         if (driver == null
                 || !Alignment.table(driver).keyspace().equals(table().keyspace())
-                || table().storedKeyReader().maxChars() < Alignment.table(driver).storedKeyReader().maxChars()) {
+                || table().storedKeyReader().maxChars()
+                        < Alignment.table(driver).storedKeyReader().maxChars()) {
             return null;
         }
         Set<Range> aligned = alignment.with(driver);
@@ -161,7 +170,10 @@ final class InsertPlanner {
     private WritePlan.Row row(Part.ValuesRow row, int place, Template defaultKey) {
         Span all = row.span();
         if (place < 0) {
-            Template before = Template.builder(source).copy(new Span(all.start(), all.end() - 1)).text(", ").build();
+            Template before = Template.builder(source)
+                    .copy(new Span(all.start(), all.end() - 1))
+                    .text(", ")
+                    .build();
             return new WritePlan.Row(before, defaultKey, KeyOperand.EXPRESSION, Template.of(")"));
         }
         Expr key = row.values().get(place);
@@ -177,7 +189,10 @@ final class InsertPlanner {
     }
 
     private WritePlan feed(Query query, boolean distributed) {
-        if (distributed && !insert.columns().isPresent() && !resolution.outputs(query).complete() && keyPlace() > 0) {
+        if (distributed
+                && !insert.columns().isPresent()
+                && !resolution.outputs(query).complete()
+                && keyPlace() > 0) {
             throw SqlError.refusal(
                     "tell whether this query gives " + table() + " its shard key",
                     "It doesn't know how many columns the query's * stands for.",
@@ -199,8 +214,12 @@ final class InsertPlanner {
         for (int i = 0; relation != null && i < Math.min(outputs.size(), given.size()); i++) {
             Expr value = outputs.get(i).value();
             Column column = relation.column(given.get(i));
-            boolean partial = insert.columns().isPresent() && insert.columns().items().get(i).partial();
-            if (value != null && column != null && !partial && resolution.outputs(query).complete()) {
+            boolean partial = insert.columns().isPresent()
+                    && insert.columns().items().get(i).partial();
+            if (value != null
+                    && column != null
+                    && !partial
+                    && resolution.outputs(query).complete()) {
                 edits.add(new Template.Edit(value.span(), typed(resolution, value, column)));
             }
         }
@@ -219,7 +238,10 @@ final class InsertPlanner {
                 || (value instanceof Expr.Row && type != null && type.kind() == DataType.Kind.COMPOSITE);
         Template.Builder sql = Template.builder(resolution.source());
         return untyped && type != null
-                ? sql.text("CAST(").copy(value.span()).text(" AS " + type.name().sql() + ")").build()
+                ? sql.text("CAST(")
+                        .copy(value.span())
+                        .text(" AS " + type.name().sql() + ")")
+                        .build()
                 : sql.text("(").copy(value.span()).text(")").build();
     }
 
@@ -236,7 +258,8 @@ final class InsertPlanner {
     }
 
     static @Nullable String whyWhole(Relation table) {
-        if (table.constraints().foreignKeys().stream().anyMatch(key -> key.referenced().equals(table.name()))) {
+        if (table.constraints().foreignKeys().stream()
+                .anyMatch(key -> key.referenced().equals(table.name()))) {
             return "A row may refer to one that comes later.";
         }
         boolean oncePerStatement = table.behavior().triggers().stream()
@@ -246,27 +269,39 @@ final class InsertPlanner {
     }
 
     private WritePlan.Destination destination(List<Node> kept, boolean addsKey) {
-        Template.Builder head = sharing.select(kept, "INSERT INTO ").copy(insert.table().span());
+        Template.Builder head =
+                sharing.select(kept, "INSERT INTO ").copy(insert.table().span());
         if (addsKey) {
             head.text(" (");
             if (insert.columns().isPresent()) {
                 head.copy(insert.columns().content()).text(", ");
             } else {
-                head.text(given.stream().map(name -> Quote.identifier(name) + ", ").collect(Collectors.joining()));
+                head.text(given.stream()
+                        .map(name -> Quote.identifier(name) + ", ")
+                        .collect(Collectors.joining()));
             }
             head.text(Quote.identifier(key().name()) + ")");
         } else {
             head.text(" ").copy(insert.columns().span());
         }
         // PostgreSQL has already rejected any value of the client's that needed this.
-        head.text(insert.overriding() == Dml.Overriding.USER_VALUE ? " OVERRIDING USER VALUE " : " OVERRIDING SYSTEM VALUE ");
-        Template.Builder tail =
-                Template.builder(source).text(" ").copy(new Span(insert.sourceSpan().end(), insert.span().end()));
-        return destination(WritePlanner.reply(insert), target == null ? null : table(), head, tail, insert.onConflict() != null);
+        head.text(
+                insert.overriding() == Dml.Overriding.USER_VALUE
+                        ? " OVERRIDING USER VALUE "
+                        : " OVERRIDING SYSTEM VALUE ");
+        Template.Builder tail = Template.builder(source)
+                .text(" ")
+                .copy(new Span(insert.sourceSpan().end(), insert.span().end()));
+        return destination(
+                WritePlanner.reply(insert), target == null ? null : table(), head, tail, insert.onConflict() != null);
     }
 
     static WritePlan.Destination destination(
-            WritePlan.Reply reply, @Nullable Relation table, Template.Builder head, Template.Builder tail, boolean upsert) {
+            WritePlan.Reply reply,
+            @Nullable Relation table,
+            Template.Builder head,
+            Template.Builder tail,
+            boolean upsert) {
         if (reply.returnsRows()) {
             tail.text(", pg_catalog.current_setting('" + Keys.ROW_SETTING + "')");
         }

@@ -53,12 +53,21 @@ final class KeyChange {
         if (allLeave && !schema().referrers(table).isEmpty()) {
             return null;
         }
-        Template stays = Keys.owned(builder(), table.keyspace().keyType(), builder().copy(key.span()).build()).build();
-        Template.Builder delete = sharing.select(Sharing.partsOf(update), "DELETE FROM ").copy(update.table().span());
+        Template stays = Keys.owned(
+                        builder(),
+                        table.keyspace().keyType(),
+                        builder().copy(key.span()).build())
+                .build();
+        Template.Builder delete = sharing.select(Sharing.partsOf(update), "DELETE FROM ")
+                .copy(update.table().span());
         if (update.from().isPresent()) {
             delete.text(" USING ").copy(update.from().content());
         }
-        where(delete, allLeave ? Template.of("true") : builder().text("NOT ").append(stays).build());
+        where(
+                delete,
+                allLeave
+                        ? Template.of("true")
+                        : builder().text("NOT ").append(stays).build());
         List<Column> columns = table.columns().stream()
                 .filter(column -> !column.isGenerated() && !(assigned.get(column.name()) instanceof Expr.Default))
                 .toList();
@@ -73,7 +82,8 @@ final class KeyChange {
     private boolean isPlain(Relation relation) {
         return relation.behavior().equals(Relation.Behavior.NONE)
                 && schema().referrers(relation).stream().noneMatch(child -> cascades(relation, child))
-                && (relation.kind() != Relation.Kind.TABLE || schema().children(relation).isEmpty())
+                && (relation.kind() != Relation.Kind.TABLE
+                        || schema().children(relation).isEmpty())
                 && schema().children(relation).stream().allMatch(this::isPlain);
     }
 
@@ -133,7 +143,8 @@ final class KeyChange {
     }
 
     private WritePlan.Scatter staying(Template stays, Footprint footprint) {
-        Template.Builder sql = builder().copy(new Span(update.span().start(), update.where().span().start()));
+        Template.Builder sql = builder()
+                .copy(new Span(update.span().start(), update.where().span().start()));
         where(sql, stays);
         sql.copy(update.returning().targets().span());
         if (update.returning().targets().isPresent()) {
@@ -152,7 +163,8 @@ final class KeyChange {
         Template.Builder head = builder()
                 .text("INSERT INTO " + table.name().sql() + " AS " + Quote.identifier(named.name()))
                 .text(" (" + String.join(", ", names) + ") OVERRIDING SYSTEM VALUE ");
-        Template.Builder tail = builder().text(" ").copy(update.returning().targets().span());
+        Template.Builder tail =
+                builder().text(" ").copy(update.returning().targets().span());
         return new WritePlan.Intake(
                 InsertPlanner.destination(WritePlanner.reply(update), table, head, tail, false),
                 keyColumn,

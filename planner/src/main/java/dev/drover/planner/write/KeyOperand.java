@@ -45,8 +45,8 @@ public sealed interface KeyOperand {
     static KeyOperand of(Expr key, KeyType type, Names names) {
         return switch (key) {
             case Expr.Literal literal when literal.kind() == LiteralKind.STRING -> new Text(literal.index());
-            case Expr.Literal literal when literal.kind().isInteger() && type == KeyType.INTEGER ->
-                new Number(literal.index(), false);
+            case Expr.Literal literal
+            when literal.kind().isInteger() && type == KeyType.INTEGER -> new Number(literal.index(), false);
             case Expr.Operator minus
             when minus.left() == null
                     && minus.schema() == null
@@ -54,9 +54,12 @@ public sealed interface KeyOperand {
                     && minus.right() instanceof Expr.Literal
                     && of(minus.right(), type, names) instanceof Number number -> new Number(number.literal, true);
             case Expr.Param param -> new Parameter(param.number());
-            case Expr.Cast cast when !cast.type().modified() && !cast.type().array() -> {
+            case Expr.Cast cast
+            when !cast.type().modified() && !cast.type().array() -> {
                 DataType target = names.type(cast.type().name());
-                yield target != null && KeyType.ofOid(target.oid()) == type ? of(cast.value(), type, names) : EXPRESSION;
+                yield target != null && KeyType.ofOid(target.oid()) == type
+                        ? of(cast.value(), type, names)
+                        : EXPRESSION;
             }
             default -> EXPRESSION;
         };

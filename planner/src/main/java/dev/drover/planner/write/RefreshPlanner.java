@@ -21,7 +21,10 @@ final class RefreshPlanner {
     static WritePlan plan(Utility.Refresh refresh, PlanContext context) {
         Relation relation = context.names().relation(refresh.view());
         Relation.View view = relation == null ? null : relation.view();
-        if (relation == null || view == null || relation.kind() != Relation.Kind.MATERIALIZED_VIEW || refresh.withNoData()) {
+        if (relation == null
+                || view == null
+                || relation.kind() != Relation.Kind.MATERIALIZED_VIEW
+                || refresh.withNoData()) {
             return new WritePlan.Refresh(null);
         }
         String what = "refresh materialized view " + relation;
@@ -42,7 +45,8 @@ final class RefreshPlanner {
                         "Drop it and create it again."));
         String head = IntStream.rangeClosed(1, relation.columns().size())
                 .mapToObj(column -> "drover.exact_text(c" + column + ")")
-                .collect(Collectors.joining(", ", "SELECT drover.gather_rows(pg_catalog.jsonb_agg(ARRAY[", "])) FROM ("));
+                .collect(Collectors.joining(
+                        ", ", "SELECT drover.gather_rows(pg_catalog.jsonb_agg(ARRAY[", "])) FROM ("));
         WritePlan.Destination staging = new WritePlan.Destination(
                 new WritePlan.Reply("SELECT", false), null, Template.of(head), Template.of(") AS gathered"), false);
         return new WritePlan.Refresh(

@@ -69,7 +69,8 @@ final class Sharing {
     static List<Node> partsOf(Statement statement) {
         return statement.children().stream()
                 .filter(child -> !(child instanceof Part.With))
-                .filter(child -> !(statement instanceof Dml dml && child.span().equals(dml.table().span())))
+                .filter(child -> !(statement instanceof Dml dml
+                        && child.span().equals(dml.table().span())))
                 .toList();
     }
 
@@ -95,12 +96,21 @@ final class Sharing {
         if (contents.isReplaced().test(node)) {
             return;
         }
-        if (node instanceof Expr.Subquery exists && exists.kind() == Expr.Subquery.Kind.EXISTS && goes(exists.query(), need)) {
+        if (node instanceof Expr.Subquery exists
+                && exists.kind() == Expr.Subquery.Kind.EXISTS
+                && goes(exists.query(), need)) {
             Query query = exists.query();
-            share(query, "", select(List.of(query), "SELECT true FROM (").copy(query.span(), edits()).text(") q LIMIT 1"), "");
+            share(
+                    query,
+                    "",
+                    select(List.of(query), "SELECT true FROM (")
+                            .copy(query.span(), edits())
+                            .text(") q LIMIT 1"),
+                    "");
         } else if (node instanceof Query query && goes(query, need)) {
             share(query, "", whole(query, List.of()), "");
-        } else if (node instanceof FromItem.Table table && resolution.range(table).origin() instanceof Range.Cte use) {
+        } else if (node instanceof FromItem.Table table
+                && resolution.range(table).origin() instanceof Range.Cte use) {
             Part.Cte cte = use.definition();
             if (isTopLevel(cte) && seenCtes.add(cte.span()) && !edits.containsKey(cte.span())) {
                 if (isWanted(cte, need) && !followsWrite(cte)) {
@@ -127,7 +137,8 @@ final class Sharing {
                 && !followsWrite(node)
                 && ctesNamedIn(node).stream()
                         .allMatch(use -> node.span().contains(use.definition().span())
-                                || (isTopLevel(use.definition()) && !use.definition().span().contains(node.span())));
+                                || (isTopLevel(use.definition())
+                                        && !use.definition().span().contains(node.span())));
     }
 
     private boolean followsWrite(Node node) {
@@ -157,8 +168,10 @@ final class Sharing {
 
     /** Takes out a CTE that doesn't write. */
     void shareCte(Part.Cte cte) {
-        Template.Builder query = prefix(List.of(), Set.of(cte.span())).text("SELECT * FROM " + Quote.identifier(cte.name()));
-        replaceCte(cte, List.of(), followsWrite(cte), new Input(nextHole(), new WriteSql(query.build()), null, List.of()));
+        Template.Builder query =
+                prefix(List.of(), Set.of(cte.span())).text("SELECT * FROM " + Quote.identifier(cte.name()));
+        replaceCte(
+                cte, List.of(), followsWrite(cte), new Input(nextHole(), new WriteSql(query.build()), null, List.of()));
     }
 
     void replaceCte(Part.Cte cte, List<String> columns, boolean afterWrite, Input input) {
@@ -210,9 +223,12 @@ final class Sharing {
         List<Expr> conditions = new ArrayList<>();
         resolution.statement().walk(node -> {
             switch (node) {
-                case Query.Select select -> filter(range, select.from().items(), select.where().items(), conditions);
-                case Dml.Update update -> filter(range, update.from().items(), update.where().items(), conditions);
-                case Dml.Delete delete -> filter(range, delete.using().items(), delete.where().items(), conditions);
+                case Query.Select select ->
+                    filter(range, select.from().items(), select.where().items(), conditions);
+                case Dml.Update update ->
+                    filter(range, update.from().items(), update.where().items(), conditions);
+                case Dml.Delete delete ->
+                    filter(range, delete.using().items(), delete.where().items(), conditions);
                 default -> {}
             }
             return true;
@@ -221,7 +237,8 @@ final class Sharing {
                 .flatMap(condition -> condition.conjuncts().stream())
                 .filter(each -> each.findAll(Query.class).isEmpty() && !contents.isVolatile(each))
                 .filter(each -> contents.bindings(each).stream()
-                        .allMatch(binding -> binding instanceof Binding.Field field && field.range().equals(range)))
+                        .allMatch(binding -> binding instanceof Binding.Field field
+                                && field.range().equals(range)))
                 .toList();
     }
 
@@ -229,7 +246,9 @@ final class Sharing {
         for (FromItem item : from) {
             if (item.span().equals(range.item().span())) {
                 conditions.addAll(where);
-            } else if (item instanceof FromItem.Join join && join.alias() == null && join.kind() == FromItem.Join.Kind.INNER) {
+            } else if (item instanceof FromItem.Join join
+                    && join.alias() == null
+                    && join.kind() == FromItem.Join.Kind.INNER) {
                 filter(range, List.of(join.left(), join.right()), where, conditions);
             }
         }
@@ -265,7 +284,8 @@ final class Sharing {
 
     /** A query from inside the statement, as a statement. */
     Template.Builder whole(Query query, List<Template.Edit> more) {
-        boolean wrapped = query.with() != null && !needed(List.of(query), Set.of()).isEmpty();
+        boolean wrapped =
+                query.with() != null && !needed(List.of(query), Set.of()).isEmpty();
         return select(List.of(query), wrapped ? "SELECT * FROM (" : "")
                 .copy(query.span(), edits(more))
                 .text(wrapped ? ") q" : "");

@@ -23,7 +23,8 @@ public sealed interface WritePlan {
     record Scatter(Reply reply, WriteSql sql, Footprint footprint, boolean mayMoveRows) implements WritePlan {}
 
     /** TRUNCATE or LOCK. The home shard runs it as it came, and the others without the tables that aren't theirs. */
-    record Broadcast(String tag, boolean writes, Template elsewhere, Footprint footprint, boolean everyShard) implements WritePlan {}
+    record Broadcast(String tag, boolean writes, Template elsewhere, Footprint footprint, boolean everyShard)
+            implements WritePlan {}
 
     /** INSERT ... VALUES: each shard gets the head, its own rows and the tail. */
     record Values(Destination destination, List<Row> rows) implements WritePlan {}
@@ -43,7 +44,8 @@ public sealed interface WritePlan {
      *
      * @param staying null if every row is to leave
      */
-    record Move(Input leaving, Footprint footprint, @Nullable Scatter staying, Intake intake) implements WritePlan {}
+    record Move(
+            Input leaving, Footprint footprint, @Nullable Scatter staying, Intake intake) implements WritePlan {}
 
     /**
      * The inputs run first, and then the statement, with their rows in place of the parts that it couldn't run itself.
@@ -51,7 +53,10 @@ public sealed interface WritePlan {
      * @param inputs in the order to run them; each may read those before it
      * @param reply null if the statement is a SELECT
      */
-    record Shared(List<Input> inputs, WriteSql statement, @Nullable Reply reply) implements WritePlan {}
+    record Shared(
+            List<Input> inputs,
+            WriteSql statement,
+            @Nullable Reply reply) implements WritePlan {}
 
     /**
      * Rows for a hole.

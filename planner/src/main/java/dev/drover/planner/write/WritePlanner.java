@@ -55,7 +55,9 @@ public final class WritePlanner {
                 broadcast(resolution, truncate.tables(), "TRUNCATE", table -> !table.isReference());
             case Utility.Lock lock -> broadcast(resolution, lock.tables(), "LOCK", table -> true);
             case Utility.Refresh refresh -> RefreshPlanner.plan(refresh, context);
-            default -> throw new IllegalArgumentException("not a write: " + statement.getClass().getSimpleName());
+            default ->
+                throw new IllegalArgumentException(
+                        "not a write: " + statement.getClass().getSimpleName());
         };
     }
 
@@ -66,12 +68,14 @@ public final class WritePlanner {
             return new InsertPlanner(resolution, insert).plan(pruning);
         }
         boolean distributed = target != null && target.relation().isDistributed();
-        Expr mergeKey = target != null && distributed && dml instanceof Dml.Merge merge ? mergeKey(merge, target) : null;
+        Expr mergeKey =
+                target != null && distributed && dml instanceof Dml.Merge merge ? mergeKey(merge, target) : null;
         Sharing.Need need = need(target, alignment);
         boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
         Sharing sharing = new Sharing(resolution);
         // Moving rows takes several statements, of which the later would see the earlier.
-        Predicate<Range> rereads = range -> changesKey && target != null && target.relation().equals(range.relation());
+        Predicate<Range> rereads =
+                range -> changesKey && target != null && target.relation().equals(range.relation());
         sharing.take(Sharing.partsOf(dml), new Sharing.Need(need.foreign().or(rereads), need.onSeveralShards()));
         if (!sharing.inputs().isEmpty()) {
             return new WritePlan.Shared(sharing.inputs(), sharing.rest(), reply(dml));
@@ -81,11 +85,14 @@ public final class WritePlanner {
         }
         Relation table = target.relation();
         if (dml instanceof Dml.Merge merge) {
-            return new WritePlan.Scatter(reply(dml), merged(merge, table, mergeKey), Footprint.all(table.keyspace()), true);
+            return new WritePlan.Scatter(
+                    reply(dml), merged(merge, table, mergeKey), Footprint.all(table.keyspace()), true);
         }
         Footprint footprint = pruning.footprint(target.table());
         WritePlan move = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
-        return move != null ? move : new WritePlan.Scatter(reply(dml), unchanged(resolution.source()), footprint, changesKey);
+        return move != null
+                ? move
+                : new WritePlan.Scatter(reply(dml), unchanged(resolution.source()), footprint, changesKey);
     }
 
     private void requireSimpleTarget(@Nullable WriteTarget target) {
@@ -136,9 +143,14 @@ public final class WritePlanner {
         }
         for (Expr conjunct : merge.on().conjuncts()) {
             if (conjunct instanceof Expr.Operator equal && Alignment.isEquality(equal) && equal.left() != null) {
-                Expr other = isKey(equal.left(), target) ? equal.right() : isKey(equal.right(), target) ? equal.left() : null;
-                if (other != null && !contents.isVolatile(other) && contents.rangesNamedIn(other).noneMatch(named::equals)) {
-                    alignment.condition(resolution, conjunct, merge.source() instanceof FromItem.Join ? List.of() : source);
+                Expr other = isKey(equal.left(), target)
+                        ? equal.right()
+                        : isKey(equal.right(), target) ? equal.left() : null;
+                if (other != null
+                        && !contents.isVolatile(other)
+                        && contents.rangesNamedIn(other).noneMatch(named::equals)) {
+                    alignment.condition(
+                            resolution, conjunct, merge.source() instanceof FromItem.Join ? List.of() : source);
                     return other;
                 }
             }
@@ -162,11 +174,23 @@ public final class WritePlanner {
         for (Part.MergeWhen when : merge.whens()) {
             if (key != null && when.action() == Part.MergeWhen.Action.INSERT) {
                 Template value = Template.builder(source).copy(key.span()).build();
-                Template.Builder owned = Keys.owned(Template.builder(source), table.keyspace().keyType(), value);
+                Template.Builder owned =
+                        Keys.owned(Template.builder(source), table.keyspace().keyType(), value);
                 Expr condition = when.condition();
-                edits.add(condition == null
-                        ? new Template.Edit(then(when), Template.builder(source).text("AND ").append(owned.build()).build())
-                        : new Template.Edit(condition.span(), owned.text(" AND (").copy(condition.span()).text(")").build()));
+                edits.add(
+                        condition == null
+                                ? new Template.Edit(
+                                        then(when),
+                                        Template.builder(source)
+                                                .text("AND ")
+                                                .append(owned.build())
+                                                .build())
+                                : new Template.Edit(
+                                        condition.span(),
+                                        owned.text(" AND (")
+                                                .copy(condition.span())
+                                                .text(")")
+                                                .build()));
             }
         }
         return new WriteSql(Template.builder(source).copy(merge.span(), edits).build());
@@ -192,13 +216,12 @@ public final class WritePlanner {
     }
 
     static WritePlan.Reply reply(Dml dml) {
-        String command =
-                switch (dml) {
-                    case Dml.Insert insert -> "INSERT 0";
-                    case Dml.Update update -> "UPDATE";
-                    case Dml.Delete delete -> "DELETE";
-                    case Dml.Merge merge -> "MERGE";
-                };
+        String command = switch (dml) {
+            case Dml.Insert insert -> "INSERT 0";
+            case Dml.Update update -> "UPDATE";
+            case Dml.Delete delete -> "DELETE";
+            case Dml.Merge merge -> "MERGE";
+        };
         return new WritePlan.Reply(command, dml.returning().targets().isPresent());
     }
 
@@ -218,7 +241,8 @@ public final class WritePlanner {
                 everyShard |= table.isReference() || table.kind() == Relation.Kind.VIEW;
             }
         }
-        sql.copy(new Span(items.getLast().span().end(), resolution.statement().span().end()));
+        sql.copy(new Span(
+                items.getLast().span().end(), resolution.statement().span().end()));
         return new WritePlan.Broadcast(verb + " TABLE", verb.equals("TRUNCATE"), sql.build(), footprint, everyShard);
     }
 }

@@ -120,7 +120,8 @@ final class WritingCtes {
     }
 
     private Input input(Dml write) {
-        Span body = new Span(write.span().start(), write.returning().targets().span().start());
+        Span body = new Span(
+                write.span().start(), write.returning().targets().span().start());
         Template.Builder sql = sharing.select(parts(write), "");
         if (write.with() != null && !sql.build().toString().isEmpty()) {
             throw SqlError.refusal(
@@ -166,7 +167,8 @@ final class WritingCtes {
     private Template expression(Outputs.Output output, boolean forSelect) {
         Expr value = output.value();
         if (value == null) {
-            if (!(output.binding() instanceof Binding.Field field) || field.range().name().isEmpty()) {
+            if (!(output.binding() instanceof Binding.Field field)
+                    || field.range().name().isEmpty()) {
                 throw unlistedColumns();
             }
             return Template.of(column(field, forSelect));

@@ -34,8 +34,16 @@ record CopyEncoding(@Nullable String name, Charset charset, Pairs pairs) {
             case "LATIN1", "ISO88591" -> new CopyEncoding(name, ISO_8859_1, Pairs.NONE);
             case "SJIS", "SHIFTJIS", "MSKANJI", "WIN932", "WINDOWS932", "SHIFTJIS2004" ->
                 new CopyEncoding(name, US_ASCII, Pairs.SHIFT_JIS);
-            case "BIG5", "WIN950", "WINDOWS950", "GBK", "WIN936", "WINDOWS936", "GB18030", "UHC", "WIN949", "WINDOWS949" ->
-                new CopyEncoding(name, US_ASCII, Pairs.ALL_HIGH_BYTES);
+            case "BIG5",
+                    "WIN950",
+                    "WINDOWS950",
+                    "GBK",
+                    "WIN936",
+                    "WINDOWS936",
+                    "GB18030",
+                    "UHC",
+                    "WIN949",
+                    "WINDOWS949" -> new CopyEncoding(name, US_ASCII, Pairs.ALL_HIGH_BYTES);
             default -> new CopyEncoding(name, US_ASCII, Pairs.NONE);
         };
     }

@@ -65,7 +65,9 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
                 .thenCompose(copy -> {
                     requireCountableSkips();
                     KeyField key = new KeyField(
-                            plan.table().keyColumn().name(), plan.keyIndex(), plan.table().storedKeyReader());
+                            plan.table().keyColumn().name(),
+                            plan.keyIndex(),
+                            plan.table().storedKeyReader());
                     int fields = copy.format().columns() - (key.isOmitted() ? 1 : 0);
                     splitter = CopySplitter.of(options, key, fields, first.serverVersion);
                     return execution.receiveCopy(new CopyFormat(options.isBinary(), fields), this);
@@ -131,13 +133,14 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
         KeyInquiry inquiry = new KeyInquiry(execution, plan.table(), options);
         return onEach(shard -> shard.shard.equals(home) ? interrupt(shard) : CompletableFuture.completedFuture(null))
                 .thenCompose(free -> inquiry.slots(questions.spellings()))
-                .thenCompose(slots ->
-                        inquiry.defaults(questions.defaults()).thenAccept(keys -> splitter().answer(slots, keys)))
+                .thenCompose(slots -> inquiry.defaults(questions.defaults())
+                        .thenAccept(keys -> splitter().answer(slots, keys)))
                 .thenCompose(answered -> deal());
     }
 
     private CompletableFuture<?> interrupt(ShardCopy shard) {
-        return shard.end(false).thenRun(() -> shard.earlierLines = splitter().ledger().linesOf(shard.number));
+        return shard.end(false)
+                .thenRun(() -> shard.earlierLines = splitter().ledger().linesOf(shard.number));
     }
 
     private CompletableFuture<Void> onEach(Function<ShardCopy, CompletableFuture<?>> action) {
@@ -190,7 +193,9 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     private void watch(CompletableFuture<?> work) {
         CompletableFuture<?> unused = work.exceptionally(failure -> {
             if (Futures.cause(failure) instanceof SqlError error) {
-                reports.note(error.with(SqlError.POSITION, plan.keyIndex() < 0 ? null : error.fields().get(SqlError.POSITION)));
+                reports.note(error.with(
+                        SqlError.POSITION,
+                        plan.keyIndex() < 0 ? null : error.fields().get(SqlError.POSITION)));
                 fail();
             } else {
                 result.completeExceptionally(failure);
@@ -236,7 +241,9 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
         String level = String.valueOf(execution.setting("client_min_messages"));
         boolean silent = options.is("log_verbosity", "silent")
                 || Set.of("warning", "error").contains(level.toLowerCase(Locale.ROOT));
-        if (silent && !plan.storesEveryValidRow() && !options.text("reject_limit", "").isEmpty()) {
+        if (silent
+                && !plan.storesEveryValidRow()
+                && !options.text("reject_limit", "").isEmpty()) {
             throw SqlError.refusal(
                     "count the rows that this COPY skips",
                     "With WHERE or a BEFORE trigger, only the shards' notices tell them from rows that are left out.",

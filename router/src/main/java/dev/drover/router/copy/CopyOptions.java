@@ -50,7 +50,8 @@ record CopyOptions(List<Option> all, Charset clientCharset) {
     /** Whether an option such as FORCE_NULL applies to the column. */
     boolean forces(String name, String column) {
         Option option = Option.find(all, name);
-        return option != null && (option.values().contains(column) || option.values().equals(List.of("*")));
+        return option != null
+                && (option.values().contains(column) || option.values().equals(List.of("*")));
     }
 
     boolean is(String name, String word) {

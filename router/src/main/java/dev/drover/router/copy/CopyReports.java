@@ -88,8 +88,9 @@ final class CopyReports {
             return report;
         }
         long line = clientLine.applyAsLong(Long.parseLong(context.group(2)));
-        String before =
-                line == LineLedger.FORGOTTEN ? text.substring(0, context.start(1)) : text.substring(0, context.start(2)) + line;
+        String before = line == LineLedger.FORGOTTEN
+                ? text.substring(0, context.start(1))
+                : text.substring(0, context.start(2)) + line;
         return report.with(SqlError.CONTEXT, before + text.substring(context.end()));
     }
 }

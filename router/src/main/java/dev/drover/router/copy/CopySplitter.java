@@ -57,7 +57,8 @@ final class CopySplitter {
 
     static CopySplitter of(CopyOptions options, KeyField key, int fields, int serverVersion) {
         if (options.isBinary()) {
-            return new CopySplitter(new BinaryReader(key, fields, options.encoding().charset()));
+            return new CopySplitter(
+                    new BinaryReader(key, fields, options.encoding().charset()));
         }
         return new CopySplitter(
                 options.isCsv()

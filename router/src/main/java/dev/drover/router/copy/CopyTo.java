@@ -43,7 +43,11 @@ final class CopyTo {
         Source query = WriteSql.statement(plan.query().render(execution.source()), execution.source());
         return execution.describe(query.text(), new int[0]).thenCompose(description -> {
             List<Column> columns = description.columns();
-            return run(query, columns == null ? List.of() : columns.stream().map(Column::name).toList());
+            return run(
+                    query,
+                    columns == null
+                            ? List.of()
+                            : columns.stream().map(Column::name).toList());
         });
     }
 

@@ -20,9 +20,11 @@ record KeyInquiry(Execution execution, Relation table, CopyOptions options) {
         if (spellings.isEmpty()) {
             return CompletableFuture.completedFuture(List.of());
         }
-        String list = spellings.stream().map(HexFormat.of()::formatHex).collect(Collectors.joining("\",\"", "{\"", "\"}"));
+        String list =
+                spellings.stream().map(HexFormat.of()::formatHex).collect(Collectors.joining("\",\"", "{\"", "\"}"));
         String from = "pg_catalog.unnest($1::pg_catalog.text[]) WITH ORDINALITY AS spellings(hex, n), "
-                + "drover.stored_key(pg_catalog.decode(hex, 'hex'), " + options.encoding().sql() + ", "
+                + "drover.stored_key(pg_catalog.decode(hex, 'hex'), "
+                + options.encoding().sql() + ", "
                 + Quote.literal(Keys.typeSql(table)) + ") AS k ORDER BY n";
         return StoredKey.ask(execution, "NULL", from, Parameters.NONE.plus(0, false, list.getBytes(UTF_8)))
                 .thenApply(keys -> keys.stream().map(this::slot).toList());
@@ -31,9 +33,12 @@ record KeyInquiry(Execution execution, Relation table, CopyOptions options) {
     CompletableFuture<List<DefaultKey>> defaults(int count) {
         String value = options.isBinary()
                 ? "k"
-                : "pg_catalog.convert_to(k::pg_catalog.text, " + options.encoding().sql() + ")";
+                : "pg_catalog.convert_to(k::pg_catalog.text, "
+                        + options.encoding().sql() + ")";
         return StoredKey.draw(execution, table, Keys.defaultSql(table), count, value)
-                .thenApply(keys -> keys.stream().map(key -> new DefaultKey(slot(key), key.value())).toList());
+                .thenApply(keys -> keys.stream()
+                        .map(key -> new DefaultKey(slot(key), key.value()))
+                        .toList());
     }
 
     private int slot(StoredKey key) {

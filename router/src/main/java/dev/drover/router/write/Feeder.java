@@ -47,7 +47,12 @@ final class Feeder {
     private long rowsSent;
 
     private Feeder(
-            Execution execution, WritePlan.Intake intake, Layout fetched, Layout sent, RowSource source, WriteResult result) {
+            Execution execution,
+            WritePlan.Intake intake,
+            Layout fetched,
+            Layout sent,
+            RowSource source,
+            WriteResult result) {
         this.execution = execution;
         this.intake = intake;
         this.fetched = fetched;
@@ -59,7 +64,12 @@ final class Feeder {
 
     /** @param query has the columns of the source's rows, which come in the layout's binary forms */
     static CompletableFuture<Void> feed(
-            Execution execution, WritePlan.Intake intake, String query, Layout layout, RowSource source, WriteResult result) {
+            Execution execution,
+            WritePlan.Intake intake,
+            String query,
+            Layout layout,
+            RowSource source,
+            WriteResult result) {
         Relation table = intake.destination().table();
         String more = (table == null || intake.defaultKeySql() == null ? "" : ", NULL::" + Keys.typeSql(table))
                 + (intake.destination().reply().returnsRows() ? ", NULL::pg_catalog.int8" : "");
@@ -156,7 +166,8 @@ final class Feeder {
                 more.writeInt(Long.BYTES).writeLong(rowsSent);
             }
             rowsSent++;
-            int slot = keys.isEmpty() || table == null ? slots[row] : keys.get(row).slot(table);
+            int slot =
+                    keys.isEmpty() || table == null ? slots[row] : keys.get(row).slot(table);
             parts.computeIfAbsent(owner(slot), shard -> new Batch())
                     .add(Batch.next(frames), sent.width() - fetched.width(), more);
             more.clear();
@@ -186,7 +197,8 @@ final class Feeder {
         }
         String number = numbered ? " WHERE " + Keys.note(Batch.column(sent.width() - 1)) + " IS NOT NULL" : "";
         // OFFSET keeps the noting of a row's number above the rows, however PostgreSQL plans them.
-        return destination.head().render(execution.source()) + "SELECT " + String.join(", ", values) + " FROM (SELECT * FROM "
+        return destination.head().render(execution.source()) + "SELECT " + String.join(", ", values)
+                + " FROM (SELECT * FROM "
                 + sent.inline(execution.parameters().count()) + " AS arrays OFFSET 0) AS input" + number
                 + destination.tail().render(execution.source());
     }

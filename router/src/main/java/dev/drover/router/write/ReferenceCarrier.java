@@ -53,15 +53,17 @@ public final class ReferenceCarrier {
             return CompletableFuture.completedFuture(null);
         }
         return Failures.reworded(
-                execution.join(execution.map().home(), Access.READ).thenCompose(home -> home.rows(
-                                Request.of("SELECT drover.pending_reference_changes()").prepared())
-                        .thenCompose(rows -> {
-                            String transaction = rows.getFirst().textOrNull(0);
-                            return transaction == null
-                                    ? CompletableFuture.completedFuture(null)
-                                    : enter(execution, home, transaction)
-                                            .thenCompose(entry -> deliver(execution, entry, others));
-                        })),
+                execution
+                        .join(execution.map().home(), Access.READ)
+                        .thenCompose(home -> home.rows(Request.of("SELECT drover.pending_reference_changes()")
+                                        .prepared())
+                                .thenCompose(rows -> {
+                                    String transaction = rows.getFirst().textOrNull(0);
+                                    return transaction == null
+                                            ? CompletableFuture.completedFuture(null)
+                                            : enter(execution, home, transaction)
+                                                    .thenCompose(entry -> deliver(execution, entry, others));
+                                })),
                 // The context of an error can list a call's parameters.
                 error -> error.with(SqlError.CONTEXT, null));
     }
@@ -79,7 +81,9 @@ public final class ReferenceCarrier {
                 .thenCompose(copies -> {
                     Staging staging = new Staging(copies);
                     return home.link
-                            .run(home.call("SELECT drover.take_reference_changes($1, " + (others.size() + 1) + ")"), staging)
+                            .run(
+                                    home.call("SELECT drover.take_reference_changes($1, " + (others.size() + 1) + ")"),
+                                    staging)
                             .thenCompose(taken -> staging.staged)
                             .thenCompose(staged -> onEach(copies, "SELECT drover.apply_reference_changes($1)"));
                 });
@@ -93,9 +97,12 @@ public final class ReferenceCarrier {
     }
 
     private CompletableFuture<Entry> enter(Execution execution, Shard shard) {
-        return execution.join(shard, Access.WRITE).thenCompose(link -> link.rows(
-                        Request.of("SELECT pg_catalog.pg_current_xact_id()").prepared())
-                .thenCompose(rows -> enter(execution, link, rows.getFirst().text(0))));
+        return execution
+                .join(shard, Access.WRITE)
+                .thenCompose(link -> link.rows(Request.of("SELECT pg_catalog.pg_current_xact_id()")
+                                .prepared())
+                        .thenCompose(
+                                rows -> enter(execution, link, rows.getFirst().text(0))));
     }
 
     private CompletableFuture<Entry> enter(Execution execution, ShardLink link, String transaction) {
@@ -109,7 +116,8 @@ public final class ReferenceCarrier {
         }
         return execution
                 .asRouter(shard, "SELECT secret FROM drover.carrier_secret")
-                .thenApply(rows -> secrets.computeIfAbsent(shard, key -> rows.getFirst().text(0)));
+                .thenApply(rows ->
+                        secrets.computeIfAbsent(shard, key -> rows.getFirst().text(0)));
     }
 
     private static String digest(String text) {

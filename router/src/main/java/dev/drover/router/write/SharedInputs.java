@@ -57,7 +57,9 @@ final class SharedInputs {
         Statement statement = new Statement();
         WriteSql write = input.write();
         if (write != null && input.returning().isEmpty()) {
-            return statement.open(statement.render(write), Formats.BINARY).thenCompose(rows -> drain(rows, new Batch()));
+            return statement
+                    .open(statement.render(write), Formats.BINARY)
+                    .thenCompose(rows -> drain(rows, new Batch()));
         }
         String query = statement.render(input.query());
         Parameters parameters = statement.parameters;
@@ -92,7 +94,8 @@ final class SharedInputs {
     static String returning(Input input, Layout layout, Function<WriteSql, String> render) {
         return render.apply(Objects.requireNonNull(input.write()))
                 + IntStream.range(0, layout.width())
-                        .mapToObj(i -> layout.send(i, render.apply(input.returning().get(i))))
+                        .mapToObj(i ->
+                                layout.send(i, render.apply(input.returning().get(i))))
                         .collect(Collectors.joining(", ", " RETURNING ", ""));
     }
 

@@ -40,11 +40,15 @@ public record StoredKey(@Nullable String text, byte @Nullable [] value) {
                 .thenCompose(rows -> {
                     List<StoredKey> keys = rows.stream()
                             .map(row -> new StoredKey(
-                                    row.values()[0] == null ? null : new String(row.values()[0], UTF_8), row.values()[1]))
+                                    row.values()[0] == null ? null : new String(row.values()[0], UTF_8),
+                                    row.values()[1]))
                             .toList();
                     // A key's expression may call a function that writes.
-                    boolean wrote = !rows.isEmpty() && "\1".equals(rows.getLast().textOrNull(2));
-                    return execution.join(home, wrote ? Access.WRITE : Access.READ).thenApply(link -> keys);
+                    boolean wrote =
+                            !rows.isEmpty() && "\1".equals(rows.getLast().textOrNull(2));
+                    return execution
+                            .join(home, wrote ? Access.WRITE : Access.READ)
+                            .thenApply(link -> keys);
                 });
     }
 

@@ -43,7 +43,11 @@ final class ValuesInsert {
         StringJoiner unread = new StringJoiner(", ", "(VALUES ", " OFFSET 0) AS keys(k)").setEmptyValue("");
         for (int i = 0; i < slots.length; i++) {
             WritePlan.Row row = plan.rows().get(i);
-            slots[i] = row.operand().slot(reader, execution.arguments(), number -> execution.parameters().type(number - 1));
+            slots[i] = row.operand()
+                    .slot(
+                            reader,
+                            execution.arguments(),
+                            number -> execution.parameters().type(number - 1));
             if (slots[i] < 0) {
                 unread.add("(CAST(" + row.key().render(source) + " AS " + Keys.typeSql(table) + "))");
             }

@@ -187,9 +187,11 @@ final class WriteResult implements RowSource {
             for (int i = 0; i < kept; i++) {
                 values.skipBytes(Math.max(0, values.readInt()));
             }
-            byte[] row = ByteBufUtil.getBytes(frame, frame.readerIndex(), frame.readableBytes() - values.readableBytes());
+            byte[] row =
+                    ByteBufUtil.getBytes(frame, frame.readerIndex(), frame.readableBytes() - values.readableBytes());
             Unpooled.wrappedBuffer(row).setInt(1, row.length - 1).setShort(Frames.HEADER_BYTES, kept);
-            fetched.add(new Fetched(Long.parseLong(values.skipBytes(Integer.BYTES).toString(execution.charset())), row));
+            fetched.add(
+                    new Fetched(Long.parseLong(values.skipBytes(Integer.BYTES).toString(execution.charset())), row));
         }
     }
 }

@@ -61,7 +61,8 @@ public final class Writes {
 
     private CompletableFuture<RowSource> scatter(WritePlan.Scatter plan) {
         WriteResult result = new WriteResult(execution, plan.reply(), false);
-        return Failures.reworded(result.runInTurn(statements(plan, execution.resultFormats())), error -> explain(plan, error))
+        return Failures.reworded(
+                        result.runInTurn(statements(plan, execution.resultFormats())), error -> explain(plan, error))
                 .thenApply(done -> result);
     }
 
@@ -77,24 +78,21 @@ public final class Writes {
     }
 
     private List<ShardRequest> statements(WritePlan.Scatter plan, Formats formats) {
-        return onEach(
-                plan.footprint(),
-                fill -> plan.sql().render(execution.source(), fill),
- formats);
+        return onEach(plan.footprint(), fill -> plan.sql().render(execution.source(), fill), formats);
     }
 
-    private List<ShardRequest> onEach(
-            Footprint footprint, Function<IntFunction<String>, String> sql, Formats formats) {
+    private List<ShardRequest> onEach(Footprint footprint, Function<IntFunction<String>, String> sql, Formats formats) {
         ShardSet shards = footprint.shards(execution.map(), execution.arguments());
         return (shards.isAny() ? List.of(execution.anyShard()) : shards.list())
                 .stream()
-                .map(shard -> new ShardRequest(
-                        shard,
-                        Request.of(
-                                sql.apply(hole -> ownedSlots(footprint.parts().getFirst().keyspace(), shard)),
-                                execution.parameters(),
-                                formats)))
-                .toList();
+                        .map(shard -> new ShardRequest(
+                                shard,
+                                Request.of(
+                                        sql.apply(hole -> ownedSlots(
+                                                footprint.parts().getFirst().keyspace(), shard)),
+                                        execution.parameters(),
+                                        formats)))
+                        .toList();
     }
 
     private String ownedSlots(Keyspace keyspace, Shard shard) {
@@ -112,7 +110,8 @@ public final class Writes {
                 : plan.footprint().shards(execution.map(), execution.arguments());
         Access access = plan.writes() ? Access.WRITE : Access.READ;
         Request atHome = Request.of(execution.source().text());
-        Request elsewhere = Request.of(plan.elsewhere().render(execution.source())).withoutNotices();
+        Request elsewhere =
+                Request.of(plan.elsewhere().render(execution.source())).withoutNotices();
         CompletableFuture<?> done = CompletableFuture.completedFuture(null);
         for (Shard shard : shards) {
             Request request = shard.equals(execution.map().home()) ? atHome : elsewhere;
@@ -124,7 +123,8 @@ public final class Writes {
 
     private CompletableFuture<RowSource> feed(WritePlan.Feed plan) {
         String query = plan.query().render(execution.source());
-        WriteResult result = new WriteResult(execution, plan.intake().destination().reply(), true);
+        WriteResult result =
+                new WriteResult(execution, plan.intake().destination().reply(), true);
         return Layout.of(execution, query, execution.parameters())
                 .thenCompose(layout -> execution
                         .nested(
@@ -136,8 +136,9 @@ public final class Writes {
     }
 
     private CompletableFuture<RowSource> refresh(WritePlan.Refresh plan) {
-        CompletableFuture<?> gathered =
-                plan.feed() == null ? CompletableFuture.completedFuture(null) : Failures.withoutPosition(feed(plan.feed()));
+        CompletableFuture<?> gathered = plan.feed() == null
+                ? CompletableFuture.completedFuture(null)
+                : Failures.withoutPosition(feed(plan.feed()));
         return gathered.thenCompose(done -> execution.join(execution.map().home(), Access.WRITE))
                 .thenCompose(home -> home.run(Request.of(execution.source().text()), RowSink.DISCARD)
                         .thenCompose(outcome -> home.command("SELECT drover.forget_gathered_rows()")
@@ -148,12 +149,15 @@ public final class Writes {
         WritePlan.Input leaving = plan.leaving();
         String columns = leaving.query().render(execution.source());
         WriteResult deleted = new WriteResult(execution, new WritePlan.Reply("DELETE", true), false);
-        WriteResult result = new WriteResult(execution, plan.intake().destination().reply(), true);
-        List<ShardRequest> staying = plan.staying() == null ? List.of() : statements(plan.staying(), result.numberedFormats());
+        WriteResult result =
+                new WriteResult(execution, plan.intake().destination().reply(), true);
+        List<ShardRequest> staying =
+                plan.staying() == null ? List.of() : statements(plan.staying(), result.numberedFormats());
         return Layout.of(execution, columns, execution.parameters())
                 .thenCompose(layout -> deleted.runInTurn(onEach(
                                 plan.footprint(),
-                                fill -> SharedInputs.returning(leaving, layout, sql -> sql.render(execution.source(), fill)),
+                                fill -> SharedInputs.returning(
+                                        leaving, layout, sql -> sql.render(execution.source(), fill)),
                                 Formats.BINARY))
                         .thenCompose(done -> result.runInTurn(staying))
                         .thenCompose(done -> Feeder.feed(execution, plan.intake(), columns, layout, deleted, result)))
