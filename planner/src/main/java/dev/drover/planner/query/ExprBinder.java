@@ -1,0 +1,211 @@
+package dev.drover.planner.query;
+
+import dev.drover.planner.query.Block.Target;
+import dev.drover.planner.query.Term.Aggregate;
+import dev.drover.planner.query.Term.Form;
+import dev.drover.planner.query.Term.Kind;
+import dev.drover.planner.query.Term.Text;
+import dev.drover.planner.query.Term.Trait;
+import dev.drover.planner.resolve.Binding;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Analysis;
+import dev.drover.planner.schema.Routine;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.LiteralKind;
+import dev.drover.planner.sql.Node;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Span;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Turns expressions into {@link Term}s that keep the client's own text between their operands. */
+final class ExprBinder {
+    private static final Set<String> ARITHMETIC = Set.of("+", "-", "*");
+
+    private final Planning planning;
+    private final Resolution resolution;
+    private final Scope scope;
+    private final Function<Query, Block> queries;
+    private final FunctionBodies.Call call;
+    private final FunctionBodies bodies;
+    private final Traits traits;
+
+    /** @param call the call whose function's body this is */
+    ExprBinder(
+            Planning planning,
+            Analysis analysis,
+            Resolution resolution,
+            Scope scope,
+            Function<Query, Block> queries,
+            FunctionBodies.Call call) {
+        this.planning = planning;
+        this.resolution = resolution;
+        this.scope = scope;
+        this.queries = queries;
+        this.call = call;
+        traits = new Traits(analysis, resolution.names());
+        bodies = new FunctionBodies(planning, resolution.names(), call);
+    }
+
+    Term term(Node node) {
+        return switch (node) {
+            case Query query -> queries.apply(query);
+            case Expr.Literal literal -> literal(literal);
+            case Expr.Param param when call.routine() != null -> call.arguments().get(param.number() - 1);
+            case Expr.Column column -> column(column);
+            case Expr.Star star -> scope.wholeRow(star);
+            case Expr.Call function -> call(function);
+            case Expr.Row row -> form(Kind.ROW, row, this::rowField);
+            case Part.ValuesRow row -> form(Kind.OTHER, row, this::rowField);
+            case Part.Window window -> window(window);
+            default -> form(kind(node), node, this::term);
+        };
+    }
+
+    /** A node's text with its operands bound, whatever it is. */
+    Term text(Node node) {
+        return text(node.span(), node.children());
+    }
+
+    Term text(Span span, List<Node> operands) {
+        return new Form(Kind.OTHER, Set.of(), splice(span, operands, this::term));
+    }
+
+    List<Term> splice(Span span, List<Node> operands, Function<Node, Term> bind) {
+        List<Node> ordered = new ArrayList<>(operands);
+        ordered.sort(Comparator.comparingInt(operand -> operand.span().start()));
+        List<Term> parts = new ArrayList<>();
+        int from = span.start();
+        for (Node operand : ordered) {
+            parts.add(new Text(resolution.source().text(new Span(from, operand.span().start()))));
+            parts.add(bind.apply(operand));
+            from = operand.span().end();
+        }
+        parts.add(new Text(resolution.source().text(new Span(from, span.end()))));
+        return parts;
+    }
+
+    private Form form(Kind kind, Node node, Function<Node, Term> bind) {
+        return new Form(kind, traits.of(node), splice(node.span(), node.children(), bind));
+    }
+
+    private static Kind kind(Node node) {
+        return switch (node) {
+            case Expr.Null unused -> Kind.UNTYPED;
+            case Expr.Bool unused -> Kind.CONSTANT;
+            case Expr.Param unused -> Kind.CONSTANT;
+            case Expr.Operator operator when operator.left() != null && isEquals(operator.schema(), operator.name()) ->
+                Kind.EQUALS;
+            case Expr.Operator operator when ARITHMETIC.contains(operator.name()) -> Kind.ARITHMETIC;
+            case Expr.Or unused -> Kind.OR;
+            case Expr.InList in when !in.negated() -> Kind.IN_LIST;
+            case Expr.AnyArray any when !any.all() && isEquals(any.schema(), any.operator()) -> Kind.IN_LIST;
+            case Expr.InQuery in -> in.negated() ? Kind.NOT_IN_QUERY : Kind.IN_QUERY;
+            case Expr.AnyQuery any when !any.all() && isEquals(any.schema(), any.operator()) -> Kind.IN_QUERY;
+            case Expr.Subquery subquery when subquery.kind() == Expr.Subquery.Kind.EXISTS -> Kind.EXISTS;
+            case Expr.Subquery subquery when subquery.kind() == Expr.Subquery.Kind.SCALAR -> Kind.SCALAR_QUERY;
+            case Expr.Special special when special.keyword().equals("grouping") -> Kind.GROUPING;
+            default -> Kind.OTHER;
+        };
+    }
+
+    private static boolean isEquals(@Nullable String schema, String operator) {
+        return operator.equals("=") && (schema == null || schema.equals(Schema.PG_CATALOG));
+    }
+
+    /** Only the client's literals vary; those of views and functions are part of the plan. */
+    private Term literal(Expr.Literal literal) {
+        Source source = resolution.source();
+        boolean string = literal.kind() == LiteralKind.STRING;
+        Term value;
+        if (source.equals(planning.analysis().source())) {
+            value = new Term.Literal(literal.index());
+        } else {
+            value = new Text(string ? Quote.literal(source.literal(literal.index())) : source.text(literal.span()));
+        }
+        return new Form(string ? Kind.UNTYPED : Kind.CONSTANT, Set.of(), List.of(value));
+    }
+
+    private Term column(Expr.Column column) {
+        Term argument = resolution.binding(column) instanceof Binding.NotFound ? call.argument(column.names()) : null;
+        return argument != null ? argument : scope.column(column);
+    }
+
+    /** In a row a star stands for its columns, and anywhere else for the whole row. */
+    private Term rowField(Node field) {
+        if (!(field instanceof Expr.Star star)) {
+            return term(field);
+        }
+        List<Term> columns =
+                scope.expand(star, List.of()).stream().map(Target::value).toList();
+        return Form.joined(Kind.OTHER, "", columns, "");
+    }
+
+    private Term window(Part.Window window) {
+        return form(
+                window.base() == null ? Kind.WINDOW : Kind.OTHER,
+                window,
+                operand -> window.partitionBy().contains(operand)
+                        ? Form.of(Kind.PARTITION_KEY, "?", term(operand))
+                        : term(operand));
+    }
+
+    private Term call(Expr.Call function) {
+        if (traits.readsDistributed(function)) {
+            return bodies.value(function, terms(function.args()));
+        }
+        List<Routine> routines = resolution.names().routines(function);
+        if (function.over() != null) {
+            return form(Kind.WINDOW_CALL, function, this::term);
+        }
+        if (routines.stream().noneMatch(routine -> routine.kind() == Routine.Kind.AGGREGATE)) {
+            return form(Kind.OTHER, function, this::term);
+        }
+        Form text = form(Kind.AGGREGATE, function, this::term);
+        Set<Alias> free = Terms.free(text);
+        if (!free.isEmpty() && free.stream().noneMatch(scope::isOwn)) {
+            return new Form(Kind.OUTER_AGGREGATE, text.traits(), text.parts()).with(Trait.HOME_ONLY);
+        }
+        boolean plain = function.syntax() == Expr.Call.Syntax.PLAIN
+                && function.orderBy().isEmpty()
+                && !function.variadic()
+                && routines.stream().allMatch(routine -> routine.code() == null);
+        if (!plain) {
+            return text;
+        }
+        List<Term> operands = text.operands();
+        int count = function.args().size();
+        return new Aggregate(
+                function.name().name(),
+                function.distinct(),
+                operands.subList(0, count),
+                operands.subList(count, operands.size()));
+    }
+
+    private List<Term> terms(List<Expr> exprs) {
+        return exprs.stream().map(this::term).toList();
+    }
+
+    /** The query behind a function in FROM that reads distributed tables; null for any other. */
+    @Nullable
+    Block rowsOf(FromItem.Functions item) {
+        for (Expr expr : item.calls()) {
+            if (expr instanceof Expr.Call function && traits.readsDistributed(function)) {
+                if (item.calls().size() > 1 || item.ordinality()) {
+                    throw Refusals.function(function.name().toString(), "it is in ROWS FROM or has WITH ORDINALITY");
+                }
+                return bodies.rows(function, terms(function.args()));
+            }
+        }
+        return null;
+    }
+}

@@ -1,0 +1,226 @@
+package dev.drover.planner.query;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.query.Block.Order;
+import dev.drover.planner.query.Block.Select;
+import dev.drover.planner.query.Term.Form;
+import dev.drover.planner.query.Term.Kind;
+import dev.drover.planner.query.Term.Ref;
+import dev.drover.planner.query.Term.Trait;
+import dev.drover.planner.resolve.Names;
+import dev.drover.planner.route.Analysis;
+import dev.drover.planner.schema.Column;
+import dev.drover.planner.schema.DataType;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Routine;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Lexer;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Source;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Puts the query of a SQL function that reads distributed tables in place of its call. */
+final class FunctionBodies {
+    private static final int MAX_DEPTH = 8;
+
+    private final Planning planning;
+    private final Names names;
+    private final Call caller;
+
+    /** Equal calls must stay equal, for one may be a grouping key. */
+    private final Map<Call, Term> values = new HashMap<>();
+
+    /** A call whose body is being bound, with its arguments in the parameters' types. */
+    record Call(@Nullable Routine routine, List<Term> arguments, int depth) {
+        static final Call NONE = new Call(null, List.of(), 0);
+
+        /** The argument that {@code name} or {@code function.name} stands for. */
+        @Nullable
+        Term argument(List<String> name) {
+            if (routine == null || (name.size() > 1 && !name.getFirst().equals(routine.name().name()))) {
+                return null;
+            }
+            int index = routine.parameters().stream()
+                    .map(Routine.Parameter::name)
+                    .toList()
+                    .indexOf(name.getLast());
+            return index < 0 ? null : arguments.get(index);
+        }
+    }
+
+    FunctionBodies(Planning planning, Names names, Call caller) {
+        this.planning = planning;
+        this.names = names;
+        this.caller = caller;
+    }
+
+    /** A call in an expression. */
+    Term value(Expr.Call function, List<Term> arguments) {
+        Routine routine = routine(function);
+        Call call = call(routine, arguments);
+        if (routine.result().set()) {
+            throw refuse(routine, "it returns a set outside FROM");
+        }
+        return values.computeIfAbsent(call, unused -> {
+            Block body = body(routine, call);
+            if (body.outputs().size() != 1 || !columnTypes(routine).equals(List.of(routine.result().typeSql()))) {
+                throw refuse(routine, "it returns a row outside FROM");
+            }
+            Term first = Form.of(Kind.SCALAR_QUERY, "(?)", firstRow(body));
+            Term value = Form.cast(first, routine.result().typeSql());
+            for (Term condition : strictness(routine, call)) {
+                value = Form.of("CASE WHEN ? THEN ? END", condition, value);
+            }
+            return value;
+        });
+    }
+
+    /** A call in FROM. */
+    Block rows(Expr.Call function, List<Term> arguments) {
+        Routine routine = routine(function);
+        Call call = call(routine, arguments);
+        Block body = body(routine, call);
+        List<String> types = columnTypes(routine);
+        if (body.outputs().size() != types.size()) {
+            throw refuse(routine, "its query doesn't list the columns of its result");
+        }
+        Alias alias = Alias.over(planning.newAliasName(), body.values());
+        List<Term> columns = IntStream.range(0, types.size())
+                .mapToObj(i -> converted(alias.column(i), types.get(i)))
+                .toList();
+        List<Term> conditions = strictness(routine, call);
+        if (routine.result().set()) {
+            return Select.of(columns, new From.Derived(alias, body)).where(conditions);
+        }
+        // A function that returns no set gives one row, of nulls if its query has none.
+        From one = planning.derived(Select.of(List.of(), new From.Inner(List.of(), List.of())));
+        From first = new From.Derived(alias, firstRow(body));
+        return Select.of(columns, new From.Outer(false, From.Inner.of(one), From.Inner.of(first), conditions));
+    }
+
+    private Routine routine(Expr.Call function) {
+        List<Routine> routines = names.routines(function);
+        Routine routine = routines.getFirst();
+        if (routines.size() > 1) {
+            throw refuse(routine, "it is overloaded");
+        }
+        if (function.args().size() != routine.parameters().size()
+                || function.args().stream().anyMatch(Expr.NamedArg.class::isInstance)
+                || routine.parameters().stream().anyMatch(p -> p.variadic() || isPseudo(p.typeOid()))) {
+            throw refuse(routine, "its arguments are named, left out, variadic or polymorphic");
+        }
+        return routine;
+    }
+
+    private boolean isPseudo(int typeOid) {
+        DataType type = names.schema().type(typeOid);
+        return type != null && type.kind() == DataType.Kind.PSEUDO;
+    }
+
+    private Call call(Routine routine, List<Term> arguments) {
+        if (caller.depth >= MAX_DEPTH) {
+            throw refuse(routine, "its calls nest more than " + MAX_DEPTH + " deep");
+        }
+        List<Term> converted = new ArrayList<>();
+        for (Term argument : arguments) {
+            List<Term> movable = new ArrayList<>();
+            Terms.collectOwn(
+                    argument,
+                    term -> Terms.isAggregate(term) || term.is(Kind.WINDOW_CALL) || term.has(Trait.RETURNS_SET),
+                    movable);
+            if (!movable.isEmpty() || Terms.isVolatile(argument)) {
+                throw refuse(routine, "an argument is volatile, an aggregate, a window function or a set");
+            }
+            converted.add(converted(argument, routine.parameters().get(converted.size()).typeSql()));
+        }
+        return new Call(routine, converted, caller.depth + 1);
+    }
+
+    /** A column that has the type already stays a column, and so may stay a shard key. */
+    private static Term converted(Term value, String type) {
+        Column stored = value instanceof Ref ref ? ref.attribute().stored() : null;
+        return stored != null && stored.typeSql().equals(type) ? value : Form.cast(value, unmodified(type));
+    }
+
+    /** In a cast these two names alone would mean a length of one. */
+    private static String unmodified(String type) {
+        return switch (type) {
+            case "character" -> "pg_catalog.bpchar";
+            case "bit" -> "pg_catalog.\"bit\"";
+            default -> type;
+        };
+    }
+
+    private List<String> columnTypes(Routine routine) {
+        Routine.Result result = routine.result();
+        DataType type = names.schema().type(result.typeOid());
+        if (type != null && type.kind() == DataType.Kind.COMPOSITE) {
+            Relation relation = names.schema().relation(type.relationOid());
+            return (relation != null ? relation.columns() : type.fields())
+                    .stream().map(Column::typeSql).toList();
+        }
+        if (result.columns().size() > 1) {
+            return result.columns().stream().map(Routine.Parameter::typeSql).toList();
+        }
+        if (isPseudo(result.typeOid())) {
+            throw refuse(routine, "it returns " + result.typeSql());
+        }
+        return List.of(result.typeSql());
+    }
+
+    private static List<Term> strictness(Routine routine, Call call) {
+        Routine.Code code = routine.code();
+        return code == null || !code.strict() || call.arguments.isEmpty()
+                ? List.of()
+                : List.of(Form.joined(Kind.OTHER, "pg_catalog.num_nulls(", call.arguments, ") = 0"));
+    }
+
+    private Block firstRow(Block body) {
+        if (body instanceof Select select && select.order().limit() == null) {
+            boolean one = select.isAggregated() && select.grouping().keys().isEmpty() && !select.returnsSets();
+            return one ? select : select.withOrder(new Order(select.order().keys(), Terms.ONE, false, select.order().offset()));
+        }
+        From.Derived rows = planning.derived(body);
+        return firstRow(Select.of(rows.alias().columns(), rows));
+    }
+
+    private Block body(Routine routine, Call call) {
+        Routine.Code code = routine.code();
+        if (code == null || !code.language().equals("sql") || routine.kind() != Routine.Kind.FUNCTION) {
+            throw refuse(routine, "it isn't a plain SQL function");
+        }
+        if (code.securityDefiner() || !code.settings().isEmpty()) {
+            throw refuse(routine, "it has SECURITY DEFINER or a SET clause");
+        }
+        List<Source> statements = Lexer.split(statements(code), true);
+        Analysis analysis = statements.size() == 1 ? new Analysis(statements.getFirst(), planning.analysis().context()) : null;
+        if (analysis == null || !(analysis.statement() instanceof Query query)) {
+            throw refuse(routine, "its body isn't one SELECT");
+        }
+        Block body = new QueryBinder(planning, analysis, analysis.resolution(), call).root(query);
+        if (Terms.isVolatile(body) || body.outputs().stream().anyMatch(target -> target.name() == null)) {
+            throw refuse(routine, "its body is volatile, or selects columns that only PostgreSQL knows");
+        }
+        return body;
+    }
+
+    /** PostgreSQL prints a standard body as {@code RETURN value} or {@code BEGIN ATOMIC statements END}. */
+    private static String statements(Routine.Code code) {
+        String body = code.body().strip();
+        if (!code.standardBody()) {
+            return body;
+        }
+        return body.startsWith("RETURN")
+                ? "SELECT" + body.substring("RETURN".length())
+                : body.substring("BEGIN ATOMIC".length(), body.length() - "END".length());
+    }
+
+    private static SqlError refuse(Routine routine, String reason) {
+        return Refusals.function(routine.name().toString(), reason);
+    }
+}

@@ -1,0 +1,259 @@
+package dev.drover.planner.query;
+
+import dev.drover.planner.query.Block.Order;
+import dev.drover.planner.query.Block.Select;
+import dev.drover.planner.query.Block.Target;
+import dev.drover.planner.query.Term.Aggregate;
+import dev.drover.planner.query.Term.Form;
+import dev.drover.planner.query.Term.Kind;
+import dev.drover.planner.query.Term.Output;
+import dev.drover.planner.query.Term.Ref;
+import dev.drover.planner.query.Term.Shared;
+import dev.drover.planner.query.Term.Trait;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** The ways to bring a query's rows from the shards. Each gives the query that finishes over them, or null. */
+final class Gathering {
+    private final Planning planning;
+    private final Locality locality;
+    private final Function<Block, Step> planner;
+
+    Gathering(Planning planning, Locality locality, Function<Block, Step> planner) {
+        this.planning = planning;
+        this.locality = locality;
+        this.planner = planner;
+    }
+
+    Step scatter(Locality.Placed<Block> placed) {
+        return scatter(placed.term(), placed);
+    }
+
+    /** Runs a query on the shards on which a part of it was placed. */
+    Step scatter(Block query, Locality.Placed<?> placed) {
+        Printer.Printed printed = planning.print((Block) share(query));
+        Step.Scatter scatter = new Step.Scatter(printed.sql(), Objects.requireNonNull(placed.footprint()));
+        return printed.inputs().isEmpty() ? scatter : new Step.Share(printed.inputs(), scatter);
+    }
+
+    /** Makes an input of each subquery that is marked as shared. */
+    Term share(Term term) {
+        return share(term, new HashMap<>());
+    }
+
+    private Term share(Term term, Map<Shared, Term> done) {
+        if (!(term instanceof Shared shared)) {
+            return term.map(child -> share(child, done));
+        }
+        Block query = shared.query();
+        return done.computeIfAbsent(
+                shared, unused -> renamed(query, planning.input(planner.apply(query), query.values(), true)));
+    }
+
+    /** Reads a query's results back from the input that holds them. An untyped constant must stay one. */
+    Select renamed(Block query, From.Input input) {
+        List<Target> targets = new ArrayList<>();
+        for (Target target : query.outputs()) {
+            Term value = target.value().is(Kind.UNTYPED) ? target.value() : input.alias().column(targets.size());
+            targets.add(new Target(value, target.name()));
+        }
+        return input.selectAll().withOutputs(targets);
+    }
+
+    /** The shards compute the output rows, no more than LIMIT needs; they are sorted and cut again at the end. */
+    @Nullable
+    Select results(Select select, boolean once) {
+        List<Term> values = new ArrayList<>(select.values());
+        UnaryOperator<Term> place = key -> key instanceof Output ? key : new Output(Terms.placeIn(values, key));
+        Order order = select.order().mapKeys(place);
+        Block.Distinct distinct = new Block.Distinct(
+                select.distinct().present(), Terms.mapAll(select.distinct().on(), place));
+        boolean widened = values.size() > select.outputs().size();
+        if (distinct.present() && (distinct.on().isEmpty() ? widened : select.returnsSets())) {
+            return null;
+        }
+        Select core = select.withValues(values.isEmpty() ? List.of(Terms.TRUE) : values)
+                .withDistinct(Block.Distinct.NONE)
+                .withOrder(Order.NONE);
+        Locality.Placed<Block> placed = Terms.canCross(core) ? locality.spread(core, once) : null;
+        if (placed == null) {
+            return null;
+        }
+        Term bound = order.bound();
+        Order onShards = bound == null && distinct.on().isEmpty()
+                ? Order.NONE
+                : new Order(order.keys(), bound, order.withTies(), null);
+        Step step = scatter(((Select) placed.term()).withDistinct(distinct).withOrder(onShards), placed);
+        From.Input input = planning.input(step, core.values(), false);
+        UnaryOperator<Term> read = key -> key instanceof Output output && output.index() >= select.outputs().size()
+                ? input.alias().column(output.index())
+                : key;
+        return renamed(select, input)
+                .withDistinct(new Block.Distinct(distinct.present(), Terms.mapAll(distinct.on(), read)))
+                .withOrder(order.mapKeys(read));
+    }
+
+    /** The shards pick the first rows by ORDER BY; the output columns, which they can't compute, come at the end. */
+    @Nullable
+    Select topRows(Select select) {
+        Term bound = select.order().bound();
+        if (bound == null || !select.isRowByRow() || select.distinct().present() || !Units.canCross(select.from())) {
+            return null;
+        }
+        List<Term> values = new ArrayList<>(needed(select));
+        int needed = values.size();
+        Order order = select.order().mapKeys(key -> new Output(Terms.placeIn(values, select.resolve(key))));
+        Select rows = Select.of(values, select.from());
+        Locality.Placed<Block> placed = Terms.canCross(rows) ? locality.spread(rows, false) : null;
+        if (placed == null) {
+            return null;
+        }
+        Select top = ((Select) placed.term()).withOrder(new Order(order.keys(), bound, order.withTies(), null));
+        return over(select, values.subList(0, needed), planning.input(scatter(top, placed), values, false));
+    }
+
+    /** The columns of FROM that the rest of a query uses; at least one, as an input needs that. */
+    static List<? extends Term> needed(Select select) {
+        return orTrue(Terms.refs(select.withFrom(new From.Inner(List.of(), List.of())), Terms.aliases(select.from())));
+    }
+
+    private static List<? extends Term> orTrue(List<Ref> columns) {
+        return columns.isEmpty() ? List.of(Terms.TRUE) : columns;
+    }
+
+    /** The query with an input, which starts with these columns, in place of its FROM and WHERE. */
+    static Select over(Select select, List<? extends Term> columns, From.Input input) {
+        return (Select) Terms.substitute(select.withFrom(input), Terms.columnsFor(columns, input.alias()));
+    }
+
+    /** The shards aggregate their own rows of each group. */
+    @Nullable
+    Select partialAggregates(Select select) {
+        Locality.Placed<From> from = locality.spread(select.from());
+        List<Term> keys = new ArrayList<>();
+        select.grouping().keys().forEach(key -> addKeys(select, key, keys));
+        if (from == null || keys.stream().anyMatch(key -> key.contains(term -> term.has(Trait.RETURNS_SET)))) {
+            return null;
+        }
+        PartialAggregates parts = new PartialAggregates(keys);
+        for (Term aggregate : select.find(Terms::isAggregate)) {
+            if (!parts.add(aggregate, from.keys())) {
+                return null;
+            }
+        }
+        From.Input input = partials(parts.onShards(select.from(), !select.grouping().keys().isEmpty()));
+        Select combined = input == null ? null : parts.combine(select.withFrom(input), keys, input);
+        // A column is left over if an expression means a grouping key without being written like it.
+        return combined != null && Terms.isClosed(combined) ? combined : null;
+    }
+
+    private static void addKeys(Select select, Term key, List<Term> keys) {
+        if (key instanceof Form set && set.kind() == Kind.GROUPING_SET) {
+            set.operands().forEach(operand -> addKeys(select, operand, keys));
+        } else if (!Terms.isConstant(select.resolve(key))) {
+            Terms.placeIn(keys, select.resolve(key));
+        }
+    }
+
+    private From.@Nullable Input partials(Select grouped) {
+        Locality.Placed<From> from = Terms.canCross(grouped) ? locality.spread(grouped.from()) : null;
+        Form values = Form.joined(Kind.OTHER, "", grouped.values(), "");
+        Form placed = from == null ? null : (Form) locality.operands(values, from.keys());
+        if (from == null || placed == null) {
+            return null;
+        }
+        Step step = scatter(grouped.withFrom(from.term()).withValues(placed.operands()), from);
+        return planning.input(step, grouped.values(), false);
+    }
+
+    /** The shards aggregate one unit of a join by the columns that the rest of the query needs of it. */
+    @Nullable
+    Select groups(Select select, From.Unit unit) {
+        if (!select.isAggregated() || select.isOpaque() || Terms.isVolatile(select)) {
+            return null;
+        }
+        Set<Alias> aliases = Terms.aliases(unit);
+        Map<Term, Term> moved = new LinkedHashMap<>();
+        for (Term term : select.find(Terms::isAggregate)) {
+            if (term instanceof Aggregate call && addsUp(call, aliases, unit.nullable())) {
+                moved.put(call, Terms.TRUE);
+            } else if (!(term instanceof Aggregate call && PartialAggregates.ignoresDuplicates(call))) {
+                return null;
+            }
+        }
+        List<Ref> keys = Terms.refs(select.mapClauses(term -> PartialAggregates.replace(term, moved)), aliases);
+        boolean unique = Terms.leaves(unit).stream()
+                .allMatch(leaf -> leaf instanceof From.Table table && GroupKeys.isPrimaryKeyAmong(table, keys));
+        if (unique || !keys.stream().allMatch(Terms::hasExactEquality)) {
+            return null;
+        }
+        PartialAggregates parts = new PartialAggregates(keys);
+        moved.keySet().forEach(call -> parts.add(call, Keys.NONE));
+        From.Input input = partials(parts.onShards(unit.items(), true));
+        return input == null ? null : replace(parts.combine(select, keys, input), unit, keys, input);
+    }
+
+    /** An outer join adds rows of nulls, which only an aggregate of a plain column is sure to ignore. */
+    private static boolean addsUp(Aggregate call, Set<Alias> aliases, boolean nullable) {
+        return PartialAggregates.isAdditive(call)
+                && call.filter().isEmpty()
+                && aliases.containsAll(Terms.free(call))
+                && call.args().stream().allMatch(Terms::isHarmless)
+                && (!nullable || call.args().stream().anyMatch(Ref.class::isInstance));
+    }
+
+    /** The shards send the columns that the query needs of one unit. This always works. */
+    Select columns(Select select, From.Unit unit, boolean small) {
+        List<? extends Term> columns = orTrue(Terms.refs(select, Terms.aliases(unit)));
+        Select rows = Select.of(columns, unit.items());
+        if (planning.pushdown()
+                && select.distinct().equals(Block.Distinct.ROWS)
+                && select.isRowByRow()
+                && !Terms.isVolatile(select)
+                && columns.stream().allMatch(Terms::hasExactEquality)) {
+            rows = rows.withDistinct(Block.Distinct.ROWS);
+        }
+        From.Input input = planning.input(scan(rows), columns, small);
+        List<Integer> lookups = lookupColumns(select, columns);
+        return replace(select, unit, columns, new From.Input(input.alias(), input.id(), input.step(), lookups, small));
+    }
+
+    private Step scan(Select rows) {
+        From.Inner from = rows.from();
+        if (!Terms.readsDistributed(from)) {
+            return planner.apply(rows);
+        }
+        Locality.Placed<From> placed = new Locality().spread(from);
+        if (placed == null) {
+            throw Refusals.scan();
+        }
+        return scatter(rows.withFrom(placed.term()), placed);
+    }
+
+    private static Select replace(Select select, From.Unit unit, List<? extends Term> columns, From.Input input) {
+        return (Select) Terms.substitute(Terms.replace(select, unit, input), Terms.columnsFor(columns, input.alias()));
+    }
+
+    /** The columns that a correlated query compares with those of the query around it. */
+    private static List<Integer> lookupColumns(Select select, List<? extends Term> columns) {
+        Set<Alias> own = Terms.aliases(select.from());
+        return select.from().conditions().stream()
+                .flatMap(condition -> Terms.equalities(condition).stream())
+                .filter(equality -> Terms.hasExactEquality(equality.left())
+                        && !Terms.isClosed(equality.right())
+                        && Collections.disjoint(Terms.free(equality.right()), own))
+                .map(equality -> columns.indexOf(equality.left()))
+                .filter(index -> index >= 0)
+                .distinct()
+                .toList();
+    }
+}

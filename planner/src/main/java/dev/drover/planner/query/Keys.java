@@ -1,0 +1,107 @@
+package dev.drover.planner.query;
+
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.query.Term.Output;
+import dev.drover.planner.query.Term.Ref;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The columns whose value, in any row that a shard computes, is null or a key that this shard owns. Rows that are
+ * equal on two such columns are therefore on one shard.
+ */
+record Keys(Map<Term, Key> columns) {
+    static final Keys NONE = new Keys(Map.of());
+
+    /** @param notNull false if an outer join or a grouping set may make it null, and so equal across shards */
+    record Key(Keyspace keyspace, boolean notNull) {
+        Key nullable() {
+            return new Key(keyspace, false);
+        }
+    }
+
+    @Nullable
+    Key get(Term term) {
+        return term instanceof Ref || term instanceof Output ? columns.get(term) : null;
+    }
+
+    /** Whether rows that agree on the term, nulls included, are on one shard. */
+    boolean separates(Term term) {
+        Key key = get(term);
+        return key != null && key.notNull();
+    }
+
+    Keys plus(Keys other) {
+        Map<Term, Key> all = new HashMap<>(columns);
+        all.putAll(other.columns);
+        return new Keys(all);
+    }
+
+    Keys nullable() {
+        return nullableBut(List.of());
+    }
+
+    Keys nullableBut(List<Term> kept) {
+        Map<Term, Key> all = new HashMap<>(columns);
+        all.replaceAll((column, key) -> kept.contains(column) ? key : key.nullable());
+        return new Keys(all);
+    }
+
+    /** The keys among some values, under the names that those values have elsewhere. */
+    Keys renamed(List<? extends Term> values, List<? extends Term> names) {
+        Map<Term, Key> all = new HashMap<>();
+        for (int i = 0; i < Math.min(values.size(), names.size()); i++) {
+            Key key = get(values.get(i));
+            if (key != null) {
+                all.put(names.get(i), key);
+            }
+        }
+        return new Keys(all);
+    }
+
+    /** The columns that are keys of one keyspace in both. */
+    Keys common(Keys other) {
+        Map<Term, Key> all = new HashMap<>();
+        columns.forEach((column, key) -> {
+            Key second = other.get(column);
+            if (second != null && second.keyspace().equals(key.keyspace())) {
+                all.put(column, key.notNull() ? second : key);
+            }
+        });
+        return new Keys(all);
+    }
+
+    /** Whether one of the conditions makes one of these keys equal to one of the others. */
+    boolean isTiedTo(Keys others, List<Term> conditions) {
+        return equalities(conditions).anyMatch(equality -> {
+            Key own = get(equality.left());
+            Key other = others.get(equality.right());
+            return own != null && other != null && own.keyspace().equals(other.keyspace());
+        });
+    }
+
+    /** The keys in rows that meet the conditions: a column that equals a key is one, and neither is null. */
+    Keys where(List<Term> conditions) {
+        Map<Term, Key> all = new HashMap<>(columns);
+        equalities(conditions).forEach(equality -> {
+            Key key = all.get(equality.left());
+            if (key != null
+                    && equality.right() instanceof Ref ref
+                    && ref.attribute().keyType() == key.keyspace().keyType()) {
+                Key known = new Key(key.keyspace(), true);
+                all.put(equality.left(), known);
+                all.merge(ref, known, (old, unused) -> new Key(old.keyspace(), true));
+            }
+        });
+        return new Keys(all);
+    }
+
+    private static Stream<Terms.Equality> equalities(List<Term> conditions) {
+        return conditions.stream()
+                .flatMap(condition -> Terms.equalities(condition).stream())
+                .filter(equality -> equality.left() instanceof Ref);
+    }
+}

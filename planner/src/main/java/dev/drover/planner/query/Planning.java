@@ -1,0 +1,45 @@
+package dev.drover.planner.query;
+
+import dev.drover.planner.route.Analysis;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the stages that plan one statement have in common. */
+final class Planning {
+    private final Analysis analysis;
+    private final boolean pushdown;
+    private int aliases;
+    private int inputs;
+
+    Planning(Analysis analysis, boolean pushdown) {
+        this.analysis = analysis;
+        this.pushdown = pushdown;
+    }
+
+    /** The client's statement. */
+    Analysis analysis() {
+        return analysis;
+    }
+
+    boolean pushdown() {
+        return pushdown;
+    }
+
+    String newAliasName() {
+        return "_t" + ++aliases;
+    }
+
+    /** Makes a step's rows something to select from; the values are those of the step's columns. */
+    From.Input input(@Nullable Step step, List<? extends Term> values, boolean small) {
+        return new From.Input(Alias.over(newAliasName(), values), ++inputs, step, List.of(), small);
+    }
+
+    /** Makes a query something to select from, with the columns c1, c2 and so on. */
+    From.Derived derived(Block query) {
+        return new From.Derived(Alias.over(newAliasName(), query.values()), query);
+    }
+
+    Printer.Printed print(Block block) {
+        return Printer.print(analysis.source(), block);
+    }
+}

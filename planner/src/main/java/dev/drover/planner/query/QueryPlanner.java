@@ -1,0 +1,31 @@
+package dev.drover.planner.query;
+
+import dev.drover.planner.route.Analysis;
+import dev.drover.planner.sql.Query;
+
+/**
+ * Plans a SELECT over several shards. It binds the statement to {@link Term}s, asks {@link Locality} what the shards
+ * can run, and has {@link Lowering} turn that into inputs for the rest.
+ */
+public final class QueryPlanner {
+    private QueryPlanner() {}
+
+    /** Plans a statement that is a {@link Query}. */
+    public static QueryPlan plan(Analysis analysis, boolean pushdown) {
+        return plan(analysis, (Query) analysis.statement(), pushdown);
+    }
+
+    /**
+     * Plans a statement's query, or a query in it that refers to no outer column.
+     *
+     * @param pushdown false to have the shards do nothing but scan their tables, against which pushdowns are tested
+     * @throws SqlError a refusal
+     */
+    public static QueryPlan plan(Analysis analysis, Query query, boolean pushdown) {
+        Planning planning = new Planning(analysis, pushdown);
+        Locality locality = new Locality();
+        Block bound = new QueryBinder(planning, analysis, analysis.resolution(), FunctionBodies.Call.NONE).root(query);
+        Block expanded = (Block) new Views(planning, locality).expand(bound);
+        return new QueryPlan(new Lowering(planning, locality).step(expanded));
+    }
+}

@@ -1,0 +1,67 @@
+package dev.drover.planner.query;
+
+import dev.drover.planner.query.Block.Order;
+import dev.drover.planner.query.Block.Select;
+import dev.drover.planner.query.Term.Form;
+import dev.drover.planner.query.Term.Kind;
+import dev.drover.planner.query.Term.Ref;
+import dev.drover.planner.query.Term.Text;
+import dev.drover.planner.query.Term.Trait;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Quote;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * Puts its definition in the place of each view that the shards can't read by name. The definition then runs with the
+ * caller's rights, on top of the right to read the view, so a role gains nothing by it.
+ */
+final class Views {
+    private final Planning planning;
+    private final Locality locality;
+
+    Views(Planning planning, Locality locality) {
+        this.planning = planning;
+        this.locality = locality;
+    }
+
+    Term expand(Term term) {
+        if (!(term instanceof From.View view)) {
+            return term.map(this::expand);
+        }
+        if (!Terms.readsDistributed(view) || (locality.isSelfContained(view) && Units.canCross(view))) {
+            return view;
+        }
+        Relation.View options = Objects.requireNonNull(view.relation().view());
+        if (!options.securityInvoker() && !options.owner().equals(planning.analysis().context().role())) {
+            for (From.Table table : Terms.findAll(view, From.Table.class)) {
+                if (table.relation() != null && table.relation().behavior().rowSecurity()) {
+                    throw Refusals.viewRowSecurity(view.relation(), table.relation());
+                }
+            }
+        }
+        Block definition = (Block) expand(view.definition());
+        if (options.securityBarrier()) {
+            From.Derived fenced = planning.derived(definition);
+            definition = Select.of(fenced.alias().columns(), fenced)
+                    .withOrder(new Order(List.of(), null, false, Form.of(Kind.CONSTANT, "0")));
+        }
+        return new From.Inner(List.of(new From.Derived(view.alias(), definition)), List.of(privilegeCheck(view)));
+    }
+
+    /** A condition that is true, but that PostgreSQL runs only for a role that may read these columns of the view. */
+    private static Term privilegeCheck(From.View view) {
+        List<Ref> used = view.alias().usedColumns();
+        boolean all = used.stream().anyMatch(Ref::isWholeRow);
+        List<Alias.Attribute> attributes = view.alias().attributes();
+        String columns = IntStream.range(0, attributes.size())
+                .filter(i -> all || used.contains(new Ref(view.alias(), attributes.get(i).name())))
+                .mapToObj(i -> Quote.identifier(view.relation().columns().get(i).name()))
+                .collect(Collectors.joining(", "));
+        String sql = "NOT EXISTS (SELECT " + columns + " FROM " + view.relation().name().sql() + " WHERE false)";
+        return new Form(Kind.OTHER, Set.of(Trait.READS_TABLES), List.of(new Text(sql)));
+    }
+}
