@@ -1,0 +1,121 @@
+package dev.drover.router.query;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.query.Step;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Utility;
+import dev.drover.planner.sql.Utility.Option;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.Row;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import java.nio.charset.Charset;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
+
+/** Answers EXPLAIN. Its one column, text or JSON, is the same in both wire formats. */
+public final class Explain {
+    // Shards only plan their queries, since running one again to time it would repeat its side effects.
+    private static final Set<String> RUN_OPTIONS =
+            Set.of("analyze", "analyse", "buffers", "serialize", "summary", "timing", "wal");
+
+    private Explain() {}
+
+    /** Explains a plan over several shards. The execution's source is the one that the plan was made for. */
+    public static CompletableFuture<RowSource> ofPlan(Execution execution, Step step, Utility.Explain explain) {
+        return Futures.attempt(() -> {
+            String format = format(explain);
+            if (format.equals("xml") || format.equals("yaml")) {
+                throw SqlError.refusal(
+                        "explain a statement over several shards in " + format.toUpperCase(Locale.ROOT),
+                        "It joins the shards' plans as text or as JSON.",
+                        "Use FORMAT TEXT or FORMAT JSON.");
+            }
+            Trace trace = new Trace(shardExplain(explain));
+            Run run = new Run(execution, step, trace);
+            long startedNanos = System.nanoTime();
+            CompletableFuture<?> ran = explain.analyze() ? run.complete(Formats.TEXT, RowSink.DISCARD) : run.rehearse();
+            return ran.thenApply(done -> {
+                PlanReport report = new PlanReport(trace, execution.source(), explain, System.nanoTime() - startedNanos);
+                return new Lines(format.equals("json") ? List.of(report.json()) : report.text(), execution.charset());
+            });
+        });
+    }
+
+    /** Runs {@code sql}, a whole EXPLAIN statement, on its one shard, and adds the shard's name to text or JSON. */
+    public static CompletableFuture<RowSource> onShard(
+            Execution execution, Shard shard, Access access, String sql, Utility.Explain explain) {
+        return execution
+                .join(shard, access)
+                .thenCompose(link -> link.rows(Request.of(sql, execution.parameters(), Formats.TEXT)))
+                .thenApply(rows -> {
+                    List<String> lines = new ArrayList<>(rows.stream().map(row -> row.text(0)).toList());
+                    switch (format(explain)) {
+                        case "text" -> lines.add("Shard: " + shard.name());
+                        case "json" -> lines.replaceAll(json -> PlanReport.withShard(json, shard));
+                        default -> {}
+                    }
+                    return new Lines(lines, execution.charset());
+                });
+    }
+
+    private static String format(Utility.Explain explain) {
+        Option option = Option.find(explain.options(), "format");
+        String value = option == null ? null : option.value();
+        return value == null ? "text" : value.toLowerCase(Locale.ROOT);
+    }
+
+    private static String shardExplain(Utility.Explain explain) {
+        StringJoiner options = new StringJoiner(", ", "EXPLAIN (", ") ").setEmptyValue("EXPLAIN ");
+        for (Option option : explain.options()) {
+            if (!RUN_OPTIONS.contains(option.name())) {
+                String value = option.value();
+                String argument = value == null ? "" : value.matches("\\d+") ? " " + value : " " + Quote.literal(value);
+                options.add(Quote.identifier(option.name()) + argument);
+            }
+        }
+        return options.toString();
+    }
+
+    private static final class Lines implements RowSource {
+        private final Deque<String> left;
+        private final Charset charset;
+
+        Lines(List<String> lines, Charset charset) {
+            this.left = new ArrayDeque<>(lines);
+            this.charset = charset;
+        }
+
+        @Override
+        public CompletableFuture<Outcome> fetch(int maxRows, RowSink sink) {
+            ByteBuf frame = Unpooled.buffer();
+            for (int sent = 1; !left.isEmpty(); sent++) {
+                Row.ofText(charset, left.remove()).write(frame.clear());
+                sink.accept(frame);
+                if (sent == maxRows) {
+                    return CompletableFuture.completedFuture(Outcome.SUSPENDED);
+                }
+            }
+            return CompletableFuture.completedFuture(new Outcome("EXPLAIN"));
+        }
+
+        @Override
+        public void close() {
+            left.clear();
+        }
+    }
+}

@@ -1,0 +1,130 @@
+package dev.drover.router.query;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.drover.planner.query.Step;
+import dev.drover.planner.query.Step.Site;
+import dev.drover.planner.query.StepSql;
+import dev.drover.planner.route.Footprint;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A plan as a list of queries in the order that they run, with what earlier runs have learnt about them. */
+final class Program {
+    // A program lasts as long as its plan, so it must not refer to the plan's root.
+    private static final Cache<Step, Program> BY_PLAN = Caffeine.newBuilder().weakKeys().build();
+
+    sealed interface Task permits Stage, Rounds {}
+
+    /** The loop of a {@link Step.Claim}: {@code choosing} ends with the batch, and {@code locking} with its rows. */
+    record Rounds(int triedId, int batchId, int countId, int lockedId, List<Task> choosing, List<Task> locking)
+            implements Task {}
+
+    private final List<Stage> stages = new ArrayList<>();
+    private final Map<Integer, List<Integer>> lookupColumns = new HashMap<>();
+    private final Map<Integer, Layout> layouts = new ConcurrentHashMap<>();
+    private final List<Task> preparation;
+    private final int tableReaders;
+    private boolean claims;
+    private volatile boolean quick;
+
+    private Program(Step root) {
+        List<Task> tasks = flatten(Stage.RESULT, root);
+        preparation = List.copyOf(tasks.subList(0, tasks.size() - 1));
+        tableReaders = (int) stages.stream().filter(Stage::readsTables).count();
+    }
+
+    static Program of(Step root) {
+        return BY_PLAN.get(root, Program::new);
+    }
+
+    private List<Task> flatten(int id, Step step) {
+        List<Task> tasks = new ArrayList<>();
+        switch (step) {
+            case Step.Route route -> tasks.add(stage(id, "Route", route.sql(), route.site(), null));
+            case Step.Scatter scatter -> tasks.add(stage(id, "Scatter", scatter.sql(), Site.ANY, scatter.footprint()));
+            case Step.Finish finish -> {
+                finish.inputs().forEach(input -> tasks.addAll(flatten(input)));
+                tasks.add(stage(id, "Finish", finish.sql(), finish.site(), null));
+            }
+            case Step.Share share -> {
+                share.inputs().forEach(input -> tasks.addAll(flatten(input)));
+                tasks.addAll(flatten(id, share.body()));
+            }
+            case Step.Claim claim -> {
+                claims = true;
+                layouts.put(claim.triedId(), new Layout(List.of(Carrier.TEXT)));
+                layouts.put(claim.countId(), new Layout(List.of(Carrier.BIGINT)));
+                List<Task> choosing = flatten(claim.batchId(), claim.candidates());
+                List<Task> locking = flatten(claim.locked());
+                int lockedId = claim.locked().id();
+                tasks.add(new Rounds(claim.triedId(), claim.batchId(), claim.countId(), lockedId, choosing, locking));
+                tasks.add(stage(id, "Finish", claim.sql(), Site.ANY, null));
+            }
+        }
+        return tasks;
+    }
+
+    private List<Task> flatten(Step.Input input) {
+        lookupColumns.put(input.id(), input.lookupColumns());
+        return flatten(input.id(), input.step());
+    }
+
+    private Stage stage(int id, String kind, StepSql sql, Site site, @Nullable Footprint footprint) {
+        boolean shared = footprint != null && !sql.holes().isEmpty();
+        Stage stage = new Stage(id, shared ? "Share" : kind, sql, site, footprint);
+        stages.add(stage);
+        return stage;
+    }
+
+    /** All that runs before the {@link #result}. */
+    List<Task> preparation() {
+        return preparation;
+    }
+
+    Stage result() {
+        return stages.getLast();
+    }
+
+    /** Every stage, after those that it reads. */
+    List<Stage> stages() {
+        return stages;
+    }
+
+    /** Whether it needs more than the one snapshot that binding a query gives. A claim reads afresh each round. */
+    boolean needsCommonSnapshot() {
+        return tableReaders > 1 && !claims;
+    }
+
+    List<Integer> lookupColumns(int id) {
+        return lookupColumns.getOrDefault(id, List.of());
+    }
+
+    boolean knowsLayout(int id) {
+        return layouts.containsKey(id);
+    }
+
+    Layout layout(int id) {
+        return Objects.requireNonNull(layouts.get(id), "an input is read before it is computed");
+    }
+
+    void learn(int id, Layout layout) {
+        layouts.put(id, layout);
+    }
+
+    /** Whether the last run was short and moved few rows. */
+    boolean isQuick() {
+        return quick;
+    }
+
+    void ran(boolean wasQuick) {
+        if (quick != wasQuick) {
+            quick = wasQuick;
+        }
+    }
+}
