@@ -22,6 +22,7 @@ final class ClientInput {
     private final FrameReader frames;
     private final List<ClientMessage> decoded = new ArrayList<>(6);
     private int bytesSinceStarved;
+    private boolean released;
 
     ClientInput(Channel channel, int maxMessageBytes) {
         this.channel = channel;
@@ -29,6 +30,10 @@ final class ClientInput {
     }
 
     void append(ByteBuf bytes) {
+        if (released) {
+            bytes.release();
+            return;
+        }
         bytesSinceStarved += bytes.readableBytes();
         frames.append(bytes);
         if (bytesSinceStarved > READ_AHEAD_BYTES) {
@@ -71,6 +76,7 @@ final class ClientInput {
     }
 
     void release() {
+        released = true;
         skip(decoded.size());
         frames.release();
     }

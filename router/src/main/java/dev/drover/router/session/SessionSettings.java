@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.sql.Command.Isolation;
 import dev.drover.router.backend.Defaults;
 import dev.drover.router.backend.Settings;
 import dev.drover.router.wire.ClientEncoding;
@@ -9,11 +10,17 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A client's run-time parameters, with their transactional behaviour. Shards are brought up to date from here. */
 final class SessionSettings {
     static final String CLIENT_ENCODING = "client_encoding";
+
+    private static final Pattern TIME = Pattern.compile("\\s*(\\d+(?:\\.\\d*)?)\\s*([a-z]*)\\s*");
+    private static final Map<String, Double> MILLIS_IN =
+            Map.of("us", 0.001, "s", 1e3, "min", 60e3, "h", 3600e3, "d", 86_400e3);
 
     /** What holds now, and what will hold after COMMIT. They differ by SET LOCAL. */
     record Scope(Settings effective, Settings lasting) {}
@@ -61,6 +68,45 @@ final class SessionSettings {
 
     boolean standardConformingStrings() {
         return !"off".equals(get("standard_conforming_strings"));
+    }
+
+    Isolation defaultIsolation() {
+        String name = "default_transaction_isolation";
+        String value = committed.get(name) != null ? committed.get(name) : defaults.get(name);
+        return value == null || value.equals("read committed")
+                ? Isolation.READ_COMMITTED
+                : TransactionCommands.isolation(value);
+    }
+
+    @Nullable
+    String scopeKey() {
+        String key = get("drover.key");
+        return key == null || key.isEmpty() ? null : key;
+    }
+
+    /** The value of a timeout; 0 for none. */
+    long millis(String name) {
+        String value = get(name);
+        if (value == null || value.equals("0")) {
+            return 0;
+        }
+        Matcher time = TIME.matcher(value);
+        return time.matches()
+                ? Math.round(Double.parseDouble(time.group(1)) * MILLIS_IN.getOrDefault(time.group(2), 1.0))
+                : 0;
+    }
+
+    /** Whether a value that a shard shows is the one known here. An unset parameter of one's own shows as empty. */
+    boolean shows(String name, String value) {
+        String known = get(name);
+        if (known != null) {
+            return known.equals(value);
+        }
+        return switch (name) {
+            case Settings.ROLE -> value.equals("none");
+            case Settings.SESSION_AUTHORIZATION -> value.equals(loginRole);
+            default -> value.isEmpty() && name.contains(".");
+        };
     }
 
     String currentRole() {

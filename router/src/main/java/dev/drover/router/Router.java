@@ -1,0 +1,171 @@
+package dev.drover.router;
+
+import dev.drover.router.catalog.ClusterState;
+import dev.drover.router.query.StatementStatistics;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.Planner;
+import dev.drover.router.backend.PoolLimits;
+import dev.drover.router.catalog.Catalog;
+import dev.drover.router.commit.Deadlocks;
+import dev.drover.router.commit.Recovery;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.login.ClientLogin;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.Transport;
+import dev.drover.router.memory.MemorySocket;
+import dev.drover.router.session.Clients;
+import dev.drover.router.session.Services;
+import dev.drover.router.session.Worker;
+import dev.drover.router.write.ReferenceCarrier;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+
+/** A running router. It keeps nothing of its own, so any number can serve one cluster. */
+public final class Router implements AutoCloseable {
+    private static final Duration LOGIN_LIMIT = Duration.ofSeconds(60);
+    private static final Duration MAX_IDLE = Duration.ofMinutes(2);
+    private static final int STOP_LIMIT_SECONDS = 15;
+    private static final int ACCEPT_BACKLOG = 4096;
+
+    private final RouterConfig config;
+    private final Map<EventLoop, Worker> workers = new ConcurrentHashMap<>();
+    private final List<Channel> listeners = new CopyOnWriteArrayList<>();
+    private final Planner planner = new Planner();
+    private final StatementStatistics statistics = new StatementStatistics();
+    private final Catalog catalog;
+    private final EventLoopGroup loops;
+    private final Recovery recovery;
+    private final Deadlocks deadlocks;
+    private final byte[] loginSecret;
+
+    private Router(RouterConfig config) {
+        this.config = config;
+        catalog = Catalog.open(config.catalog(), this::drained);
+        loginSecret = catalog.loginSecret();
+        loops = Transport.newLoops(config.threads());
+        recovery = new Recovery(this::adminUrls);
+        Services services =
+                new Services(catalog, planner, recovery, new ReferenceCarrier(), statistics, new Clients(config.maxClients()));
+        PoolLimits limits = new PoolLimits(Math.ceilDiv(config.poolSize(), config.threads()), config.poolWait(), MAX_IDLE);
+        loops.forEach(loop ->
+                workers.put((EventLoop) loop, new Worker((EventLoop) loop, services, limits, config.maxMessageBytes())));
+        deadlocks = new Deadlocks(this::adminUrls, () -> onEachWorker(Worker::waiters)
+                .thenApply(each -> each.stream().flatMap(List::stream).toList()));
+        statistics.start(() -> catalog.connect(catalog.current().map().home()));
+        dropPlansOlderThan(catalog.current());
+    }
+
+    private void dropPlansOlderThan(ClusterState state) {
+        planner.retainOnly(state.schema());
+        catalog.changed(state).thenAcceptAsync(this::dropPlansOlderThan, Thread::startVirtualThread);
+    }
+
+    /** Joins the cluster, or fails with an {@link SqlError} that says why it can't. It blocks. */
+    public static Router start(RouterConfig config) {
+        return new Router(config);
+    }
+
+    public Catalog catalog() {
+        return catalog;
+    }
+
+    /** How many single-shard reads have shared a connection with other clients'. */
+    public long pipelinedReads() {
+        return workers.values().stream().mapToLong(Worker::pipelinedReads).sum();
+    }
+
+    /** Accepts clients over TCP. Port 0 means any free one. */
+    public InetSocketAddress listen(String host, int port) {
+        ChannelFuture bound = new ServerBootstrap()
+                .group(loops)
+                .channel(Transport.serverChannel())
+                .option(ChannelOption.SO_BACKLOG, ACCEPT_BACKLOG)
+                .option(ChannelOption.SO_REUSEADDR, true)
+                .childOption(ChannelOption.SO_KEEPALIVE, true)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        channel.pipeline().addLast(login(channel.eventLoop(), true));
+                    }
+                })
+                .bind(host, port)
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            throw SqlError.of(
+                    SqlState.CANNOT_CONNECT,
+                    "can't listen on " + host + ":" + port + ": "
+                            + Objects.requireNonNullElse(bound.cause().getMessage(), "no such address"));
+        }
+        listeners.add(bound.channel());
+        return (InetSocketAddress) bound.channel().localAddress();
+    }
+
+    /** A connection from inside this process, which speaks the same protocol and needs the same password. */
+    public Socket connectInMemory() throws IOException {
+        EventLoop loop = loops.next();
+        return MemorySocket.connect(loop, login(loop, false));
+    }
+
+    private ClientLogin login(EventLoop loop, boolean overNetwork) {
+        ClientLogin.Policy policy = new ClientLogin.Policy(
+                catalog.current().database(),
+                overNetwork ? config.tls() : null,
+                overNetwork && config.tlsRequired(),
+                loginSecret,
+                LOGIN_LIMIT);
+        return new ClientLogin(policy, Objects.requireNonNull(workers.get(loop)));
+    }
+
+    private Map<Shard, DatabaseUrl> adminUrls() {
+        Map<Shard, DatabaseUrl> urls = new HashMap<>();
+        catalog.current().map().shards().forEach(shard -> urls.put(shard, catalog.adminUrl(shard)));
+        return urls;
+    }
+
+    private CompletableFuture<Void> drained(long epoch, Set<Integer> relations) {
+        return onEachWorker(worker -> worker.drained(epoch, relations)).thenRun(() -> {});
+    }
+
+    private <T> CompletableFuture<List<T>> onEachWorker(Function<Worker, CompletableFuture<T>> work) {
+        return Futures.all(workers.values().stream().map(work).toList());
+    }
+
+    /** Ends every client's connection. Commits under way get a few seconds to finish; recovery settles the rest. */
+    @Override
+    public synchronized void close() {
+        if (loops.isShuttingDown()) {
+            return;
+        }
+        listeners.forEach(listener -> listener.close().awaitUninterruptibly());
+        onEachWorker(Worker::dismissClients)
+                .completeOnTimeout(List.of(), STOP_LIMIT_SECONDS, TimeUnit.SECONDS)
+                .join();
+        deadlocks.close();
+        onEachWorker(Worker::close).join();
+        statistics.close();
+        recovery.close();
+        catalog.close();
+        loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+    }
+}

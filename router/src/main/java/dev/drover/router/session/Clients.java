@@ -1,0 +1,57 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import java.security.MessageDigest;
+import java.security.SecureRandom;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** A router's clients, by the process id and key with which they cancel. */
+public final class Clients {
+    private static final SqlError CANCELED =
+            SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to user request");
+    /** Above any operating system's, so that nobody takes it for a backend on a shard. */
+    private static final int FIRST_PROCESS_ID = 1 << 30;
+
+    record Ticket(int processId, byte[] key, Session session) {}
+
+    private final SecureRandom random = new SecureRandom();
+    private final Map<Integer, Ticket> tickets = new ConcurrentHashMap<>();
+    private final int limit;
+
+    public Clients(int limit) {
+        this.limit = limit;
+    }
+
+    void requireRoom() {
+        if (tickets.size() >= limit) {
+            throw SqlError.of(SqlState.TOO_MANY_CONNECTIONS, "sorry, too many clients already")
+                    .with(SqlError.DETAIL, "This router takes " + limit + ".");
+        }
+    }
+
+    Ticket add(Session session, int keyBytes) {
+        byte[] key = new byte[keyBytes];
+        random.nextBytes(key);
+        while (true) {
+            Ticket ticket = new Ticket(random.nextInt(FIRST_PROCESS_ID, Integer.MAX_VALUE), key, session);
+            if (tickets.putIfAbsent(ticket.processId, ticket) == null) {
+                return ticket;
+            }
+        }
+    }
+
+    void remove(Ticket ticket) {
+        tickets.remove(ticket.processId);
+    }
+
+    CompletableFuture<?> cancel(int processId, byte[] key) {
+        Ticket ticket = tickets.get(processId);
+        if (ticket == null || !MessageDigest.isEqual(ticket.key, key)) {
+            return Session.DONE;
+        }
+        return CompletableFuture.runAsync(() -> ticket.session.interrupt(CANCELED), ticket.session.loop());
+    }
+}

@@ -1,0 +1,255 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.sql.Command;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Source;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.Description;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.query.FanoutCursor;
+import dev.drover.router.wire.Column;
+import dev.drover.router.wire.Formats;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** DECLARE, FETCH, MOVE and CLOSE. A cursor lives on one shard, or in the router if it streams from several. */
+final class Cursors {
+    private static final Outcome DECLARED = new Outcome("DECLARE CURSOR");
+
+    private sealed interface Place {}
+
+    private record OnShard(Shard shard) implements Place {}
+
+    private record InRouter(FanoutCursor rows, List<Column> columns, Run run) implements Place {}
+
+    private static final class Cursor {
+        final Place place;
+        final boolean hold;
+        /** The savepoints that there were when it was declared; -1 once its transaction has committed. */
+        int depth;
+
+        Cursor(Place place, boolean hold, int depth) {
+            this.place = place;
+            this.hold = hold;
+            this.depth = depth;
+        }
+    }
+
+    private final Session session;
+    private final Map<String, Cursor> cursors = new HashMap<>(0);
+
+    Cursors(Session session) {
+        this.session = session;
+    }
+
+    /** What an Execute message for a cursor's portal amounts to. */
+    static ClientStatement fetchStatement(String name, int maxRows) {
+        String sql = "FETCH " + (maxRows == 0 ? "ALL" : maxRows) + " FROM " + Quote.identifier(name);
+        return ClientStatement.internal(Source.of(sql), ClientStatement.NO_TYPES);
+    }
+
+    boolean isKnown(String name) {
+        return cursors.containsKey(name);
+    }
+
+    /** For WHERE CURRENT OF. */
+    CompletableFuture<Shard> shardOf(Run run, String name) {
+        if (placeOf(name) instanceof InRouter) {
+            throw SqlError.refusal(
+                    "use WHERE CURRENT OF with a cursor over several shards",
+                    "No one shard knows the cursor's position.",
+                    "Name the row by its primary key.");
+        }
+        return locate(run, name);
+    }
+
+    CompletableFuture<Outcome> declare(Run run, Command.Declare declare, boolean alone) {
+        if (alone && !declare.hold()) {
+            throw TransactionCommands.onlyInBlocks("DECLARE CURSOR");
+        }
+        if (cursors.containsKey(declare.name()) || session.names().findPortal(declare.name()) != null) {
+            throw SqlError.of(SqlState.DUPLICATE_CURSOR, "cursor \"" + declare.name() + "\" already exists");
+        }
+        Source text = run.source().slice(declare.query().span());
+        Run query = run.inner(text, run.parameters(), Formats.TEXT);
+        String head = run.source().text().substring(0, declare.query().span().start());
+        return session.dispatcher()
+                .place(query, false)
+                .thenCompose(shards -> shards.size() > 1
+                        ? declareOverSeveral(query, declare, shards)
+                        : session.dispatcher()
+                                .oneShard()
+                                .enlist(query, shards, false)
+                                .thenCompose(participant -> declareOn(participant, query, head, declare)))
+                .thenApply(place -> {
+                    int depth = session.transaction().savepointCount();
+                    cursors.put(declare.name(), new Cursor(place, declare.hold(), depth));
+                    return DECLARED;
+                });
+    }
+
+    private CompletableFuture<Place> declareOn(Participant on, Run query, String head, Command.Declare declare) {
+        markHolding(on, declare);
+        Request request = Request.of(head + query.source().text(), query.parameters(), Formats.TEXT);
+        return query.link(on).run(request, RowSink.DISCARD).thenApply(declared -> new OnShard(on.shard()));
+    }
+
+    /** COMMIT runs a held cursor's query, so it can fail, and must come before any other shard's. */
+    private static void markHolding(Participant participant, Command.Declare declare) {
+        participant.mayHoldState |= declare.hold();
+        participant.wrote |= declare.hold();
+    }
+
+    private CompletableFuture<Place> declareOverSeveral(Run query, Command.Declare declare, ShardSet shards) {
+        return Spread.prepare(query, shards).thenCompose(description -> {
+            List<Column> columns = Objects.requireNonNull(description.columns());
+            if (FanoutCursor.streams(declare)) {
+                query.attempt.outlivesStatement = true;
+                return Spread.read(query, step -> FanoutCursor.open(query, step, declare))
+                        .thenApply(rows -> new InRouter(rows, columns, query));
+            }
+            return query.enlist(query.map().home(), Access.READ, false).thenCompose(home -> {
+                markHolding(home, declare);
+                return Spread.read(query, step -> FanoutCursor.declareOn(home.shard(), query, step, declare, columns))
+                        .thenApply(declared -> new OnShard(home.shard()));
+            });
+        });
+    }
+
+    CompletableFuture<Outcome> fetch(Run run, Command.Fetch fetch, Portal portal, Delivery delivery) {
+        if (placeOf(fetch.cursor()) instanceof InRouter cursor) {
+            Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
+            delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
+            CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.rows.fetch(fetch, formats, run));
+            return run.attempt.waitFor(fetched.copy()).whenComplete((outcome, failure) -> {
+                if (failure != null) {
+                    cursor.run.attempt.fail(Session.asError(failure));
+                }
+            });
+        }
+        return locate(run, fetch.cursor())
+                .thenCompose(shard -> run.enlist(shard, Access.READ, delivery.alone))
+                .thenCompose(participant -> session.dispatcher().oneShard().forward(run, participant, portal, delivery));
+    }
+
+    CompletableFuture<Description> describe(Run run, Command.Fetch fetch) {
+        if (placeOf(fetch.cursor()) instanceof InRouter cursor) {
+            return CompletableFuture.completedFuture(
+                    new Description(ClientStatement.NO_TYPES, fetch.move() ? null : cursor.columns));
+        }
+        return locate(run, fetch.cursor())
+                .thenCompose(shard -> run.attempt.transaction().enlist(shard, false))
+                .thenCompose(on -> run.link(on).describe(run.source().text(), ClientStatement.NO_TYPES));
+    }
+
+    CompletableFuture<Outcome> close(Run run, Command.Close close, boolean alone) {
+        String name = close.cursor();
+        if (name == null) {
+            closeAll();
+            return Futures.all(candidates().stream()
+                            .map(shard -> closeOn(run, shard, alone))
+                            .toList())
+                    .thenApply(closed -> new Outcome("CLOSE CURSOR ALL"));
+        }
+        boolean isHere = placeOf(name) instanceof InRouter || session.names().findPortal(name) != null;
+        CompletableFuture<?> closed =
+                isHere ? Session.DONE : locate(run, name).thenCompose(shard -> closeOn(run, shard, alone));
+        return closed.thenApply(done -> {
+            session.names().closePortal(name);
+            Cursor cursor = cursors.get(name);
+            forget(each -> each == cursor);
+            return new Outcome("CLOSE CURSOR");
+        });
+    }
+
+    private CompletableFuture<Outcome> closeOn(Run run, Shard shard, boolean alone) {
+        return run.enlist(shard, Access.READ, alone).thenCompose(participant -> {
+            participant.mayHoldState |= session.kept().on(shard) != null;
+            return run.link(participant).command(run.source().text());
+        });
+    }
+
+    private @Nullable Place placeOf(String name) {
+        Cursor cursor = cursors.get(name);
+        return cursor == null ? null : cursor.place;
+    }
+
+    private Set<Shard> candidates() {
+        Set<Shard> shards = new LinkedHashSet<>(session.kept().shards());
+        Transaction transaction = session.transactionOrNull();
+        if (transaction != null) {
+            transaction.participants().forEach(participant -> shards.add(participant.shard()));
+        }
+        return shards;
+    }
+
+    /** A cursor that a function opened is found by asking. If there is none, any shard gives the right error. */
+    private CompletableFuture<Shard> locate(Run run, String name) {
+        if (placeOf(name) instanceof OnShard known) {
+            return CompletableFuture.completedFuture(known.shard);
+        }
+        if (session.names().findPortal(name) != null) {
+            throw SqlError.refusal(
+                    "use a portal that Bind made as a cursor in SQL",
+                    "The router holds it, and no shard knows its name.",
+                    "Fetch from it with Execute, or make it with DECLARE.");
+        }
+        List<Shard> shards = List.copyOf(candidates());
+        if (shards.size() < 2) {
+            return CompletableFuture.completedFuture(shards.isEmpty() ? session.anyShard() : shards.getFirst());
+        }
+        String sql = "SELECT FROM pg_catalog.pg_cursors WHERE name = " + Quote.literal(name);
+        return Futures.all(shards.stream()
+                        .map(shard -> run.attempt
+                                .transaction()
+                                .enlist(shard, false)
+                                .thenCompose(on -> run.link(on).command(sql)))
+                        .toList())
+                .thenApply(found -> shards.get(Math.max(0, found.indexOf(Outcome.of("SELECT", 1)))));
+    }
+
+    void rolledBackTo(int savepointDepth) {
+        forget(cursor -> cursor.depth > savepointDepth);
+    }
+
+    void released(int savepointDepth) {
+        cursors.values().forEach(cursor -> cursor.depth = Math.min(cursor.depth, savepointDepth));
+    }
+
+    void transactionEnded(boolean committed) {
+        if (!cursors.isEmpty()) {
+            forget(cursor -> !cursor.hold || (!committed && cursor.depth >= 0));
+            released(-1);
+        }
+    }
+
+    void closeAll() {
+        forget(cursor -> true);
+    }
+
+    private void forget(Predicate<Cursor> which) {
+        for (Map.Entry<String, Cursor> entry : Map.copyOf(cursors).entrySet()) {
+            if (which.test(entry.getValue())) {
+                cursors.remove(entry.getKey());
+                if (entry.getValue().place instanceof InRouter open) {
+                    open.rows.close();
+                    open.run.releaseBorrowed();
+                }
+            }
+        }
+    }
+}

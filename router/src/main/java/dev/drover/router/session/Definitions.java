@@ -1,0 +1,71 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.sql.Ddl;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Utility;
+import dev.drover.router.ddl.SchemaChange;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.Outcome;
+import java.util.concurrent.CompletableFuture;
+
+/** Runs the statements that change definitions, which every shard has, or Drover's catalog. */
+final class Definitions {
+    private Definitions() {}
+
+    static boolean changesSchema(Run run) {
+        Plan plan = run.plan();
+        return plan.statement() instanceof Ddl
+                || plan.statement() instanceof Utility.CreateAs
+                || (plan.statement() instanceof Query query && query.into() != null)
+                || plan.isSchemaChangeBlock()
+                || plan.callsCatalog();
+    }
+
+    static CompletableFuture<Outcome> run(Run run, Portal portal, Delivery delivery) {
+        Session session = run.session;
+        // It takes its own locks, and other routers' DDL must not wait for it to end.
+        run.attempt.forgetPlan();
+        if (run.plan().callsCatalog()) {
+            return catalogCall(run, portal, delivery.inTransaction());
+        }
+        if (run.plan().statement() instanceof Ddl ddl && ddl.outsideTransaction()) {
+            Transaction transaction = session.transactionOrNull();
+            if (transaction != null && (transaction.explicit || transaction.anyAtWork() != null) || (delivery.simple && !delivery.alone)) {
+                // The home shard refuses it in its own words.
+                return run.enlist(run.map().home(), Access.READ, false)
+                        .thenCompose(home -> session.dispatcher().oneShard().forward(run, home, portal, delivery.inTransaction()));
+            }
+        }
+        delivery.announceNoRows(session.output());
+        return run.attempt
+                .transaction()
+                .changeSchema()
+                .call(run, SchemaChange::run)
+                .thenCompose(tag -> inspectTemporaries(run).thenApply(inspected -> new Outcome(tag)));
+    }
+
+    private static CompletableFuture<Outcome> catalogCall(Run run, Portal portal, Delivery delivery) {
+        SchemaChanges changes = run.attempt.transaction().changeSchema();
+        return changes.run(run, SchemaChange::beforeCatalogCall)
+                .thenCompose(ready -> run.enlist(run.map().home(), Access.WRITE, false))
+                .thenCompose(home -> run.session.dispatcher().oneShard().forward(run, home, portal, delivery.withoutRowLimit()))
+                .thenCompose(outcome -> {
+                    run.attempt.decideHere();
+                    return changes.run(run, SchemaChange::afterCatalogCall).thenApply(done -> outcome);
+                });
+    }
+
+    /** Any DDL may have made or dropped temporary relations, which only the home shard has. */
+    static CompletableFuture<?> inspectTemporaries(Run run) {
+        Participant home = run.attempt.transaction().on(run.map().home());
+        if (home == null || !home.hasBegun()) {
+            return Session.DONE;
+        }
+        Session session = run.session;
+        return session.kept().inspect(run.link(home)).thenAccept(hasState -> {
+            home.mayHoldState |= hasState || session.kept().on(home.shard()) != null;
+            session.meaningChanged();
+        });
+    }
+}

@@ -1,0 +1,177 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.backend.Backend;
+import dev.drover.router.backend.Reply;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.ShardOids;
+import dev.drover.router.wire.Frames;
+import dev.drover.router.wire.FromServer;
+import io.netty.buffer.ByteBuf;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Sends a statement to its one shard as it came, and passes the answer to the client undecoded. */
+final class Forward implements Reply {
+    /** The client has had CommandComplete already. */
+    static final Outcome DELIVERED = new Outcome("delivered");
+
+    private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+    private final Run run;
+    private final Backend backend;
+    private final Delivery delivery;
+    private final ClientOutput output;
+    private final ShardOids oids;
+    private int[] types = ClientStatement.NO_TYPES;
+    private @Nullable Object preparedUnder;
+    private int @Nullable [] typesHoldingOids;
+    private Outcome result = Dispatcher.EMPTY;
+    private boolean endsAtReady = true;
+    private long resultBytes;
+
+    Forward(Run run, Backend backend, Delivery delivery) {
+        this.run = run;
+        this.backend = backend;
+        this.delivery = delivery;
+        output = run.session.output();
+        oids = run.oids(backend.shard());
+    }
+
+    CompletableFuture<Outcome> asSimpleQuery() {
+        delivery.announceNoRows(output);
+        backend.query(run.source().text(), this);
+        return outcome;
+    }
+
+    CompletableFuture<Outcome> asFunctionCall(byte[] frame) {
+        backend.functionCall(frame, this);
+        return outcome;
+    }
+
+    CompletableFuture<Outcome> asExtendedQuery() {
+        String sql = run.source().text();
+        types = oids.typesToShard(run.parameters().types());
+        String statement = "";
+        // An unnamed statement is planned for its own values each time, which a prepared one would not be.
+        if (run.isReusable()) {
+            preparedUnder = run.parseContext();
+            statement = backend.prepare(sql, types, preparedUnder, this);
+        } else {
+            backend.parse(sql, types, this);
+        }
+        backend.bind("", statement, oids.valuesToShard(run.parameters()), run.resultFormats(), this);
+        if (delivery.describe || oids.mayChangeRows(run.resultFormats())) {
+            backend.describePortal("", this);
+        }
+        backend.execute("", delivery.maxRows, this);
+        endsAtReady = delivery.alone;
+        if (endsAtReady) {
+            backend.sync(this);
+        }
+        return outcome;
+    }
+
+    long resultBytes() {
+        return resultBytes;
+    }
+
+    @Override
+    public void accept(byte type, ByteBuf frame) {
+        if (run.hasFailed()) {
+            return;
+        }
+        switch (type) {
+            case FromServer.DATA_ROW, FromServer.COPY_DATA -> row(frame);
+            case FromServer.PARSE_COMPLETE -> delivery.acknowledgeParse(output);
+            case FromServer.BIND_COMPLETE -> delivery.acknowledge(output);
+            case FromServer.ROW_DESCRIPTION -> {
+                typesHoldingOids = oids.descriptionToHome(frame);
+                if (delivery.describe) {
+                    output.accept(frame);
+                }
+            }
+            case FromServer.NO_DATA -> {
+                if (delivery.describe && !delivery.simple) {
+                    output.accept(frame);
+                }
+            }
+            case FromServer.COMMAND_COMPLETE -> end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
+            case FromServer.EMPTY_QUERY -> end(Dispatcher.EMPTY);
+            case FromServer.PORTAL_SUSPENDED -> end(Outcome.SUSPENDED);
+            case FromServer.READY_FOR_QUERY -> outcome.complete(result);
+            case FromServer.COPY_IN_RESPONSE -> {
+                output.accept(frame);
+                relayCopy();
+            }
+            default -> output.accept(frame);
+        }
+    }
+
+    private void row(ByteBuf frame) {
+        if (typesHoldingOids != null) {
+            oids.rowToHome(frame, typesHoldingOids);
+        }
+        resultBytes += frame.readableBytes();
+        output.accept(frame);
+        if (output.isFull()) {
+            backend.pause();
+            output.whenDrained(backend::resume);
+        }
+    }
+
+    private void end(Outcome ended) {
+        result = ended;
+        if (!endsAtReady) {
+            outcome.complete(ended);
+        }
+    }
+
+    private void relayCopy() {
+        RowSink toShard = new RowSink() {
+            @Override
+            public void accept(ByteBuf data) {
+                backend.copyData(data);
+            }
+
+            @Override
+            public boolean isFull() {
+                return backend.isFull();
+            }
+
+            @Override
+            public void whenDrained(Runnable action) {
+                backend.whenDrained(action);
+            }
+        };
+        run.session.conversation().startCopy(toShard).whenComplete((done, failure) -> {
+            if (failure == null) {
+                backend.copyDone();
+            } else {
+                outcome.completeExceptionally(Futures.cause(failure));
+            }
+        });
+    }
+
+    @Override
+    public void fail(SqlError error) {
+        if (preparedUnder != null && isAboutThePreparedStatement(error)) {
+            backend.forget(run.source().text(), types, preparedUnder);
+        }
+        outcome.completeExceptionally(error.isFatal() && delivery.alone && run.mayWrite() ? unknown(error) : error);
+    }
+
+    private static boolean isAboutThePreparedStatement(SqlError error) {
+        return error.is(SqlState.FEATURE_NOT_SUPPORTED) || error.is(SqlState.INVALID_SQL_STATEMENT_NAME);
+    }
+
+    /** A lost connection says nothing of a commit that was on its way. */
+    static SqlError unknown(SqlError lost) {
+        return SqlError.of(SqlState.TRANSACTION_RESOLUTION_UNKNOWN, "the outcome of the commit is unknown")
+                .with(SqlError.DETAIL, lost.getMessage())
+                .with(SqlError.CONTEXT, lost.fields().get(SqlError.CONTEXT))
+                .with(SqlError.HINT, "When that shard is back, check before you retry.");
+    }
+}

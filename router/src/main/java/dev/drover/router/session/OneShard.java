@@ -1,0 +1,166 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.route.Effects;
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Utility;
+import dev.drover.router.backend.Pace;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardPortal;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a statement that one shard can answer as it stands. */
+final class OneShard {
+    private final Session session;
+    private @Nullable Participant streamingTo;
+
+    OneShard(Session session) {
+        this.session = session;
+    }
+
+    /** Whether the statement is one round trip, with nothing for the router to do after it. */
+    static boolean isPlain(Run run, Delivery delivery) {
+        Plan plan = run.plan();
+        return (plan.statement() instanceof Query || plan.statement() instanceof Dml)
+                && ShapeNotes.of(plan).currentOf == null
+                && !Definitions.changesSchema(run)
+                && !needsFollowUp(run)
+                && !mayBeSuspended(run, delivery);
+    }
+
+    private static boolean needsFollowUp(Run run) {
+        Effects effects = run.effects();
+        return carriesReferenceRows(run) || !effects.settings().isEmpty() || effects.has(Effects.Kind.OPAQUE);
+    }
+
+    private static boolean carriesReferenceRows(Run run) {
+        return run.isPlanned() && run.plan().mayWriteReference() && run.map().shards().size() > 1;
+    }
+
+    private static boolean mayBeSuspended(Run run, Delivery delivery) {
+        if (delivery.maxRows == 0 || delivery.alone) {
+            return false;
+        }
+        return !run.isPlanned() || ShapeNotes.of(run.plan()).mayReturnRows;
+    }
+
+    /** The shard that is running the client's latest plain statement, if more can safely be sent behind it. */
+    @Nullable
+    Participant streamingTo() {
+        Participant target = streamingTo;
+        return target != null && target.isCaughtUp() && !target.backend().isFull() ? target : null;
+    }
+
+    CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery asked) {
+        boolean isCopyIn = run.plan().statement() instanceof Utility.Copy copy && copy.from();
+        // In the extended protocol, the Sync behind a COPY FROM is ignored, and a later one ends the transaction.
+        Delivery delivery = carriesReferenceRows(run) || (isCopyIn && !asked.simple) ? asked.inTransaction() : asked;
+        if (!delivery.alone || !run.plan().isPure() || !(run.plan().statement() instanceof Query)) {
+            return enlist(run, shards, delivery.alone).thenCompose(on -> forward(run, on, portal, delivery));
+        }
+        Pace pace = ShapeNotes.of(run.plan()).pace;
+        if (pace.qualifies() && delivery.maxRows == 0 && Pipelined.isAllowed(session)) {
+            Shard shard = shards.isAny() ? session.anyShard() : shards.first();
+            CompletableFuture<Outcome> pipelined =
+                    Pipelined.start(run, shard, delivery, pace, () -> timed(run, shards, delivery, pace));
+            if (pipelined != null) {
+                return pipelined;
+            }
+        }
+        return timed(run, shards, delivery, pace);
+    }
+
+    private CompletableFuture<Outcome> timed(Run run, ShardSet shards, Delivery delivery, Pace pace) {
+        return enlist(run, shards, true).thenCompose(on -> {
+            long startNanos = System.nanoTime();
+            Forward forward = new Forward(run, on.backend(), delivery);
+            return send(run, forward, delivery).thenApply(outcome -> {
+                pace.ranAlone(System.nanoTime() - startNanos, forward.resultBytes());
+                return outcome;
+            });
+        });
+    }
+
+    CompletableFuture<Participant> enlist(Run run, ShardSet shards, boolean alone) {
+        if (shards.isAny()) {
+            return session.inquiries().onAnyShard(shard -> run.enlist(shard, run.access(), alone), run);
+        }
+        run.attempt.transaction().dropIdleExcept(shards.first());
+        return run.enlist(shards.first(), run.access(), alone);
+    }
+
+    CompletableFuture<Outcome> forward(Run run, Participant on, Portal portal, Delivery delivery) {
+        if (mayBeSuspended(run, delivery)) {
+            return session.descriptions()
+                    .announce(run, delivery)
+                    .thenCompose(announced -> bind(run, on))
+                    .thenCompose(rows -> session.dispatcher().fetch(run, portal, rows, delivery));
+        }
+        CompletableFuture<Outcome> answered = send(run, new Forward(run, on.backend(), delivery), delivery);
+        if (needsFollowUp(run)) {
+            return answered.thenCompose(outcome -> followUp(run, on).thenApply(done -> outcome));
+        }
+        if (delivery.alone || delivery.simple || !run.isPlanned() || !isPlain(run, delivery)) {
+            return answered;
+        }
+        streamingTo = on;
+        return answered.whenComplete((outcome, failure) -> {
+            if (failure != null || session.running().size() <= 1) {
+                streamingTo = null;
+            }
+        });
+    }
+
+    private static CompletableFuture<Outcome> send(Run run, Forward forward, Delivery delivery) {
+        run.attempt.letShardsDecide();
+        boolean isCopy = run.isPlanned() && run.plan().statement() instanceof Utility.Copy;
+        boolean asItCame = delivery.simple && run.parameters().count() == 0 && !run.statement().isNamed;
+        return isCopy || asItCame ? forward.asSimpleQuery() : forward.asExtendedQuery();
+    }
+
+    private CompletableFuture<?> followUp(Run run, Participant on) {
+        CompletableFuture<?> readBack = session.effects().after(run, on);
+        return readBack.thenCompose(done -> carryReferenceRows(run));
+    }
+
+    /** A write to a reference table runs on the home shard, and the rows that result go to the others. */
+    static CompletableFuture<Void> carryReferenceRows(Run run) {
+        if (!carriesReferenceRows(run)) {
+            return Session.DONE;
+        }
+        run.attempt.decideHere();
+        run.attempt.transaction().wroteReferenceTable = true;
+        return run.session.services().references().carry(run);
+    }
+
+    CompletableFuture<RowSource> open(Run run, ShardSet shards) {
+        return enlist(run, shards, false).thenCompose(on -> bind(run, on));
+    }
+
+    private CompletableFuture<RowSource> bind(Run run, Participant on) {
+        Request request = Request.of(run.source().text(), run.parameters(), run.resultFormats());
+        ShardPortal portal = run.link(on).open(run.isReusable() ? request.prepared() : request);
+        if (!needsFollowUp(run)) {
+            return portal.bound().thenApply(bound -> portal);
+        }
+        return portal.bound().thenApply(bound -> new RowSource() {
+            @Override
+            public CompletableFuture<Outcome> fetch(int maxRows, RowSink sink) {
+                return portal.fetch(maxRows, sink)
+                        .thenCompose(outcome -> followUp(run, on).thenApply(done -> outcome));
+            }
+
+            @Override
+            public void close() {
+                portal.close();
+            }
+        });
+    }
+}

@@ -1,0 +1,364 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.route.Arguments;
+import dev.drover.planner.route.Effects;
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Source;
+import dev.drover.router.backend.Backend;
+import dev.drover.router.backend.Lease;
+import dev.drover.router.catalog.ClusterState;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.CopyFormat;
+import dev.drover.router.exec.Description;
+import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardLink;
+import dev.drover.router.exec.ShardOids;
+import dev.drover.router.exec.ShardPortal;
+import dev.drover.router.exec.ShardRequest;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.FromServer;
+import dev.drover.router.wire.Parameters;
+import dev.drover.router.wire.Row;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.EventLoop;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One run of one statement, as plans see it. Once it has failed, nothing that it started can reach a shard or the
+ * client any more, however late its futures complete.
+ */
+final class Run implements Execution, ShardLink.Holder, RowSink {
+    final Session session;
+    final Attempt attempt;
+
+    private final Formats resultFormats;
+    private final ClientStatement statement;
+    private Source source;
+    private Parameters parameters;
+    private ClusterState cluster;
+    private @Nullable Plan plan;
+    private @Nullable Arguments arguments;
+    private boolean scoped;
+    private boolean sendsCopy;
+
+    Run(Session session, ClientStatement statement, Parameters parameters, Formats resultFormats) {
+        this(session, new Attempt(session), statement, parameters, resultFormats);
+    }
+
+    private Run(
+            Session session, Attempt attempt, ClientStatement statement, Parameters parameters, Formats resultFormats) {
+        this.session = session;
+        this.attempt = attempt;
+        this.statement = statement;
+        this.source = Objects.requireNonNull(statement.source);
+        this.parameters = parameters;
+        this.resultFormats = resultFormats;
+        cluster = session.cluster();
+    }
+
+    /** Another statement that runs as a part of this one, and fails with it. */
+    Run part(ClientStatement other, Parameters itsParameters, Formats itsFormats) {
+        return new Run(session, attempt, other, itsParameters, itsFormats);
+    }
+
+    /** A part made from this statement's own text, so that a key scope is in it already if it is in this. */
+    Run inner(Source text, Parameters itsParameters, Formats itsFormats) {
+        Run inner = part(ClientStatement.internal(text, itsParameters.types()), itsParameters, itsFormats);
+        inner.scoped = scoped;
+        return inner;
+    }
+
+    /** For work of the session's own that needs a shard. */
+    static Run internal(Session session, Source text) {
+        return new Run(
+                session, ClientStatement.internal(text, ClientStatement.NO_TYPES), Parameters.NONE, Formats.TEXT);
+    }
+
+    ClientStatement statement() {
+        return statement;
+    }
+
+    ClusterState cluster() {
+        return cluster;
+    }
+
+    void plannedAs(Plan made, ClusterState under) {
+        plan = made;
+        cluster = under;
+        attempt.planned(source, ShapeNotes.of(made), under);
+    }
+
+    /** Replaces the text with its form in a key scope. */
+    void applyScope(Source filtered) {
+        source = filtered;
+        arguments = null;
+        scoped = true;
+    }
+
+    boolean isScoped() {
+        return scoped;
+    }
+
+    boolean isPlanned() {
+        return plan != null;
+    }
+
+    Access access() {
+        return mayWrite() ? Access.WRITE : Access.READ;
+    }
+
+    void resolveTypes(int[] types) {
+        if (types != parameters.types()) {
+            parameters = parameters.withTypes(types);
+        }
+    }
+
+    boolean isReusable() {
+        return statement.isNamed && statement.isTimeless();
+    }
+
+    boolean mayWrite() {
+        return plan == null || plan.mayWrite();
+    }
+
+    Effects effects() {
+        return plan == null ? Effects.NONE : plan.effects();
+    }
+
+    boolean hasFailed() {
+        return attempt.failure() != null;
+    }
+
+    void releaseBorrowed() {
+        attempt.releaseBorrowed();
+    }
+
+    /** Ends a COPY TO that a plan has sent. */
+    void endCopy() {
+        if (sendsCopy) {
+            session.output().empty(FromServer.COPY_DONE);
+        }
+    }
+
+    @Override
+    public Plan plan() {
+        return Objects.requireNonNull(plan);
+    }
+
+    @Override
+    public Arguments arguments() {
+        if (arguments == null) {
+            List<Arguments.Parameter> values = parameters.count() == 0 ? List.of() : new ArrayList<>(parameters.count());
+            for (int i = 0; i < parameters.count(); i++) {
+                values.add(new Arguments.Parameter(
+                        parameters.values()[i], parameters.formats().isBinary(i)));
+            }
+            arguments = new Arguments(source, charset(), values, session.settings().scopeKey());
+        }
+        return arguments;
+    }
+
+    @Override
+    public EventLoop loop() {
+        return session.loop();
+    }
+
+    @Override
+    public ShardMap map() {
+        return cluster.map();
+    }
+
+    @Override
+    public Schema schema() {
+        return cluster.schema();
+    }
+
+    @Override
+    public Source source() {
+        return source;
+    }
+
+    @Override
+    public Parameters parameters() {
+        return parameters;
+    }
+
+    @Override
+    public Formats resultFormats() {
+        return resultFormats;
+    }
+
+    @Override
+    public Charset charset() {
+        return session.settings().charset();
+    }
+
+    @Override
+    public @Nullable String setting(String name) {
+        return session.settings().get(name);
+    }
+
+    // Reaching shards
+
+    /** The shard's connection, ready for this statement; in a transaction there unless the statement is alone. */
+    CompletableFuture<Participant> enlist(Shard shard, Access access, boolean alone) {
+        return Futures.attempt(() -> attempt.transaction()
+                .enlist(shard, SessionEffects.usesSequences(effects()))
+                .thenApply(participant -> use(participant, access, alone)));
+    }
+
+    Participant use(Participant participant, Access access, boolean alone) {
+        attempt.requireAlive();
+        participant.hasWork = true;
+        participant.wrote |= access == Access.WRITE;
+        if (!effects().isEmpty()) {
+            session.effects().before(effects(), participant);
+        }
+        if (!alone) {
+            participant.enter();
+        }
+        return participant;
+    }
+
+    ShardLink link(Participant participant) {
+        return new ShardLink(participant.backend(), this, () -> {});
+    }
+
+    @Override
+    public CompletableFuture<ShardLink> join(Shard shard, Access access) {
+        return enlist(shard, access, false).thenApply(this::link);
+    }
+
+    @Override
+    public Shard anyShard() {
+        return session.anyShard();
+    }
+
+    @Override
+    public boolean mayBorrow() {
+        return plan != null && plan.isPure() && !session.hasPrivateSchema();
+    }
+
+    @Override
+    public boolean mayDetach() {
+        Transaction transaction = session.transactionOrNull();
+        return mayBorrow()
+                && (transaction == null || (!transaction.keepsSnapshot() && transaction.anyAtWork() == null));
+    }
+
+    @Override
+    public CompletableFuture<ShardLink> borrow(Shard shard) {
+        return attempt.borrow(shard).thenApply(this::linkTo);
+    }
+
+    private ShardLink linkTo(Lease lease) {
+        if (!effects().isEmpty()) {
+            lease.markDirty();
+        }
+        return new ShardLink(lease.backend(), this, () -> attempt.giveBack(lease));
+    }
+
+    @Override
+    public CompletableFuture<List<ShardLink>> borrowTogether(List<Shard> shards) {
+        return Snapshots.borrow(this, shards);
+    }
+
+    @Override
+    public CompletableFuture<List<ShardPortal>> openTogether(List<ShardRequest> reads) {
+        return Snapshots.open(this, reads);
+    }
+
+    @Override
+    public CompletableFuture<List<Outcome>> readTogether(List<ShardRequest> reads, List<? extends RowSink> sinks) {
+        return new SmallReads(this, reads, sinks).run();
+    }
+
+    @Override
+    public CompletableFuture<Description> describe(String sql, int[] parameterTypes) {
+        return session.descriptions().describe(this, sql, parameterTypes);
+    }
+
+    @Override
+    public CompletableFuture<RowSource> nested(Source text, Parameters itsParameters, Formats itsFormats) {
+        return session.dispatcher().openPart(inner(text, itsParameters, itsFormats));
+    }
+
+    @Override
+    public CompletableFuture<List<Row>> asRouter(Shard shard, String sql) {
+        return session.worker().asRouter(shard, sql);
+    }
+
+    @Override
+    public ShardOids oids(Shard shard) {
+        return cluster.oids(shard);
+    }
+
+    @Override
+    public Object parseContext() {
+        return session.meaning();
+    }
+
+    @Override
+    public boolean holds(Backend backend) {
+        return attempt.holds(backend);
+    }
+
+    // Reaching the client
+
+    @Override
+    public void notice(SqlError notice) {
+        if (!hasFailed()) {
+            session.output().notice(notice);
+        }
+    }
+
+    @Override
+    public void notice(ByteBuf frame) {
+        accept(frame);
+    }
+
+    @Override
+    public void accept(ByteBuf frame) {
+        if (!hasFailed()) {
+            session.output().accept(frame);
+        }
+    }
+
+    @Override
+    public boolean isFull() {
+        return !hasFailed() && session.output().isFull();
+    }
+
+    @Override
+    public void whenDrained(Runnable action) {
+        session.output().whenDrained(action);
+    }
+
+    @Override
+    public CompletableFuture<Void> receiveCopy(CopyFormat format, RowSink sink) {
+        attempt.requireAlive();
+        session.output().copyResponse(FromServer.COPY_IN_RESPONSE, format);
+        return session.conversation().startCopy(sink);
+    }
+
+    @Override
+    public RowSink sendCopy(CopyFormat format) {
+        attempt.requireAlive();
+        sendsCopy = true;
+        session.output().copyResponse(FromServer.COPY_OUT_RESPONSE, format);
+        return this;
+    }
+}

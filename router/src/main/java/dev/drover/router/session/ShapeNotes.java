@@ -1,0 +1,89 @@
+package dev.drover.router.session;
+
+import java.util.stream.Stream;
+import java.util.stream.Collectors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import dev.drover.planner.route.Parameterized;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Node;
+import dev.drover.planner.sql.Command;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Ddl;
+import dev.drover.planner.sql.Utility;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.route.Plan;
+import dev.drover.router.backend.Pace;
+import dev.drover.router.exec.Description;
+import org.jspecify.annotations.Nullable;
+
+/** What the router has learnt about a plan by running it. It is kept with the plan, and shared by all event loops. */
+final class ShapeNotes {
+    private record Described(Object meaning, Description description) {}
+
+    final Pace pace = new Pace();
+    /** By their OIDs on the home shard. */
+    final Set<Integer> relations;
+
+    final boolean mayReturnRows;
+    final boolean hasWritingClause;
+    /** The cursor that WHERE CURRENT OF names. */
+    final @Nullable String currentOf;
+    /** The text that is worth keeping prepared. A statement whose other literals differ has another. */
+    final String preparedSql;
+
+    final int[] preparedTypes;
+
+    volatile boolean needsPlainPlan;
+
+    private final Pace paceOfScatter = new Pace();
+    private final Pace paceOfFinish = new Pace();
+    private volatile @Nullable Described described;
+
+    private ShapeNotes(Plan plan) {
+        relations = plan.relations().stream().map(Relation::oid).collect(Collectors.toUnmodifiableSet());
+        Statement statement = plan.statement();
+        mayReturnRows = switch (statement) {
+            case Dml write -> write.returning().targets().isPresent();
+            case Utility.Explain explain -> true;
+            case Utility other -> false;
+            case Ddl ddl -> false;
+            case Query query -> true;
+            case Command command -> true;
+        };
+        List<Node> nodes = new ArrayList<>(List.of(statement));
+        for (int i = 0; i < nodes.size(); i++) {
+            nodes.addAll(nodes.get(i).children());
+        }
+        hasWritingClause = nodes.stream().anyMatch(Dml.class::isInstance);
+        currentOf = nodes.stream()
+                .flatMap(node -> node instanceof Expr.CurrentOf current ? Stream.of(current.cursor()) : Stream.empty())
+                .findFirst()
+                .orElse(null);
+        Parameterized form = plan.parameterized();
+        preparedSql = form == null ? plan.source().text() : form.sql().render(plan.source());
+        preparedTypes = form == null ? ClientStatement.NO_TYPES : form.types().stream().mapToInt(type -> type).toArray();
+    }
+
+    static ShapeNotes of(Plan plan) {
+        return plan.attachment(ShapeNotes.class, ShapeNotes::new);
+    }
+
+    /** A plan over several shards reads them all, and then finishes on one. */
+    Pace paceOfReads(int count) {
+        return count > 1 ? paceOfScatter : paceOfFinish;
+    }
+
+    @Nullable
+    Description description(Object meaning) {
+        Described known = described;
+        return known != null && known.meaning.equals(meaning) ? known.description : null;
+    }
+
+    void describedAs(Object meaning, Description description) {
+        described = new Described(meaning, description);
+    }
+}

@@ -1,0 +1,139 @@
+package dev.drover.router.session;
+
+import dev.drover.router.exec.Futures;
+import java.util.function.Function;
+import dev.drover.planner.query.QueryPlanner;
+import dev.drover.planner.query.QueryPlan;
+import dev.drover.router.write.Writes;
+import dev.drover.router.copy.Copies;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.query.Step;
+import dev.drover.planner.route.Effects;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Utility;
+import dev.drover.router.exec.Description;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
+import dev.drover.router.query.Explain;
+import dev.drover.router.query.Fanout;
+import dev.drover.router.query.FanoutSettings;
+import java.util.concurrent.CompletableFuture;
+
+/** Hands a statement that needs several shards to its plan. PostgreSQL checks and describes it first. */
+final class Spread {
+    /** A plan without pushdowns, which is cached apart from the usual one. */
+    private record Plain(QueryPlan plan) {}
+
+    private Spread() {}
+
+    static CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery delivery) {
+        if (delivery.alone && run.plan().statement() instanceof Utility.Lock) {
+            throw TransactionCommands.onlyInBlocks("LOCK TABLE");
+        }
+        return prepare(run, shards).thenCompose(description -> {
+            delivery.announce(run.session.output(), description.columns(), run.resultFormats());
+            return Dispatcher.withoutPosition(deliver(run, portal, delivery));
+        });
+    }
+
+    private static CompletableFuture<Outcome> deliver(Run run, Portal portal, Delivery delivery) {
+        if (run.plan().statement() instanceof Utility.Copy) {
+            return Copies.run(run).thenCompose(outcome -> {
+                run.endCopy();
+                return OneShard.carryReferenceRows(run).thenApply(carried -> outcome);
+            });
+        }
+        if (isRead(run) && delivery.maxRows == 0) {
+            return read(run, step -> Fanout.run(run, step, run.resultFormats(), run));
+        }
+        return rows(run).thenCompose(rows -> run.session.dispatcher().fetch(run, portal, rows, delivery));
+    }
+
+    static CompletableFuture<RowSource> open(Run run, ShardSet shards) {
+        return prepare(run, shards).thenCompose(description -> Dispatcher.withoutPosition(rows(run)));
+    }
+
+    private static boolean isRead(Run run) {
+        return run.plan().statement() instanceof Query && !ShapeNotes.of(run.plan()).hasWritingClause;
+    }
+
+    private static CompletableFuture<RowSource> rows(Run run) {
+        if (isRead(run)) {
+            return read(run, step -> Fanout.open(run, step, run.resultFormats()));
+        }
+        return Writes.open(run)
+                .thenCompose(rows -> OneShard.carryReferenceRows(run).thenApply(carried -> rows));
+    }
+
+    /** Has PostgreSQL check the statement, and resolves its parameters' types, since a shard's part may use only some. */
+    static CompletableFuture<Description> prepare(Run run, ShardSet shards) {
+        Effects effects = run.effects();
+        if (!effects.settings().isEmpty()) {
+            throw SqlError.refusal(
+                    "call set_config in a statement over several shards",
+                    "Each shard would end up with a value of its own.",
+                    "Call it in a statement of its own.");
+        }
+        FanoutSettings.requireAllowed(run, shards.size());
+        return run.session.descriptions().ofShape(run, run.plan()).thenApply(description -> {
+            run.attempt.requireAlive();
+            run.resolveTypes(description.parameterTypes());
+            return description;
+        });
+    }
+
+    /** Runs the query's plan; or the one without pushdowns, if a pushed-down result has a type that can't travel. */
+    static <T> CompletableFuture<T> read(Run run, Function<Step, CompletableFuture<T>> executor) {
+        return Futures.attempt(() -> executor.apply(stepOf(run))).exceptionallyCompose(failure -> {
+            ShapeNotes notes = ShapeNotes.of(run.plan());
+            if (!Fanout.needsPlainPlan(failure)) {
+                return CompletableFuture.failedFuture(failure);
+            }
+            notes.needsPlainPlan = true;
+            return executor.apply(stepOf(run));
+        });
+    }
+
+    private static Step stepOf(Run run) {
+        if (ShapeNotes.of(run.plan()).needsPlainPlan || !FanoutSettings.of(run).pushdown()) {
+            return run.plan()
+                    .across(run.source(), Plain.class, analysis -> new Plain(QueryPlanner.plan(analysis, false)))
+                    .plan
+                    .root();
+        }
+        return run.plan()
+                .across(run.source(), QueryPlan.class, analysis -> QueryPlanner.plan(analysis, true))
+                .root();
+    }
+
+    static CompletableFuture<Outcome> explain(Run run, Utility.Explain explain, Portal portal, Delivery delivery) {
+        Session session = run.session;
+        return session.descriptions()
+                .announce(run, delivery)
+                .thenCompose(announced -> session.dispatcher().locate(run, false))
+                .thenCompose(shards -> shards.size() > 1 ? explainPlan(run, explain, shards) : explainOn(run, explain, shards))
+                .thenCompose(rows -> session.dispatcher().fetch(run, portal, rows, delivery))
+                .thenCompose(outcome -> OneShard.carryReferenceRows(run).thenApply(carried -> outcome));
+    }
+
+    private static CompletableFuture<RowSource> explainOn(Run run, Utility.Explain explain, ShardSet shards) {
+        Shard shard = shards.isAny() ? run.anyShard() : shards.first();
+        return Explain.onShard(run, shard, run.access(), run.source().text(), explain);
+    }
+
+    private static CompletableFuture<RowSource> explainPlan(Run run, Utility.Explain explain, ShardSet shards) {
+        Run inner = run.inner(run.source().slice(explain.statement().span()), run.parameters(), run.resultFormats());
+        return run.session.planning().plan(inner).thenCompose(planned -> {
+            if (!isRead(inner)) {
+                throw SqlError.refusal(
+                        "explain a write over several shards",
+                        "It runs as several statements, on shards " + shards + ".",
+                        "Explain its SELECT, or the write for one key.");
+            }
+            return prepare(inner, shards).thenCompose(description -> read(inner, step -> Explain.ofPlan(inner, step, explain)));
+        });
+    }
+}

@@ -1,0 +1,230 @@
+package dev.drover.router.session;
+
+import java.util.concurrent.atomic.AtomicLong;
+import dev.drover.planner.placement.Shard;
+import dev.drover.router.backend.Account;
+import dev.drover.router.backend.Backend;
+import dev.drover.router.backend.Defaults;
+import dev.drover.router.backend.PoolLimits;
+import dev.drover.router.backend.Pools;
+import dev.drover.router.backend.Settings;
+import dev.drover.router.commit.Barrier;
+import dev.drover.router.commit.Deadlocks;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.ShardLink;
+import dev.drover.router.login.ClientLogin;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ScramVerifier;
+import dev.drover.router.login.ShardAddress;
+import dev.drover.router.login.ShardSecret;
+import dev.drover.router.wire.Row;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import io.netty.channel.EventLoop;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+
+/** One event loop's share of a router: its clients, and its connections to shards. */
+public final class Worker implements ClientLogin.Host, Pools.Registry {
+    private static final int DRAIN_POLL_MILLIS = 2;
+    private static final int SHORT_KEY_BYTES = 4;
+    private static final int LONG_KEY_BYTES = 32;
+
+    private final EventLoop loop;
+    private final Services services;
+    private final int maxMessageBytes;
+    private final Pools pools;
+    private final Barrier barrier;
+    private final Admissions admissions;
+    private final AtomicLong pipelinedReads = new AtomicLong();
+    private final SearchPaths searchPaths = new SearchPaths();
+    private final Map<Session, Clients.Ticket> sessions = new HashMap<>();
+
+    public Worker(EventLoop loop, Services services, PoolLimits limits, int maxMessageBytes) {
+        this.loop = loop;
+        this.services = services;
+        this.maxMessageBytes = maxMessageBytes;
+        pools = new Pools(loop, this, limits);
+        barrier = new Barrier(loop, this::connectAsRouter);
+        admissions = new Admissions(services.catalog(), pools);
+    }
+
+    public EventLoop loop() {
+        return loop;
+    }
+
+    Services services() {
+        return services;
+    }
+
+    Pools pools() {
+        return pools;
+    }
+
+    Barrier barrier() {
+        return barrier;
+    }
+
+    void countPipelinedRead() {
+        pipelinedReads.lazySet(pipelinedReads.get() + 1);
+    }
+
+    public long pipelinedReads() {
+        return pipelinedReads.get();
+    }
+
+    SearchPaths searchPaths() {
+        return searchPaths;
+    }
+
+    // Shards
+
+    @Override
+    public ShardAddress address(Shard shard) {
+        return services.catalog().current().address(shard);
+    }
+
+    @Override
+    public CompletableFuture<Void> register(Shard shard, int pid) {
+        return services.catalog().register(shard, pid);
+    }
+
+    private CompletableFuture<Backend> connectAsRouter(Shard shard) {
+        DatabaseUrl url = services.catalog().adminUrl(shard);
+        ShardSecret password = new ShardSecret.Password(Objects.requireNonNullElse(url.password(), ""));
+        return pools.connect(shard, url.role(), password, Map.of());
+    }
+
+    CompletableFuture<List<Row>> asRouter(Shard shard, String sql) {
+        return connectAsRouter(shard)
+                .thenCompose(backend -> ShardLink.standalone(backend)
+                        .rows(Request.of(sql))
+                        .whenComplete((rows, failure) -> backend.close()));
+    }
+
+    // Clients
+
+    @Override
+    public CompletableFuture<Optional<ScramVerifier>> verifier(String role) {
+        return CompletableFuture.completedFuture(services.catalog().current().verifier(role));
+    }
+
+    @Override
+    public CompletableFuture<?> cancel(int processId, byte[] key) {
+        return services.clients().cancel(processId, key);
+    }
+
+    @Override
+    public void loggedIn(ClientLogin.Client client) {
+        services.clients().requireRoom();
+        ClientHandler handler = new ClientHandler(client, maxMessageBytes);
+        client.channel().pipeline().addLast(handler);
+        Settings startup = Settings.of(client.settings());
+        Futures.attempt(() -> admissions.of(client, startup))
+                .thenAccept(admission -> start(client, handler, startup, admission))
+                .exceptionally(failure -> {
+                    handler.refuse(Session.asError(failure));
+                    return null;
+                });
+    }
+
+    private void start(
+            ClientLogin.Client client, ClientHandler handler, Settings startup, Admissions.Admission admission) {
+        services.clients().requireRoom();
+        Defaults defaults = admission.defaults();
+        SessionSettings settings = new SessionSettings(client.role(), startup, defaults, admission.reported());
+        Account account = pools.open(client.role(), defaults, client.keys());
+        Session session = new Session(this, client.channel(), handler.input(), account, settings);
+        Clients.Ticket ticket =
+                services.clients().add(session, client.minorVersion() < 2 ? SHORT_KEY_BYTES : LONG_KEY_BYTES);
+        sessions.put(session, ticket);
+        admission.reported().forEach(session.output()::parameterStatus);
+        session.output().backendKey(ticket.processId(), ticket.key());
+        session.output().readyForQuery('I');
+        handler.start(session);
+    }
+
+    void left(Session session) {
+        services.clients().remove(Objects.requireNonNull(sessions.remove(session)));
+    }
+
+    // Calls from other threads
+
+    /** Completes when no statement planned before the epoch, on any of these relations, is running on this loop. */
+    public CompletableFuture<Void> drained(long epoch, Set<Integer> relations) {
+        return when(() -> sessions.keySet().stream()
+                .flatMap(session -> session.running().stream())
+                .noneMatch(attempt -> attempt.predates(epoch, relations)));
+    }
+
+    private CompletableFuture<Void> when(BooleanSupplier condition) {
+        CompletableFuture<Void> met = new CompletableFuture<>();
+        loop.execute(() -> poll(condition, met));
+        return met;
+    }
+
+    private void poll(BooleanSupplier condition, CompletableFuture<Void> met) {
+        if (condition.getAsBoolean()) {
+            met.complete(null);
+        } else if (!met.isDone()) {
+            loop.schedule(() -> poll(condition, met), DRAIN_POLL_MILLIS, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    /** The transactions that could be in a deadlock across shards. */
+    public CompletableFuture<List<Deadlocks.Waiter>> waiters() {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    List<Deadlocks.Waiter> waiters = new ArrayList<>();
+                    sessions.keySet().forEach(session -> addIfWaiting(session, waiters));
+                    return waiters;
+                },
+                loop);
+    }
+
+    private void addIfWaiting(Session session, List<Deadlocks.Waiter> waiters) {
+        Transaction transaction = session.transactionOrNull();
+        Attempt attempt = session.running().peek();
+        if (transaction == null || attempt == null || transaction.participants().size() < 2) {
+            return;
+        }
+        Map<Shard, Integer> pids = new HashMap<>();
+        transaction.participants().forEach(each -> pids.put(each.shard(), each.backend().pid()));
+        waiters.add(new Deadlocks.Waiter(
+                transaction.id,
+                transaction.startedMillis,
+                pids,
+                reason -> loop.execute(() -> {
+                    if (session.running().contains(attempt)) {
+                        attempt.interrupt(reason);
+                    }
+                })));
+    }
+
+    /** Ends every session, and completes once commits that were under way have finished. */
+    public CompletableFuture<Void> dismissClients() {
+        SqlError reason = SqlError.of(SqlState.ADMIN_SHUTDOWN, "terminating connection because the router is stopping");
+        return when(() -> {
+            List.copyOf(sessions.keySet()).forEach(session -> session.close(reason));
+            return sessions.isEmpty();
+        });
+    }
+
+    public CompletableFuture<Void> close() {
+        return CompletableFuture.runAsync(
+                () -> {
+                    barrier.close();
+                    pools.close();
+                },
+                loop);
+    }
+}
