@@ -24,7 +24,11 @@ sealed interface Block extends Term {
     record SortKey(Term value, String direction) {}
 
     /** ORDER BY, LIMIT and OFFSET. */
-    record Order(List<SortKey> keys, @Nullable Term limit, boolean withTies, @Nullable Term offset) {
+    record Order(
+            List<SortKey> keys,
+            @Nullable Term limit,
+            boolean withTies,
+            @Nullable Term offset) {
         static final Order NONE = new Order(List.of(), null, false, null);
 
         boolean dropsRows() {
@@ -45,7 +49,8 @@ sealed interface Block extends Term {
             return offset == null
                     ? limit
                     : Form.of(
-                            "LEAST(CAST(? AS bigint) + CAST(GREATEST(CAST(? AS bigint), 0) AS numeric), " + Long.MAX_VALUE + ")",
+                            "LEAST(CAST(? AS bigint) + CAST(GREATEST(CAST(? AS bigint), 0) AS numeric), "
+                                    + Long.MAX_VALUE + ")",
                             limit,
                             offset);
         }
@@ -102,7 +107,13 @@ sealed interface Block extends Term {
         /** Selects the values as c1, c2 and so on. */
         static Select of(List<? extends Term> values, From from) {
             return new Select(
-                            Distinct.NONE, List.of(), From.Inner.of(from), Grouping.NONE, List.of(), Order.NONE, List.of())
+                            Distinct.NONE,
+                            List.of(),
+                            From.Inner.of(from),
+                            Grouping.NONE,
+                            List.of(),
+                            Order.NONE,
+                            List.of())
                     .withValues(values);
         }
 

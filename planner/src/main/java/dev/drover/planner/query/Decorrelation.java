@@ -56,11 +56,12 @@ final class Decorrelation {
         List<Term> aggregates = query.find(Terms::isAggregate);
         return Terms.readsDistributed(query)
                 && !aggregates.isEmpty()
-                && aggregates.stream().allMatch(term -> term instanceof Aggregate call
-                        && (PartialAggregates.isAdditive(call) || PartialAggregates.ignoresDuplicates(call))
-                        && !call.name().equals("regr_count")
-                        && call.children().stream().allMatch(Terms::isHarmless)
-                        && Terms.aliases(query.from()).containsAll(Terms.free(call)))
+                && aggregates.stream()
+                        .allMatch(term -> term instanceof Aggregate call
+                                && (PartialAggregates.isAdditive(call) || PartialAggregates.ignoresDuplicates(call))
+                                && !call.name().equals("regr_count")
+                                && call.children().stream().allMatch(Terms::isHarmless)
+                                && Terms.aliases(query.from()).containsAll(Terms.free(call)))
                 && query.grouping().equals(Block.Grouping.NONE)
                 && query.order().equals(Order.NONE)
                 && !query.distinct().present()
@@ -90,7 +91,10 @@ final class Decorrelation {
                 found.filters.add(condition);
             }
         }
-        return !found.inner.isEmpty() && Terms.isClosed(new From.Inner(query.from().items(), found.filters)) ? found : null;
+        return !found.inner.isEmpty()
+                        && Terms.isClosed(new From.Inner(query.from().items(), found.filters))
+                ? found
+                : null;
     }
 
     /** Whether the equality is the one that GROUP BY uses. */
@@ -100,7 +104,9 @@ final class Decorrelation {
     }
 
     private boolean runsInPlace(Term subquery, From.Inner from) {
-        List<Term> plain = from.conditions().stream().filter(term -> !Terms.hasSubquery(term)).toList();
+        List<Term> plain = from.conditions().stream()
+                .filter(term -> !Terms.hasSubquery(term))
+                .toList();
         Locality.Placed<From> placed = locality.spread(new From.Inner(from.items(), plain));
         return placed != null && locality.operands(subquery, placed.keys()) != null;
     }
@@ -113,8 +119,9 @@ final class Decorrelation {
         }
         List<Term> values = new ArrayList<>(correlation.inner);
         values.addAll(aggregates);
-        From.Derived groups = planning.derived(Select.of(values, new From.Inner(query.from().items(), filters))
-                .withGrouping(Block.Grouping.by(Terms.firstOutputs(correlation.inner.size()))));
+        From.Derived groups =
+                planning.derived(Select.of(values, new From.Inner(query.from().items(), filters))
+                        .withGrouping(Block.Grouping.by(Terms.firstOutputs(correlation.inner.size()))));
         List<Term> on = new ArrayList<>();
         for (Ref outer : correlation.outer) {
             on.add(Form.of(Kind.EQUALS, "? = ?", groups.alias().column(on.size()), outer));
@@ -125,11 +132,13 @@ final class Decorrelation {
             boolean count = ((Aggregate) aggregate).name().equals("count");
             results.put(aggregate, count ? Form.of("COALESCE(?, 0)", column) : column);
         }
-        Term value = Form.of("(?)", PartialAggregates.replace(query.values().getFirst(), results)).with(Trait.POLYMORPHIC);
+        Term value = Form.of("(?)", PartialAggregates.replace(query.values().getFirst(), results))
+                .with(Trait.POLYMORPHIC);
         Select changed = (Select) Terms.replace(select, subquery, value);
         Map<Boolean, List<Term>> later = changed.from().conditions().stream()
-                .collect(Collectors.partitioningBy(
-                        term -> Terms.free(term).contains(groups.alias()) || Terms.isVolatile(term) || Terms.readsDistributed(term)));
+                .collect(Collectors.partitioningBy(term -> Terms.free(term).contains(groups.alias())
+                        || Terms.isVolatile(term)
+                        || Terms.readsDistributed(term)));
         From.Inner left = new From.Inner(changed.from().items(), Objects.requireNonNull(later.get(false)));
         From joined = new From.Outer(false, left, From.Inner.of(groups), on);
         return changed.withFrom(new From.Inner(List.of(joined), Objects.requireNonNull(later.get(true))));

@@ -60,7 +60,8 @@ final class ExprBinder {
         return switch (node) {
             case Query query -> queries.apply(query);
             case Expr.Literal literal -> literal(literal);
-            case Expr.Param param when call.routine() != null -> call.arguments().get(param.number() - 1);
+            case Expr.Param param
+            when call.routine() != null -> call.arguments().get(param.number() - 1);
             case Expr.Column column -> column(column);
             case Expr.Star star -> scope.wholeRow(star);
             case Expr.Call function -> call(function);
@@ -86,7 +87,8 @@ final class ExprBinder {
         List<Term> parts = new ArrayList<>();
         int from = span.start();
         for (Node operand : ordered) {
-            parts.add(new Text(resolution.source().text(new Span(from, operand.span().start()))));
+            parts.add(new Text(
+                    resolution.source().text(new Span(from, operand.span().start()))));
             parts.add(bind.apply(operand));
             from = operand.span().end();
         }
@@ -103,8 +105,8 @@ final class ExprBinder {
             case Expr.Null unused -> Kind.UNTYPED;
             case Expr.Bool unused -> Kind.CONSTANT;
             case Expr.Param unused -> Kind.CONSTANT;
-            case Expr.Operator operator when operator.left() != null && isEquals(operator.schema(), operator.name()) ->
-                Kind.EQUALS;
+            case Expr.Operator operator
+            when operator.left() != null && isEquals(operator.schema(), operator.name()) -> Kind.EQUALS;
             case Expr.Operator operator when ARITHMETIC.contains(operator.name()) -> Kind.ARITHMETIC;
             case Expr.Or unused -> Kind.OR;
             case Expr.InList in when !in.negated() -> Kind.IN_LIST;

@@ -21,8 +21,12 @@ sealed interface From extends Term {
      * @param sample its TABLESAMPLE clause, if any
      * @param footprint for a distributed table, the slots whose rows can matter
      */
-    record Table(Alias alias, @Nullable Relation relation, String name, List<Term> sample, @Nullable Footprint footprint)
-            implements Leaf {
+    record Table(
+            Alias alias,
+            @Nullable Relation relation,
+            String name,
+            List<Term> sample,
+            @Nullable Footprint footprint) implements Leaf {
         /** Whether any shard gives the same rows. The copies of a reference table differ in their system columns. */
         boolean isEverywhere() {
             return relation != null && relation.isReference() && sample.isEmpty() && !alias.usesSystemColumns();

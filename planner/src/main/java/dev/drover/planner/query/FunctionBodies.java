@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +43,9 @@ final class FunctionBodies {
         /** The argument that {@code name} or {@code function.name} stands for. */
         @Nullable
         Term argument(List<String> name) {
-            if (routine == null || (name.size() > 1 && !name.getFirst().equals(routine.name().name()))) {
+            if (routine == null
+                    || (name.size() > 1
+                            && !name.getFirst().equals(routine.name().name()))) {
                 return null;
             }
             int index = routine.parameters().stream()
@@ -68,12 +71,13 @@ final class FunctionBodies {
         }
         return values.computeIfAbsent(call, unused -> {
             Block body = body(routine, call);
-            if (body.outputs().size() != 1 || !columnTypes(routine).equals(List.of(routine.result().typeSql()))) {
+            if (body.outputs().size() != 1
+                    || !columnTypes(routine).equals(List.of(routine.result().typeSql()))) {
                 throw refuse(routine, "it returns a row outside FROM");
             }
             Term first = Form.of(Kind.SCALAR_QUERY, "(?)", firstRow(body));
             Term value = Form.cast(first, routine.result().typeSql());
-            for (Term condition : strictness(routine, call)) {
+            for (Term condition : conditions(routine, call)) {
                 value = Form.of("CASE WHEN ? THEN ? END", condition, value);
             }
             return value;
@@ -93,7 +97,7 @@ final class FunctionBodies {
         List<Term> columns = IntStream.range(0, types.size())
                 .mapToObj(i -> converted(alias.column(i), types.get(i)))
                 .toList();
-        List<Term> conditions = strictness(routine, call);
+        List<Term> conditions = conditions(routine, call);
         if (routine.result().set()) {
             return Select.of(columns, new From.Derived(alias, body)).where(conditions);
         }
@@ -136,7 +140,8 @@ final class FunctionBodies {
             if (!movable.isEmpty() || Terms.isVolatile(argument)) {
                 throw refuse(routine, "an argument is volatile, an aggregate, a window function or a set");
             }
-            converted.add(converted(argument, routine.parameters().get(converted.size()).typeSql()));
+            converted.add(converted(
+                    argument, routine.parameters().get(converted.size()).typeSql()));
         }
         return new Call(routine, converted, caller.depth + 1);
     }
@@ -173,17 +178,28 @@ final class FunctionBodies {
         return List.of(result.typeSql());
     }
 
-    private static List<Term> strictness(Routine routine, Call call) {
+    /** The body runs only for a role that may call the function and, if that is strict, without null arguments. */
+    private static List<Term> conditions(Routine routine, Call call) {
+        String nulls = routine.parameters().stream()
+                .map(parameter -> "(SELECT CAST(NULL AS " + parameter.typeSql() + "))")
+                .collect(Collectors.joining(", "));
+        Term allowed = Terms.privilegeCheck("FROM " + routine.name().sql() + "(" + nulls + ") WHERE (SELECT false)");
         Routine.Code code = routine.code();
         return code == null || !code.strict() || call.arguments.isEmpty()
-                ? List.of()
-                : List.of(Form.joined(Kind.OTHER, "pg_catalog.num_nulls(", call.arguments, ") = 0"));
+                ? List.of(allowed)
+                : List.of(allowed, Form.joined(Kind.OTHER, "pg_catalog.num_nulls(", call.arguments, ") = 0"));
     }
 
     private Block firstRow(Block body) {
         if (body instanceof Select select && select.order().limit() == null) {
             boolean one = select.isAggregated() && select.grouping().keys().isEmpty() && !select.returnsSets();
-            return one ? select : select.withOrder(new Order(select.order().keys(), Terms.ONE, false, select.order().offset()));
+            return one
+                    ? select
+                    : select.withOrder(new Order(
+                            select.order().keys(),
+                            Terms.ONE,
+                            false,
+                            select.order().offset()));
         }
         From.Derived rows = planning.derived(body);
         return firstRow(Select.of(rows.alias().columns(), rows));
@@ -198,7 +214,9 @@ final class FunctionBodies {
             throw refuse(routine, "it has SECURITY DEFINER or a SET clause");
         }
         List<Source> statements = Lexer.split(statements(code), true);
-        Analysis analysis = statements.size() == 1 ? new Analysis(statements.getFirst(), planning.analysis().context()) : null;
+        Analysis analysis = statements.size() == 1
+                ? new Analysis(statements.getFirst(), planning.analysis().context())
+                : null;
         if (analysis == null || !(analysis.statement() instanceof Query query)) {
             throw refuse(routine, "its body isn't one SELECT");
         }

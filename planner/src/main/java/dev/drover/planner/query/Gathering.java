@@ -63,7 +63,9 @@ final class Gathering {
     Select renamed(Block query, From.Input input) {
         List<Target> targets = new ArrayList<>();
         for (Target target : query.outputs()) {
-            Term value = target.value().is(Kind.UNTYPED) ? target.value() : input.alias().column(targets.size());
+            Term value = target.value().is(Kind.UNTYPED)
+                    ? target.value()
+                    : input.alias().column(targets.size());
             targets.add(new Target(value, target.name()));
         }
         return input.selectAll().withOutputs(targets);
@@ -94,7 +96,8 @@ final class Gathering {
                 : new Order(order.keys(), bound, order.withTies(), null);
         Step step = scatter(((Select) placed.term()).withDistinct(distinct).withOrder(onShards), placed);
         From.Input input = planning.input(step, core.values(), false);
-        UnaryOperator<Term> read = key -> key instanceof Output output && output.index() >= select.outputs().size()
+        UnaryOperator<Term> read = key -> key instanceof Output output
+                        && output.index() >= select.outputs().size()
                 ? input.alias().column(output.index())
                 : key;
         return renamed(select, input)
@@ -150,7 +153,8 @@ final class Gathering {
                 return null;
             }
         }
-        From.Input input = partials(parts.onShards(select.from(), !select.grouping().keys().isEmpty()));
+        From.Input input =
+                partials(parts.onShards(select.from(), !select.grouping().keys().isEmpty()));
         Select combined = input == null ? null : parts.combine(select.withFrom(input), keys, input);
         // A column is left over if an expression means a grouping key without being written like it.
         return combined != null && Terms.isClosed(combined) ? combined : null;

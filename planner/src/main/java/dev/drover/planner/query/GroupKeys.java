@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 /** Makes a query's grouping plain to see, so that it still holds when the query reads inputs instead of tables. */
 final class GroupKeys {
     /** json, xml, the geometric types, xid, cid, the snapshots and jsonpath, which can't be sorted. */
-    private static final Set<Integer> UNSORTABLE = Set.of(114, 142, 600, 601, 602, 603, 604, 628, 718, 28, 29, 2970, 5038, 4072);
+    private static final Set<Integer> UNSORTABLE =
+            Set.of(114, 142, 600, 601, 602, 603, 604, 628, 718, 28, 29, 2970, 5038, 4072);
 
     private GroupKeys() {}
 
@@ -40,7 +41,8 @@ final class GroupKeys {
     /** Equal literals become one, so that an expression that is written twice gives equal terms. */
     private static Term mergeLiterals(Planning planning, Term term, Map<String, Term.Literal> seen) {
         if (term instanceof Term.Literal literal) {
-            Term.Literal first = seen.computeIfAbsent(planning.analysis().source().literalText(literal.index()), text -> literal);
+            Term.Literal first =
+                    seen.computeIfAbsent(planning.analysis().source().literalText(literal.index()), text -> literal);
             if (!first.equals(literal)) {
                 planning.analysis().pin(first.index());
                 planning.analysis().pin(literal.index());
@@ -63,16 +65,20 @@ final class GroupKeys {
             return select;
         }
         List<Term> all = new ArrayList<>(select.grouping().keys());
-        Select changed = select.withGrouping(new Block.Grouping(List.of(), false, select.grouping().having()))
-                .mapClauses(term -> dependents(term, false, ref -> determined.contains(ref.alias()) && !keys.contains(ref), all));
-        return changed.withGrouping(new Block.Grouping(all, select.grouping().distinct(), changed.grouping().having()));
+        Select changed = select.withGrouping(
+                        new Block.Grouping(List.of(), false, select.grouping().having()))
+                .mapClauses(term ->
+                        dependents(term, false, ref -> determined.contains(ref.alias()) && !keys.contains(ref), all));
+        return changed.withGrouping(new Block.Grouping(
+                all, select.grouping().distinct(), changed.grouping().having()));
     }
 
     static boolean isPrimaryKeyAmong(From.Table table, List<? extends Term> keys) {
         return table.relation() != null
                 && table.relation().constraints().uniqueKeys().stream()
                         .filter(UniqueKey::primary)
-                        .anyMatch(key -> key.columns().stream().allMatch(name -> keys.contains(new Ref(table.alias(), name))));
+                        .anyMatch(key ->
+                                key.columns().stream().allMatch(name -> keys.contains(new Ref(table.alias(), name))));
     }
 
     /** Adds each dependent column to the keys; one that can't be a key is taken from its group's first row. */

@@ -30,7 +30,8 @@ final class Locality {
     private static final int MAX_STEPS = 200_000;
 
     /** Aggregates whose results don't depend on the order of their rows. */
-    private static final Set<String> ORDERLESS = Set.of("count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every");
+    private static final Set<String> ORDERLESS =
+            Set.of("count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every");
 
     private int steps;
 
@@ -87,7 +88,8 @@ final class Locality {
 
     private static boolean mayDiffer(Block block) {
         if (!(block instanceof Select select)) {
-            return block instanceof Block.SetOperation operation && operation.order().dropsRows();
+            return block instanceof Block.SetOperation operation
+                    && operation.order().dropsRows();
         }
         return select.order().dropsRows()
                 || select.hasWindows()
@@ -109,7 +111,8 @@ final class Locality {
         Select placed = select.withFrom(from.term()).mapClauses(attempt::place);
         Keys outputs = select.isOpaque()
                 ? Keys.NONE
-                : keys.renamed(select.values(), Terms.firstOutputs(select.outputs().size()));
+                : keys.renamed(
+                        select.values(), Terms.firstOutputs(select.outputs().size()));
         return attempt.failed ? null : new Placed<>(placed, from.footprint(), outputs);
     }
 
@@ -127,7 +130,9 @@ final class Locality {
                 return false;
             }
         }
-        List<Term> distinct = select.distinct().on().isEmpty() ? select.values() : select.distinct().on();
+        List<Term> distinct = select.distinct().on().isEmpty()
+                ? select.values()
+                : select.distinct().on();
         return !select.distinct().present()
                 || (!select.isOpaque() && distinct.stream().map(select::resolve).anyMatch(keys::separates));
     }
@@ -145,7 +150,8 @@ final class Locality {
             footprint = union(footprint, placed.footprint());
             operands.add(placed.term());
         }
-        boolean splits = operation.isUnionAll() || keys.columns().keySet().stream().anyMatch(keys::separates);
+        boolean splits =
+                operation.isUnionAll() || keys.columns().keySet().stream().anyMatch(keys::separates);
         if (footprint != null && !(splits && operation.order().equals(Order.NONE))) {
             return null;
         }
@@ -164,7 +170,8 @@ final class Locality {
 
     @Nullable
     Placed<From> from(From from, Keys anchors, boolean once) {
-        if (++steps > MAX_STEPS || (from instanceof From.Leaf leaf && leaf.alias().isOpen())) {
+        if (++steps > MAX_STEPS
+                || (from instanceof From.Leaf leaf && leaf.alias().isOpen())) {
             return null;
         }
         return switch (from) {
@@ -238,7 +245,8 @@ final class Locality {
         }
         Keys settled = settle(waiting, anchors, inner.conditions());
         Footprint footprint = null;
-        Placed<From> seed = waiting.stream().filter(Placed::isSpread).findFirst().orElse(null);
+        Placed<From> seed =
+                waiting.stream().filter(Placed::isSpread).findFirst().orElse(null);
         if (seed != null) {
             waiting.remove(seed);
             footprint = seed.footprint();
@@ -284,7 +292,8 @@ final class Locality {
                 || (outer.full() && left.isSpread() != right.isSpread())) {
             return null;
         }
-        Keys keys = (outer.full() ? left.keys().nullable() : left.keys()).plus(right.keys().nullable());
+        Keys keys = (outer.full() ? left.keys().nullable() : left.keys())
+                .plus(right.keys().nullable());
         Attempt attempt = new Attempt(anchors.plus(keys), false);
         From placed = new From.Outer(
                 outer.full(),
@@ -353,7 +362,9 @@ final class Locality {
             Term value = in.operands().getFirst();
             List<Term> values = value instanceof Form row && row.kind() == Kind.ROW ? row.operands() : List.of(value);
             Keys tested = anchors.renamed(values, Terms.firstOutputs(values.size()));
-            Keys common = placed == null || values.size() != query.outputs().size() ? Keys.NONE : tested.common(placed.keys());
+            Keys common = placed == null || values.size() != query.outputs().size()
+                    ? Keys.NONE
+                    : tested.common(placed.keys());
             boolean local = common.columns().values().stream().anyMatch(key -> nullIsFalse || key.notNull());
             Term rows = placed != null && local ? placed.term() : subquery(query, placed, in);
             return in.map(child -> child instanceof Block ? rows : place(child));

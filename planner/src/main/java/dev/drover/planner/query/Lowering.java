@@ -58,7 +58,8 @@ final class Lowering {
                             ? Subqueries.reduce(query, term)
                             : child));
         }
-        if (!block.contains(each -> each instanceof Select select && !select.locks().isEmpty())
+        if (!block.contains(
+                        each -> each instanceof Select select && !select.locks().isEmpty())
                 && !Terms.readsDistributed(block)) {
             return block;
         }

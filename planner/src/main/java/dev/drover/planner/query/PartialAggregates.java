@@ -21,7 +21,8 @@ import java.util.stream.Stream;
  */
 final class PartialAggregates {
     /** Combined by applying them again; duplicate rows don't change them either. */
-    private static final Set<String> IDEMPOTENT = Set.of("min", "max", "bool_and", "bool_or", "every", "bit_and", "bit_or");
+    private static final Set<String> IDEMPOTENT =
+            Set.of("min", "max", "bool_and", "bool_or", "every", "bit_and", "bit_or");
 
     private static final Set<String> ADDITIVE = Set.of("count", "sum", "avg");
 
@@ -49,7 +50,8 @@ final class PartialAggregates {
             return false;
         }
         // Each shard has keys of its own, so their distinct counts add up.
-        boolean countsKeys = call.name().equals("count") && call.args().stream().anyMatch(arg -> shardKeys.get(arg) != null);
+        boolean countsKeys =
+                call.name().equals("count") && call.args().stream().anyMatch(arg -> shardKeys.get(arg) != null);
         if (isAdditive(call) || countsKeys || IDEMPOTENT.contains(call.name())) {
             split.add(call);
             partsOf(call).forEach(part -> Terms.placeIn(parts, part));
@@ -57,7 +59,14 @@ final class PartialAggregates {
             List<Term> operands = new ArrayList<>();
             for (Term arg : call.args()) {
                 boolean guarded = !call.filter().isEmpty() && !Terms.isHarmless(arg) && !Terms.isConstant(arg);
-                operands.add(guarded ? Form.of("CASE WHEN ? THEN ? END", call.filter().getFirst(), arg).with(Trait.POLYMORPHIC) : arg);
+                operands.add(
+                        guarded
+                                ? Form.of(
+                                                "CASE WHEN ? THEN ? END",
+                                                call.filter().getFirst(),
+                                                arg)
+                                        .with(Trait.POLYMORPHIC)
+                                : arg);
             }
             operands.addAll(call.filter());
             operands.stream().filter(operand -> !Terms.isConstant(operand)).forEach(key -> Terms.placeIn(keys, key));
@@ -84,7 +93,8 @@ final class PartialAggregates {
         List<Term> values = values();
         List<Term> having = grouped && keys.isEmpty() ? List.of(Form.of("pg_catalog.count(*) > 0")) : List.of();
         List<Term> by = keys.isEmpty() && parts.isEmpty() ? List.of(Form.of("()")) : Terms.firstOutputs(keys.size());
-        return Select.of(values.isEmpty() ? List.of(Terms.TRUE) : values, from).withGrouping(new Block.Grouping(by, false, having));
+        return Select.of(values.isEmpty() ? List.of(Terms.TRUE) : values, from)
+                .withGrouping(new Block.Grouping(by, false, having));
     }
 
     private List<Term> values() {
@@ -100,7 +110,8 @@ final class PartialAggregates {
         grouped.forEach((call, operands) -> {
             List<Term> read = Terms.mapAll(operands, operand -> columns.getOrDefault(operand, operand));
             int count = call.args().size();
-            replacements.put(call, new Aggregate(call.name(), true, read.subList(0, count), read.subList(count, read.size())));
+            replacements.put(
+                    call, new Aggregate(call.name(), true, read.subList(0, count), read.subList(count, read.size())));
         });
         return select.mapClauses(term -> replace(term, replacements));
     }
@@ -115,13 +126,16 @@ final class PartialAggregates {
     }
 
     private Term combined(Aggregate call, From.Input input) {
-        List<Integer> places = partsOf(call).stream().map(part -> keys.size() + parts.indexOf(part)).toList();
+        List<Integer> places = partsOf(call).stream()
+                .map(part -> keys.size() + parts.indexOf(part))
+                .toList();
         Ref first = input.alias().column(places.getFirst());
         Aggregate total = Aggregate.of("sum", first);
         return switch (call.name()) {
             case "count" -> Form.of("CAST(COALESCE(?, 0) AS bigint)", total);
             case "sum" -> Form.of("CAST(? AS ?)", total, new Term.TypeOf(input.id(), places.getFirst()));
-            case "avg" -> Form.of("(? / ?)", total, Aggregate.of("sum", input.alias().column(places.getLast())));
+            case "avg" ->
+                Form.of("(? / ?)", total, Aggregate.of("sum", input.alias().column(places.getLast())));
             default -> Aggregate.of(call.name(), first);
         };
     }

@@ -98,8 +98,8 @@ final class Printer {
                 piece.literal(literal.index());
                 afterWord = true;
             }
-            case Ref ref when ref.isTableName() ->
-                text(ref.alias().name() + ".tableoid::pg_catalog.regclass::pg_catalog.text");
+            case Ref ref
+            when ref.isTableName() -> text(ref.alias().name() + ".tableoid::pg_catalog.regclass::pg_catalog.text");
             case Ref ref -> text(ref.alias().name() + (ref.isWholeRow() ? "" : "." + Quote.identifier(ref.column())));
             case Loose loose -> text(loose.sql());
             case Output output -> text(Integer.toString(output.index() + 1));
@@ -139,7 +139,11 @@ final class Printer {
             case Block.Values values -> terms("VALUES ", values.rows()).order(values.order());
             case Block.SetOperation operation -> {
                 String operator = " " + operation.kind() + (operation.all() ? " ALL " : " ");
-                list("", operation.operands(), operator, operand -> text("(").block(operand).text(")"));
+                list(
+                        "",
+                        operation.operands(),
+                        operator,
+                        operand -> text("(").block(operand).text(")"));
                 order(operation.order());
             }
             case Block.With with -> {

@@ -137,7 +137,8 @@ final class QueryBinder {
         return uses <= 1
                 && !Boolean.TRUE.equals(cte.materialized())
                 && !Terms.isVolatile(block)
-                && !block.contains(term -> term instanceof Select select && !select.locks().isEmpty());
+                && !block.contains(
+                        term -> term instanceof Select select && !select.locks().isEmpty());
     }
 
     private Block table(Query query, Query.Table table) {
@@ -193,7 +194,8 @@ final class QueryBinder {
     }
 
     private List<Term> keys(Query query, Clause<Expr> clause) {
-        boolean grouping = query.body() instanceof Query.Select select && select.groupBy().span().equals(clause.span());
+        boolean grouping = query.body() instanceof Query.Select select
+                && select.groupBy().span().equals(clause.span());
         return clause.items().stream().map(key -> key(query, key, grouping)).toList();
     }
 
@@ -225,12 +227,17 @@ final class QueryBinder {
             limit = null;
         }
         return new Order(
-                keys, query.limit().isPresent() ? limit : null, query.withTies(), offset == null ? null : exprs.term(offset));
+                keys,
+                query.limit().isPresent() ? limit : null,
+                query.withTies(),
+                offset == null ? null : exprs.term(offset));
     }
 
     /** The key's text after its value and any parentheses around that. */
     private String direction(Part.SortKey key) {
-        String rest = resolution.source().text(new Span(key.value().span().end(), key.span().end()));
+        String rest = resolution
+                .source()
+                .text(new Span(key.value().span().end(), key.span().end()));
         return Lexer.tokens(rest, true).stream()
                 .filter(token -> token.kind() == Token.Kind.WORD)
                 .findFirst()
@@ -252,12 +259,11 @@ final class QueryBinder {
             return join(join);
         }
         Range range = resolution.range(item);
-        From.Leaf leaf =
-                switch (item) {
-                    case FromItem.Table table -> named(table, range);
-                    case FromItem.Subquery subquery -> derived(range, query(subquery.query()));
-                    default -> functions(item, range);
-                };
+        From.Leaf leaf = switch (item) {
+            case FromItem.Table table -> named(table, range);
+            case FromItem.Subquery subquery -> derived(range, query(subquery.query()));
+            default -> functions(item, range);
+        };
         scope.add(range, leaf.alias());
         return leaf;
     }
@@ -293,7 +299,9 @@ final class QueryBinder {
                 relation == null ? alias(range, List.of()) : Alias.ofTable(planning.newAliasName(), relation),
                 relation,
                 table.only() ? "ONLY " + name : name,
-                table.sample() == null ? List.of() : List.of(exprs.text(table.sample().span(), table.children())),
+                table.sample() == null
+                        ? List.of()
+                        : List.of(exprs.text(table.sample().span(), table.children())),
                 relation != null && relation.isDistributed() ? footprint(range, relation) : null);
     }
 
@@ -312,7 +320,8 @@ final class QueryBinder {
             int index = attributes.size();
             String name = taken.add(column) || !range.isComplete() ? column : "_c" + (index + 1);
             boolean known = range.isComplete() && index < values.size();
-            attributes.add(known ? Terms.attribute(name, values.get(index).value()) : new Alias.Attribute(name, null, false));
+            attributes.add(
+                    known ? Terms.attribute(name, values.get(index).value()) : new Alias.Attribute(name, null, false));
         }
         if (range.isComplete()) {
             return new Alias(planning.newAliasName(), attributes, null);
@@ -329,7 +338,9 @@ final class QueryBinder {
     private From join(FromItem.Join join) {
         From.Inner left = From.Inner.of(item(join.left()));
         From.Inner right = From.Inner.of(item(join.right()));
-        boolean open = Stream.of(left, right).flatMap(side -> Terms.aliases(side).stream()).anyMatch(Alias::isOpen);
+        boolean open = Stream.of(left, right)
+                .flatMap(side -> Terms.aliases(side).stream())
+                .anyMatch(Alias::isOpen);
         if (open && (join.natural() || join.alias() != null)) {
             throw Refusals.unknownColumns(join.natural() ? "NATURAL" : "the alias of a join");
         }

@@ -96,7 +96,10 @@ final class RowLocks {
         Term bound = select.order().bound();
         List<From.Leaf> tables = Terms.leaves(rows.from());
         From.Table first = firstDistributed(rows.from());
-        if (bound == null || select.order().withTies() || first == null || !tables.stream().allMatch(From.Table.class::isInstance)) {
+        if (bound == null
+                || select.order().withTies()
+                || first == null
+                || !tables.stream().allMatch(From.Table.class::isInstance)) {
             throw Refusals.rowLocks(
                     "With a LIMIT it may read only tables, and the limit must be a constant without WITH TIES.",
                     "Select from the tables directly");
@@ -114,12 +117,15 @@ final class RowLocks {
                 .withOrder(new Order(order.keys(), wanted, false, null)));
         Footprint footprint = Objects.requireNonNull(placed.footprint());
         From.Input found = planning.input(new Step.Scatter(find.sql(), footprint), values, false);
-        List<SortKey> keys = new ArrayList<>(order.mapKeys(key -> found.alias().column(((Output) key).index())).keys());
+        List<SortKey> keys = new ArrayList<>(order.mapKeys(key -> found.alias().column(((Output) key).index()))
+                .keys());
         keys.add(new SortKey(Form.of("pg_catalog.random()"), ""));
         Printer.Printed pick = planning.print(
                 Select.of(List.of(found.alias().column(0)), found).withOrder(new Order(keys, wanted, false, null)));
 
-        Term place = Form.of("CAST(pg_catalog.split_part(?, '/', 1) AS pg_catalog.tid)", batch.alias().column(0));
+        Term place = Form.of(
+                "CAST(pg_catalog.split_part(?, '/', 1) AS pg_catalog.tid)",
+                batch.alias().column(0));
         Printer.Printed lock = planning.print(rows.where(List.of(
                         Form.of("? = ANY (ARRAY(?))", new Ref(first.alias(), "ctid"), Select.of(List.of(place), batch)),
                         Form.of("? IN (?)", id, batch.selectAll())))
@@ -138,7 +144,8 @@ final class RowLocks {
     /** A distributed table that no outer join makes null. */
     private static From.@Nullable Table firstDistributed(From.Inner from) {
         for (From item : from.items()) {
-            From.Table found = item instanceof From.Outer outer && !outer.full() ? firstDistributed(outer.left()) : null;
+            From.Table found =
+                    item instanceof From.Outer outer && !outer.full() ? firstDistributed(outer.left()) : null;
             if (item instanceof From.Table table && table.footprint() != null) {
                 return table;
             }
@@ -156,7 +163,9 @@ final class RowLocks {
             parts.add(new Ref(table.alias(), "ctid"));
             parts.add(Form.of("?.tableoid", new Text(table.alias().name())));
         });
-        parts.add(new Ref(first.alias(), Objects.requireNonNull(first.relation()).keyColumn().name()));
+        parts.add(new Ref(
+                first.alias(),
+                Objects.requireNonNull(first.relation()).keyColumn().name()));
         return Form.joined(Kind.OTHER, "pg_catalog.concat_ws('/', ", parts, ")");
     }
 }

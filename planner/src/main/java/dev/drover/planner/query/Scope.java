@@ -94,7 +94,8 @@ final class Scope {
             case Binding.SystemColumn column -> {
                 Ref ref = alias(column.range()).use(column.name());
                 yield ref.isTableName()
-                        ? Form.of("(?::pg_catalog.regclass::pg_catalog.oid)", ref).with(Trait.HOME_ONLY)
+                        ? Form.of("(?::pg_catalog.regclass::pg_catalog.oid)", ref)
+                                .with(Trait.HOME_ONLY)
                         : ref;
             }
             case Binding.OutputColumn output -> null;
@@ -109,8 +110,11 @@ final class Scope {
     }
 
     private Term wholeRow(Range range) {
-        boolean scalar = range.origin() instanceof Range.Computed && range.columns().size() == 1;
-        if (range.isComplete() && (scalar || Set.copyOf(range.columns()).size() < range.columns().size())) {
+        boolean scalar =
+                range.origin() instanceof Range.Computed && range.columns().size() == 1;
+        if (range.isComplete()
+                && (scalar
+                        || Set.copyOf(range.columns()).size() < range.columns().size())) {
             throw Refusals.wholeRow(range.name());
         }
         Alias alias = alias(range);

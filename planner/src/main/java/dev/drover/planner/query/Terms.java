@@ -6,6 +6,7 @@ import dev.drover.planner.query.Term.Kind;
 import dev.drover.planner.query.Term.Loose;
 import dev.drover.planner.query.Term.Output;
 import dev.drover.planner.query.Term.Ref;
+import dev.drover.planner.query.Term.Text;
 import dev.drover.planner.query.Term.Trait;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -187,7 +188,8 @@ final class Terms {
             case Aggregate call -> call.args().stream().anyMatch(Terms::isRecord);
             default ->
                 term.has(Trait.RECORD)
-                        || (term.has(Trait.POLYMORPHIC) && term.children().stream().anyMatch(Terms::isRecord));
+                        || (term.has(Trait.POLYMORPHIC)
+                                && term.children().stream().anyMatch(Terms::isRecord));
         };
     }
 
@@ -199,7 +201,8 @@ final class Terms {
 
     /** The column that has a term as its value. */
     static Alias.Attribute attribute(String name, Term value) {
-        return new Alias.Attribute(name, value instanceof Ref ref ? ref.attribute().stored() : null, isRecord(value));
+        return new Alias.Attribute(
+                name, value instanceof Ref ref ? ref.attribute().stored() : null, isRecord(value));
     }
 
     static boolean hasExactEquality(Term term) {
@@ -207,12 +210,20 @@ final class Terms {
     }
 
     static boolean haveSameType(Term first, Term second) {
-        return first instanceof Ref a && second instanceof Ref b && a.attribute().hasSameTypeAs(b.attribute());
+        return first instanceof Ref a
+                && second instanceof Ref b
+                && a.attribute().hasSameTypeAs(b.attribute());
     }
 
     /** The first value that isn't null, in the type that both convert to. */
     static Term firstOf(Term first, Term second) {
         return Form.of("COALESCE(?, ?)", first, second).with(Trait.POLYMORPHIC);
+    }
+
+    /** A true condition that PostgreSQL tests only for a role that may run this SELECT, which must give no rows. */
+    static Term privilegeCheck(String afterSelect) {
+        return new Form(
+                Kind.OTHER, Set.of(Trait.READS_TABLES), List.of(new Text("NOT EXISTS (SELECT " + afterSelect + ")")));
     }
 
     /** The two sides of an equality, each way round; nothing for any other condition. */

@@ -53,7 +53,8 @@ final class Traits {
 
     private Set<Trait> ofCall(Expr.Call call) {
         Set<Trait> traits = ofRoutines(names.routines(call));
-        if (analysis.need(call) == Analysis.Need.HOME || call.name().name().matches("set_config|setseed|currval|lastval")) {
+        if (analysis.need(call) == Analysis.Need.HOME
+                || call.name().name().matches("set_config|setseed|currval|lastval")) {
             traits.add(Trait.HOME_ONLY);
         }
         return traits;

@@ -48,9 +48,10 @@ final class Units {
         }
         return unit.conditions().stream()
                 .filter(condition -> condition.is(Kind.EQUALS) || condition.is(Kind.IN_LIST))
-                .map(condition -> ((Form) condition).operands().stream()
-                        .filter(operand -> !Terms.isConstant(operand))
-                        .toList())
+                .map(condition -> ((Form) condition)
+                        .operands().stream()
+                                .filter(operand -> !Terms.isConstant(operand))
+                                .toList())
                 .anyMatch(variable -> variable.size() == 1 && selective.contains(variable.getFirst()));
     }
 
@@ -114,7 +115,10 @@ final class Units {
                 continue;
             }
             From.Inner joined = new From.Inner(
-                    waiting.stream().filter(item -> current.contains(item) || item.equals(candidate)).toList(), List.of());
+                    waiting.stream()
+                            .filter(item -> current.contains(item) || item.equals(candidate))
+                            .toList(),
+                    List.of());
             List<Term> ties = own(conditions, Terms.aliases(joined), false).stream()
                     .filter(Units::equatesColumns)
                     .toList();
@@ -200,14 +204,19 @@ final class Units {
         }
         Map<Term, Term> columns = new HashMap<>();
         for (int i = 0; i < query.outputs().size(); i++) {
-            if (Terms.hasExactEquality(query.values().get(i)) && !Terms.refs(query.values().get(i), Terms.aliases(query.from())).isEmpty()) {
-                columns.put(new Ref(alias, alias.attributes().get(i).name()), query.values().get(i));
+            if (Terms.hasExactEquality(query.values().get(i))
+                    && !Terms.refs(query.values().get(i), Terms.aliases(query.from()))
+                            .isEmpty()) {
+                columns.put(
+                        new Ref(alias, alias.attributes().get(i).name()),
+                        query.values().get(i));
             }
         }
         return own(conditions, Set.of(alias), false).stream()
                 .filter(condition -> condition.is(Kind.EQUALS) || condition.is(Kind.IN_LIST))
-                .filter(condition -> ((Form) condition).operands().stream()
-                        .allMatch(operand -> columns.containsKey(operand) || Terms.isConstant(operand)))
+                .filter(condition -> ((Form) condition)
+                        .operands().stream()
+                                .allMatch(operand -> columns.containsKey(operand) || Terms.isConstant(operand)))
                 .map(condition -> Terms.substitute(condition, columns))
                 .filter(condition -> !query.from().conditions().contains(condition))
                 .toList();

@@ -5,13 +5,10 @@ import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Form;
 import dev.drover.planner.query.Term.Kind;
 import dev.drover.planner.query.Term.Ref;
-import dev.drover.planner.query.Term.Text;
-import dev.drover.planner.query.Term.Trait;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Quote;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -36,7 +33,8 @@ final class Views {
             return view;
         }
         Relation.View options = Objects.requireNonNull(view.relation().view());
-        if (!options.securityInvoker() && !options.owner().equals(planning.analysis().context().role())) {
+        if (!options.securityInvoker()
+                && !options.owner().equals(planning.analysis().context().role())) {
             for (From.Table table : Terms.findAll(view, From.Table.class)) {
                 if (table.relation() != null && table.relation().behavior().rowSecurity()) {
                     throw Refusals.viewRowSecurity(view.relation(), table.relation());
@@ -52,16 +50,16 @@ final class Views {
         return new From.Inner(List.of(new From.Derived(view.alias(), definition)), List.of(privilegeCheck(view)));
     }
 
-    /** A condition that is true, but that PostgreSQL runs only for a role that may read these columns of the view. */
+    /** Requires the right to read the columns that the statement uses of the view. */
     private static Term privilegeCheck(From.View view) {
         List<Ref> used = view.alias().usedColumns();
         boolean all = used.stream().anyMatch(Ref::isWholeRow);
         List<Alias.Attribute> attributes = view.alias().attributes();
         String columns = IntStream.range(0, attributes.size())
-                .filter(i -> all || used.contains(new Ref(view.alias(), attributes.get(i).name())))
+                .filter(i -> all
+                        || used.contains(new Ref(view.alias(), attributes.get(i).name())))
                 .mapToObj(i -> Quote.identifier(view.relation().columns().get(i).name()))
                 .collect(Collectors.joining(", "));
-        String sql = "NOT EXISTS (SELECT " + columns + " FROM " + view.relation().name().sql() + " WHERE false)";
-        return new Form(Kind.OTHER, Set.of(Trait.READS_TABLES), List.of(new Text(sql)));
+        return Terms.privilegeCheck(columns + " FROM " + view.relation().name().sql() + " WHERE false");
     }
 }

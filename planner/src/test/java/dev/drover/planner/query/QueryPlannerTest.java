@@ -30,8 +30,14 @@ class QueryPlannerTest {
                     .primaryKey("settings", "name")
                     .distributed("secrets", "customer_id bigint!, kind text", TestSchema.CUSTOMERS)
                     .behavior("secrets", new Relation.Behavior(List.of(), true, List.of(), List.of()))
-                    .view("paid", "buyer bigint, total numeric", "SELECT customer_id, total FROM public.orders WHERE status = 'paid'")
-                    .view("totals", "status text, n bigint", "SELECT status, count(*) FROM public.orders GROUP BY status")
+                    .view(
+                            "paid",
+                            "buyer bigint, total numeric",
+                            "SELECT customer_id, total FROM public.orders WHERE status = 'paid'")
+                    .view(
+                            "totals",
+                            "status text, n bigint",
+                            "SELECT status, count(*) FROM public.orders GROUP BY status")
                     .view("kinds", "kind text", "SELECT DISTINCT kind FROM public.secrets")
                     .function("order_count", "who bigint", "sql", "SELECT count(*) FROM orders WHERE customer_id = who")
                     .function("two_steps", "", "sql", "SELECT 1; SELECT count(*) FROM orders")
@@ -48,7 +54,10 @@ class QueryPlannerTest {
             if (line.startsWith("#")) {
                 actual.append(line).append("\n\n");
             } else if (line.startsWith("> ")) {
-                actual.append(line).append('\n').append(describe(Source.of(line.substring(2)))).append('\n');
+                actual.append(line)
+                        .append('\n')
+                        .append(describe(Source.of(line.substring(2))))
+                        .append('\n');
             }
         }
         if ("write".equals(System.getProperty("drover.golden"))) {
@@ -60,7 +69,8 @@ class QueryPlannerTest {
     @Test
     void withoutPushdownShardsOnlyScan() {
         Source source = Source.of("SELECT status, count(*) FROM orders WHERE total > 5 GROUP BY 1");
-        Step.Finish finish = (Step.Finish) QueryPlanner.plan(new Analysis(source, context), false).root();
+        Step.Finish finish = (Step.Finish)
+                QueryPlanner.plan(new Analysis(source, context), false).root();
         assertThat(finish.inputs().getFirst().step().sql().describe(source))
                 .isEqualTo("SELECT _t1.total AS c1, _t1.status AS c2 FROM public.orders AS _t1");
     }
@@ -83,10 +93,12 @@ class QueryPlannerTest {
     void plansLargeAndDeepQueries() {
         String nested = "SELECT product_id FROM stock";
         for (int i = 0; i < 40; i++) {
-            nested = "SELECT product_id FROM " + (i % 2 == 0 ? "order_items" : "stock") + " WHERE product_id IN (" + nested + ")";
+            nested = "SELECT product_id FROM " + (i % 2 == 0 ? "order_items" : "stock") + " WHERE product_id IN ("
+                    + nested + ")";
         }
         String joined = IntStream.range(1, 60)
-                .mapToObj(i -> " JOIN orders o%d ON o%d.%s = o0.customer_id".formatted(i, i, i % 2 == 0 ? "customer_id" : "order_id"))
+                .mapToObj(i -> " JOIN orders o%d ON o%d.%s = o0.customer_id"
+                        .formatted(i, i, i % 2 == 0 ? "customer_id" : "order_id"))
                 .collect(Collectors.joining("", "SELECT count(*) FROM orders o0", ""));
         String sum = "SELECT sum(total" + " + 1".repeat(350) + ") FROM orders GROUP BY status";
         String list = "SELECT count(*) FROM orders WHERE order_id IN (0" + ", 1".repeat(50_000) + ")";
@@ -112,9 +124,12 @@ class QueryPlannerTest {
         out.append(prefix);
         List<Step.Input> inputs = List.of();
         switch (step) {
-            case Step.Route route -> out.append("Route to ").append(route.site()).append(sql);
+            case Step.Route route ->
+                out.append("Route to ").append(route.site()).append(sql);
             case Step.Scatter scatter -> {
-                int shards = scatter.footprint().shards(TestSchema.map(SHARDS), Arguments.of(source)).size();
+                int shards = scatter.footprint()
+                        .shards(TestSchema.map(SHARDS), Arguments.of(source))
+                        .size();
                 out.append("Scatter to ").append(shards).append(sql);
             }
             case Step.Finish finish -> {
