@@ -45,8 +45,8 @@ final class ColumnProbe {
 
     private static String ask(int place, List<Column> columns) {
         String name = Layout.name(place);
-        return "(" + place + ", pg_catalog.pg_typeof(" + name + "), " + columns.get(place).typeModifier()
-                + ", pg_catalog.pg_collation_for(" + name + "::pg_catalog.text))";
+        return "(" + place + ", pg_catalog.pg_typeof(" + name + "), "
+                + columns.get(place).typeModifier() + ", pg_catalog.pg_collation_for(" + name + "::pg_catalog.text))";
     }
 
     private static Carrier carrier(Schema schema, int oid, Row facts) {

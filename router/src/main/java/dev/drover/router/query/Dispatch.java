@@ -72,7 +72,8 @@ final class Dispatch {
             return shards;
         }
         // With no shard left, a stage fails on the first of its own.
-        List<Shard> present = shards.stream().filter(shard -> !links.isLeftOut(shard)).toList();
+        List<Shard> present =
+                shards.stream().filter(shard -> !links.isLeftOut(shard)).toList();
         return present.isEmpty() ? shards.subList(0, 1) : present;
     }
 
@@ -86,7 +87,8 @@ final class Dispatch {
         List<ShardRequest> reads = new ArrayList<>();
         for (Stage stage : program.stages()) {
             if (stage.readsTables()) {
-                Request request = request(stage, inputs.deferred(stage), stage.id() == Stage.RESULT ? resultFormats : null);
+                Request request =
+                        request(stage, inputs.deferred(stage), stage.id() == Stage.RESULT ? resultFormats : null);
                 for (Shard shard : shards(stage)) {
                     stages.add(stage);
                     reads.add(new ShardRequest(shard, request));
@@ -123,19 +125,21 @@ final class Dispatch {
                 return readQuickly(stage, shards, request(stage, Map.of(), formats), sink);
             }
         }
-        return open(stage, formats).thenCompose(rows -> rows.fetch(0, null, sink).thenApply(outcome -> {
-            bytesRead += rows.bytes();
-            open.remove(rows);
-            rows.close();
-            return outcome;
-        }));
+        return open(stage, formats)
+                .thenCompose(rows -> rows.fetch(0, null, sink).thenApply(outcome -> {
+                    bytesRead += rows.bytes();
+                    open.remove(rows);
+                    rows.close();
+                    return outcome;
+                }));
     }
 
     private CompletableFuture<Outcome> readQuickly(Stage stage, List<Shard> shards, Request request, RowSink sink) {
         String repeated = inputs.rows(stage) <= MAX_PREPARED_INPUT_ROWS ? stage.repeated(request.sql()) : null;
         Request sent = repeated == null
                 ? request
-                : Request.of(repeated, request.parameters(), request.resultFormats()).prepared();
+                : Request.of(repeated, request.parameters(), request.resultFormats())
+                        .prepared();
         List<ShardRequest> reads = new ArrayList<>(shards.size());
         shards.forEach(shard -> reads.add(new ShardRequest(shard, sent)));
         long[] rows = {0};
@@ -160,7 +164,8 @@ final class Dispatch {
             List<Gather.Part> parts = new ArrayList<>();
             for (Shard shard : shards) {
                 parts.add(part(stage, shard, links.borrow(shard).thenCompose(link -> {
-                    return supply(stage, link, formats, Intermediate::placeInTable).thenApply(link::open);
+                    return supply(stage, link, formats, Intermediate::placeInTable)
+                            .thenApply(link::open);
                 })));
             }
             return CompletableFuture.completedFuture(gather(parts));
@@ -169,12 +174,15 @@ final class Dispatch {
         for (Shard shard : shards) {
             CompletableFuture<Request> request = large.isEmpty() && trace == null
                     ? CompletableFuture.completedFuture(request(stage, Map.of(), formats))
-                    : links.reading(shard).thenCompose(link -> supply(stage, link, formats, Intermediate::placeInCursors));
+                    : links.reading(shard)
+                            .thenCompose(link -> supply(stage, link, formats, Intermediate::placeInCursors));
             reads.add(links.withinTimeout(List.of(shard), request).thenApply(ready -> new ShardRequest(shard, ready)));
         }
-        return Futures.all(reads).thenCompose(this::openTogether).thenApply(portals -> gather(portals.stream()
-                .map(portal -> part(stage, portal.shard(), CompletableFuture.completedFuture(portal)))
-                .toList()));
+        return Futures.all(reads)
+                .thenCompose(this::openTogether)
+                .thenApply(portals -> gather(portals.stream()
+                        .map(portal -> part(stage, portal.shard(), CompletableFuture.completedFuture(portal)))
+                        .toList()));
     }
 
     /** Sends the stage's large inputs over the link, and gives the request that reads them there. */
@@ -186,7 +194,8 @@ final class Dispatch {
         Map<Integer, String> placed = new HashMap<>();
         CompletableFuture<?> sent = CompletableFuture.completedFuture(null);
         for (int id : inputs.large(stage)) {
-            sent = sent.thenCompose(done -> place.apply(inputs.get(id), link)).thenAccept(query -> placed.put(id, query));
+            sent = sent.thenCompose(done -> place.apply(inputs.get(id), link))
+                    .thenAccept(query -> placed.put(id, query));
         }
         return sent.thenCompose(done -> {
             Request request = request(stage, placed, formats);
@@ -247,6 +256,8 @@ final class Dispatch {
 
     void close() {
         open.forEach(Gather::close);
-        boundAhead.values().forEach(ahead -> ahead.forEach(bound -> bound.portal().close()));
+        boundAhead
+                .values()
+                .forEach(ahead -> ahead.forEach(bound -> bound.portal().close()));
     }
 }

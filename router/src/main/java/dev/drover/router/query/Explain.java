@@ -50,7 +50,8 @@ public final class Explain {
             long startedNanos = System.nanoTime();
             CompletableFuture<?> ran = explain.analyze() ? run.complete(Formats.TEXT, RowSink.DISCARD) : run.rehearse();
             return ran.thenApply(done -> {
-                PlanReport report = new PlanReport(trace, execution.source(), explain, System.nanoTime() - startedNanos);
+                PlanReport report =
+                        new PlanReport(trace, execution.source(), explain, System.nanoTime() - startedNanos);
                 return new Lines(format.equals("json") ? List.of(report.json()) : report.text(), execution.charset());
             });
         });
@@ -63,7 +64,8 @@ public final class Explain {
                 .join(shard, access)
                 .thenCompose(link -> link.rows(Request.of(sql, execution.parameters(), Formats.TEXT)))
                 .thenApply(rows -> {
-                    List<String> lines = new ArrayList<>(rows.stream().map(row -> row.text(0)).toList());
+                    List<String> lines = new ArrayList<>(
+                            rows.stream().map(row -> row.text(0)).toList());
                     switch (format(explain)) {
                         case "text" -> lines.add("Shard: " + shard.name());
                         case "json" -> lines.replaceAll(json -> PlanReport.withShard(json, shard));

@@ -20,7 +20,8 @@ public final class Fanout {
 
     /** The rows, to be fetched in parts. They are as of now, whatever the client does between fetches. */
     public static CompletableFuture<RowSource> open(Execution execution, Step step, Formats formats) {
-        return Futures.attempt(() -> new Run(execution, step, null).open(formats).thenApply(result -> result));
+        return Futures.attempt(
+                () -> new Run(execution, step, null).open(formats).thenApply(result -> result));
     }
 
     /** Whether a run failed, before it read anything, in a way that the plan without pushdowns avoids. */

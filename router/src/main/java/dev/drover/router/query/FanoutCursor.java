@@ -39,8 +39,8 @@ public final class FanoutCursor {
 
     public static CompletableFuture<FanoutCursor> open(Execution execution, Step step, Command.Declare declare) {
         Formats formats = declare.binary() ? Formats.BINARY : Formats.TEXT;
-        return Futures.attempt(
-                () -> new Run(execution, step, null).open(formats).thenApply(result -> new FanoutCursor(result, formats)));
+        return Futures.attempt(() ->
+                new Run(execution, step, null).open(formats).thenApply(result -> new FanoutCursor(result, formats)));
     }
 
     /**
@@ -51,11 +51,13 @@ public final class FanoutCursor {
      */
     public static CompletableFuture<Outcome> declareOn(
             Shard shard, Execution execution, Step step, Command.Declare declare, List<Column> columns) {
-        return Futures.attempt(() -> new Run(execution, step, null).materialise(rows -> execution
-                .join(shard, Access.READ)
-                .thenCompose(link -> rows.placeInCursors(link)
-                        .thenCompose(query -> link.command(declaration(declare, columns, rows.layout(), query))))
-                .thenApply(moved -> new Outcome("DECLARE CURSOR"))));
+        return Futures.attempt(() -> new Run(execution, step, null)
+                .materialise(rows -> execution
+                        .join(shard, Access.READ)
+                        .thenCompose(link -> rows.placeInCursors(link)
+                                .thenCompose(
+                                        query -> link.command(declaration(declare, columns, rows.layout(), query))))
+                        .thenApply(moved -> new Outcome("DECLARE CURSOR"))));
     }
 
     /** Reading the cursor through makes the shard keep its rows, so the chunks that they came from can go. */

@@ -94,7 +94,8 @@ public record FanoutSettings(
         Long unit = matcher.matches() ? units.get(matcher.group(2)) : null;
         if (unit == null) {
             String names = String.join(" ", units.keySet().stream().sorted().toList());
-            String hint = "Give a number that isn't negative" + (names.isEmpty() ? "." : ", with one of the units" + names + ".");
+            String hint = "Give a number that isn't negative"
+                    + (names.isEmpty() ? "." : ", with one of the units" + names + ".");
             throw invalid(name, value).with(SqlError.HINT, hint);
         }
         return (long) Math.ceil(Double.parseDouble(matcher.group(1)) * unit);

@@ -55,13 +55,14 @@ final class Gather {
             return CompletableFuture.completedFuture(null);
         }
         Reading reading = new Reading(part, sink);
-        return reading.start(maxRows == 0 ? 0 : maxRows - (int) rowsOfFetch, formats).thenCompose(done -> {
-            if (maxRows == 0 || rowsOfFetch < maxRows) {
-                return lane(maxRows, formats, sink).thenRun(() -> {});
-            }
-            unfinished.addFirst(part);
-            return CompletableFuture.<Void>completedFuture(null);
-        });
+        return reading.start(maxRows == 0 ? 0 : maxRows - (int) rowsOfFetch, formats)
+                .thenCompose(done -> {
+                    if (maxRows == 0 || rowsOfFetch < maxRows) {
+                        return lane(maxRows, formats, sink).thenRun(() -> {});
+                    }
+                    unfinished.addFirst(part);
+                    return CompletableFuture.<Void>completedFuture(null);
+                });
     }
 
     long bytes() {

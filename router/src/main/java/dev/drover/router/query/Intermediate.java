@@ -58,8 +58,10 @@ final class Intermediate {
 
     /** Sends the rows to a borrowed link, once, and gives a subquery for them. */
     CompletableFuture<String> placeInTable(ShardLink link) {
-        return onBorrowed.computeIfAbsent(link.shard(), absent -> link.rows(Request.of(MAY_MAKE_TABLES))
-                .thenCompose(answer -> answer.getFirst().isTrue(0) ? fillTable(link) : fillCursors(link)));
+        return onBorrowed.computeIfAbsent(
+                link.shard(),
+                absent -> link.rows(Request.of(MAY_MAKE_TABLES))
+                        .thenCompose(answer -> answer.getFirst().isTrue(0) ? fillTable(link) : fillCursors(link)));
     }
 
     /** Sends the rows to a link of the client's transaction, once, and gives {@link #cursorQuery}. */
@@ -69,9 +71,10 @@ final class Intermediate {
 
     /** A subquery that can be bound before the rows are known. */
     String cursorQuery() {
-        String columns = Layout.list(layout.width(), i -> Layout.name(i) + " " + layout.column(i).arrayType());
-        return layout.restored(
-                layout.elements(Layout::name) + " FROM drover.input_chunks('" + name() + "') AS chunk(" + columns + ")");
+        String columns = Layout.list(
+                layout.width(), i -> Layout.name(i) + " " + layout.column(i).arrayType());
+        return layout.restored(layout.elements(Layout::name) + " FROM drover.input_chunks('" + name() + "') AS chunk("
+                + columns + ")");
     }
 
     private CompletableFuture<String> fillTable(ShardLink link) {
@@ -96,9 +99,14 @@ final class Intermediate {
         if (spool.bytes() > MAX_CURSOR_BYTES) {
             return CompletableFuture.failedFuture(SqlError.of(
                             SqlState.PROGRAM_LIMIT_EXCEEDED,
-                            "an intermediate result of " + (spool.bytes() >> 20) + " MB is too large for a shard's memory")
-                    .with(SqlError.DETAIL, "Where no temporary table can hold it, the limit is " + (MAX_CURSOR_BYTES >> 20) + " MB.")
-                    .with(SqlError.HINT, "Run the query outside a transaction block, as a role with the TEMPORARY privilege."));
+                            "an intermediate result of " + (spool.bytes() >> 20)
+                                    + " MB is too large for a shard's memory")
+                    .with(
+                            SqlError.DETAIL,
+                            "Where no temporary table can hold it, the limit is " + (MAX_CURSOR_BYTES >> 20) + " MB.")
+                    .with(
+                            SqlError.HINT,
+                            "Run the query outside a transaction block, as a role with the TEMPORARY privilege."));
         }
         String prefix = name() + "_";
         int chunks = spool.chunks();
@@ -108,7 +116,8 @@ final class Intermediate {
             }
         });
         String arrays = Layout.list(layout.width(), i -> "$" + (i + 1));
-        CompletableFuture<?> count = Futures.attempt(() -> link.run(Request.of(declare(prefix + 0) + chunks), RowSink.DISCARD));
+        CompletableFuture<?> count =
+                Futures.attempt(() -> link.run(Request.of(declare(prefix + 0) + chunks), RowSink.DISCARD));
         return send(link, i -> declare(prefix + (i + 1)) + arrays, 0, count).thenApply(sent -> cursorQuery());
     }
 
@@ -121,7 +130,8 @@ final class Intermediate {
     }
 
     /** Runs a statement for each chunk, and keeps one chunk ahead of the shard. */
-    private CompletableFuture<Void> send(ShardLink link, IntFunction<String> sql, int index, CompletableFuture<?> before) {
+    private CompletableFuture<Void> send(
+            ShardLink link, IntFunction<String> sql, int index, CompletableFuture<?> before) {
         if (index == spool.chunks()) {
             return before.thenRun(() -> {});
         }

@@ -48,7 +48,9 @@ final class Intermediates {
                             SqlState.CONFIGURATION_LIMIT_EXCEEDED,
                             "intermediate results exceed " + FanoutSettings.MAX_INTERMEDIATE_SIZE + " ("
                                     + (limitBytes >> 10) + " kB)")
-                    .with(SqlError.HINT, "EXPLAIN shows which rows cross between shards. Select fewer, or raise the limit.");
+                    .with(
+                            SqlError.HINT,
+                            "EXPLAIN shows which rows cross between shards. Select fewer, or raise the limit.");
         }
         bytes += change;
     }
@@ -57,7 +59,9 @@ final class Intermediates {
     List<Integer> large(Stage stage) {
         return stage.inputs().isEmpty()
                 ? List.of()
-                : stage.inputs().stream().filter(id -> !get(id).fitsInParameters()).toList();
+                : stage.inputs().stream()
+                        .filter(id -> !get(id).fitsInParameters())
+                        .toList();
     }
 
     long rows(Stage stage) {
@@ -88,7 +92,8 @@ final class Intermediates {
         }
         String sql = stage.sql().render(execution.source(), hole -> switch (hole) {
             case Hole.Rows rows -> queries.getOrDefault(rows.input(), "");
-            case Hole.ColumnType type -> program.layout(type.input()).column(type.column()).type();
+            case Hole.ColumnType type ->
+                program.layout(type.input()).column(type.column()).type();
         });
         return Request.of(sql, parameters, formats);
     }

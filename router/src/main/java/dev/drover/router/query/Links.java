@@ -71,9 +71,11 @@ final class Links {
 
     /** A link outside the client's transaction, in one that may make temporary tables. */
     CompletableFuture<ShardLink> borrow(Shard shard) {
-        return borrowed.computeIfAbsent(shard, absent -> execution
-                .borrow(shard)
-                .thenCompose(link -> hold(link).command(BEGIN).thenApply(begun -> link)));
+        return borrowed.computeIfAbsent(
+                shard,
+                absent -> execution
+                        .borrow(shard)
+                        .thenCompose(link -> hold(link).command(BEGIN).thenApply(begun -> link)));
     }
 
     private ShardLink hold(ShardLink link) {
@@ -89,8 +91,8 @@ final class Links {
     <T> CompletableFuture<T> onAny(Function<ShardLink, CompletableFuture<T>> work) {
         Shard shard = any();
         return withinTimeout(List.of(shard), reading(shard).thenCompose(work))
-                .exceptionallyCompose(failure ->
-                        leaveOut(shard, failure) ? onAny(work) : CompletableFuture.failedFuture(failure));
+                .exceptionallyCompose(
+                        failure -> leaveOut(shard, failure) ? onAny(work) : CompletableFuture.failedFuture(failure));
     }
 
     <T> CompletableFuture<T> withinTimeout(List<Shard> shards, CompletableFuture<T> work) {
@@ -127,9 +129,10 @@ final class Links {
         if (link != null) {
             link.release();
         }
-        execution.notice(SqlError.of(SqlState.WARNING, "the result is partial: shard \"" + shard.name() + "\" is missing")
-                .with(SqlError.DETAIL, error.getMessage())
-                .withSeverity("WARNING"));
+        execution.notice(
+                SqlError.of(SqlState.WARNING, "the result is partial: shard \"" + shard.name() + "\" is missing")
+                        .with(SqlError.DETAIL, error.getMessage())
+                        .withSeverity("WARNING"));
         return true;
     }
 

@@ -54,7 +54,9 @@ final class PlanReport {
     }
 
     private String figures(Stage stage, Traffic traffic) {
-        return (stage.inputs().isEmpty() ? "" : " (input rows=" + traffic.rowsSent + " bytes=" + traffic.bytesSent + ")")
+        return (stage.inputs().isEmpty()
+                        ? ""
+                        : " (input rows=" + traffic.rowsSent + " bytes=" + traffic.bytesSent + ")")
                 + " (output rows=" + traffic.rows + " bytes=" + traffic.bytes
                 + (timing ? " time=" + millis(traffic.nanos) + " ms)" : ")");
     }
@@ -95,7 +97,9 @@ final class PlanReport {
     /** PostgreSQL's own JSON plan, with the shard as the first member of its first object. */
     static String withShard(String json, Shard shard) {
         int at = json.indexOf('{') + 1;
-        return at == 0 ? json : json.substring(0, at) + "\n    \"Shard\": " + quote(shard.name()) + "," + json.substring(at);
+        return at == 0
+                ? json
+                : json.substring(0, at) + "\n    \"Shard\": " + quote(shard.name()) + "," + json.substring(at);
     }
 
     private String sql(Stage stage, SortedMap<Shard, Trace.Visit> visits) {

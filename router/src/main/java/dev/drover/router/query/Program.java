@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 /** A plan as a list of queries in the order that they run, with what earlier runs have learnt about them. */
 final class Program {
     // A program lasts as long as its plan, so it must not refer to the plan's root.
-    private static final Cache<Step, Program> BY_PLAN = Caffeine.newBuilder().weakKeys().build();
+    private static final Cache<Step, Program> BY_PLAN =
+            Caffeine.newBuilder().weakKeys().build();
 
     sealed interface Task permits Stage, Rounds {}
 

@@ -2,7 +2,6 @@ package dev.drover.router.query;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
-import dev.drover.planner.placement.Shard;
 import dev.drover.planner.query.Step;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
@@ -109,7 +108,8 @@ final class Run {
             if (program.knowsLayout(stage.id()) || (stage.id() == Stage.RESULT && !ofResultToo)) {
                 return CompletableFuture.completedFuture(null);
             }
-            String sql = inputs.request(stage, inputs.deferred(stage), Formats.TEXT).sql();
+            String sql =
+                    inputs.request(stage, inputs.deferred(stage), Formats.TEXT).sql();
             return links.onAny(link -> ColumnProbe.ask(link, execution.schema(), sql, execution.parameters()))
                     .thenAccept(layout -> program.learn(stage.id(), layout));
         });
@@ -117,7 +117,8 @@ final class Run {
 
     private CompletableFuture<?> perform(Program.Task task) {
         return switch (task) {
-            case Stage stage -> dispatch.read(stage, null, inputs.get(stage.id()).spool());
+            case Stage stage ->
+                dispatch.read(stage, null, inputs.get(stage.id()).spool());
             case Program.Rounds rounds -> {
                 inputs.renew(rounds.triedId());
                 inputs.renew(rounds.lockedId());
@@ -128,7 +129,8 @@ final class Run {
 
     private CompletableFuture<Void> round(Program.Rounds rounds) {
         Intermediate locked = inputs.get(rounds.lockedId());
-        byte[] count = ByteBuffer.allocate(Long.BYTES).putLong(locked.spool().rows()).array();
+        byte[] count =
+                ByteBuffer.allocate(Long.BYTES).putLong(locked.spool().rows()).array();
         ByteBuf row = Unpooled.buffer();
         new Row(new byte[][] {count}, execution.charset()).write(row);
         inputs.renew(rounds.countId()).spool().accept(row);
@@ -181,7 +183,8 @@ final class Run {
         return Futures.attempt(work).exceptionallyCompose(failure -> {
             close();
             return CompletableFuture.failedFuture(
-                    Futures.cause(failure) instanceof SqlError error && error.fields().containsKey(SqlError.POSITION)
+                    Futures.cause(failure) instanceof SqlError error
+                                    && error.fields().containsKey(SqlError.POSITION)
                             ? error.with(SqlError.POSITION, null)
                             : Futures.cause(failure));
         });

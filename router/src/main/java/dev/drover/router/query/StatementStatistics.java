@@ -33,7 +33,8 @@ public final class StatementStatistics implements AutoCloseable {
     private record Key(String role, String shape) {}
 
     /** What was counted of one shape. */
-    record Totals(String role, String query, long calls, long multiShardCalls, long shards, long nanos, long maxNanos) {}
+    record Totals(
+            String role, String query, long calls, long multiShardCalls, long shards, long nanos, long maxNanos) {}
 
     private static final class Counter {
         private long calls;

@@ -19,7 +19,8 @@ class FanoutSettingsTest {
                 "drover.partial_results", "ON",
                 "drover.pushdown", "");
 
-        assertThat(FanoutSettings.read(values::get)).isEqualTo(new FanoutSettings(1500, 32, 3, 65_536, true, false, true));
+        assertThat(FanoutSettings.read(values::get))
+                .isEqualTo(new FanoutSettings(1500, 32, 3, 65_536, true, false, true));
     }
 
     @ParameterizedTest
@@ -33,7 +34,8 @@ class FanoutSettingsTest {
     })
     void rejectsAnInvalidValueByName(String name, String value) {
         assertThatThrownBy(() -> FanoutSettings.validate(name, value))
-                .isInstanceOfSatisfying(SqlError.class, error -> assertThat(error.code()).isEqualTo("22023"))
+                .isInstanceOfSatisfying(
+                        SqlError.class, error -> assertThat(error.code()).isEqualTo("22023"))
                 .hasMessageContaining(name);
     }
 }
