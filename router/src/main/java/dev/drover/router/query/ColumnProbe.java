@@ -17,11 +17,6 @@ import java.util.stream.IntStream;
 
 /** Asks PostgreSQL for the types and collations of a query's columns, without running the query. */
 final class ColumnProbe {
-    static final SqlError ANONYMOUS_RECORD = SqlError.refusal(
-            "send an anonymous record from one shard to another",
-            "PostgreSQL can't read a value of type record back in.",
-            "Cast the record to a composite type, or select its fields.");
-
     private static final String SQL = SqlFile.read(ColumnProbe.class, "columns.sql");
     private static final int RECORD = 2249;
     private static final int RECORD_ARRAY = 2287;
@@ -32,7 +27,7 @@ final class ColumnProbe {
         return link.describe(sql, parameters.types()).thenCompose(description -> {
             List<Column> columns = Objects.requireNonNull(description.columns());
             if (columns.stream().anyMatch(column -> column.typeOid() == RECORD || column.typeOid() == RECORD_ARRAY)) {
-                throw ANONYMOUS_RECORD;
+                throw anonymousRecord();
             }
             String probe = SQL.formatted(
                     sql, Layout.list(columns.size(), Layout::name), Layout.list(columns.size(), i -> ask(i, columns)));
@@ -41,6 +36,13 @@ final class ColumnProbe {
                             .mapToObj(i -> carrier(schema, columns.get(i).typeOid(), rows.get(i)))
                             .toList()));
         });
+    }
+
+    static SqlError anonymousRecord() {
+        return SqlError.refusal(
+                "send an anonymous record from one shard to another",
+                "PostgreSQL can't read a value of type record back in.",
+                "Cast the record to a composite type, or select its fields.");
     }
 
     private static String ask(int place, List<Column> columns) {

@@ -1,5 +1,6 @@
 package dev.drover.router.query;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.query.Step;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
@@ -26,6 +27,7 @@ public final class Fanout {
 
     /** Whether a run failed, before it read anything, in a way that the plan without pushdowns avoids. */
     public static boolean needsPlainPlan(Throwable failure) {
-        return ColumnProbe.ANONYMOUS_RECORD.equals(Futures.cause(failure));
+        return Futures.cause(failure) instanceof SqlError error
+                && error.fields().equals(ColumnProbe.anonymousRecord().fields());
     }
 }

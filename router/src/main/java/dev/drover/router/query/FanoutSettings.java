@@ -37,7 +37,7 @@ public record FanoutSettings(
     private static final Map<String, Long> BYTES =
             Map.of("", 1L << 10, "B", 1L, "kB", 1L << 10, "MB", 1L << 20, "GB", 1L << 30, "TB", 1L << 40);
 
-    /** @throws SqlError if a value is invalid */
+    /** The session's settings. Fails if a value is invalid. */
     public static FanoutSettings of(Execution execution) {
         return read(execution::setting);
     }
