@@ -21,6 +21,8 @@ import java.util.stream.Collectors;
 /** How to run a COPY over several shards. */
 public sealed interface CopyPlan {
     /**
+     * COPY FROM STDIN into a distributed table.
+     *
      * @param sql the COPY for each shard; if the client left the key out, it is the first column
      * @param keyIndex the key's place among the client's columns, or -1
      * @param storesEveryValidRow whether no WHERE or trigger can leave a row out
@@ -28,7 +30,7 @@ public sealed interface CopyPlan {
     record From(Relation table, Template sql, List<Utility.Option> options, int keyIndex, boolean storesEveryValidRow)
             implements CopyPlan {}
 
-    /** @param tail the COPY from its TO on */
+    /** COPY TO STDOUT of a query's rows. The tail is the statement from its TO on. */
     record To(WriteSql query, Template tail, List<Utility.Option> options) implements CopyPlan {
         /** A COPY with the same options, of no rows of these columns. */
         public String withoutRows(Source source, List<String> columns) {

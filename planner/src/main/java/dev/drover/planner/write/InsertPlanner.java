@@ -160,7 +160,7 @@ final class InsertPlanner {
         Template defaultKey = Template.of(defaultKey());
         List<WritePlan.Row> rows = new ArrayList<>();
         if (query == null) {
-            rows.add(new WritePlan.Row(Template.of("("), defaultKey, KeyOperand.EXPRESSION, Template.of(")")));
+            rows.add(new WritePlan.Row(Template.of("("), defaultKey, new KeyOperand.Expression(), Template.of(")")));
         } else {
             ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, place, defaultKey)));
         }
@@ -174,7 +174,7 @@ final class InsertPlanner {
                     .copy(new Span(all.start(), all.end() - 1))
                     .text(", ")
                     .build();
-            return new WritePlan.Row(before, defaultKey, KeyOperand.EXPRESSION, Template.of(")"));
+            return new WritePlan.Row(before, defaultKey, new KeyOperand.Expression(), Template.of(")"));
         }
         Expr key = row.values().get(place);
         return new WritePlan.Row(

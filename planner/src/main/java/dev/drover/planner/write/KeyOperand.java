@@ -12,9 +12,7 @@ import java.util.function.IntUnaryOperator;
 
 /** The key in a row of VALUES, as far as the router can read it. */
 public sealed interface KeyOperand {
-    KeyOperand EXPRESSION = new Expression();
-
-    record Number(int literal, boolean negated) implements KeyOperand {}
+    record Digits(int literal, boolean negated) implements KeyOperand {}
 
     record Text(int literal) implements KeyOperand {}
 
@@ -25,8 +23,8 @@ public sealed interface KeyOperand {
     /** The slot of the value as it will be stored, or a negative number if PostgreSQL must work the value out. */
     default int slot(KeyReader reader, Arguments arguments, IntUnaryOperator typeOfParameter) {
         return switch (this) {
-            case Number number ->
-                Slots.ofInteger((number.negated ? -1 : 1) * arguments.source().literalLong(number.literal));
+            case Digits digits ->
+                Slots.ofInteger((digits.negated ? -1 : 1) * arguments.source().literalLong(digits.literal));
             case Text text -> reader.ofString(arguments.source().literal(text.literal), arguments.charset());
             case Parameter parameter -> {
                 Arguments.Parameter bound = arguments.parameter(parameter.number);
@@ -46,22 +44,22 @@ public sealed interface KeyOperand {
         return switch (key) {
             case Expr.Literal literal when literal.kind() == LiteralKind.STRING -> new Text(literal.index());
             case Expr.Literal literal
-            when literal.kind().isInteger() && type == KeyType.INTEGER -> new Number(literal.index(), false);
+            when literal.kind().isInteger() && type == KeyType.INTEGER -> new Digits(literal.index(), false);
             case Expr.Operator minus
             when minus.left() == null
                     && minus.schema() == null
                     && minus.name().equals("-")
                     && minus.right() instanceof Expr.Literal
-                    && of(minus.right(), type, names) instanceof Number number -> new Number(number.literal, true);
+                    && of(minus.right(), type, names) instanceof Digits digits -> new Digits(digits.literal, true);
             case Expr.Param param -> new Parameter(param.number());
             case Expr.Cast cast
             when !cast.type().modified() && !cast.type().array() -> {
                 DataType target = names.type(cast.type().name());
                 yield target != null && KeyType.ofOid(target.oid()) == type
                         ? of(cast.value(), type, names)
-                        : EXPRESSION;
+                        : new Expression();
             }
-            default -> EXPRESSION;
+            default -> new Expression();
         };
     }
 }

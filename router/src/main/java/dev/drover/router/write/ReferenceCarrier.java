@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -139,7 +140,7 @@ public final class ReferenceCarrier {
 
         @Override
         public void accept(ByteBuf frame) {
-            byte[] parcel = Row.read(frame, UTF_8).values()[0];
+            byte[] parcel = Objects.requireNonNull(Row.read(frame, UTF_8).values()[0]);
             staged = staged.thenCompose(
                     previous -> onEach(copies, "SELECT drover.stage_reference_changes($1, $2)", parcel));
         }
