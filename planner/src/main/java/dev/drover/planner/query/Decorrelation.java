@@ -9,6 +9,7 @@ import dev.drover.planner.query.Term.Ref;
 import dev.drover.planner.query.Term.Trait;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -41,7 +42,7 @@ final class Decorrelation {
             candidates.addAll(select.find(scalar));
         }
         Select changed = select;
-        for (Term candidate : candidates) {
+        for (Term candidate : new LinkedHashSet<>(candidates)) {
             if (((Form) candidate).operands().getFirst() instanceof Select query && isOneRow(query)) {
                 Correlation correlation = correlation(query, Terms.aliases(select.from()));
                 if (correlation != null && !runsInPlace(candidate, select.from())) {

@@ -148,8 +148,10 @@ final class Gathering {
             return null;
         }
         PartialAggregates parts = new PartialAggregates(keys);
-        for (Term aggregate : select.find(Terms::isAggregate)) {
-            if (!parts.add(aggregate, from.keys())) {
+        List<Term> aggregates = select.find(Terms::isAggregate);
+        boolean addUp = !select.grouping().hasSets() && PartialAggregates.addUpByShard(aggregates, from.keys());
+        for (Term aggregate : aggregates) {
+            if (!parts.add(aggregate, addUp)) {
                 return null;
             }
         }
@@ -201,7 +203,7 @@ final class Gathering {
             return null;
         }
         PartialAggregates parts = new PartialAggregates(keys);
-        moved.keySet().forEach(call -> parts.add(call, Keys.NONE));
+        moved.keySet().forEach(call -> parts.add(call, true));
         From.Input input = partials(parts.onShards(unit.items(), true));
         return input == null ? null : replace(parts.combine(select, keys, input), unit, keys, input);
     }

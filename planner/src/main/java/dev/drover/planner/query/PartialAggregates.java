@@ -44,15 +44,24 @@ final class PartialAggregates {
         return call.distinct() || IDEMPOTENT.contains(call.name());
     }
 
+    /**
+     * Whether each is split as it stands or counts distinct shard keys. Each shard has keys of its own, so such counts
+     * add up, provided that a shard has just one row for each group of the result.
+     */
+    static boolean addUpByShard(List<Term> aggregates, Keys shardKeys) {
+        return aggregates.stream()
+                .allMatch(term -> term instanceof Aggregate call
+                        && (isAdditive(call)
+                                || IDEMPOTENT.contains(call.name())
+                                || (call.name().equals("count") && shardKeys.get(call.args().getFirst()) != null)));
+    }
+
     /** Adds an aggregate, unless it can't be split. */
-    boolean add(Term term, Keys shardKeys) {
+    boolean add(Term term, boolean addsUp) {
         if (!(term instanceof Aggregate call)) {
             return false;
         }
-        // Each shard has keys of its own, so their distinct counts add up.
-        boolean countsKeys =
-                call.name().equals("count") && call.args().stream().anyMatch(arg -> shardKeys.get(arg) != null);
-        if (isAdditive(call) || countsKeys || IDEMPOTENT.contains(call.name())) {
+        if (addsUp || isAdditive(call) || IDEMPOTENT.contains(call.name())) {
             split.add(call);
             partsOf(call).forEach(part -> Terms.placeIn(parts, part));
         } else if (call.distinct()) {

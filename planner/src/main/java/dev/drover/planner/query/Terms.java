@@ -65,10 +65,8 @@ final class Terms {
         }
     }
 
-    /** Replaces one term, found by identity. */
-    @SuppressWarnings("ReferenceEquality")
     static Term replace(Term term, Term old, Term replacement) {
-        return term == old ? replacement : term.map(child -> replace(child, old, replacement));
+        return term.equals(old) ? replacement : term.map(child -> replace(child, old, replacement));
     }
 
     /** Maps each value to the column in its place. */
