@@ -1,6 +1,7 @@
 package dev.drover.router.ddl;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Name;
 import dev.drover.planner.sql.Query;
@@ -17,9 +18,9 @@ import dev.drover.router.wire.Parameters;
  * CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW, in two steps: every shard makes the relation without rows,
  * and then an ordinary statement fills it.
  *
- * @param create the statement that makes it empty
+ * @param head what comes before the query, and {@code closing} what comes after it, but for WITH DATA
  */
-record NewTable(Name name, String create, String query, Kind kind, boolean filled) {
+record NewTable(Name name, String head, String query, String closing, Kind kind, boolean filled) {
     enum Kind {
         TABLE,
         TEMPORARY_TABLE,
@@ -48,7 +49,7 @@ record NewTable(Name name, String create, String query, Kind kind, boolean fille
                 : statement.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE;
         String text = source.text(query.span());
         return new NewTable(
-                statement.target(), head + text + closing + "\nWITH NO DATA", text, kind, !statement.withNoData());
+                statement.target(), head, text, closing, kind, !statement.withNoData());
     }
 
     static NewTable of(Query statement, Query.Into into, Source source) {
@@ -59,21 +60,35 @@ record NewTable(Name name, String create, String query, Kind kind, boolean fille
         String persistence = into.temporary() ? "TEMPORARY " : unlogged ? "UNLOGGED " : "";
         return new NewTable(
                 into.table(),
-                "CREATE " + persistence + "TABLE " + into.table() + " AS " + query + "\nWITH NO DATA",
-                query,
+                "CREATE " + persistence + "TABLE " + into.table() + " AS ", query, "",
                 into.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE,
                 true);
     }
 
-    /** A table's query may name temporary tables, which only the home shard has, so its columns are spelled out. */
-    void createElsewhere(Shards shards, String target) {
-        String sql = kind == Kind.MATERIALIZED_VIEW
-                ? create
-                : shards.atHome().evaluate("drover.plain_definition(" + Shards.text(target) + "::pg_catalog.regclass)");
-        shards.execution().execute(shards.others(), sql);
+    String createEmpty() {
+        return createEmpty(query);
     }
 
-    /** @param target the new relation's qualified name */
+    private String createEmpty(String definition) {
+        return head + definition + closing + "\nWITH NO DATA";
+    }
+
+    /** After the home shard has made it. */
+    void createElsewhere(Shards shards, String target) {
+        String regclass = Shards.text(target) + "::pg_catalog.regclass";
+        BlockingExecution execution = shards.execution();
+        if (kind != Kind.MATERIALIZED_VIEW) {
+            // The query may name temporary tables, which only the home shard has, so the columns are spelled out.
+            execution.execute(shards.others(), shards.atHome().evaluate("drover.plain_definition(" + regclass + ")"));
+        } else if (execution.execution().plan().relations().stream().anyMatch(Relation::isDistributed)) {
+            String gathering = shards.atHome().evaluate("drover.gathering_definition(" + regclass + ")");
+            execution.execute(shards.home(), "DROP MATERIALIZED VIEW " + target);
+            execution.execute(shards.all(), createEmpty(" " + gathering));
+        } else {
+            execution.execute(shards.others(), createEmpty());
+        }
+    }
+
     Outcome fill(Shards shards, String target) {
         BlockingExecution execution = shards.execution();
         if (kind != Kind.MATERIALIZED_VIEW) {

@@ -283,7 +283,7 @@ public final class SchemaChange {
             begin(shards);
         }
         boolean existed = !shards.atHome().evaluate(find).isEmpty();
-        String tag = shards.executeWithParameters(shards.home(), table.create()).tag();
+        String tag = shards.executeWithParameters(shards.home(), table.createEmpty()).tag();
         if (existed) {
             return tag;
         }
