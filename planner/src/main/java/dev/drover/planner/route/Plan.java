@@ -121,7 +121,6 @@ public final class Plan {
         return statement() instanceof Utility.Do
                 && traits.contains(Conduct.Trait.CHANGES_SCHEMA)
                 && !traits.contains(Conduct.Trait.UNREADABLE)
-                && !callsCatalog()
                 && effects.isEmpty()
                 && relations.stream().allMatch(r -> Set.of(Schema.PG_CATALOG, "information_schema").contains(r.name().schema()));
     }

@@ -98,8 +98,8 @@ public final class ClusterState {
     /** The state as a transaction sees it after its own DDL, given its session on each shard. */
     public ClusterState asSeenBy(Function<Shard, JsonSource> transaction) {
         Definitions seen = definitions.reread(transaction.apply(map.home()));
-        Map<Integer, LocalOids> oids = new HashMap<>();
-        if (map.shards().size() > 1) {
+        Map<Integer, LocalOids> oids = new HashMap<>(localOids);
+        if (map.shards().size() > 1 && !seen.hasTypesOf(definitions)) {
             map.shards().forEach(shard -> oids.put(shard.id(), LocalOids.read(transaction.apply(shard))));
         }
         Roster unannounced = new Roster(roster.epoch(), roster.shards(), roster.verifiers(), Map.of());

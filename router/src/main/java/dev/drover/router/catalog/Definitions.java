@@ -76,6 +76,11 @@ final class Definitions {
         return read.equals(objects) && placed.equals(placement) ? this : new Definitions(read, placed);
     }
 
+    /** Whether no relation or type has changed, so that each shard's OIDs are as they were. */
+    boolean hasTypesOf(Definitions other) {
+        return objects.relations().equals(other.objects.relations()) && objects.types().equals(other.objects.types());
+    }
+
     Schema schema() {
         return schema;
     }

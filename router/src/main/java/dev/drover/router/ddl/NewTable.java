@@ -7,7 +7,9 @@ import dev.drover.planner.sql.Name;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
+import java.util.stream.Collectors;
 import dev.drover.router.exec.BlockingExecution;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
@@ -35,15 +37,11 @@ record NewTable(Name name, String head, String query, String closing, Kind kind,
                     "Write the query in place of EXECUTE.");
         }
         String head = source.text(new Span(0, query.span().start()));
-        Words tail = Words.of(Source.of("SELECT "
-                + source.text(new Span(query.span().end(), statement.span().end()))));
-        int with = tail.after(0, "with");
-        String closing = tail.text()
-                .substring(
-                        "SELECT ".length(),
-                        with == Words.NOWHERE
-                                ? tail.text().length()
-                                : tail.at(with - 1).start());
+        int end = query.span().end();
+        String closing = Lexer.tokens(source).stream()
+                .filter(token -> token.start() >= end && token.is(")"))
+                .map(Token::text)
+                .collect(Collectors.joining());
         Kind kind = statement.materializedView()
                 ? Kind.MATERIALIZED_VIEW
                 : statement.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE;

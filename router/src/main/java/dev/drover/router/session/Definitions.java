@@ -26,7 +26,7 @@ final class Definitions {
         Session session = run.session;
         // It takes its own locks, and other routers' DDL must not wait for it to end.
         run.attempt.forgetPlan();
-        if (run.plan().callsCatalog()) {
+        if (run.plan().callsCatalog() && !run.plan().isSchemaChangeBlock()) {
             return catalogCall(run, portal, delivery.inTransaction());
         }
         if (run.plan().statement() instanceof Ddl ddl && ddl.outsideTransaction()) {

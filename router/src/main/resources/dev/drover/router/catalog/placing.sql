@@ -110,7 +110,8 @@ RETURN (
         SELECT p.keyspace_id
         FROM drover.placed_table p JOIN pg_attribute a ON a.attrelid = p.relation AND a.attname = p.key_column
         WHERE drover.key_type_of(a.atttypid) = drover.key_type_of(type)
-        ORDER BY starts_with(reverse('_' || parameter_name), reverse('_' || p.key_column)) DESC, a.atttypid = type DESC
+        ORDER BY starts_with(reverse('_' || parameter_name), reverse('_' || p.key_column))::int * length(p.key_column) DESC,
+            a.atttypid = type DESC
         FETCH FIRST ROW WITH TIES) best);
 
 CREATE FUNCTION drover.declare_routine(function regprocedure, parameter_name text, partner regclass) RETURNS void
