@@ -1,0 +1,160 @@
+package dev.drover.acceptance.session;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.WireClient;
+import dev.drover.acceptance.harness.WireMessage;
+import dev.drover.router.memory.MemoryEndpoint;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Properties;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Bad input, full pools and lost shards get a clear error, and a bystander notices nothing. */
+class LimitsTest extends OnShop {
+    private static final String KEYED = "SELECT customer_id FROM customers WHERE customer_id = ";
+
+    private Connection bystander;
+
+    @BeforeEach
+    void beginBystander() throws SQLException {
+        bystander = cluster.router().connect();
+        bystander.setAutoCommit(false);
+        Sql.execute(bystander, "UPDATE customers SET tier = 1 WHERE customer_id = " + Twins.ON_S3);
+    }
+
+    @AfterEach
+    void bystanderCommits() throws SQLException {
+        assertThat(Sql.value(bystander, KEYED + Twins.ON_S3)).isEqualTo("" + Twins.ON_S3);
+        bystander.commit();
+        bystander.close();
+    }
+
+    private WireMessage lastWords(byte[] bytes) throws IOException {
+        try (WireClient client = WireClient.connect(cluster.router())) {
+            List<WireMessage> answer = client.raw(bytes).readUntil("");
+            assertThat(answer).hasSize(1);
+            return answer.getFirst();
+        }
+    }
+
+    private static byte[] header(char type, int length) {
+        return ByteBuffer.allocate(5).put((byte) type).putInt(length).array();
+    }
+
+    @Test
+    void aMessagePastTheLimitIsRefusedByItsHeader() throws IOException {
+        WireMessage error = lastWords(header('Q', 300 << 20));
+        assertThat(error).hasToString("Error FATAL 54000");
+        assertThat(error.field('M')).contains("limit of " + (256 << 20));
+    }
+
+    @Test
+    void aMalformedFrameEndsOnlyItsConnection() throws IOException {
+        assertThat(lastWords(header('Q', 3))).hasToString("Error FATAL 08P01");
+        assertThat(lastWords(header('Q', -1))).hasToString("Error FATAL 08P01");
+        assertThat(lastWords(header('?', 4))).hasToString("Error FATAL 08P01");
+    }
+
+    @Test
+    void deepNestingAndBrokenTextAreErrorsOfTheStatement() throws IOException {
+        try (WireClient client = WireClient.connect(cluster.router())) {
+            assertThat(client.query("SELECT " + "(".repeat(10_000) + "1" + ")".repeat(10_000)).transcript())
+                    .containsExactly("Error ERROR 54001", "Ready I");
+            assertThat(client.message('Q', new byte[] {'\'', (byte) 0xff, '\'', 0}).transcript())
+                    .containsExactly("Error ERROR 22021", "Ready I");
+            assertThat(client.message('Q', new byte[] {'1'}).transcript())
+                    .containsExactly("Error ERROR 08P01", "Ready I");
+            assertThat(client.query(KEYED + 2).transcript()).contains("DataRow [2]");
+        }
+    }
+
+    @Test
+    void aLargeValuePassesBothWays() throws IOException {
+        String value = "x".repeat(40 << 20);
+        try (WireClient client = WireClient.connect(cluster.router())) {
+            client.parse("", "SELECT $1::text FROM customers WHERE customer_id = 2").bind("", "", value);
+            assertThat(client.execute("").sync().readUntil("Z").get(2).values().getFirst().length).isEqualTo(value.length());
+        }
+    }
+
+    @Test
+    void aFullPoolAndTooManyClientsAreRefusedWithTheNumbers() throws Exception {
+        try (Extra small = startRouter(config -> config.withPool(1, Duration.ofMillis(300)).withClientLimits(2, 1 << 20));
+                Connection holder = small.endpoint().connect();
+                Connection waiter = small.endpoint().connect()) {
+            holder.setAutoCommit(false);
+            Sql.value(holder, KEYED + Twins.ON_S2);
+            assertThatThrownBy(() -> Sql.value(waiter, KEYED + Twins.ON_S2))
+                    .hasFieldOrPropertyWithValue("SQLState", "53300")
+                    .hasMessageContainingAll("shard \"s2\"", "1 connections in use of 1");
+            assertThat(Sql.value(waiter, KEYED + Twins.ON_S1)).isEqualTo("" + Twins.ON_S1);
+            assertThatThrownBy(small.endpoint()::connect).hasFieldOrPropertyWithValue("SQLState", "53300");
+
+            // Each now holds the connection that the other needs next.
+            waiter.setAutoCommit(false);
+            Sql.value(waiter, KEYED + Twins.ON_S1);
+            assertThat(Sql.value(holder, KEYED + Twins.ON_S1)).isEqualTo("" + Twins.ON_S1);
+            assertThat(Sql.value(waiter, KEYED + Twins.ON_S2)).isEqualTo("" + Twins.ON_S2);
+        }
+    }
+
+    @Test
+    void aShardThatIsDownFailsOnlyItsOwnKeys() throws Exception {
+        try (Connection client = cluster.router().connect();
+                Connection halfway = cluster.router().connect()) {
+            halfway.setAutoCommit(false);
+            Sql.execute(halfway, "UPDATE customers SET name = 'half' WHERE customer_id IN (2, 42)", "SAVEPOINT a");
+            cluster.server(1).kill();
+            try {
+                assertThatThrownBy(() -> Sql.value(client, KEYED + Twins.ON_S2)).hasMessageContaining("shard \"s2\"");
+                assertThatThrownBy(() -> Sql.value(client, "SELECT count(*) FROM customers"))
+                        .hasMessageContaining("shard \"s2\"");
+                assertThat(Sql.value(client, KEYED + Twins.ON_S1)).isEqualTo("" + Twins.ON_S1);
+                assertThatThrownBy(halfway::commit).hasMessageContaining("s2");
+            } finally {
+                cluster.server(1).start();
+            }
+            assertThat(Sql.value(client, "SELECT count(*) FROM customers WHERE name = 'half'")).isEqualTo("0");
+        }
+    }
+
+    @Test
+    void withTheHomeShardDownTheOthersAreStillServed() throws Exception {
+        cluster.server(0).kill();
+        try (Connection late = cluster.router().connect()) {
+            Sql.execute(late, "SET timezone = 'UTC'", "UPDATE customers SET tier = 2 WHERE customer_id = " + Twins.ON_S2);
+            assertThat(Sql.value(late, "SELECT count(*) FROM products")).isEqualTo("50");
+            assertThatThrownBy(() -> Sql.value(late, KEYED + Twins.ON_S1)).hasMessageContaining("shard \"s1\"");
+        } finally {
+            cluster.server(0).start();
+        }
+    }
+
+    @Test
+    void aClientInMemoryGetsTheSameRouter() throws Exception {
+        try (Extra extra = startRouter(config -> config);
+                MemoryEndpoint memory = new MemoryEndpoint(extra.router()::connectInMemory)) {
+            Endpoint tcp = extra.endpoint();
+            try (Connection inMemory = memory.open(tcp.database(), tcp.user(), tcp.password(), new Properties())) {
+                for (String sql : List.of(
+                        KEYED + 2,
+                        "SELECT status, sum(total) FROM orders GROUP BY 1 ORDER BY 1",
+                        "SELECT order_id, repeat(status, 500) FROM orders ORDER BY 1")) {
+                    assertThat(Sql.rows(inMemory, sql)).isEqualTo(tcp.rows(sql)).isEqualTo(cluster.oracle().rows(sql));
+                }
+            }
+            assertThatThrownBy(() -> memory.open(tcp.database(), tcp.user(), "wrong", new Properties()))
+                    .hasFieldOrPropertyWithValue("SQLState", "28P01");
+        }
+    }
+}
