@@ -292,7 +292,8 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     }
 
     private void expect(Kind kind, Reply reply) {
-        unsynced = kind == Kind.EXTENDED || (unsynced && kind == Kind.QUERY);
+        // A Query ends a batch as Sync does, and a Sync behind it would be lost if it started a COPY.
+        unsynced = kind == Kind.EXTENDED;
         replies.expect(kind, reply);
         SqlError cause = lostWith;
         if (cause != null) {

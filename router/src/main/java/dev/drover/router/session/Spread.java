@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.SqlState;
 import dev.drover.router.exec.Futures;
 import java.util.function.Function;
 import dev.drover.planner.query.QueryPlanner;
@@ -80,6 +81,9 @@ final class Spread {
         FanoutSettings.requireAllowed(run, shards.size());
         return run.session.descriptions().ofShape(run, run.plan()).thenApply(description -> {
             run.attempt.requireAlive();
+            if (description.parameterTypes().length > run.parameters().count()) {
+                throw SqlError.of(SqlState.UNDEFINED_PARAMETER, "there is no parameter $1");
+            }
             run.resolveTypes(description.parameterTypes());
             return description;
         });
