@@ -98,10 +98,9 @@ final class Committer implements AutoCloseable, Pools.Registry, ShardLink.Holder
     }
 
     @Override
-    public void opened(Shard shard, int pid) {}
-
-    @Override
-    public void closed(Shard shard, int pid) {}
+    public CompletableFuture<Void> register(Shard shard, int pid) {
+        return CompletableFuture.completedFuture(null);
+    }
 
     @Override
     public ShardOids oids(Shard shard) {
