@@ -75,7 +75,10 @@ final class InsertPlanner {
         boolean listed = query == null || isPlainValues(query);
         Alignment alignment = new Alignment(resolution);
         Sharing.Need need = WritePlanner.need(target, alignment);
-        sharing.take(listed ? Sharing.partsOf(insert) : tail(), need);
+        if (query != null && listed) {
+            sharing.take(query.children(), need);
+        }
+        sharing.take(tail(), need);
         if (!sharing.inputs().isEmpty()) {
             return new WritePlan.Shared(sharing.inputs(), sharing.rest(), WritePlanner.reply(insert));
         }

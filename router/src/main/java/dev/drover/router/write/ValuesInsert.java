@@ -55,7 +55,7 @@ final class ValuesInsert {
         CompletableFuture<List<StoredKey>> keys = unread.length() == 0
                 ? CompletableFuture.completedFuture(List.of())
                 : StoredKey.ask(execution, "NULL", unread.toString(), execution.parameters());
-        return keys.thenCompose(known -> result.insert(plan.destination(), statements(known.iterator())))
+        return keys.thenCompose(known -> result.insert(plan.destination(), statements(known.iterator())).thenCompose(inserted -> StoredKey.returnHome(execution, known)))
                 .thenApply(done -> result);
     }
 
