@@ -59,7 +59,12 @@ public final class Planner {
         if (plan != null) {
             return plan;
         }
-        plan = new Plan(source, context);
+        try {
+            plan = new Plan(source, context);
+        } catch (StackOverflowError tooDeep) {
+            // Statements, views and functions are each bounded, but can be nested in one another.
+            throw SqlError.of(SqlState.STATEMENT_TOO_COMPLEX, "the statement is nested too deeply");
+        }
         // DDL runs once, and may hold a password.
         if (source.text().length() <= MAX_CACHED_CHARS
                 && !(plan.statement() instanceof Ddl)

@@ -1,5 +1,7 @@
 package dev.drover.planner.resolve;
 
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Part;
@@ -13,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The names that one place in a query can see, and those of the queries around it. */
 record Namespace(@Nullable Namespace outer, List<Entry> entries, Map<String, Part.Cte> ctes) {
+    private static final int MAX_NAMES = 2000;
     private static final Set<String> SYSTEM_COLUMNS = Set.of("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid");
 
     /**
@@ -30,6 +33,13 @@ record Namespace(@Nullable Namespace outer, List<Entry> entries, Map<String, Par
 
         Entry qualifiedOnly() {
             return new Entry(range, columns, false);
+        }
+    }
+
+    Namespace {
+        if (entries.size() > MAX_NAMES || ctes.size() > MAX_NAMES) {
+            throw SqlError.of(
+                    SqlState.STATEMENT_TOO_COMPLEX, "a query has more than " + MAX_NAMES + " FROM items or CTEs");
         }
     }
 

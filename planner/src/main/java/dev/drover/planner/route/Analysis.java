@@ -55,7 +55,7 @@ public final class Analysis {
             pinned.set(0, source.literalCount());
         }
         Arrays.stream(Parser.pinnedLiterals(source, statement)).forEach(pinned::set);
-        pinned.or(calls.pinned());
+        pinned.or(inputs.pinned());
     }
 
     public PlanContext context() {

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,11 +18,16 @@ import org.jspecify.annotations.Nullable;
 final class Body {
     private static final Set<String> RAISE_LEVELS = Set.of("debug", "log", "info", "notice", "warning", "exception");
 
+    private static final Pattern DEFINITION = Pattern.compile("(?i)\\s*(create|alter|drop|grant|revoke|comment)\\s");
+    private static final Pattern MORE_THAN_DEFINITION = Pattern.compile(
+            "(?is);\\s*\\S|\\b(temp|temporary|pg_temp)\\b|^\\s*create\\s+(unlogged\\s+)?(table|materialized)\\b.*\\bas\\b(?!\\s+identity)");
+
     private final String text;
     private final List<Token> tokens;
     private final List<String> statements = new ArrayList<>();
     private final Set<List<String>> assigned = new HashSet<>();
     private boolean anyMayChange;
+    private boolean buildsDefinitions;
     private @Nullable String unreadable;
     private int at;
 
@@ -42,6 +48,11 @@ final class Body {
     @Nullable
     String unreadable() {
         return unreadable;
+    }
+
+    /** Whether it runs DDL whose text is put together as it runs. */
+    boolean buildsDefinitions() {
+        return buildsDefinitions;
     }
 
     /** Whether a parameter may be assigned, or hidden by a variable of its name. */
@@ -198,12 +209,30 @@ final class Body {
 
     private void execute(List<Token> rest) {
         if (rest.size() != 1 || rest.getFirst().kind() != Token.Kind.STRING) {
-            unreadable = "runs dynamic SQL";
+            if (isDefinition(rest)) {
+                buildsDefinitions = true;
+            } else {
+                unreadable = "runs dynamic SQL";
+            }
+            expression(rest.subList(0, find(rest, 0, "using")));
             return;
         }
         // A name in the string is never a variable.
         anyMayChange = true;
         Lexer.split(rest.getFirst().stringValue(true), true).forEach(source -> statements.add(source.text()));
+    }
+
+    /** Whether dynamic SQL starts as DDL, and none of its constant parts could make it more than that. */
+    private static boolean isDefinition(List<Token> sql) {
+        int head = sql.size() > 2 && sql.getFirst().is("format") ? 2 : 0;
+        List<String> parts = sql.stream()
+                .filter(token -> token.kind() == Token.Kind.STRING)
+                .map(token -> token.stringValue(true))
+                .toList();
+        return head < sql.size()
+                && sql.get(head).kind() == Token.Kind.STRING
+                && DEFINITION.matcher(parts.getFirst()).lookingAt()
+                && parts.stream().noneMatch(part -> MORE_THAN_DEFINITION.matcher(part).find());
     }
 
     private static int endOfTargets(List<Token> query, int start) {

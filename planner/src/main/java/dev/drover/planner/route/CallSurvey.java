@@ -11,7 +11,6 @@ import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Name;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Token;
-import java.util.BitSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -27,7 +26,6 @@ final class CallSurvey {
     private final Pruning pruning;
     private final Conduct conduct;
     private final IdentityHashMap<Expr, Analysis.Need> needs = new IdentityHashMap<>();
-    private final BitSet pinned = new BitSet();
 
     CallSurvey(CodeSurvey code, Survey survey, Pruning pruning, Conduct conduct) {
         this.code = code;
@@ -38,11 +36,6 @@ final class CallSurvey {
 
     Analysis.Need need(Expr call) {
         return needs.getOrDefault(call, Analysis.Need.NOTHING);
-    }
-
-    /** The client's literals whose values were read. */
-    BitSet pinned() {
-        return pinned;
     }
 
     /** @param movable whether a plan over several shards can choose where a call runs */
@@ -205,14 +198,7 @@ final class CallSurvey {
     }
 
     private boolean isDivided(Expr sequence, Inputs inputs) {
-        String name = null;
-        Operand operand = inputs.operand(sequence);
-        if (operand instanceof Operand.Literal literal) {
-            pinned.set(literal.index());
-            name = Operand.textOf(inputs.resolution().source(), literal.index());
-        } else if (operand instanceof Operand.Constant constant) {
-            name = constant.value();
-        }
+        String name = inputs.pinnedText(sequence);
         if (name == null || !name.matches("(\\w+|\"[^\"]+\")(\\.(\\w+|\"[^\"]+\"))?")) {
             return false;
         }

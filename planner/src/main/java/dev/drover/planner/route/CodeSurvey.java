@@ -182,6 +182,9 @@ final class CodeSurvey {
                 Inputs inputs = Inputs.ofBody(Resolution.of(sql, names), expr -> variables.find(body, expr));
                 new Survey(this, place, Pruning.of(inputs, null, Facts.NONE), conduct).statement(inputs);
             }
+            if (body.buildsDefinitions()) {
+                conduct.changesSchema(Footprint.EVERY_SHARD);
+            }
             if (body.unreadable() != null) {
                 conduct.unreadable(schema, body.unreadable());
             }

@@ -140,8 +140,7 @@ final class Conditions {
         if (in.value() instanceof Expr.Row) {
             return Facts.any(in.items().stream().map(item -> equal(in.value(), item)).toList());
         }
-        // One item of another type, such as a float, has them all compared as that type; and it is ALL.
-        return restrict(in.value(), type -> KeyFilter.union(in.items().stream().map(item -> value(item, type)).toList()));
+        return restrict(in.value(), type -> inputs.anyOf(in.items(), item -> value(item, type)));
     }
 
     private KeyFilter between(Expr.Between between, KeyType type) {
@@ -173,7 +172,7 @@ final class Conditions {
             return outputs.size() == 1 && outputs.getFirst().type() == type ? outputs.getFirst().keys() : KeyFilter.ALL;
         }
         if (expr instanceof Expr.Special special && special.keyword().equals("coalesce")) {
-            return KeyFilter.union(special.args().stream().map(choice -> value(choice, type)).toList());
+            return inputs.anyOf(special.args(), choice -> value(choice, type));
         }
         return inputs.key(expr, type);
     }

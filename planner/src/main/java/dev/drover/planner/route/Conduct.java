@@ -32,6 +32,8 @@ final class Conduct {
         UNREADABLE,
         CHANGES_SCHEMA,
         CALLS_CATALOG,
+        /** Names a relation that the schema lacks, such as one that the same code creates. */
+        USES_UNLISTED,
         /** A trigger function that assigns the key of its row. */
         ASSIGNS_KEY
     }
@@ -62,6 +64,11 @@ final class Conduct {
         needs(Footprint.HOME);
         schema.keyspaces().forEach(keyspace -> needs(Footprint.all(keyspace)));
         add(Trait.UNREADABLE, Trait.IMPURE);
+    }
+
+    void changesSchema(Footprint where) {
+        add(Trait.CHANGES_SCHEMA, Trait.WRITES, Trait.IMPURE);
+        needs(where, "changes definitions, which every shard has");
     }
 
     /** Takes on everything about other code but its footprint. */

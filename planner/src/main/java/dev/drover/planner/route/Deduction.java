@@ -188,20 +188,28 @@ final class Deduction {
 
     private List<ColumnFacts> unnested(FromItem.Functions functions) {
         List<ColumnFacts> columns = new ArrayList<>();
-        if (functions.calls().getFirst() instanceof Expr.Call call
-                && call.name().name().equals("unnest")
-                && resolution.names().routines(call).stream().allMatch(routine -> routine.code() == null)) {
+        if (functions.calls().getFirst() instanceof Expr.Call call && isUnnest(call)) {
             for (Expr array : call.args()) {
-                KeyType type = inputs.elementTypeOf(array);
-                KeyFilter keys = type == null ? KeyFilter.ALL : inputs.elements(array, type);
-                if (keys instanceof KeyFilter.All) {
+                ColumnFacts elements = elements(array);
+                if (elements.type() == null) {
                     // Its elements may be rows, which would shift the later columns.
                     break;
                 }
-                columns.add(ColumnFacts.of(type, keys));
+                columns.add(elements);
             }
         }
         return columns;
+    }
+
+    private boolean isUnnest(Expr.Call call) {
+        return call.name().name().equals("unnest")
+                && resolution.names().routines(call).stream().allMatch(routine -> routine.code() == null);
+    }
+
+    private ColumnFacts elements(Expr array) {
+        KeyType type = inputs.elementTypeOf(array);
+        KeyFilter keys = type == null ? KeyFilter.ALL : inputs.elements(array, type);
+        return keys instanceof KeyFilter.All ? ColumnFacts.NOTHING : ColumnFacts.of(type, keys);
     }
 
     private List<ColumnFacts> cte(Part.Cte cte) {
@@ -310,6 +318,9 @@ final class Deduction {
     }
 
     private ColumnFacts value(Expr expr, @Nullable KeyType expected) {
+        if (expr instanceof Expr.Call call && isUnnest(call) && call.args().size() == 1) {
+            return elements(call.args().getFirst());
+        }
         KeyType type = expected != null ? expected : inputs.typeOf(expr);
         KeyFilter keys = type == null ? KeyFilter.ALL : conditions.keys(expr, type, Facts.NONE);
         // Under a cast that isn't understood there may be a collation that makes unlike texts equal.

@@ -83,6 +83,10 @@ final class Demand {
         switch (query.body()) {
             case Query.Select select -> {
                 row = Facts.all(List.of(outer, deduction.row(select), asInputs(query, passed)));
+                if (select.groupBy().isPresent() && !Deduction.hasGroupingSets(select)) {
+                    // Outside an aggregate a column is the same all through its group.
+                    row = row.and(deduction.conditions().ifTrue(select.having().item()));
+                }
                 visitAll(select.from().items(), row);
                 condition(select.where().item(), row);
                 visitAll(select.distinct().items(), row);

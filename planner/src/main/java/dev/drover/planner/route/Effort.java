@@ -2,8 +2,8 @@ package dev.drover.planner.route;
 
 /** Bounds the work of analysing one statement. Past the bound no table is pruned, which is slow but never wrong. */
 final class Effort {
-    private static final int MAX_STEPS = 2_000_000;
-    private static final int MAX_DEPTH = 200;
+    private static final int MAX_STEPS = 500_000;
+    private static final int MAX_DEPTH = 50;
 
     private int steps;
     private int depth;

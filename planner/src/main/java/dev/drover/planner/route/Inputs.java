@@ -8,9 +8,11 @@ import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.LiteralKind;
 import dev.drover.planner.sql.TypeName;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
@@ -23,6 +25,9 @@ final class Inputs {
     private final Function<Expr, KeyFilter.@Nullable Symbol> variables;
     /** For each parameter without a declared type, the type that each of its uses was seen to give it. */
     private final IdentityHashMap<Expr.Param, Use> uses = new IdentityHashMap<>();
+
+    private final Set<Expr.Param> mixed = new HashSet<>();
+    private final BitSet pinned = new BitSet();
 
     private record Use(KeyType type, boolean array) {}
 
@@ -140,9 +145,7 @@ final class Inputs {
                         ? value(param, KeyFilter.Form.ARRAY, type)
                         : KeyFilter.ALL;
             case Expr.Array list ->
-                KeyFilter.union(list.elements().stream()
-                        .map(item -> item instanceof Expr.Array ? elements(item, type) : key(item, type))
-                        .toList());
+                anyOf(list.elements(), item -> item instanceof Expr.Array ? elements(item, type) : key(item, type));
             default -> KeyFilter.ALL;
         };
     }
@@ -155,7 +158,7 @@ final class Inputs {
         }
         Map<Integer, Use> agreed = new HashMap<>();
         for (Expr.Param param : resolution.statement().findAll(Expr.Param.class)) {
-            Use use = uses.get(param);
+            Use use = mixed.contains(param) ? null : uses.get(param);
             if (client.parameterType(param.number()) == Oids.UNSPECIFIED
                     && (use == null || !use.equals(agreed.computeIfAbsent(param.number(), number -> use)))) {
                 doubtful.add(param.number());
@@ -189,12 +192,37 @@ final class Inputs {
                 && literal.kind().isInteger();
     }
 
-    /** A client's literal is no part of its statement's shape, so only the schema's own SQL can be read this way. */
     private boolean isScopeKey(Expr expr) {
         return expr instanceof Expr.Call call
                 && call.name().name().equals("current_setting")
                 && resolution.names().routines(call).stream().allMatch(routine -> routine.code() == null)
                 && !call.args().isEmpty()
-                && operand(call.args().getFirst()).equals(new Operand.Constant(KeyScope.SETTING));
+                && KeyScope.SETTING.equals(pinnedText(call.args().getFirst()))
+                && (client == null || client.scope() != null);
+    }
+
+    /** The value of a literal, on which the plan then depends; null for any other expression. */
+    @Nullable
+    String pinnedText(Expr expr) {
+        Operand operand = operand(expr);
+        if (operand instanceof Operand.Literal literal) {
+            pinned.set(literal.index());
+            return Operand.textOf(resolution.source(), literal.index());
+        }
+        return operand instanceof Operand.Constant constant ? constant.value() : null;
+    }
+
+    /** The client's literals whose values were read. */
+    BitSet pinned() {
+        return pinned;
+    }
+
+    /** For values that PostgreSQL gives one common type: one that isn't understood may decide it for all. */
+    KeyFilter anyOf(List<Expr> values, Function<Expr, KeyFilter> keys) {
+        KeyFilter union = KeyFilter.union(values.stream().map(keys).toList());
+        if (union instanceof KeyFilter.All) {
+            values.forEach(value -> mixed.addAll(value.findAll(Expr.Param.class)));
+        }
+        return union;
     }
 }

@@ -121,6 +121,7 @@ public final class Plan {
         return statement() instanceof Utility.Do
                 && traits.contains(Conduct.Trait.CHANGES_SCHEMA)
                 && !traits.contains(Conduct.Trait.UNREADABLE)
+                && !traits.contains(Conduct.Trait.USES_UNLISTED)
                 && effects.isEmpty()
                 && relations.stream().allMatch(r -> Set.of(Schema.PG_CATALOG, "information_schema").contains(r.name().schema()));
     }

@@ -102,7 +102,7 @@ final class Survey {
         if (range.origin() instanceof Range.Unlisted unlisted) {
             if (!place.transitionTables().contains(((FromItem.Table) range.item()).name().name())) {
                 conduct.needs(Footprint.HOME, "uses " + range + ", which only the home shard can have");
-                conduct.add(Conduct.Trait.IMPURE);
+                conduct.add(Conduct.Trait.USES_UNLISTED);
             }
             if (unlisted.temporary()) {
                 conduct.effects.add(Effects.Kind.TEMPORARY_OBJECTS);
@@ -283,8 +283,7 @@ final class Survey {
     }
 
     private void changesSchema() {
-        conduct.add(Conduct.Trait.CHANGES_SCHEMA, Conduct.Trait.WRITES);
-        conduct.needs(place.client() ? Footprint.HOME : Footprint.EVERY_SHARD, "changes definitions, which every shard has");
+        conduct.changesSchema(place.client() ? Footprint.HOME : Footprint.EVERY_SHARD);
     }
 
     private void refresh(@Nullable Relation view) {
