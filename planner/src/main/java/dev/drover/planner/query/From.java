@@ -62,7 +62,8 @@ sealed interface From extends Term {
         }
     }
 
-    record CteUse(Alias alias, Alias cte) implements Leaf {}
+    /** @param columnList without the columns of SEARCH and CYCLE where the CTE reads itself, as it may not rename them */
+    record CteUse(Alias alias, Alias cte, String columnList) implements Leaf {}
 
     /**
      * @param step null if the step that reads it doesn't compute it

@@ -221,7 +221,7 @@ final class Printer {
             case From.Functions functions when functions.alias().isOpen() -> term(functions.text());
             case From.Functions functions ->
                 text("LATERAL (SELECT * FROM ").term(functions.text()).text(")").alias(functions.alias());
-            case From.CteUse use -> text(use.cte().name()).alias(use.alias());
+            case From.CteUse use -> text(use.cte().name() + " AS " + use.alias().name() + use.columnList());
             case From.Input input -> {
                 if (input.step() != null) {
                     inputs.putIfAbsent(input.id(), new Step.Input(input.id(), input.step(), input.lookupColumns()));

@@ -284,7 +284,12 @@ final class QueryBinder {
             if (name == null) {
                 return derived(range, Objects.requireNonNull(query));
             }
-            return new From.CteUse(alias(range, query == null ? List.of() : query.outputs()), name);
+            Alias alias = alias(range, query == null ? List.of() : query.outputs());
+            List<String> listed = alias.attributes().stream()
+                    .limit(Scope.listedColumns(range))
+                    .map(Alias.Attribute::name)
+                    .toList();
+            return new From.CteUse(alias, name, alias.isOpen() ? alias.columnList() : Alias.columnList(listed));
         }
         if (range.origin() instanceof Range.View view) {
             Block definition = new QueryBinder(planning, analysis, view.definition(), FunctionBodies.Call.NONE)

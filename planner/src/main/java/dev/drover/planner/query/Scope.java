@@ -189,9 +189,19 @@ final class Scope {
         }
         List<Target> targets = new ArrayList<>();
         for (Outputs.Output output : expansion.columns()) {
-            targets.add(new Target(Objects.requireNonNull(term(output.binding())), output.name()));
+            if (!(output.binding() instanceof Binding.Field field) || field.index() < listedColumns(field.range())) {
+                targets.add(new Target(Objects.requireNonNull(term(output.binding())), output.name()));
+            }
         }
         return targets;
+    }
+
+    /** Where a CTE reads itself, the columns that SEARCH and CYCLE add can be named, but no star or alias has them. */
+    static int listedColumns(Range range) {
+        int count = range.columns().size();
+        return range.origin() instanceof Range.Cte use && use.recursive()
+                ? count - use.definition().addedColumns().size()
+                : count;
     }
 
     List<Target> expand(FromItem item) {
