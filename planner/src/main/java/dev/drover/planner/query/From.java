@@ -62,7 +62,7 @@ sealed interface From extends Term {
         }
     }
 
-    /** @param columnList without the columns of SEARCH and CYCLE where the CTE reads itself, as it may not rename them */
+    /** @param columnList without the columns of SEARCH and CYCLE, which no alias may rename */
     record CteUse(Alias alias, Alias cte, String columnList) implements Leaf {}
 
     /**

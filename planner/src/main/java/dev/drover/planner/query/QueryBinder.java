@@ -22,32 +22,25 @@ import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
-import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
-import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Token;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the queries of one resolved statement, view or function body into {@link Block}s. */
-@SuppressWarnings("IdentityHashMapUsage") // equal nodes in different places mean different things
 final class QueryBinder {
     private final Planning planning;
     private final Resolution resolution;
     private final Analysis analysis;
     private final Scope scope;
     private final ExprBinder exprs;
-    private final IdentityHashMap<Part.Cte, Alias> cteNames = new IdentityHashMap<>();
-    private final IdentityHashMap<Part.Cte, Block> cteQueries = new IdentityHashMap<>();
+    private final CteBinder ctes;
 
     /**
      * @param analysis of the client's statement or of a function's body
@@ -59,32 +52,19 @@ final class QueryBinder {
         this.analysis = analysis;
         scope = new Scope(resolution);
         exprs = new ExprBinder(planning, analysis, resolution, scope, this::query, call);
+        ctes = new CteBinder(planning, resolution, exprs);
     }
 
     /** A query that may be part of a write, and use that write's CTEs. */
     Block root(Query query) {
         return resolution.statement() instanceof Dml dml
-                ? with(dml.with(), usedBy(query), () -> query(query))
+                ? ctes.with(dml.with(), ctes.usedBy(query), () -> query(query))
                 : query(query);
-    }
-
-    /** Tells the CTEs that a query reads, directly or through one another. */
-    private Predicate<Part.Cte> usedBy(Query query) {
-        Set<Part.Cte> used = Collections.newSetFromMap(new IdentityHashMap<>());
-        List<Statement> readers = new ArrayList<>(List.of(query));
-        while (!readers.isEmpty()) {
-            for (FromItem.Table table : readers.removeLast().findAll(FromItem.Table.class)) {
-                if (resolution.range(table).origin() instanceof Range.Cte cte && used.add(cte.definition())) {
-                    readers.add(cte.definition().statement());
-                }
-            }
-        }
-        return used::contains;
     }
 
     private Block query(Query query) {
         Predicate<Part.Cte> any = cte -> true;
-        return with(query.with(), any, () -> switch (query.body()) {
+        return ctes.with(query.with(), any, () -> switch (query.body()) {
             case Query.Select select -> select(query, select);
             case Query.Table table -> table(query, table);
             case Query.Values values ->
@@ -97,48 +77,6 @@ final class QueryBinder {
                 yield new Block.SetOperation(operation.kind(), operation.all(), operands, order(query));
             }
         });
-    }
-
-    private Block with(Part.@Nullable With with, Predicate<Part.Cte> wanted, Supplier<Block> body) {
-        if (with == null) {
-            return body.get();
-        }
-        List<Part.Cte> ctes = with.ctes().stream().filter(wanted).toList();
-        ctes.forEach(cte -> cteNames.put(cte, new Alias(planning.newAliasName(), List.of(), null)));
-        List<Alias> names = new ArrayList<>();
-        List<Term> definitions = new ArrayList<>();
-        for (Part.Cte cte : ctes) {
-            if (!(cte.statement() instanceof Query query)) {
-                throw Refusals.writingCte(cte.name());
-            }
-            Block block = query(query);
-            cteQueries.put(cte, block);
-            if (!with.recursive() && canInline(cte, block)) {
-                cteNames.remove(cte);
-            } else {
-                Source source = resolution.source();
-                int nameLength = Lexer.tokens(source.text(cte.span()), source.standardConformingStrings())
-                        .getFirst()
-                        .end();
-                Span rest = new Span(cte.span().start() + nameLength, cte.span().end());
-                names.add(Objects.requireNonNull(cteNames.get(cte)));
-                definitions.add(new Form(Kind.OTHER, Set.of(), exprs.splice(rest, List.of(query), node -> block)));
-            }
-        }
-        return names.isEmpty() ? body.get() : new Block.With(with.recursive(), names, definitions, body.get());
-    }
-
-    /** PostgreSQL's own rule. */
-    @SuppressWarnings("ReferenceEquality")
-    private boolean canInline(Part.Cte cte, Block block) {
-        long uses = resolution.ranges().stream()
-                .filter(range -> range.origin() instanceof Range.Cte use && use.definition() == cte)
-                .count();
-        return uses <= 1
-                && !Boolean.TRUE.equals(cte.materialized())
-                && !Terms.isVolatile(block)
-                && !block.contains(
-                        term -> term instanceof Select select && !select.locks().isEmpty());
     }
 
     private Block table(Query query, Query.Table table) {
@@ -279,14 +217,14 @@ final class QueryBinder {
 
     private From.Leaf named(FromItem.Table table, Range range) {
         if (range.origin() instanceof Range.Cte use) {
-            Alias name = cteNames.get(use.definition());
-            Block query = cteQueries.get(use.definition());
+            Alias name = ctes.name(use.definition());
+            Block query = ctes.query(use.definition());
             if (name == null) {
                 return derived(range, Objects.requireNonNull(query));
             }
             Alias alias = alias(range, query == null ? List.of() : query.outputs());
             List<String> listed = alias.attributes().stream()
-                    .limit(Scope.listedColumns(range))
+                    .limit(range.columns().size() - use.definition().addedColumns().size())
                     .map(Alias.Attribute::name)
                     .toList();
             return new From.CteUse(alias, name, alias.isOpen() ? alias.columnList() : Alias.columnList(listed));

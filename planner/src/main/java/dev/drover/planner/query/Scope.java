@@ -196,8 +196,8 @@ final class Scope {
         return targets;
     }
 
-    /** Where a CTE reads itself, the columns that SEARCH and CYCLE add can be named, but no star or alias has them. */
-    static int listedColumns(Range range) {
+    /** Where a CTE reads itself, the columns that SEARCH and CYCLE add can be named, but no star has them. */
+    private static int listedColumns(Range range) {
         int count = range.columns().size();
         return range.origin() instanceof Range.Cte use && use.recursive()
                 ? count - use.definition().addedColumns().size()
