@@ -116,7 +116,7 @@ final class CallSurvey {
     }
 
     private static boolean isDrovers(Routine routine) {
-        return routine.name().schema().equals("drover") && !routine.name().name().equals("uuidv7");
+        return routine.name().schema().equals("drover") && !List.of("uuidv7", "exact_text").contains(routine.name().name());
     }
 
     private void catalogCall(Expr.Call call, List<Routine> routines) {
