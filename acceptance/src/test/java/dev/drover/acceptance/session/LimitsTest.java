@@ -74,7 +74,7 @@ class LimitsTest extends OnShop {
                     .containsExactly("Error ERROR 22021", "Ready I");
             assertThat(client.message('Q', new byte[] {'1'}).transcript())
                     .containsExactly("Error ERROR 08P01", "Ready I");
-            assertThat(client.query(KEYED + 2).transcript()).contains("DataRow [2]");
+            assertThat(client.query(KEYED + 2).transcript()).contains("DataRow ['2']");
         }
     }
 

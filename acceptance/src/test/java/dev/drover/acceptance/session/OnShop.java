@@ -1,5 +1,7 @@
 package dev.drover.acceptance.session;
 
+import dev.drover.acceptance.harness.Sql;
+import java.sql.Connection;
 import static org.assertj.core.api.Assertions.fail;
 
 import dev.drover.acceptance.harness.Endpoint;
@@ -50,11 +52,13 @@ abstract class OnShop {
     void awaitBackends(int shard, String condition, int count) throws SQLException, InterruptedException {
         String sql = "SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND " + condition;
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
-        while (!String.valueOf(count).equals(cluster.shard(shard).value(sql))) {
-            if (System.nanoTime() > deadline) {
-                fail("never saw " + count + " backends with " + condition);
+        try (Connection connection = cluster.shard(shard).connect()) {
+            while (!String.valueOf(count).equals(Sql.value(connection, sql))) {
+                if (System.nanoTime() > deadline) {
+                    fail("never saw " + count + " backends with " + condition);
+                }
+                Thread.sleep(10);
             }
-            Thread.sleep(10);
         }
     }
 }

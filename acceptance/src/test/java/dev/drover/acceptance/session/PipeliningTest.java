@@ -69,7 +69,7 @@ class PipeliningTest extends OnShop {
             for (int i = 0; i < clients.size(); i++) {
                 String time = i % 2 == 0 ? "12:00:00+00" : "21:00:00+09";
                 assertThat(clients.get(i).transcript())
-                        .contains(i == round ? "Error ERROR 22P02" : "DataRow [" + (1 + i + round) + ", 2026-01-01 " + time + "]");
+                        .contains(i == round ? "Error ERROR 22P02" : "DataRow ['" + (1 + i + round) + "', '2026-01-01 " + time + "']");
             }
         }
         for (WireClient client : clients) {
@@ -90,16 +90,16 @@ class PipeliningTest extends OnShop {
             read(blocked, ORDERS, KEY);
             read(patient, ORDERS, KEY);
             for (int i = 0; i < 100; i++) {
-                assertThat(read(other, CUSTOMER, KEY).transcript()).contains("DataRow [" + KEY + "]");
+                assertThat(read(other, CUSTOMER, KEY).transcript()).contains("DataRow ['" + KEY + "']");
             }
             awaitBackends(SHARD, "wait_event_type = 'Lock'", 2);
             read(other, CUSTOMER, KEY);
             blocked.cancel();
             assertThat(blocked.transcript()).endsWith("Error ERROR 57014", "Ready I");
-            assertThat(other.transcript()).contains("DataRow [" + KEY + "]");
+            assertThat(other.transcript()).contains("DataRow ['" + KEY + "']");
             locker.rollback();
             String count = cluster.oracle().value("SELECT count(*) FROM orders WHERE customer_id = " + KEY);
-            assertThat(patient.transcript()).containsOnlyOnce("DataRow [" + count + "]");
+            assertThat(patient.transcript()).containsOnlyOnce("DataRow ['" + count + "']");
         }
     }
 
@@ -116,7 +116,7 @@ class PipeliningTest extends OnShop {
             }
             read(deaf, sql, KEY, "3000000");
             for (int i = 0; i < 2000; i++) {
-                assertThat(read(other, CUSTOMER, KEY).transcript()).contains("DataRow [" + KEY + "]");
+                assertThat(read(other, CUSTOMER, KEY).transcript()).contains("DataRow ['" + KEY + "']");
             }
             Set<Integer> sizes = new HashSet<>();
             for (int i = 0; i <= reads; i++) {
@@ -135,7 +135,7 @@ class PipeliningTest extends OnShop {
             for (int i = 0; i < 200; i++) {
                 client.query("UPDATE customers SET tier = " + i + " WHERE customer_id = " + KEY);
                 read(client, tier, KEY).transcript();
-                assertThat(client.transcript()).contains("DataRow [" + i + "]");
+                assertThat(client.transcript()).contains("DataRow ['" + i + "']");
             }
         }
     }

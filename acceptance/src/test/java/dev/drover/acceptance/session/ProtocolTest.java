@@ -232,13 +232,13 @@ class ProtocolTest extends OnShop {
     @ValueSource(
             strings = {
                 "SELECT pg_sleep(60) FROM customers WHERE customer_id = 2",
-                "SELECT count(*) FROM customers WHERE pg_sleep(60) IS NULL",
-                "UPDATE customers SET tier = 99 WHERE pg_sleep(60) IS NULL"
+                "SELECT count(*) FROM customers WHERE pg_sleep(60 + customer_id) IS NULL",
+                "UPDATE customers SET tier = 99 WHERE pg_sleep(60 + customer_id) IS NULL"
             })
     void cancelAndTimeoutStopEveryShard(String sql) throws Exception {
         WireClient client = twins.drover();
         client.query(sql).send();
-        awaitBackends(1, "wait_event = 'PgSleep'", 1);
+        awaitBackends(sql.endsWith("= 2") ? 1 : 0, "wait_event = 'PgSleep'", 1);
         client.cancel();
         assertThat(client.transcript()).endsWith("Error ERROR 57014", "Ready I");
         twins.query("SET statement_timeout = '200ms'");

@@ -78,7 +78,7 @@ class SessionStateTest extends OnShop {
                 "SELECT set_config('app.tenant', name, false) FROM customers WHERE customer_id = 2",
                 "SELECT set_config(lower('TIMEZONE'), 'Asia/Tokyo', false)",
                 "SELECT enter('acme')",
-                "DO $$ BEGIN SET search_path = pg_catalog, public; END $$"
+                "DO $$ BEGIN SET timezone = 'Asia/Tokyo'; END $$"
             })
     void aSettingFollowsItsClientAndItsTransaction(String set) throws IOException {
         one.query("BEGIN", set);
@@ -257,7 +257,7 @@ class SessionStateTest extends OnShop {
         assertThat(leaver.value("SELECT current_user")).isEqualTo("leaver");
         router.endpoint().execute("ALTER ROLE leaver SET timezone = 'Asia/Tokyo'");
         try (WireClient client = WireClient.connect(leaver)) {
-            assertThat(client.query("SHOW timezone").transcript()).contains("DataRow [Asia/Tokyo]");
+            assertThat(client.query("SHOW timezone").transcript()).contains("DataRow ['Asia/Tokyo']");
         }
         router.endpoint().execute("ALTER ROLE leaver NOLOGIN");
         assertThatThrownBy(leaver::connect).hasMessageContaining("not permitted to log in");

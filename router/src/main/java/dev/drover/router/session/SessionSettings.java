@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.router.backend.Backend;
 import dev.drover.planner.sql.Command.Isolation;
 import dev.drover.router.backend.Defaults;
 import dev.drover.router.backend.Settings;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class SessionSettings {
     static final String CLIENT_ENCODING = "client_encoding";
 
+    private static final String IS_SUPERUSER = "is_superuser";
     private static final Pattern TIME = Pattern.compile("\\s*(\\d+(?:\\.\\d*)?)\\s*([a-z]*)\\s*");
     private static final Map<String, Double> MILLIS_IN =
             Map.of("us", 0.001, "s", 1e3, "min", 60e3, "h", 3600e3, "d", 86_400e3);
@@ -29,6 +31,7 @@ final class SessionSettings {
     private final Settings startup;
     private final Defaults defaults;
     private final Map<String, String> reportedAtLogin;
+    private final Map<String, String> superusers = new HashMap<>(0);
     private Map<String, String> reported;
     private Settings lastReported;
     private Settings committed;
@@ -146,6 +149,11 @@ final class SessionSettings {
         rollback();
     }
 
+    /** Learns, from a shard that has the current settings, the one reported parameter that follows from others. */
+    void learnFrom(Backend backend) {
+        superusers.put(currentRole(), backend.reported().getOrDefault(IS_SUPERUSER, "off"));
+    }
+
     Scope mark() {
         return scope;
     }
@@ -178,7 +186,7 @@ final class SessionSettings {
         Map<String, String> now = new HashMap<>(reportedAtLogin);
         now.replaceAll((shown, atLogin) -> {
             String name = shown.toLowerCase(Locale.ROOT);
-            String value = lastReported.get(name);
+            String value = name.equals(IS_SUPERUSER) ? superusers.get(currentRole()) : lastReported.get(name);
             return value == null || value.equals(startup.get(name)) ? atLogin : value;
         });
         now.forEach((name, value) -> {

@@ -79,6 +79,9 @@ final class SettingCommands {
                 session.transaction().addModes(TransactionCommands.modes(name, value));
             default -> {
                 settings.set(name, toDefault ? null : value, local);
+                if (!toDefault) {
+                    settings.learnFrom(participant.backend());
+                }
                 // The shard's default is not the client's, if the client gave a value at login.
                 participant.nowHas(toDefault ? settings.effective().with(name, null) : settings.effective());
             }
