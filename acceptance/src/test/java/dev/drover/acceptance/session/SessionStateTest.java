@@ -123,7 +123,7 @@ class SessionStateTest extends OnShop {
         List<String> statements = new ArrayList<>(List.of(
                 "BEGIN",
                 "BEGIN",
-                "BEGIN READ ONLY",
+                "ROLLBACK; BEGIN READ ONLY",
                 "BEGIN ISOLATION LEVEL REPEATABLE READ",
                 "COMMIT",
                 "COMMIT",
@@ -147,7 +147,7 @@ class SessionStateTest extends OnShop {
         }
         for (int i = 0; i < 400; i++) {
             String sql = statements.get(random.nextInt(statements.size()));
-            List<String> answer = random.nextBoolean()
+            List<String> answer = random.nextBoolean() || sql.contains(";")
                     ? one.query(sql)
                     : one.extended(sql);
             if (answer.contains("Ready I") && random.nextInt(4) == 0) {

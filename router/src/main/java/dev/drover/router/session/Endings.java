@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.router.exec.Request;
 import org.jspecify.annotations.Nullable;
 import dev.drover.router.ddl.SchemaChange;
 import dev.drover.planner.SqlError;
@@ -22,6 +23,8 @@ import java.util.function.Supplier;
 /** The ways in which a client's transaction ends: commit, rollback and failure. */
 final class Endings {
     private static final Source COMMIT = Source.of("COMMIT");
+    private static final Request HAS_WRITTEN =
+            Request.of("SELECT pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL");
     private static final SqlError ENDED = SqlError.of(SqlState.QUERY_CANCELED, "the statement's transaction has ended");
 
     private final Session session;
@@ -112,6 +115,9 @@ final class Endings {
             throw doomedBy;
         }
         List<Participant> writers = writers(run);
+        if (writers.size() > 1 && run.attempt.transaction().isReadOnly()) {
+            return clearThoseThatWroteNothing(run, writers).thenCompose(cleared -> commitWriters(run));
+        }
         if (writers.isEmpty()) {
             return Session.DONE;
         }
@@ -128,6 +134,24 @@ final class Endings {
         List<ShardLink> links = writers.stream().map(writer -> writer.link).toList();
         return Commit.run(session.loop(), session.services().recovery(), links, mustDecide)
                 .thenAccept(warning -> warning.ifPresent(run::notice));
+    }
+
+    /** A read-only transaction can't record a decision, and seldom needs one. */
+    private static CompletableFuture<?> clearThoseThatWroteNothing(Run run, List<Participant> writers) {
+        return Futures.all(writers.stream()
+                        .map(writer -> run.link(writer).rows(HAS_WRITTEN).thenApply(rows -> {
+                            writer.wrote = rows.getFirst().isTrue(0);
+                            return writer.wrote;
+                        }))
+                        .toList())
+                .thenAccept(wrote -> {
+                    if (wrote.indexOf(true) != wrote.lastIndexOf(true)) {
+                        throw SqlError.refusal(
+                                "commit a transaction that became read-only after it wrote to several shards",
+                                "Committing on several shards takes one more write. Nothing was committed.",
+                                "Leave out the change to READ ONLY.");
+                    }
+                });
     }
 
     private static Outcome requireCommitted(Outcome outcome, @Nullable Throwable failure) {
@@ -193,7 +217,7 @@ final class Endings {
         if (transaction == null || !transaction.explicit) {
             return rollback();
         }
-        transaction.failed = true;
+        transaction.markFailed();
         if (transaction.savepointCount() > 0 && transaction.doomedBy() == null) {
             transaction.stopJoining(error);
             return Futures.all(

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import java.util.Set;
 import dev.drover.router.backend.Backend;
 import dev.drover.planner.sql.Command.Isolation;
 import dev.drover.router.backend.Defaults;
@@ -73,9 +74,18 @@ final class SessionSettings {
         return !"off".equals(get("standard_conforming_strings"));
     }
 
+    private @Nullable String atBegin(String name) {
+        String value = committed.get(name);
+        return value != null ? value : defaults.get(name);
+    }
+
+    boolean isReadOnlyByDefault() {
+        String value = atBegin("default_transaction_read_only");
+        return value != null && Set.of("on", "true", "yes", "1").contains(value.toLowerCase(Locale.ROOT));
+    }
+
     Isolation defaultIsolation() {
-        String name = "default_transaction_isolation";
-        String value = committed.get(name) != null ? committed.get(name) : defaults.get(name);
+        String value = atBegin("default_transaction_isolation");
         return value == null || value.equals("read committed")
                 ? Isolation.READ_COMMITTED
                 : TransactionCommands.isolation(value);

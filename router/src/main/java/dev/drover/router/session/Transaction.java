@@ -195,6 +195,11 @@ final class Transaction {
         return named != null ? named : session.settings().defaultIsolation();
     }
 
+    boolean isReadOnly() {
+        Boolean named = modes.readOnly();
+        return named != null ? named : session.settings().isReadOnlyByDefault();
+    }
+
     boolean keepsSnapshot() {
         return isolation() == Isolation.REPEATABLE_READ || isolation() == Isolation.SERIALIZABLE;
     }
@@ -268,6 +273,16 @@ final class Transaction {
                         .map(participant -> participant.rollbackTo(depth))
                         .toList())
                 .thenRun(() -> failed = false);
+    }
+
+    /** As in PostgreSQL, settings go back at the error, not only at the ROLLBACK that follows. */
+    void markFailed() {
+        failed = true;
+        if (savepoints.isEmpty()) {
+            session.settings().rollback();
+        } else {
+            session.settings().restore(savepoints.getLast().settings);
+        }
     }
 
     private int depthOf(String name) {
