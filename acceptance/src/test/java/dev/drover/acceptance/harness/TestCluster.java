@@ -4,7 +4,7 @@ import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.catalog.Installer;
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.resource.SqlFile;
+import dev.drover.server.dev.Shop;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 /** Real shards s1, s2 and so on, routers in this JVM, and one plain PostgreSQL to compare them with. */
 public final class TestCluster implements AutoCloseable {
     private static final String DATABASE = "app";
-    private static final String SHOP = "/dev/drover/server/shop/";
     private static final String CALLS_THAT_DO_NOTHING = """
             CREATE FUNCTION create_distributed_table(
                 table_name regclass, distribution_column text, colocate_with text DEFAULT 'default')
@@ -101,8 +100,7 @@ public final class TestCluster implements AutoCloseable {
 
     /** Loads the shop with psql, through the router and into the plain PostgreSQL. */
     public void loadShop() throws IOException {
-        String script = SqlFile.read(TestCluster.class, SHOP + "schema.sql")
-                + SqlFile.read(TestCluster.class, SHOP + "data.sql");
+        String script = Shop.schema() + Shop.data();
         router().psql().input(script).run().orFail();
         oracle().psql().input(script).run().orFail();
     }

@@ -155,7 +155,7 @@ public final class TestServer implements AutoCloseable {
         }
         superuser("postgres")
                 .execute(
-                        create + "CREATEDB CREATEROLE REPLICATION BYPASSRLS",
+                        create + "CREATEDB CREATEROLE BYPASSRLS" + (BINARIES.major() >= 16 ? " REPLICATION" : ""),
                         "GRANT pg_signal_backend, pg_monitor"
                                 + (BINARIES.major() >= 16 ? ", pg_create_subscription" : "") + " TO " + ADMIN
                                 + " WITH ADMIN OPTION",

@@ -15,14 +15,15 @@ import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyIn;
+import org.postgresql.copy.CopyOut;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
 /** A connection with the router's own login, whose failures are {@link SqlError}s. */
-final class AdminSession implements JsonSource, AutoCloseable {
-    private static final String SETTINGS =
-            "SET search_path = pg_catalog, pg_temp; SET default_transaction_read_only = off;"
-                    + " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0";
+public final class AdminSession implements JsonSource, AutoCloseable {
+    private static final String SETTINGS = "SET search_path = pg_catalog, pg_temp; SET default_transaction_read_only = off;"
+            + " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0";
 
     private final Connection connection;
 
@@ -36,7 +37,7 @@ final class AdminSession implements JsonSource, AutoCloseable {
     }
 
     /** @param timeoutMillis how long any one answer may take; 0 for no limit */
-    static AdminSession open(DatabaseUrl url, int timeoutMillis) {
+    public static AdminSession open(DatabaseUrl url, int timeoutMillis) {
         AdminSession session = new AdminSession(translated(url::open));
         try {
             session.run(() -> session.connection.setNetworkTimeout(Runnable::run, timeoutMillis));
@@ -49,7 +50,7 @@ final class AdminSession implements JsonSource, AutoCloseable {
     }
 
     /** Runs statements that have no parameters. */
-    void script(String sql) {
+    public void script(String sql) {
         run(() -> {
             try (Statement statement = connection.createStatement()) {
                 statement.setEscapeProcessing(false);
@@ -59,12 +60,12 @@ final class AdminSession implements JsonSource, AutoCloseable {
     }
 
     /** Has the server split the statements, as the driver can't where a function's body is BEGIN ATOMIC. */
-    void wholeScript(String sql) {
+    public void wholeScript(String sql) {
         script("DO " + Quote.literal("BEGIN EXECUTE " + Quote.literal(sql) + "; END"));
     }
 
     /** The first column of each row, nulls left out; empty if the statement returns no rows. */
-    List<String> column(String sql, @Nullable Object... arguments) {
+    public List<String> column(String sql, @Nullable Object... arguments) {
         return translated(() -> {
             try (PreparedStatement statement = connection.prepareStatement(sql)) {
                 for (int i = 0; i < arguments.length; i++) {
@@ -86,19 +87,19 @@ final class AdminSession implements JsonSource, AutoCloseable {
         });
     }
 
-    void execute(String sql, @Nullable Object... arguments) {
+    public void execute(String sql, @Nullable Object... arguments) {
         column(sql, arguments);
     }
 
-    String value(String sql, @Nullable Object... arguments) {
+    public String value(String sql, @Nullable Object... arguments) {
         return column(sql, arguments).getFirst();
     }
 
-    long number(String sql, @Nullable Object... arguments) {
+    public long number(String sql, @Nullable Object... arguments) {
         return Long.parseLong(value(sql, arguments));
     }
 
-    boolean isTrue(String condition, @Nullable Object... arguments) {
+    public boolean isTrue(String condition, @Nullable Object... arguments) {
         return !column("SELECT 1 WHERE " + condition, arguments).isEmpty();
     }
 
@@ -115,12 +116,30 @@ final class AdminSession implements JsonSource, AutoCloseable {
         return result;
     }
 
+    /** Streams what a COPY TO STDOUT gives here into another session's COPY FROM STDIN. */
+    public void copyTo(AdminSession other, String copyOut, String copyIn) {
+        run(() -> {
+            CopyIn to = other.connection.unwrap(PGConnection.class).getCopyAPI().copyIn(copyIn);
+            try {
+                CopyOut from = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(copyOut);
+                for (byte[] row = from.readFromCopy(); row != null; row = from.readFromCopy()) {
+                    to.writeToCopy(row, 0, row.length);
+                }
+                to.endCopy();
+            } finally {
+                if (to.isActive()) {
+                    to.cancelCopy();
+                }
+            }
+        });
+    }
+
     int pid() {
         return translated(() -> connection.unwrap(PGConnection.class).getBackendPID());
     }
 
     /** Returns when a notification has come, or the time is up. */
-    void awaitNotification(int timeoutMillis) {
+    public void awaitNotification(int timeoutMillis) {
         run(() -> connection.unwrap(PGConnection.class).getNotifications(timeoutMillis));
     }
 
@@ -129,7 +148,7 @@ final class AdminSession implements JsonSource, AutoCloseable {
     }
 
     /** Also ends a call that another thread is making. PostgreSQL rolls back what is open. */
-    void abort() {
+    public void abort() {
         run(() -> connection.abort(Runnable::run));
     }
 

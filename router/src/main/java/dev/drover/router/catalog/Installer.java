@@ -22,8 +22,12 @@ public final class Installer {
     /** The layout of schema {@code drover} that this version reads and writes. */
     public static final int FORMAT = 1;
 
+    /** What init and dev call the home shard. */
+    public static final String HOME_NAME = "s1";
+
     static final int HOME_ID = 0;
     private static final int DIFFERENCES_SHOWN = 10;
+    private static final String LOCK_WAIT = "SET lock_timeout = '60s'";
     private static final String HAS_SCHEMA = "to_regnamespace('drover') IS NOT NULL";
 
     private Installer() {}
@@ -52,71 +56,97 @@ public final class Installer {
 
     /** Adds a database that has the home shard's relations, and no rows. It owns no slot yet. */
     public static void addShard(DatabaseUrl homeUrl, String name, ShardAddress address) {
-        addShard(homeUrl, name, address, () -> {});
+        addShard(homeUrl, name, address, ShardContents.NONE);
     }
 
-    /**
-     * @param copySchema gives the new database the home shard's roles and schema. While it runs, the new database has
-     *     schema {@code drover}, and no DDL passes through a router.
-     */
-    public static void addShard(DatabaseUrl homeUrl, String name, ShardAddress address, Runnable copySchema) {
+    /** Adds a database, filling it on the way. Meanwhile no DDL passes through a router. */
+    public static void addShard(DatabaseUrl homeUrl, String name, ShardAddress address, ShardContents contents) {
         try (AdminSession home = AdminSession.open(homeUrl, 0);
                 AdminSession shard = AdminSession.open(homeUrl.at(address), 0);
                 AdminPool pool = new AdminPool(homeUrl)) {
             requireFormat(home);
-            home.script("BEGIN; LOCK drover.schema_lock IN EXCLUSIVE MODE");
-            requireRoom(home, shard, name);
+            home.script(LOCK_WAIT + "; BEGIN; LOCK drover.schema_lock IN EXCLUSIVE MODE");
+            requireRoom(home, shard, name, address);
             int id = (int) home.number("SELECT nextval(pg_get_serial_sequence('drover.shard', 'id'))");
             insertShard(home, id, name, address);
+            home.execute("SELECT drover.check_tables(ARRAY(SELECT relation FROM drover.placed_table), true)");
             shard.script("BEGIN");
             runScripts(shard, address, id, name);
             shard.script("COMMIT");
             try {
-                copySchema.run();
-                fitIn(home, shard, name);
+                contents.copySchema();
+                requireSameRelations(home, shard, name);
+                fitIn(home, shard, name, contents);
             } catch (RuntimeException e) {
-                shard.script("ROLLBACK; SET client_min_messages = error; DROP SCHEMA drover CASCADE");
+                shard.script("ROLLBACK");
+                removeFrom(shard);
                 throw e;
             }
+            // A writer whose snapshot lacks the new shard fails on this row, and so can't leave its copies behind.
+            home.execute("UPDATE drover.shard SET port = port WHERE id = ?", HOME_ID);
             home.script("COMMIT");
             new Epochs(pool).publish();
         }
     }
 
-    private static void requireRoom(AdminSession home, AdminSession shard, String name) {
+    /** Takes schema {@code drover} and its triggers out of a database that did not become a shard after all. */
+    public static void removeFrom(AdminSession database) {
+        database.script("DROP SCHEMA drover CASCADE");
+    }
+
+    private static String listed(List<String> names) {
+        String shown = names.stream().limit(DIFFERENCES_SHOWN).collect(Collectors.joining(", "));
+        int more = names.size() - DIFFERENCES_SHOWN;
+        return names.isEmpty() ? "nothing" : more > 0 ? shown + " and " + more + " more" : shown;
+    }
+
+    /** Refuses a new shard unless the lines that describe its schema are those that describe the home shard's. */
+    public static void requireSameSchema(String name, List<String> atHome, List<String> onShard) {
+        String differences = only("Only on the home shard", atHome, onShard) + only("Only on " + name, onShard, atHome);
+        if (!differences.isEmpty()) {
+            throw SqlError.refusal(
+                    "add shard " + name + ", whose schema isn't the home shard's",
+                    differences.strip(),
+                    "Make the two equal, or give \"drover shard add\" an empty database.");
+        }
+    }
+
+    private static String only(String title, List<String> lines, List<String> others) {
+        Set<String> only = new TreeSet<>(lines);
+        only.removeAll(Set.copyOf(others));
+        String shown = only.stream().limit(DIFFERENCES_SHOWN).collect(Collectors.joining("\n    "));
+        int more = only.size() - DIFFERENCES_SHOWN;
+        return only.isEmpty() ? "" : title + ":\n    " + shown + (more > 0 ? "\n    and " + more + " more\n" : "\n");
+    }
+
+    private static void requireRoom(AdminSession home, AdminSession shard, String name, ShardAddress address) {
         if (home.isTrue("EXISTS (SELECT FROM drover.shard WHERE name = ?)", name)) {
             throw SqlError.of(SqlState.DUPLICATE_OBJECT, "shard \"" + name + "\" already exists");
         }
         String server = "SELECT extract(epoch FROM pg_postmaster_start_time())";
-        if (home.value(server).equals(shard.value(server))) {
+        if (home.value(server).equals(shard.value(server))
+                || home.isTrue("(?, ?) IN (SELECT host, port FROM drover.shard)", address.host(), address.port())) {
             throw SqlError.refusal(
                     "add shard " + name,
-                    "It is on the home shard's server, where each role would be created twice.",
+                    "It is on another shard's server, where each role would be created twice.",
                     "Give each shard a PostgreSQL server of its own.");
         }
-        List<String> placed = home.column("SELECT table_name::text FROM drover.tables ORDER BY 1");
-        if (!placed.isEmpty()) {
+        List<String> distributed =
+                home.column("SELECT table_name::text FROM drover.tables WHERE kind = 'distributed' ORDER BY 1");
+        if (!distributed.isEmpty()) {
             throw SqlError.refusal(
-                    "add a shard to a cluster that has distributed or reference tables",
-                    "It has " + listed(placed) + ".",
+                    "add a shard to a cluster that has distributed tables",
+                    "It has " + listed(distributed) + ".",
                     "Add all shards before you distribute tables.");
         }
     }
 
-    private static void fitIn(AdminSession home, AdminSession shard, String name) {
-        String outline =
-                "SELECT format('%s (%s)', relation, columns) FROM drover.outline WHERE relkind NOT IN ('i', 'I')";
-        Set<String> missing = new TreeSet<>(home.column(outline));
-        Set<String> extra = new TreeSet<>(shard.column(outline));
-        if (!missing.equals(extra)) {
-            Set<String> shared = missing.stream().filter(extra::contains).collect(Collectors.toSet());
-            missing.removeAll(shared);
-            extra.removeAll(shared);
-            throw SqlError.refusal(
-                    "add shard " + name + ", whose schema isn't the home shard's",
-                    "It lacks: " + listed(List.copyOf(missing)) + ". Only it has: " + listed(List.copyOf(extra)) + ".",
-                    "Start from an empty database, and copy the schema with pg_dump --schema-only --exclude-schema drover.");
-        }
+    private static void requireSameRelations(AdminSession home, AdminSession shard, String name) {
+        String outline = "SELECT format('%s (%s)', relation, columns) FROM drover.outline WHERE relkind NOT IN ('i', 'I')";
+        requireSameSchema(name, home.column(outline), shard.column(outline));
+    }
+
+    private static void fitIn(AdminSession home, AdminSession shard, String name, ShardContents contents) {
         shard.script("BEGIN");
         List<String> filled = shard.column(
                 "SELECT relation FROM drover.outline WHERE CASE relkind WHEN 'r' THEN drover.has_rows(oid) END ORDER BY 1");
@@ -126,15 +156,16 @@ public final class Installer {
                     "They are in " + listed(filled) + ".",
                     "Copy the schema alone.");
         }
+        List<String> references = home.column(
+                "SELECT o.relation FROM drover.outline o JOIN drover.placed_table p ON p.relation = o.oid WHERE relkind = 'r'");
+        contents.copyRows(references, shard);
         shard.execute("SELECT drover.guard_table(oid, 'local', NULL, NULL) FROM drover.outline WHERE relkind = 'r'");
+        for (String table : references) {
+            shard.execute("SELECT drover.guard_table(?::regclass, 'reference', NULL, NULL)", table);
+            shard.execute("SELECT drover.attach_reference(?::regclass, 'copy')", table);
+        }
         Roster.read(home).verifiers().forEach((role, verifier) -> setPassword(shard, role, verifier));
         shard.script("COMMIT");
-    }
-
-    private static String listed(List<String> names) {
-        String shown = names.stream().limit(DIFFERENCES_SHOWN).collect(Collectors.joining(", "));
-        int more = names.size() - DIFFERENCES_SHOWN;
-        return names.isEmpty() ? "nothing" : more > 0 ? shown + " and " + more + " more" : shown;
     }
 
     private static void setPassword(AdminSession session, String role, String verifier) {

@@ -7,8 +7,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The system account that servers run under: the current one, or an unprivileged one, since PostgreSQL refuses root. */
-record Account(String name, List<String> commandPrefix) {
-    static boolean isRoot() {
+public record Account(String name, List<String> commandPrefix) {
+    public static boolean isRoot() {
         return System.getProperty("user.name").equals("root");
     }
 

@@ -1,11 +1,10 @@
 package dev.drover.server.postgres;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.drover.router.resource.SqlFile;
 import java.io.File;
 import java.io.IOException;
-import java.io.InputStream;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -19,7 +18,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -64,6 +62,14 @@ public final class PostgresServer implements AutoCloseable {
     public static int freePort() throws IOException {
         try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName(HOST))) {
             return socket.getLocalPort();
+        }
+    }
+
+    public static boolean isFree(int port) {
+        try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getByName(HOST))) {
+            return socket.isBound();
+        } catch (IOException taken) {
+            return false;
         }
     }
 
@@ -116,6 +122,18 @@ public final class PostgresServer implements AutoCloseable {
         }
         Files.writeString(unfinished.resolve("postgresql.conf"), SETTINGS, StandardOpenOption.APPEND);
         Files.move(unfinished, data);
+    }
+
+    /** Waits for a server that is still shutting down because the process that started it was killed. */
+    public void awaitEarlierRun() throws IOException {
+        lockFile().stream()
+                .limit(1)
+                .filter(pid -> pid.matches("\\d{1,10}"))
+                .flatMap(pid -> ProcessHandle.of(Long.parseLong(pid)).stream())
+                .filter(process -> process.info().command().orElse("").endsWith("postgres"))
+                .forEach(process -> process.onExit()
+                        .completeOnTimeout(process, STOP_LIMIT.toMillis(), TimeUnit.MILLISECONDS)
+                        .join());
     }
 
     /** Starts the server, with these settings over those of its files, and returns when it accepts connections. */
@@ -171,9 +189,7 @@ public final class PostgresServer implements AutoCloseable {
         if (Programs.isInstalled("setsid")) {
             command.add("setsid");
         }
-        try (InputStream script = Objects.requireNonNull(PostgresServer.class.getResourceAsStream("supervise.sh"))) {
-            command.addAll(List.of("sh", "-c", new String(script.readAllBytes(), UTF_8), "supervise.sh"));
-        }
+        command.addAll(List.of("sh", "-c", SqlFile.read(PostgresServer.class, "supervise.sh"), "supervise.sh"));
         command.add(folder.toString());
         command.addAll(account.commandPrefix());
         command.add(binaries.program(program).toString());
@@ -188,14 +204,17 @@ public final class PostgresServer implements AutoCloseable {
 
     /** A crashed server leaves a lock file that says "ready", so the file must also name this start's process. */
     private boolean isReady(Process started) throws IOException {
+        List<String> lines = lockFile();
+        return lines.size() >= 8
+                && lines.get(7).startsWith("ready")
+                && started.children().anyMatch(child -> Long.toString(child.pid()).equals(lines.getFirst()));
+    }
+
+    private List<String> lockFile() throws IOException {
         try {
-            List<String> lines = Files.readAllLines(data.resolve("postmaster.pid"), ISO_8859_1);
-            return lines.size() >= 8
-                    && lines.get(7).startsWith("ready")
-                    && started.children()
-                            .anyMatch(child -> Long.toString(child.pid()).equals(lines.getFirst()));
-        } catch (NoSuchFileException notYet) {
-            return false;
+            return Files.readAllLines(data.resolve("postmaster.pid"), ISO_8859_1);
+        } catch (NoSuchFileException none) {
+            return List.of();
         }
     }
 

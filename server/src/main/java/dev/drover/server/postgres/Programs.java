@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Runs short system commands. */
-final class Programs {
+public final class Programs {
     private Programs() {}
 
     record Outcome(int status, String output) {}
@@ -29,7 +29,7 @@ final class Programs {
     }
 
     /** The output of a command that must succeed. */
-    static String output(String... command) throws IOException {
+    public static String output(String... command) throws IOException {
         Outcome outcome = run(List.of(command));
         if (outcome.status() != 0) {
             throw new IOException(command[0] + " failed: " + outcome.output());

@@ -1,0 +1,135 @@
+package dev.drover.acceptance.commands;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.drover.acceptance.harness.Command;
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestCluster;
+import dev.drover.acceptance.harness.TestServer;
+import dev.drover.router.catalog.Installer;
+import dev.drover.router.login.DatabaseUrl;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class ShardAddTest {
+    private TestCluster cluster;
+    private TestServer spare;
+    private Drover serving;
+    private Endpoint router;
+
+    @BeforeEach
+    void start() throws Exception {
+        cluster = TestCluster.start(1, 0);
+        spare = TestServer.lease();
+        serving = Drover.serve(cluster.shard(0));
+        router = serving.endpoint(TestServer.PASSWORD);
+    }
+
+    @AfterEach
+    void stop() throws Exception {
+        serving.close();
+        spare.close();
+        cluster.close();
+    }
+
+    @Test
+    void bringsRolesSchemaAndReferenceTables() throws Exception {
+        router.execute(
+                "CREATE ROLE readers",
+                "CREATE ROLE app LOGIN PASSWORD 'app secret' IN ROLE readers",
+                "GRANT app TO admin",
+                "ALTER ROLE app SET search_path = \"Sales, EU\", public",
+                "CREATE SCHEMA \"Sales, EU\"",
+                "GRANT USAGE, CREATE ON SCHEMA \"Sales, EU\" TO app",
+                "CREATE EXTENSION citext",
+                "CREATE TYPE mood AS ENUM ('sad', 'ok')",
+                "CREATE TABLE regions (id serial PRIMARY KEY, parent int REFERENCES regions, name citext, feel mood,"
+                        + " twice int GENERATED ALWAYS AS (id * 2) STORED)",
+                "INSERT INTO regions VALUES (2, 1, E'a\\tb', 'ok'), (1, NULL, 'Éire', NULL)",
+                "SELECT create_reference_table('regions')",
+                "GRANT SELECT ON regions TO readers",
+                "CREATE TABLE \"Sales, EU\".sales (id int PRIMARY KEY, region int REFERENCES regions)",
+                "ALTER TABLE \"Sales, EU\".sales OWNER TO app",
+                "CREATE FUNCTION half(n int) RETURNS int LANGUAGE sql BEGIN ATOMIC SELECT n / 2; END",
+                "CREATE TABLE local_notes AS SELECT 1 AS n");
+        Endpoint added = spare.createDatabase("other name");
+
+        try (Connection early = router.connect()) {
+            Sql.execute(early, "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT n FROM local_notes");
+            assertThat(add("east", added).orFail().out()).startsWith("Added shard east");
+            assertThatThrownBy(() -> Sql.execute(early, "UPDATE regions SET name = 'stale'", "COMMIT"))
+                    .isInstanceOfSatisfying(
+                            SQLException.class, e -> assertThat(e.getSQLState()).isEqualTo("40001"));
+        }
+
+        router.execute("UPDATE regions SET feel = 'sad' WHERE id = 1");
+        assertThat(added.rows("SELECT * FROM regions ORDER BY id"))
+                .hasSize(2)
+                .isEqualTo(cluster.shard(0).rows("SELECT * FROM regions ORDER BY id"));
+        assertThat(added.as("app", "app secret").value("SHOW search_path")).isEqualTo("\"Sales, EU\", public");
+        assertThatThrownBy(() -> added.execute("INSERT INTO local_notes VALUES (2)"))
+                .hasMessageContaining("does not own");
+        assertThatThrownBy(() -> added.execute("DELETE FROM regions")).hasMessageContaining("only a copy");
+
+        Endpoint app = router.as("app", "app secret");
+        app.execute(
+                "SELECT create_distributed_table('sales', 'id')",
+                "INSERT INTO sales SELECT n, 1 + n % 2 FROM generate_series(1, 40) n");
+        assertThat(app.value("SELECT sum(half(twice)) FROM sales JOIN regions r ON r.id = region"))
+                .isEqualTo("60");
+        assertThat(added.column("SELECT id FROM \"Sales, EU\".sales")).isNotEmpty();
+    }
+
+    @Test
+    void refusesWhatDiffersAndAcceptsItOnceMended() throws Exception {
+        String table = "CREATE TABLE t (n int CHECK (n > 0), note text DEFAULT '')";
+        router.execute(table, "CREATE INDEX ON t (n)");
+        Endpoint added = spare.createDatabase("app");
+        added.execute(table.replace("> 0", "> 1"));
+        assertThat(add("s2", added).err())
+                .containsSubsequence("Only on the home shard:", "CREATE INDEX t_n_idx", "(n > 0)", "Only on s2:", "(n > 1)");
+        assertThat(added.value("SELECT to_regnamespace('drover')")).isNull();
+
+        added.execute("DROP TABLE t", table, "CREATE INDEX ON t (n)", "INSERT INTO t VALUES (1)");
+        assertThat(add("s2", added).err()).contains("holds rows");
+        assertThat(added.value("SELECT count(*) FROM t")).isEqualTo("1");
+
+        added.execute("DELETE FROM t", "CREATE DATABASE bytewise TEMPLATE template0 LOCALE 'C'");
+        assertThat(add("s2", spare.superuser("bytewise")).err()).contains("CREATE DATABASE", "ICU_LOCALE 'en-US'");
+
+        add("s2", added).orFail();
+        Command.Result again = add("s2", added);
+        assertThat(again.status()).isEqualTo(1);
+        assertThat(again.err()).contains("shard \"s2\" already exists");
+    }
+
+    @Test
+    void takesUpAJobWhoseRunnerDied() throws Exception {
+        Endpoint added = spare.createDatabase("app");
+        // What a runner leaves when it dies after installing schema drover.
+        Installer.install(DatabaseUrl.parse(added.url()), "s2");
+        cluster.shard(0)
+                .execute("BEGIN", "SELECT drover.add_shard('s2', '" + address(added) + "')", """
+                        UPDATE drover.job SET state = 'running', step = 'Copying roles', runner_pid = pg_backend_pid(),
+                            claimed_at = now()""", "COMMIT");
+
+        // Jobs run in order, so this one's answer shows the first one's result.
+        assertThat(add("s2", added).err()).contains("already exists");
+        assertThat(router.column("SELECT state FROM drover.jobs ORDER BY id")).containsExactly("done", "failed");
+        assertThat(added.value("SELECT drover.is_home()")).isEqualTo("f");
+    }
+
+    private static String address(Endpoint database) {
+        return DatabaseUrl.parse(database.url()).address().toString();
+    }
+
+    private Command.Result add(String name, Endpoint database) throws IOException {
+        return Drover.command("shard", "add", name, database.url(), "--url", router.url()).run();
+    }
+}

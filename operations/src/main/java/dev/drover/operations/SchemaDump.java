@@ -1,0 +1,118 @@
+package dev.drover.operations;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ShardAddress;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** The home shard's schema as SQL, from pg_dump, less what Drover itself put there. */
+final class SchemaDump {
+    /** Entries of the archive's table of contents, which read "id; catalog oid KIND schema name owner". */
+    private static final Pattern LEFT_OUT = Pattern.compile("^\\d+; \\d+ \\d+ (?:COMMENT - EXTENSION "
+            + "|(?:TRIGGER|POLICY) .* drover_(?:guard_\\w+|reference\\w*) "
+            + "|(?:FUNCTION public|ACL public FUNCTION|ACL pg_catalog FUNCTION)"
+            + " create_(?:distributed_table|reference_table|distributed_function)\\()");
+
+    private static final Pattern SCHEMA = Pattern.compile("^\\d+; \\d+ \\d+ (?:SCHEMA - |ACL - SCHEMA )");
+    private static final Pattern PSQL_RESTRICTION = Pattern.compile("(?m)^\\\\restrict (\\w+)$");
+
+    private final Path programs;
+    private final DatabaseUrl home;
+
+    SchemaDump(Path programs, DatabaseUrl home) {
+        this.programs = programs;
+        this.home = home;
+    }
+
+    String script() throws IOException {
+        Path archive = Files.createTempFile("drover-schema-", null);
+        try {
+            run(
+                    "pg_dump",
+                    "--no-password",
+                    "--schema-only",
+                    "--exclude-schema=drover",
+                    "--no-publications",
+                    "--no-subscriptions",
+                    "--no-tablespaces",
+                    "--encoding=UTF8",
+                    "--lock-wait-timeout=60s",
+                    "--format=custom",
+                    "--file=" + archive);
+            Map<Boolean, List<String>> entries = run("pg_restore", "--list", archive.toString())
+                    .lines()
+                    .filter(LEFT_OUT.asPredicate().negate())
+                    .collect(Collectors.partitioningBy(SCHEMA.asPredicate()));
+            // Only a superuser can give a table to a role that has no right yet to create it, so schemas' grants go first.
+            return restore(archive, entries.getOrDefault(true, List.of()))
+                    + restore(archive, entries.getOrDefault(false, List.of()));
+        } finally {
+            Files.delete(archive);
+        }
+    }
+
+    private String restore(Path archive, List<String> entries) throws IOException {
+        Path list = Files.write(Files.createTempFile("drover-list-", null), entries);
+        try {
+            String sql = run("pg_restore", "--no-tablespaces", "--file=-", "--use-list=" + list, archive.toString());
+            Matcher restriction = PSQL_RESTRICTION.matcher(sql);
+            if (restriction.find()) {
+                sql = sql.replace(restriction.group(), "").replace("\\unrestrict " + restriction.group(1), "");
+            }
+            // Servers before 17 don't know this setting.
+            return sql.replaceFirst("(?m)^SET transaction_timeout = 0;$", "");
+        } finally {
+            Files.delete(list);
+        }
+    }
+
+    private String run(String program, String... arguments) throws IOException {
+        List<String> command = new ArrayList<>(List.of(arguments));
+        command.addFirst(programs.resolve(program).toString());
+        Path errors = Files.createTempFile("drover-errors-", null);
+        try {
+            ProcessBuilder builder = new ProcessBuilder(command).redirectError(errors.toFile());
+            logIn(builder.environment());
+            Process process = builder.start();
+            String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+            if (process.onExit().join().exitValue() != 0) {
+                throw SqlError.of(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "could not read the home shard's schema")
+                        .with(SqlError.DETAIL, new String(Files.readAllBytes(errors), UTF_8).strip())
+                        .with(SqlError.HINT, "Role " + home.role() + " must be a member of every role that owns a table.");
+            }
+            return output;
+        } finally {
+            Files.delete(errors);
+        }
+    }
+
+    /** Through the environment, which other users can't read as they can a command line. */
+    private void logIn(Map<String, String> environment) {
+        ShardAddress address = home.address();
+        environment.keySet().removeIf(name -> name.startsWith("PG"));
+        environment.putAll(Map.of(
+                "PGHOST", address.host(),
+                "PGPORT", Integer.toString(address.port()),
+                "PGDATABASE", address.database(),
+                "PGUSER", home.role(),
+                "PGSSLMODE", address.sslMode().keyword(),
+                "PGCONNECT_TIMEOUT", "10"));
+        if (home.password() != null) {
+            environment.put("PGPASSWORD", home.password());
+        }
+        if (address.sslRootCert() != null) {
+            environment.put("PGSSLROOTCERT", address.sslRootCert());
+        }
+    }
+}

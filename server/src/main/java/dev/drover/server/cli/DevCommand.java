@@ -1,0 +1,76 @@
+package dev.drover.server.cli;
+
+import dev.drover.router.RouterConfig;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ShardAddress;
+import dev.drover.server.dev.DevCluster;
+import dev.drover.server.dev.Shop;
+import dev.drover.server.postgres.PostgresBinaries;
+import dev.drover.server.postgres.PostgresServer;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+@Command(name = "dev", description = "Run a local cluster: PostgreSQL servers s1, s2, ... and a router, on loopback.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class DevCommand implements Callable<Integer> {
+    private static final int MAX_SHARDS = 64;
+
+    @Spec
+    CommandSpec command;
+
+    @Option(names = "--shards", paramLabel = "N", description = "The number of shards of a new cluster. Default: 3.")
+    @Nullable
+    Integer shards;
+
+    @Option(
+            names = "--port",
+            paramLabel = "PORT",
+            converter = PortConverter.class,
+            description = "The router's port; 0 for any free one. Default: 6432.")
+    int port = Serving.DEFAULT_PORT;
+
+    @Option(names = "--dir", paramLabel = "DIR", description = "Where the data stays. Default: .drover.")
+    Path dir = Path.of(".drover");
+
+    @Option(
+            names = "--pg-bin",
+            paramLabel = "DIR",
+            description = "PostgreSQL's programs. Default: the newest installed, or else a download.")
+    @Nullable
+    Path pgBin;
+
+    @Option(names = "--demo", description = "Load a small shop, unless it is there.")
+    boolean demo;
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        if (shards != null && (shards < 1 || shards > MAX_SHARDS)) {
+            throw new ParameterException(command.commandLine(), "--shards must be from 1 to " + MAX_SHARDS);
+        }
+        try (Lifetime lifetime = new Lifetime()) {
+            DevCluster cluster = lifetime.add(new DevCluster(dir, System.err::println));
+            Serving.requireFree(InetAddress.getByName(PostgresServer.HOST), port);
+            PostgresBinaries postgres = cluster.findPostgres(pgBin);
+            DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards));
+            ShardAddress router =
+                    Serving.start(lifetime, RouterConfig.of(home), PostgresServer.HOST, port, List.of(postgres.folder()));
+            if (demo) {
+                Shop.load(home.at(router));
+            }
+            System.out.println(Serving.readyLine(router, home.role() + ":" + home.password()));
+            lifetime.awaitSignal();
+        }
+        return ExitCode.OK;
+    }
+}

@@ -1,0 +1,61 @@
+package dev.drover.server.cli;
+
+import dev.drover.planner.SqlError;
+import dev.drover.router.login.DatabaseUrl;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.HelpCommand;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.TypeConversionException;
+
+/** The root of the command tree. */
+@Command(
+        name = "drover",
+        description = "Sharding for stock PostgreSQL.",
+        synopsisSubcommandLabel = "COMMAND",
+        subcommands = {
+            DevCommand.class,
+            InitCommand.class,
+            ServeCommand.class,
+            StatusCommand.class,
+            LocateCommand.class,
+            DroverCommand.User.class,
+            DroverCommand.Shard.class,
+            HelpCommand.class
+        },
+        footer = "%nExit status: 0 done, 1 failed, 2 wrong usage.")
+public final class DroverCommand {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    @Command(name = "user", description = "Let roles log in through routers.", subcommands = UserAddCommand.class)
+    static final class User {}
+
+    @Command(name = "shard", description = "Change the set of shards.", subcommands = ShardAddCommand.class)
+    static final class Shard {}
+
+    private DroverCommand() {}
+
+    public static CommandLine commandLine() {
+        return new CommandLine(new DroverCommand())
+                // A key or a name may start with @.
+                .setExpandAtFiles(false)
+                .registerConverter(DatabaseUrl.class, DroverCommand::url)
+                .setParameterExceptionHandler((mistake, arguments) -> Failures.wrongUsage(mistake))
+                .setExecutionExceptionHandler((failure, command, parsed) -> Failures.failed(failure, command));
+    }
+
+    private static DatabaseUrl url(String text) {
+        try {
+            return DatabaseUrl.parse(text);
+        } catch (SqlError e) {
+            throw new TypeConversionException(
+                    e.getMessage() + ". " + e.fields().getOrDefault(SqlError.HINT, ""));
+        }
+    }
+}

@@ -1,0 +1,45 @@
+package dev.drover.server.cli;
+
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.JsonSource;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "locate", description = "Show the slot and the shard of a key.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class LocateCommand implements Callable<Integer> {
+    private static final String LOCATE = """
+            SELECT to_json(l) FROM (
+                SELECT ?::text AS "table", ?::text AS key, slot, shard, host, port, database
+                FROM drover.locate(?::regclass, ?::text) JOIN drover.shards ON name = shard) l""";
+
+    private record Location(String table, String key, int slot, String shard, String host, int port, String database) {}
+
+    @Option(names = "--table", paramLabel = "T", required = true, description = "A distributed table, as SQL names it.")
+    String table;
+
+    @Option(names = "--key", paramLabel = "K", required = true, description = "A value of its key, without SQL's quotes.")
+    String key;
+
+    @Mixin
+    RouterOption router;
+
+    @Mixin
+    Output output;
+
+    @Override
+    public Integer call() {
+        try (AdminSession session = router.connect()) {
+            session.script("RESET search_path");
+            Location found = JsonSource.MAPPER.readValue(session.value(LOCATE, table, key, table, key), Location.class);
+            output.result(
+                    found,
+                    "slot %s on shard %s (%s:%s/%s)"
+                            .formatted(found.slot(), found.shard(), found.host(), found.port(), found.database()));
+        }
+        return ExitCode.OK;
+    }
+}

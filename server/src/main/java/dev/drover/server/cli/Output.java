@@ -1,0 +1,66 @@
+package dev.drover.server.cli;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+import tools.jackson.databind.json.JsonMapper;
+
+/** A command's result on standard output, as text or with --json as one JSON value. Progress goes to standard error. */
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class Output {
+    static final String JSON_OPTION = "--json";
+
+    @Spec(Spec.Target.MIXEE)
+    CommandSpec command;
+
+    @Option(names = JSON_OPTION, description = "Print the result as JSON.")
+    boolean json;
+
+    void result(Object value, String text) {
+        command.commandLine().getOut().println(json ? toJson(value) : text.stripTrailing());
+    }
+
+    void progress(String text) {
+        command.commandLine().getErr().println(text);
+    }
+
+    static String toJson(Object value) {
+        return JsonMapper.shared().writerWithDefaultPrettyPrinter().writeValueAsString(value);
+    }
+
+    /** Rows in aligned columns under a title and the columns' names. */
+    static String table(String title, List<Map<String, @Nullable Object>> rows) {
+        if (rows.isEmpty()) {
+            return title + ": none\n";
+        }
+        List<List<String>> lines = new ArrayList<>();
+        lines.add(List.copyOf(rows.getFirst().keySet()));
+        for (Map<String, @Nullable Object> row : rows) {
+            lines.add(row.values().stream()
+                    .map(value -> Objects.toString(value, ""))
+                    .toList());
+        }
+        int[] widths = IntStream.range(0, lines.getFirst().size())
+                .map(column -> lines.stream()
+                        .mapToInt(line -> line.get(column).length())
+                        .max()
+                        .orElseThrow())
+                .toArray();
+        StringBuilder table = new StringBuilder(title).append(":\n");
+        for (List<String> line : lines) {
+            StringBuilder cells = new StringBuilder();
+            for (int column = 0; column < widths.length; column++) {
+                String cell = line.get(column);
+                cells.append("  ").append(cell).repeat(' ', widths[column] - cell.length());
+            }
+            table.append(cells.toString().stripTrailing()).append('\n');
+        }
+        return table.toString();
+    }
+}

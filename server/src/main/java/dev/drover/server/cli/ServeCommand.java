@@ -1,0 +1,74 @@
+package dev.drover.server.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.drover.operations.ServerCheck;
+import dev.drover.router.RouterConfig;
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ShardAddress;
+import dev.drover.server.config.ServeSettings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.URLEncoder;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "serve", description = "Run a router. The login in --catalog is its own on every shard.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class ServeCommand implements Callable<Integer> {
+    private static final int ANSWER_LIMIT_MILLIS = 60_000;
+
+    @Mixin
+    CatalogOption catalog;
+
+    @Option(names = "--host", paramLabel = "HOST", description = "The address to listen on. Default: 127.0.0.1.")
+    @Nullable
+    String host;
+
+    @Option(
+            names = "--port",
+            paramLabel = "PORT",
+            converter = PortConverter.class,
+            description = "The port to listen on; 0 for any free one. Default: 6432.")
+    @Nullable
+    Integer port;
+
+    @Option(names = "--config", paramLabel = "FILE", description = "A settings file. Options win over it.")
+    @Nullable
+    Path config;
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        ServeSettings settings = ServeSettings.read(config);
+        DatabaseUrl home = catalog.login(settings.catalog());
+        InetAddress address = resolve(host != null ? host : settings.host().orElse("127.0.0.1"));
+        int listenPort = port != null ? port : settings.port().orElse(Serving.DEFAULT_PORT);
+        RouterConfig routerConfig = settings.routerConfig(home, address);
+        Serving.requireFree(address, listenPort);
+        try (AdminSession database = AdminSession.open(home, ANSWER_LIMIT_MILLIS)) {
+            ServerCheck.require(home.toString(), ServerCheck.of(database));
+        }
+        try (Lifetime lifetime = new Lifetime()) {
+            ShardAddress router = Serving.start(lifetime, routerConfig, address.getHostAddress(), listenPort, List.of());
+            System.out.println(Serving.readyLine(router, URLEncoder.encode(home.role(), UTF_8).replace("+", "%20")));
+            lifetime.awaitSignal();
+        }
+        return ExitCode.OK;
+    }
+
+    private static InetAddress resolve(String host) throws IOException {
+        try {
+            return InetAddress.getByName(host);
+        } catch (UnknownHostException e) {
+            throw new IOException("could not listen on \"" + host + "\": there is no such host", e);
+        }
+    }
+}

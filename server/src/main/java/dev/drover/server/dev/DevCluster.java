@@ -1,0 +1,139 @@
+package dev.drover.server.dev;
+
+import dev.drover.operations.ServerCheck;
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.Installer;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ShardAddress;
+import dev.drover.server.postgres.PostgresBinaries;
+import dev.drover.server.postgres.PostgresServer;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Local PostgreSQL servers that form a cluster. Each step of starting can be repeated, so a start cut short is harmless. */
+public final class DevCluster implements AutoCloseable {
+    public static final int DEFAULT_SHARDS = 3;
+
+    private static final String SUPERUSER = "postgres";
+    private static final String DATABASE = "postgres";
+
+    private final DevFolder folder;
+    private final Consumer<String> progress;
+    private final List<PostgresServer> servers = new ArrayList<>();
+    private boolean closed;
+
+    public DevCluster(Path dir, Consumer<String> progress) throws IOException {
+        this.folder = new DevFolder(dir);
+        this.progress = progress;
+    }
+
+    /** The programs in the folder given, else the newest installed that can read the data, else fetched ones. */
+    public PostgresBinaries findPostgres(@Nullable Path given) throws IOException {
+        Optional<Integer> dataMajor = folder.major();
+        PostgresBinaries found;
+        if (given != null) {
+            found = PostgresBinaries.at(given);
+        } else {
+            Optional<PostgresBinaries> installed = PostgresBinaries.installed().stream()
+                    .filter(programs -> dataMajor.isPresent()
+                            ? programs.major() == dataMajor.get()
+                            : ServerCheck.supports(programs.major()))
+                    .findFirst();
+            if (installed.isEmpty() && dataMajor.orElse(FetchedPostgres.MAJOR) != FetchedPostgres.MAJOR) {
+                throw otherVersion(dataMajor.orElseThrow());
+            }
+            found = installed.isPresent()
+                    ? installed.get()
+                    : FetchedPostgres.in(
+                            FetchedPostgres.defaultCache(), System.getProperty("drover.maven", "mvn"), progress);
+        }
+        if (!ServerCheck.supports(found.major())) {
+            throw new IOException(found.folder() + " holds PostgreSQL " + found.major() + ", and Drover runs on "
+                    + ServerCheck.OLDEST_VERSION + " to " + ServerCheck.NEWEST_VERSION + ".");
+        }
+        if (dataMajor.orElse(found.major()) != found.major()) {
+            throw otherVersion(dataMajor.orElseThrow());
+        }
+        return found;
+    }
+
+    /** Starts the shards, making whatever is missing, and returns the home shard's URL. */
+    public DatabaseUrl start(PostgresBinaries postgres, Optional<Integer> shardCount) throws IOException {
+        List<String> names = folder.shardNames(shardCount, DEFAULT_SHARDS);
+        String password = folder.password();
+        progress.accept("PostgreSQL " + postgres.major() + " from " + postgres.folder() + ", data in " + folder);
+        Map<String, ShardAddress> shards = new LinkedHashMap<>();
+        for (String name : names) {
+            ShardAddress address = startServer(postgres, name, password);
+            shards.put(name, address);
+            progress.accept(name + ": " + address);
+        }
+        DatabaseUrl home = new DatabaseUrl(Objects.requireNonNull(shards.get(Installer.HOME_NAME)), SUPERUSER, password);
+        enrol(home, shards);
+        return home;
+    }
+
+    @Override
+    public synchronized void close() throws IOException {
+        closed = true;
+        for (PostgresServer server : servers.reversed()) {
+            server.close();
+        }
+        folder.close();
+    }
+
+    private synchronized ShardAddress startServer(PostgresBinaries postgres, String name, String password)
+            throws IOException {
+        if (closed) {
+            throw new IOException("stopped while starting");
+        }
+        PostgresServer server = new PostgresServer(postgres, folder.shard(name));
+        Optional<Integer> savedPort = folder.port(name);
+        if (!server.hasData() && savedPort.isPresent()) {
+            throw new IOException("the data of shard " + name + " is missing from " + folder.shard(name)
+                    + ". Put it back, or delete " + folder + " to start afresh.");
+        }
+        if (!server.hasData()) {
+            server.create(SUPERUSER, password);
+        }
+        server.awaitEarlierRun();
+        int port = savedPort.filter(PostgresServer::isFree).orElse(PostgresServer.freePort());
+        folder.savePort(name, port);
+        servers.add(server);
+        server.start(port, Map.of());
+        return new ShardAddress(PostgresServer.HOST, port, DATABASE);
+    }
+
+    private static void enrol(DatabaseUrl home, Map<String, ShardAddress> shards) {
+        if (!Installer.isInstalled(home)) {
+            Installer.install(home, Installer.HOME_NAME);
+        }
+        try (AdminSession catalog = AdminSession.open(home, 0)) {
+            shards.forEach((name, address) -> {
+                // Another program may have taken a shard's port since the last run.
+                if (catalog.column("UPDATE drover.shard SET port = ? WHERE name = ? RETURNING id", address.port(), name)
+                        .isEmpty()) {
+                    if (Installer.isInstalled(home.at(address))) {
+                        try (AdminSession unfinished = AdminSession.open(home.at(address), 0)) {
+                            Installer.removeFrom(unfinished);
+                        }
+                    }
+                    Installer.addShard(home, name, address);
+                }
+            });
+        }
+    }
+
+    private IOException otherVersion(int major) {
+        return new IOException("the data in " + folder + " is PostgreSQL " + major
+                + "'s. Name that version's programs with --pg-bin, or choose another --dir.");
+    }
+}
