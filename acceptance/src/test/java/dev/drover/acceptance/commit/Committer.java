@@ -11,12 +11,10 @@ import dev.drover.router.commit.Commit;
 import dev.drover.router.commit.Deadlocks;
 import dev.drover.router.commit.Recovery;
 import dev.drover.router.exec.ShardLink;
-import dev.drover.router.exec.ShardOids;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
 import dev.drover.router.login.ShardSecret;
 import dev.drover.router.login.Transport;
-import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.time.Duration;
@@ -31,7 +29,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A router cut down to its part in commits. It reaches each server through a tripwire; closing it is a crash. */
-final class Committer implements AutoCloseable, Pools.Registry, ShardLink.Holder {
+final class Committer implements AutoCloseable, Pools.Registry {
     final List<Deadlocks.Waiter> waiters = new CopyOnWriteArrayList<>();
     final Barrier barrier;
 
@@ -64,8 +62,7 @@ final class Committer implements AutoCloseable, Pools.Registry, ShardLink.Holder
 
     /** The clerk's transaction on one shard, after these statements. */
     ShardLink begin(Shard shard, String sql) {
-        ShardLink link = onLoop(() ->
-                        connect(shard, Ledger.CLERK).thenApply(backend -> new ShardLink(backend, this, backend::close)))
+        ShardLink link = onLoop(() -> connect(shard, Ledger.CLERK).thenApply(ShardLink::standalone))
                 .join();
         run(link, "BEGIN; " + sql).join();
         return link;
@@ -101,19 +98,6 @@ final class Committer implements AutoCloseable, Pools.Registry, ShardLink.Holder
     public CompletableFuture<Void> register(Shard shard, int pid) {
         return CompletableFuture.completedFuture(null);
     }
-
-    @Override
-    public ShardOids oids(Shard shard) {
-        return ShardOids.SAME;
-    }
-
-    @Override
-    public Object parseContext() {
-        return this;
-    }
-
-    @Override
-    public void notice(ByteBuf frame) {}
 
     @Override
     public void close() throws IOException {

@@ -6,8 +6,7 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Reply;
 import dev.drover.router.exec.Futures;
-import dev.drover.router.wire.FromServer;
-import io.netty.buffer.ByteBuf;
+import dev.drover.router.exec.ShardLink;
 import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -101,22 +100,8 @@ final class BarrierHold {
     }
 
     private CompletableFuture<?> lock(Backend backend) {
-        CompletableFuture<Backend> held = new CompletableFuture<>();
         locked.add(backend);
-        backend.query("BEGIN; LOCK drover.commit_barrier IN SHARE MODE", new Reply() {
-            @Override
-            public void accept(byte type, ByteBuf frame) {
-                if (type == FromServer.READY_FOR_QUERY) {
-                    held.complete(backend);
-                }
-            }
-
-            @Override
-            public void fail(SqlError error) {
-                held.completeExceptionally(error);
-            }
-        });
-        return held;
+        return ShardLink.standalone(backend).command("BEGIN; LOCK drover.commit_barrier IN SHARE MODE");
     }
 
     /** Whether no shard can have taken its lock back since {@link #lock}. */
