@@ -1,26 +1,14 @@
 package dev.drover.planner.route;
 
-import dev.drover.planner.placement.Keyspace;
-import dev.drover.planner.resolve.Binding;
-import dev.drover.planner.resolve.Outputs;
-import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
-import dev.drover.planner.schema.Relation;
-import dev.drover.planner.schema.Routine;
 import dev.drover.planner.sql.Command;
-import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
-import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Parser;
-import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Statement;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.List;
-import java.util.Objects;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** One statement, parsed, resolved and pruned: what a plan over several shards is made from. */
 public final class Analysis {
@@ -92,56 +80,6 @@ public final class Analysis {
      */
     public Need need(Expr.Call call) {
         return calls.need(call);
-    }
-
-    /** Whether a part of the statement itself may call a volatile function. */
-    public boolean isVolatile(Node node) {
-        return node.findAll(Expr.Call.class).stream().anyMatch(call -> {
-            List<Routine> routines = resolution.names().routines(call);
-            return routines.isEmpty() || routines.stream().anyMatch(r -> r.volatility() == Routine.Volatility.VOLATILE);
-        });
-    }
-
-    /** The key that a literal, a parameter or a cast of one stores in a distributed table; otherwise ALL. */
-    public KeyFilter storedKey(Expr value, Relation table) {
-        return pruning.storedKey(value, table);
-    }
-
-    /**
-     * Whether every row of a distributed table that can matter to one row of {@code table} has that row's key, in the
-     * same keyspace. Then each shard can run the statement for its own rows of that table.
-     *
-     * @param table a distributed table that the statement itself updates, deletes from or has in its FROM list
-     */
-    public boolean isColocatedWith(Range table) {
-        Relation relation = Objects.requireNonNull(table.relation());
-        KeyFilter key = new KeyFilter.Symbol(CodeSurvey.ROW, relation.keyspace().keyType());
-        Facts assumed = Facts.in(new Binding.Field(table, relation.keyIndex()), key);
-        return allWithin(Pruning.of(Inputs.ofClient(resolution, context), null, assumed), null, relation.keyspace(), key);
-    }
-
-    /**
-     * Whether the rows of a query with one key in an output column depend, among distributed tables, only on rows of
-     * that key in this keyspace. A shard that runs it then gets all the rows of its own keys, and maybe others.
-     */
-    public boolean isColocatedOn(Query query, int column, Keyspace keyspace) {
-        KeyFilter key = new KeyFilter.Symbol(CodeSurvey.ROW, keyspace.keyType());
-        Outputs outputs = resolution.outputs(query);
-        return outputs.complete()
-                && column < outputs.columns().size()
-                && allWithin(
-                        Pruning.ofOutput(Inputs.ofClient(resolution, context), query, column, key),
-                        statement() instanceof Dml dml ? resolution.range(dml.table()) : null,
-                        keyspace,
-                        key);
-    }
-
-    private boolean allWithin(Pruning anchored, @Nullable Range except, Keyspace keyspace, KeyFilter key) {
-        return resolution.withViews().stream()
-                .flatMap(part -> part.ranges().stream())
-                .filter(range -> !range.equals(except))
-                .flatMap(range -> anchored.footprint(range).parts().stream())
-                .allMatch(part -> part.keyspace().equals(keyspace) && part.keys().isWithin(key::equals));
     }
 
     Conduct conduct() {

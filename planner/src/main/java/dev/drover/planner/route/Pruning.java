@@ -20,14 +20,12 @@ import org.jspecify.annotations.Nullable;
  * same if each such table is replaced by any part of it that has at least those keys.
  */
 public final class Pruning {
-    private final Inputs inputs;
     private final Demand.Findings findings;
     private final @Nullable Keyspace scope;
     private final Set<Integer> doubtfulParameters;
     private boolean ignoredParameter;
 
     private Pruning(Inputs inputs, @Nullable Keyspace scope, Consumer<Demand> start) {
-        this.inputs = inputs;
         this.scope = scope;
         Effort effort = new Effort();
         Demand.Findings found = new Demand.Findings();
@@ -92,10 +90,6 @@ public final class Pruning {
     public boolean conflictsAcrossKeys(Dml dml) {
         Demand.Write write = findings.writes.get(dml);
         return write == null || write.conflictsAcrossKeys();
-    }
-
-    KeyFilter storedKey(Expr value, Relation table) {
-        return certain(WrittenKeys.asStored(inputs.key(value, table.keyspace().keyType()), table));
     }
 
     /** The keys that an argument of a call is among. */

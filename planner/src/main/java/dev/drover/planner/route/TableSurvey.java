@@ -3,6 +3,7 @@ package dev.drover.planner.route;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.DataType;
+import dev.drover.planner.schema.Distribution;
 import dev.drover.planner.schema.ForeignKey;
 import dev.drover.planner.schema.Operation;
 import dev.drover.planner.schema.Policy;
@@ -26,6 +27,8 @@ final class TableSurvey {
     private static final String DECLARE =
             "If it only touches reference tables and rows of the same key, say so with create_distributed_function.";
 
+    private static final String POLICY = "Let it read only reference tables and rows of the same key.";
+
     private final CodeSurvey code;
     private final Survey survey;
     private final Conduct conduct;
@@ -42,11 +45,7 @@ final class TableSurvey {
             if (policy.operations().contains(operation) && seen.add(List.of(table.name(), policy))) {
                 Stream.of(policy.usingSql(), policy.checkSql())
                         .filter(Objects::nonNull)
-                        .forEach(sql -> perRow(
-                                table,
-                                "policy " + policy.name(),
-                                code.expression(table, sql),
-                                "Let it read only reference tables and rows of the same key."));
+                        .forEach(sql -> perRow(table, "policy " + policy.name(), code.expression(table, sql), POLICY, table.distribution() instanceof Distribution.Local));
             }
         }
     }
@@ -176,8 +175,13 @@ final class TableSurvey {
         perRow(table, "rule " + rule.name(), actions, "Use a row trigger instead.");
     }
 
-    /** Code that runs for a row is on that row's shard, and so has the rows of the same key at hand. */
+    /** For code that a write sets off. Only a distributed table is written anywhere but on the home shard. */
     private void perRow(Relation table, String what, Conduct body, String wayOut) {
+        perRow(table, what, body, wayOut, !table.isDistributed());
+    }
+
+    /** Code that runs for a row is on that row's shard, and so has the rows of the same key at hand. */
+    private void perRow(Relation table, String what, Conduct body, String wayOut, boolean runsAtHome) {
         Footprint all = body.footprint();
         List<Footprint.Part> elsewhere = all.parts().stream()
                 .filter(part -> !table.isDistributed()
@@ -185,10 +189,8 @@ final class TableSurvey {
                         || !part.keys().isWithin(TableSurvey::isRowKey))
                 .toList();
         Footprint footprint = all.withParts(elsewhere).replace(leaf -> leaf instanceof KeyFilter.Symbol ? KeyFilter.ALL : leaf);
-        // An undistributed table is only ever written on the home shard, and so is a reference table.
-        boolean atHome = !table.isDistributed() && elsewhere.isEmpty() && !body.has(Conduct.Trait.CHANGES_SCHEMA)
-                && (!table.isReference() || !what.startsWith("policy"));
-        survey.runs(what + " on " + table, body, footprint, atHome ? null : wayOut);
+        boolean satisfied = runsAtHome && elsewhere.isEmpty() && !body.has(Conduct.Trait.CHANGES_SCHEMA);
+        survey.runs(what + " on " + table, body, footprint, satisfied ? null : wayOut);
     }
 
     private static boolean isRowKey(KeyFilter leaf) {

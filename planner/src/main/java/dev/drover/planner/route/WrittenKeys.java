@@ -69,7 +69,7 @@ final class WrittenKeys {
         return asStored(keys, target.relation());
     }
 
-    static KeyFilter asStored(KeyFilter keys, Relation table) {
+    private static KeyFilter asStored(KeyFilter keys, Relation table) {
         KeyReader reader = table.storedKeyReader();
         return reader.maxChars() == KeyReader.UNLIMITED
                 ? keys
