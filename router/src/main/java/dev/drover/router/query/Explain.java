@@ -45,6 +45,12 @@ public final class Explain {
                         "It joins the shards' plans as text or as JSON.",
                         "Use FORMAT TEXT or FORMAT JSON.");
             }
+            if (execution.source().parameterCount() > execution.parameters().count()) {
+                throw SqlError.refusal(
+                        "explain a statement over several shards without its parameters' values",
+                        "The values decide which shards it needs.",
+                        "Write values in their place, or use EXPLAIN EXECUTE.");
+            }
             Trace trace = new Trace(shardExplain(explain));
             Run run = new Run(execution, step, trace);
             long startedNanos = System.nanoTime();
@@ -60,12 +66,15 @@ public final class Explain {
     /** Runs {@code sql}, a whole EXPLAIN statement, on its one shard, and adds the shard's name to text or JSON. */
     public static CompletableFuture<RowSource> onShard(
             Execution execution, Shard shard, Access access, String sql, Utility.Explain explain) {
+        List<String> lines = new ArrayList<>();
+        RowSink sink = frame -> lines.add(Row.read(frame, execution.charset()).text(0));
+        // Only a simple query can have the unbound parameters of GENERIC_PLAN.
         return execution
                 .join(shard, access)
-                .thenCompose(link -> link.rows(Request.of(sql, execution.parameters(), Formats.TEXT)))
-                .thenApply(rows -> {
-                    List<String> lines = new ArrayList<>(
-                            rows.stream().map(row -> row.text(0)).toList());
+                .thenCompose(link -> execution.parameters().count() == 0
+                        ? link.command(sql, sink, true)
+                        : link.run(Request.of(sql, execution.parameters(), Formats.TEXT), sink))
+                .thenApply(outcome -> {
                     switch (format(explain)) {
                         case "text" -> lines.add("Shard: " + shard.name());
                         case "json" -> lines.replaceAll(json -> PlanReport.withShard(json, shard));

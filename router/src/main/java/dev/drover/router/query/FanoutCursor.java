@@ -51,6 +51,12 @@ public final class FanoutCursor {
      */
     public static CompletableFuture<Outcome> declareOn(
             Shard shard, Execution execution, Step step, Command.Declare declare, List<Column> columns) {
+        if (columns.isEmpty()) {
+            return CompletableFuture.failedFuture(SqlError.refusal(
+                    "keep a cursor over several shards that has no columns",
+                    "Its rows are kept as one array for each column.",
+                    "Select a constant."));
+        }
         return Futures.attempt(() -> new Run(execution, step, null)
                 .materialise(rows -> execution
                         .join(shard, Access.READ)

@@ -106,7 +106,8 @@ final class Intermediate {
                             "Where no temporary table can hold it, the limit is " + (MAX_CURSOR_BYTES >> 20) + " MB.")
                     .with(
                             SqlError.HINT,
-                            "Run the query outside a transaction block, as a role with the TEMPORARY privilege."));
+                            "Run the query outside a transaction block, without row locks or volatile functions, as a"
+                                    + " role with the TEMPORARY privilege."));
         }
         String prefix = name() + "_";
         int chunks = spool.chunks();
