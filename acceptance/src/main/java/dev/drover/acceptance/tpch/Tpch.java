@@ -38,7 +38,8 @@ public final class Tpch {
         }
         for (TpchTable<?> table : TpchTable.getTables()) {
             String copy = "COPY " + table.getTableName() + " FROM STDIN (DELIMITER '|')";
-            try (Writer out = new OutputStreamWriter(new PGCopyOutputStream(connection.unwrap(PGConnection.class), copy), UTF_8)) {
+            try (Writer out = new OutputStreamWriter(
+                    new PGCopyOutputStream(connection.unwrap(PGConnection.class), copy), UTF_8)) {
                 for (TpchEntity row : table.createGenerator(scale, 1, 1)) {
                     String line = row.toLine();
                     // The generator ends each field with the delimiter, the last one too.

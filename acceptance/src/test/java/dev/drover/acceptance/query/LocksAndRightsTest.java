@@ -1,0 +1,154 @@
+package dev.drover.acceptance.query;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestCluster;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class LocksAndRightsTest {
+    private static final int SHARDS = 3;
+    private static final int JOBS = 90;
+
+    private static TestCluster cluster;
+    private static Endpoint router;
+
+    @BeforeAll
+    static void start() throws Exception {
+        cluster = TestCluster.start(SHARDS);
+        router = cluster.router();
+        router.execute(
+                "CREATE TABLE jobs (id bigint PRIMARY KEY, done boolean NOT NULL DEFAULT false)",
+                "SELECT create_distributed_table('jobs', 'id')",
+                "INSERT INTO jobs SELECT generate_series(1, " + JOBS + ")");
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        cluster.close();
+    }
+
+    @BeforeEach
+    void reopenTheJobs() throws SQLException {
+        router.execute("UPDATE jobs SET done = false");
+    }
+
+    @Test
+    void aLimitLocksOnlyTheRowsReturned() throws SQLException {
+        try (Connection first = router.connect();
+                Connection second = router.connect()) {
+            first.setAutoCommit(false);
+            second.setAutoCommit(false);
+            String next = "SELECT id FROM jobs ORDER BY id LIMIT 3 FOR UPDATE SKIP LOCKED";
+
+            assertThat(Sql.column(first, next)).containsExactly("1", "2", "3");
+            assertThat(Sql.column(second, next)).containsExactly("4", "5", "6");
+            assertThat(router.column("SELECT id FROM jobs FOR UPDATE SKIP LOCKED"))
+                    .hasSize(JOBS - 6);
+            assertFails(router, "SELECT id FROM jobs ORDER BY id LIMIT 1 FOR UPDATE NOWAIT", "55P03");
+        }
+    }
+
+    @Test
+    void workersClaimEachJobOnce() throws Exception {
+        Callable<List<String>> worker = () -> {
+            List<String> claimed = new ArrayList<>();
+            try (Connection connection = router.connect()) {
+                connection.setAutoCommit(false);
+                List<String> batch;
+                do {
+                    batch = Sql.column(connection, "SELECT id FROM jobs WHERE NOT done LIMIT 2 FOR UPDATE SKIP LOCKED");
+                    for (String id : batch) {
+                        Sql.execute(connection, "UPDATE jobs SET done = true WHERE id = " + id);
+                    }
+                    connection.commit();
+                    claimed.addAll(batch);
+                } while (!batch.isEmpty());
+            }
+            return claimed;
+        };
+        List<String> claimed = new ArrayList<>();
+        try (ExecutorService workers = Executors.newVirtualThreadPerTaskExecutor()) {
+            for (Future<List<String>> result : workers.invokeAll(Collections.nCopies(6, worker))) {
+                claimed.addAll(result.get());
+            }
+        }
+        assertThat(claimed).hasSize(JOBS).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void aQueueWithoutAnOrderServesEveryShard() throws SQLException {
+        Set<String> served = new HashSet<>();
+        try (Connection connection = router.connect()) {
+            // A fair choice misses a shard in this many draws less than once in 10^10 runs.
+            for (int i = 0; i < 60; i++) {
+                served.addAll(Sql.column(connection, "SELECT id FROM jobs LIMIT 1 FOR UPDATE SKIP LOCKED"));
+            }
+        }
+        for (int shard = 0; shard < SHARDS; shard++) {
+            assertThat(cluster.shard(shard).column("SELECT id FROM jobs")).containsAnyElementsOf(served);
+        }
+    }
+
+    @Test
+    void aViewGivesNoRightThatPostgresWouldWithhold() throws SQLException {
+        router.execute(
+                "CREATE ROLE view_reader LOGIN PASSWORD 'reads views'",
+                "CREATE VIEW few AS SELECT id FROM jobs WHERE id <= 9",
+                "CREATE VIEW tally AS SELECT done, count(*) AS n FROM jobs GROUP BY done",
+                "GRANT SELECT ON few TO view_reader");
+        Endpoint reader = router.as("view_reader", "reads views");
+
+        assertThat(reader.value("SELECT sum(id) FROM few")).isEqualTo("45");
+        assertFails(reader, "SELECT count(*) FROM jobs", "42501");
+
+        router.execute("GRANT SELECT ON jobs TO view_reader", "GRANT SELECT (done) ON tally TO view_reader");
+        assertFails(reader, "SELECT n FROM tally", "42501");
+        assertThat(reader.column("SELECT done FROM tally")).containsExactly("f");
+
+        router.execute("ALTER TABLE jobs ENABLE ROW LEVEL SECURITY");
+        assertFails(reader, "SELECT done FROM tally", "0A000");
+        router.execute("ALTER VIEW tally SET (security_invoker = true)");
+        assertThat(reader.column("SELECT done FROM tally")).isEmpty();
+    }
+
+    @Test
+    void aFunctionThatIsPlannedThroughItsBodyStillNeedsExecute() throws SQLException {
+        router.execute(
+                "CREATE ROLE caller LOGIN PASSWORD 'calls functions'",
+                "CREATE TABLE marks (id bigint)",
+                "SELECT create_distributed_table('marks', 'id', colocate_with => 'jobs')",
+                "INSERT INTO marks SELECT generate_series(1, 20)",
+                "GRANT SELECT ON marks TO caller",
+                "CREATE FUNCTION above(n int) RETURNS bigint STRICT LANGUAGE sql RETURN (SELECT count(*) FROM marks WHERE id > n)");
+        Endpoint caller = router.as("caller", "calls functions");
+        assertThat(caller.value("SELECT above(5)")).isEqualTo("15");
+
+        router.execute("REVOKE EXECUTE ON FUNCTION above FROM PUBLIC");
+        assertFails(caller, "SELECT above(5)", "42501");
+        assertFails(caller, "SELECT * FROM above(5)", "42501");
+    }
+
+    private static void assertFails(Endpoint client, String query, String sqlState) {
+        assertThatExceptionOfType(SQLException.class)
+                .isThrownBy(() -> client.rows(query))
+                .extracting(SQLException::getSQLState)
+                .isEqualTo(sqlState);
+    }
+}

@@ -1,0 +1,142 @@
+-- Queries at the edge of what a shard may do alone, on the shop schema.
+
+-- case: pushdown-keys-that-may-be-null
+SELECT o.customer_id, count(*) FROM customers c LEFT JOIN orders o USING (customer_id) GROUP BY 1 ORDER BY 1;
+SELECT DISTINCT o.customer_id FROM customers c LEFT JOIN orders o USING (customer_id) ORDER BY 1;
+SELECT c.customer_id, count(*) OVER (PARTITION BY o.customer_id) FROM customers c LEFT JOIN orders o ON o.customer_id = c.customer_id AND o.order_id < 9 ORDER BY 1, 2;
+SELECT customer_id, status, count(*) FROM orders WHERE customer_id % 50 = 0 GROUP BY ROLLUP (customer_id, status) ORDER BY 1, 2;
+SELECT customer_id, count(*) FROM (SELECT customer_id, status FROM orders GROUP BY CUBE (customer_id, status)) s GROUP BY 1 ORDER BY 1;
+SELECT count(*) FROM customers c LEFT JOIN orders o USING (customer_id) WHERE o.customer_id NOT IN (SELECT customer_id FROM order_items WHERE order_id = 7);
+SELECT count(*) FROM customers WHERE customer_id NOT IN (SELECT o.customer_id FROM customers c LEFT JOIN orders o ON o.customer_id = c.customer_id AND o.customer_id <> 200 WHERE c.customer_id IN (3, 200));
+SELECT customer_id, customer_id IN (SELECT o.customer_id FROM customers c LEFT JOIN orders o USING (customer_id) WHERE c.customer_id IN (3, 200)) FROM customers ORDER BY 1;
+SELECT o.customer_id FROM customers c LEFT JOIN orders o USING (customer_id) WHERE c.customer_id > 185 UNION SELECT customer_id FROM customers WHERE customer_id < 5 ORDER BY 1;
+SELECT customer_id, count(*) FROM (SELECT * FROM customers WHERE tier = 1) c FULL JOIN (SELECT * FROM orders WHERE order_id < 50) o USING (customer_id) GROUP BY 1 ORDER BY 1;
+
+-- case: pushdown-joins
+SELECT count(*), count(i.order_id) FROM products p LEFT JOIN order_items i ON i.product_id = p.product_id AND i.order_id < 9;
+SELECT count(*), count(p.name) FROM order_items i RIGHT JOIN products p ON i.product_id = p.product_id AND i.order_id < 9;
+SELECT count(*) FROM orders o JOIN products p ON p.product_id = o.customer_id JOIN customers c ON c.customer_id = p.product_id;
+SELECT count(*) FROM customers c JOIN stock s ON s.product_id = c.customer_id;
+SELECT count(*) FROM orders o JOIN products p ON p.product_id = o.customer_id JOIN stock s ON s.product_id = p.product_id;
+SELECT i.order_id, i.line_no, s.on_hand FROM order_items i JOIN stock s USING (product_id) WHERE i.customer_id IN (7, 8) ORDER BY 1, 2;
+SELECT s.product_id, i.order_id FROM stock s LEFT JOIN order_items i ON i.product_id = s.product_id AND i.customer_id = 7 ORDER BY 1, 2;
+SELECT c.customer_id, s.on_hand FROM customers c LEFT JOIN stock s ON s.product_id = c.tier WHERE c.customer_id IN (4, 5, 6, 7) ORDER BY 1;
+SELECT count(*), count(s.on_hand), count(p.name) FROM customers c LEFT JOIN (stock s JOIN products p ON p.product_id = s.product_id AND p.price > 9) ON s.on_hand = c.customer_id;
+SELECT c.customer_id, x.n FROM customers c, LATERAL (SELECT count(*) AS n FROM orders o WHERE o.customer_id = c.customer_id) x ORDER BY 1;
+SELECT c.customer_id, x.order_id FROM customers c LEFT JOIN LATERAL (SELECT order_id FROM orders o WHERE o.order_id > c.customer_id * 10 ORDER BY 1 LIMIT 1) x ON true ORDER BY 1;
+SELECT count(*) FROM orders o, LATERAL (SELECT customer_id FROM customers WHERE customer_id = o.customer_id LIMIT 1) x WHERE x.customer_id = o.customer_id;
+SELECT t, count(*) FROM orders o, unnest(o.tags) t GROUP BY 1 ORDER BY 1;
+SELECT * FROM (SELECT customer_id AS product_id, tier FROM customers) c NATURAL JOIN stock ORDER BY 1;
+SELECT j.a, j.on_hand FROM (stock JOIN products USING (product_id)) j (a) ORDER BY 1;
+
+-- case: pushdown-partial-aggregates
+SELECT sum(quantity), sum(order_id), sum(unit_price), sum(quantity::smallint), sum(quantity::real), sum(quantity::float8), sum(unit_price::money), sum(quantity * interval '1 hour') FROM order_items;
+SELECT avg(quantity), avg(order_id), avg(unit_price), avg(quantity::smallint), avg((quantity + 16000000)::real), avg(quantity::float8), avg(quantity * interval '1 day') FROM order_items;
+SELECT avg(total), sum(total), count(total), min(note), bool_and(total > 0) FROM orders WHERE order_id < 0;
+SELECT 'all' AS label, count(*) FROM orders WHERE order_id < 0 GROUP BY 1;
+SELECT 1 FROM orders HAVING true;
+SELECT status, count(DISTINCT customer_id) FROM orders GROUP BY status ORDER BY 1;
+SELECT status, count(DISTINCT customer_id) FROM orders GROUP BY ROLLUP (status) ORDER BY 1;
+SELECT count(DISTINCT customer_id), count(DISTINCT note) FROM orders;
+SELECT count(*), count(DISTINCT status) FROM orders WHERE order_id < 0 GROUP BY GROUPING SETS ((), (status));
+SELECT status, note, grouping(status, note), count(DISTINCT customer_id), count(DISTINCT total), avg(total) FROM orders GROUP BY CUBE (status, note) ORDER BY 3, 1, 2;
+SELECT count(DISTINCT 100 / (order_id % 7)) FILTER (WHERE order_id % 7 <> 0), sum(order_id) FILTER (WHERE note IS NULL) FROM orders;
+SELECT status, sum(sum(total)) OVER (ORDER BY status), (SELECT count(*) FROM products WHERE name > status) FROM orders GROUP BY status ORDER BY 1;
+SELECT (order_id % 3) + 1, count(*) FROM orders GROUP BY order_id%3 ORDER BY 1;
+SELECT order_id % 3, count(*) FROM orders GROUP BY order_id % 3 ORDER BY order_id % 3;
+SELECT order_id % 4, count(*) FROM orders GROUP BY order_id % 4 ORDER BY order_id % 4;
+SELECT min(tags), max(tags), min(note COLLATE "C"), bit_or(order_id), bit_xor(order_id) FROM orders;
+SELECT status, (SELECT max(o.total) FROM products LIMIT 1) FROM orders o GROUP BY status ORDER BY 1;
+SELECT (SELECT max(on_hand) FROM stock WHERE product_id = tier), count(*) FROM customers GROUP BY 1 ORDER BY 1;
+SELECT s.on_hand, count(*), sum(i.quantity), avg(i.unit_price), max(i.order_id), count(DISTINCT i.line_no) FROM order_items i JOIN stock s USING (product_id) GROUP BY 1 ORDER BY 1;
+SELECT p.category, count(i.order_id), avg(i.quantity) FROM products p LEFT JOIN order_items i ON i.product_id = p.product_id AND i.order_id < 4 GROUP BY 1 ORDER BY 1;
+SELECT count(*) FROM stock s, orders o WHERE o.order_id < 0 GROUP BY s.on_hand;
+
+-- case: pushdown-columns-that-depend-on-a-key
+CREATE TABLE pd_doc (customer_id bigint, id int, body json, spot point, tags text[], PRIMARY KEY (customer_id, id));
+SELECT create_distributed_table('pd_doc', 'customer_id');
+INSERT INTO pd_doc SELECT n, n % 3, json_build_object('n', n), point(n, 1), CASE WHEN n > 2 THEN ARRAY['a', n::text] END FROM generate_series(1, 9) n;
+SELECT d.*, count(*) FROM pd_doc d JOIN stock s ON s.on_hand > d.id GROUP BY d.customer_id, d.id ORDER BY 1;
+SELECT d.*, count(*) FROM pd_doc d JOIN orders USING (customer_id) GROUP BY d.customer_id, d.id ORDER BY 1;
+SELECT d, (SELECT d.body ->> 'n' FROM stock LIMIT 1) FROM pd_doc d GROUP BY customer_id, id ORDER BY customer_id;
+DROP TABLE pd_doc;
+
+-- case: pushdown-subqueries
+SELECT order_id FROM orders o WHERE total > 1.9 * (SELECT avg(total) FROM orders WHERE status = o.status) ORDER BY 1;
+SELECT product_id, (SELECT count(*) + 1 FROM order_items i WHERE i.product_id = p.product_id AND order_id < 9), (SELECT sum(quantity) FROM order_items i WHERE p.product_id = i.product_id AND order_id < 9) FROM products p WHERE price > 5 ORDER BY 1;
+SELECT customer_id FROM customers c WHERE (SELECT count(*) FROM stock WHERE on_hand = c.tier) = 0 ORDER BY 1;
+SELECT name FROM products p WHERE NOT EXISTS (SELECT FROM order_items WHERE product_id = p.product_id AND order_id < 20) ORDER BY 1;
+SELECT count(*) FROM customers WHERE EXISTS (SELECT * FROM stock WHERE on_hand = 7) AND NOT EXISTS (SELECT count(*) FROM stock HAVING false);
+SELECT count(*) FROM orders WHERE (customer_id, order_id) IN (SELECT customer_id, order_id FROM order_items WHERE quantity = 1);
+SELECT count(*) FROM orders WHERE (customer_id, total) NOT IN (SELECT customer_id, nullif(quantity, 1) FROM order_items);
+SELECT count(*) FROM orders WHERE customer_id IN (SELECT customer_id FROM customers ORDER BY email LIMIT 9);
+SELECT customer_id, ARRAY(SELECT on_hand FROM stock ORDER BY product_id DESC LIMIT 5) FROM customers WHERE tier = 1 ORDER BY 1;
+SELECT count(DISTINCT r) FROM (SELECT (SELECT random()) AS r FROM orders) s;
+SELECT count(DISTINCT r) FROM orders, (SELECT gen_random_uuid() AS r) s;
+WITH once AS (SELECT gen_random_uuid() AS u FROM customers) SELECT count(*) FROM once a JOIN once b USING (u);
+WITH RECURSIVE hop AS (SELECT * FROM stock WHERE on_hand = 7 UNION ALL SELECT hop.* FROM hop JOIN stock s USING (product_id)) CYCLE product_id SET looped USING path SELECT * FROM hop ORDER BY 1, 3;
+WITH RECURSIVE dearer AS (SELECT price FROM products WHERE product_id = 1 UNION SELECT i.unit_price FROM dearer d JOIN order_items i ON i.unit_price > d.price + 30) SELECT * FROM dearer ORDER BY 1;
+SELECT array_agg(order_id) FROM (SELECT order_id FROM orders WHERE order_id < 30 ORDER BY total, order_id) s;
+SELECT NULL, '7' FROM customers WHERE tier = 1 UNION SELECT 1, 2 ORDER BY 1;
+-- expect-error: 21000
+SELECT (SELECT on_hand FROM stock) FROM customers;
+
+-- case: pushdown-limits
+SELECT DISTINCT status FROM orders ORDER BY status DESC LIMIT 2 OFFSET 1;
+SELECT DISTINCT ON (customer_id) customer_id, order_id FROM orders ORDER BY customer_id, total DESC, order_id LIMIT 7;
+SELECT (order_id, status), o FROM orders o ORDER BY total, order_id LIMIT 5;
+SELECT order_id, unnest(tags) FROM orders ORDER BY 1, 2 LIMIT 7;
+SELECT order_id FROM orders ORDER BY order_id USING > LIMIT (SELECT count(*) FROM stock) OFFSET NULL;
+SELECT order_id FROM orders ORDER BY (order_id) DESC NULLS LAST LIMIT 2.6 OFFSET '3';
+SELECT order_id, row_number() OVER (ORDER BY total, order_id) FROM orders ORDER BY 1 LIMIT 5;
+SELECT FROM orders LIMIT 3;
+-- expect-error: 2201W
+SELECT order_id FROM orders ORDER BY 1 LIMIT -1;
+-- expect-error: 2201X
+SELECT order_id FROM orders ORDER BY 1 LIMIT 1 OFFSET -5;
+
+-- case: pushdown-rows-and-system-columns
+SELECT to_json(s) FROM (SELECT customer_id, tier FROM customers) s ORDER BY s.customer_id LIMIT 4;
+SELECT json_agg(s ORDER BY product_id), count(s.*), max(ROW(s.*)::text) FROM stock s;
+SELECT s, c.customer_id FROM customers c LEFT JOIN stock s ON s.product_id = c.customer_id * 9 ORDER BY 2 LIMIT 9;
+SELECT (s).* FROM stock s ORDER BY 2, 1;
+SELECT tableoid::regclass::text, count(*), count(ctid), count(xmin) FROM orders GROUP BY 1;
+SELECT * FROM (SELECT * FROM stock a JOIN stock b ON a.on_hand = b.product_id) s ORDER BY 1;
+TABLE stock ORDER BY on_hand, product_id LIMIT 4;
+SELECT count(*) FROM orders TABLESAMPLE bernoulli (100) WHERE NOT"status"='paid';
+
+-- case: pushdown-undistributed-and-temporary-tables
+CREATE TABLE pd_pick (name text PRIMARY KEY, status text);
+INSERT INTO pd_pick VALUES ('a', 'paid'), ('b', 'pending');
+SELECT count(*) FROM pd_pick p JOIN orders o USING (status) WHERE p.name = 'a';
+SELECT p.name, count(*) FROM pd_pick p JOIN orders o USING (status) GROUP BY p.name ORDER BY 1;
+SELECT count(*) FROM orders WHERE status IN (SELECT status FROM pd_pick);
+DROP TABLE pd_pick;
+CREATE TEMP TABLE pd_ids (order_id bigint, flag bool);
+INSERT INTO pd_ids VALUES (3, true), (4, false), (5, true);
+SELECT * FROM pd_ids t JOIN orders o ON o.order_id = t.order_id WHERE flag ORDER BY 1;
+SELECT total FROM orders JOIN pd_ids USING (order_id) ORDER BY order_id;
+SELECT total FROM orders WHERE order_id IN (SELECT t.order_id FROM pd_ids t) ORDER BY 1;
+DROP TABLE pd_ids;
+
+-- case: pushdown-sql-functions
+CREATE FUNCTION pd_spent(who bigint) RETURNS numeric STABLE STRICT LANGUAGE sql AS $$ SELECT coalesce(sum(total), 0) FROM orders WHERE customer_id = who $$;
+CREATE FUNCTION pd_count(text) RETURNS int LANGUAGE sql RETURN (SELECT count(*) FROM orders WHERE status = $1);
+CREATE FUNCTION pd_top(n int) RETURNS TABLE (id bigint, amount float8) LANGUAGE sql AS $$ SELECT order_id, total FROM orders ORDER BY total, order_id LIMIT n $$;
+CREATE FUNCTION pd_low(level int) RETURNS stock LANGUAGE sql AS $$ SELECT * FROM stock WHERE on_hand < pd_low.level ORDER BY product_id $$;
+SELECT customer_id, pd_spent(customer_id), pd_spent(tier) FROM customers ORDER BY 1 LIMIT 9;
+SELECT pd_count('paid'), pd_count(NULL);
+SELECT pd_count(status), count(*) FROM orders GROUP BY pd_count(status) ORDER BY 1;
+SELECT * FROM pd_top(3) ORDER BY amount, id;
+SELECT * FROM pd_low(3) UNION ALL SELECT * FROM pd_low(-1) ORDER BY 1;
+DROP FUNCTION pd_spent, pd_count, pd_top, pd_low;
+
+-- case: pushdown-locks
+BEGIN;
+SELECT order_id FROM orders WHERE status = 'paid' ORDER BY total, order_id LIMIT 4 OFFSET 2 FOR UPDATE;
+SELECT i.order_id, p.name FROM order_items i JOIN products p USING (product_id) ORDER BY i.order_id DESC, line_no LIMIT 5 FOR UPDATE OF i NOWAIT;
+SELECT product_id FROM stock WHERE on_hand > (SELECT avg(on_hand) FROM stock) ORDER BY 1 LIMIT 3 FOR SHARE;
+WITH job AS (SELECT product_id FROM stock ORDER BY on_hand, 1 LIMIT 2 FOR UPDATE SKIP LOCKED) SELECT * FROM job ORDER BY 1;
+SELECT product_id FROM stock ORDER BY 1 LIMIT 0 FOR UPDATE;
+SELECT product_id FROM stock ORDER BY 1 LIMIT 500 FOR KEY SHARE;
+ROLLBACK;
