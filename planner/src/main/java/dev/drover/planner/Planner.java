@@ -24,7 +24,11 @@ public final class Planner {
     private final Cache<Key, Plan> plans;
 
     /** A shape's first plan is kept without pins, and tells which literals set the others apart. */
-    private record Key(Shape shape, boolean standardStrings, PlanContext context, @Nullable Pins pins) {
+    private record Key(
+            Shape shape,
+            boolean standardStrings,
+            PlanContext context,
+            @Nullable Pins pins) {
         Key(Source source, PlanContext context, @Nullable Pins pins) {
             this(source.shape(), source.standardConformingStrings(), context, pins);
         }
@@ -37,7 +41,8 @@ public final class Planner {
     public Planner(long cacheBytes) {
         plans = Caffeine.newBuilder()
                 .maximumWeight(cacheBytes)
-                .weigher((Key key, Plan plan) -> BYTES_PER_PLAN + BYTES_PER_CHAR * plan.source().text().length())
+                .weigher((Key key, Plan plan) ->
+                        BYTES_PER_PLAN + BYTES_PER_CHAR * plan.source().text().length())
                 .executor(Runnable::run)
                 .build();
     }

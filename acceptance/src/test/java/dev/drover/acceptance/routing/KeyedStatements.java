@@ -18,14 +18,18 @@ final class KeyedStatements {
         aliases = 0;
         favorite = pick("1", "2", "42");
         return switch (random.nextInt(12)) {
-            case 0 -> "DELETE FROM b t USING " + relation(1, List.of()) + " u WHERE " + condition(List.of("t", "u"), 1)
-                    + " AND " + condition(List.of("t", "u"), 0) + " RETURNING t.k, t.v";
-            case 1 -> "UPDATE b t SET v = -1 WHERE " + condition(List.of("t"), 2) + " AND " + condition(List.of("t"), 1)
-                    + " RETURNING t.k";
-            case 2 -> "WITH c AS (" + select(1, List.of()) + ") SELECT x.k, y.v FROM c x " + joinKind() + " c y ON "
-                    + condition(List.of("x", "y"), 0) + " WHERE " + condition(List.of("x", "y"), 0);
-            case 3 -> "MERGE INTO b t USING (SELECT DISTINCT k, 7 AS v FROM (" + select(0, List.of()) + ") s) u ON t.k = u.k "
-                    + pick("", "AND t.k = " + key()) + " WHEN MATCHED THEN UPDATE SET v = -1";
+            case 0 ->
+                "DELETE FROM b t USING " + relation(1, List.of()) + " u WHERE " + condition(List.of("t", "u"), 1)
+                        + " AND " + condition(List.of("t", "u"), 0) + " RETURNING t.k, t.v";
+            case 1 ->
+                "UPDATE b t SET v = -1 WHERE " + condition(List.of("t"), 2) + " AND " + condition(List.of("t"), 1)
+                        + " RETURNING t.k";
+            case 2 ->
+                "WITH c AS (" + select(1, List.of()) + ") SELECT x.k, y.v FROM c x " + joinKind() + " c y ON "
+                        + condition(List.of("x", "y"), 0) + " WHERE " + condition(List.of("x", "y"), 0);
+            case 3 ->
+                "MERGE INTO b t USING (SELECT DISTINCT k, 7 AS v FROM (" + select(0, List.of()) + ") s) u ON t.k = u.k "
+                        + pick("", "AND t.k = " + key()) + " WHEN MATCHED THEN UPDATE SET v = -1";
             default -> select(2, List.of());
         };
     }
@@ -40,15 +44,18 @@ final class KeyedStatements {
         String k = column(own);
         String v = column(own);
         return switch (random.nextInt(14)) {
-            case 0 -> "SELECT " + k + " AS k, count(*) AS v" + rest + " GROUP BY " + pick(k, "ROLLUP (" + k + ")")
-                    + pick("", " HAVING " + k + " = " + key());
-            case 1 -> "SELECT " + k + " AS k, count(*) OVER (" + pick("", "PARTITION BY " + k, "PARTITION BY " + v)
-                    + ") AS v" + rest;
+            case 0 ->
+                "SELECT " + k + " AS k, count(*) AS v" + rest + " GROUP BY " + pick(k, "ROLLUP (" + k + ")")
+                        + pick("", " HAVING " + k + " = " + key());
+            case 1 ->
+                "SELECT " + k + " AS k, count(*) OVER (" + pick("", "PARTITION BY " + k, "PARTITION BY " + v) + ") AS v"
+                        + rest;
             case 2 -> "SELECT " + k + " AS k, " + v + " AS v" + rest + " ORDER BY 1, 2 LIMIT 2";
             case 3 -> "SELECT DISTINCT ON (1) " + k + " AS k, " + v + " AS v" + rest + " ORDER BY 1, 2";
             case 4 -> "SELECT DISTINCT ON (2) " + k + " AS k, " + v + " AS v" + rest + " ORDER BY 2, 1";
-            case 5 -> "SELECT " + k + " AS k, " + v + " AS v" + rest + pick(" UNION ", " EXCEPT ALL ", " INTERSECT ") + "("
-                    + select(0, outer) + ")";
+            case 5 ->
+                "SELECT " + k + " AS k, " + v + " AS v" + rest + pick(" UNION ", " EXCEPT ALL ", " INTERSECT ") + "("
+                        + select(0, outer) + ")";
             case 6 -> "SELECT " + k + " AS k, (SELECT count(*) FROM (" + select(0, visible) + ") s) AS v" + rest;
             case 7 -> "SELECT " + (outer.isEmpty() ? key() : column(outer)) + " AS k, count(*) AS v" + rest;
             default -> "SELECT " + k + " AS k, " + v + " AS v" + rest;
@@ -78,7 +85,8 @@ final class KeyedStatements {
             own.add(merged);
             return "(" + left + " " + kind + " " + right + " USING (k, v) AS " + merged + ")";
         }
-        String on = leftKey + " = " + column(rightSide) + (random.nextInt(3) == 0 ? " AND " + condition(inside, 0) : "");
+        String on =
+                leftKey + " = " + column(rightSide) + (random.nextInt(3) == 0 ? " AND " + condition(inside, 0) : "");
         return "(" + left + " " + kind + " " + right + " ON " + on + ")";
     }
 
@@ -101,7 +109,8 @@ final class KeyedStatements {
             case 4 -> "(" + condition(visible, 0) + " OR " + condition(visible, 0) + ")";
             case 5 -> pick(column + " IS NULL", "NOT " + column + " = " + key(), column + " BETWEEN 1 AND " + key());
             case 11, 12 -> pick("", "", "NOT ") + "EXISTS (" + select(depth - 1, visible) + ")";
-            case 13, 14 -> column + pick(" IN", " IN", " NOT IN") + " (SELECT k FROM (" + select(depth - 1, visible) + ") s)";
+            case 13, 14 ->
+                column + pick(" IN", " IN", " NOT IN") + " (SELECT k FROM (" + select(depth - 1, visible) + ") s)";
             case 15 -> column + " = (SELECT k FROM (" + select(depth - 1, visible) + ") s ORDER BY 1 LIMIT 1)";
             default -> column + " = " + key();
         };

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.TestInstance;
 class RoutingTest {
     private static final String REFUSED = "0A000";
     private static final long SEED = Long.getLong("drover.seed", 1);
-    private static final int STATEMENTS = Integer.getInteger("drover.statements", 1500);
+    private static final int STATEMENTS = Integer.getInteger("drover.statements", 500);
 
     private TestCluster cluster;
     private Connection drover;

@@ -42,7 +42,8 @@ CREATE FUNCTION entries_of(who bigint) RETURNS bigint STABLE
 BEGIN ATOMIC
     SELECT count(*) FROM entry WHERE account = who;
 END;
-CREATE FUNCTION fee() RETURNS int LANGUAGE sql STABLE AS $$ SELECT value FROM setting WHERE name = 'fee' $$;
+CREATE FUNCTION fee() RETURNS int LANGUAGE sql STABLE SET search_path = ''
+AS $$ SELECT value FROM public.setting WHERE name = 'fee' $$;
 CREATE FUNCTION wipe() RETURNS void LANGUAGE plpgsql AS $$ BEGIN UPDATE account SET balance = 0; END $$;
 CREATE FUNCTION rows_of(tab text, who bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE

@@ -42,12 +42,11 @@ public enum KeyType {
 
     /** SQL for the slot of a key, given as SQL. It is null for a null key. */
     public String slotSql(String key) {
-        String hash =
-                switch (this) {
-                    case INTEGER -> "hashint8extended";
-                    case UUID -> "uuid_hash_extended";
-                    case TEXT -> "hashtextextended";
-                };
+        String hash = switch (this) {
+            case INTEGER -> "hashint8extended";
+            case UUID -> "uuid_hash_extended";
+            case TEXT -> "hashtextextended";
+        };
         return "(pg_catalog." + hash + "((" + key + ")::" + sqlType() + ", " + Slots.SEED + ") OPERATOR(pg_catalog.&) "
                 + (Slots.COUNT - 1) + ")";
     }

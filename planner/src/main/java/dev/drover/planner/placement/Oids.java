@@ -1,7 +1,5 @@
 package dev.drover.planner.placement;
 
-import java.util.UUID;
-
 /** The built-in types that the planner knows by OID, which is the same on every server. */
 public final class Oids {
     /** A parameter whose type the client left to PostgreSQL. */

@@ -45,7 +45,8 @@ public final class ShardMap {
     /** Owners for a new keyspace: an equal run of slots for each shard. */
     public static int[] spreadEvenly(List<Shard> shards) {
         int[] ids = new int[Slots.COUNT];
-        Arrays.setAll(ids, slot -> shards.get(slot * shards.size() / Slots.COUNT).id());
+        Arrays.setAll(
+                ids, slot -> shards.get(slot * shards.size() / Slots.COUNT).id());
         return ids;
     }
 

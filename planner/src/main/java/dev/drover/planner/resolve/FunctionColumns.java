@@ -58,8 +58,10 @@ final class FunctionColumns {
         } else if (alone && !routines.isEmpty() && routines.stream().allMatch(FunctionColumns::needsDefinitions)) {
             names.addAll(alias != null && item.definedColumns().isEmpty() ? alias.columns() : item.definedColumns());
         } else {
-            List<List<String>> choices =
-                    routines.stream().map(r -> columns(r.result(), scalar)).distinct().toList();
+            List<List<String>> choices = routines.stream()
+                    .map(r -> columns(r.result(), scalar))
+                    .distinct()
+                    .toList();
             boolean known = choices.size() == 1 && !choices.getFirst().isEmpty();
             names.addAll(known ? choices.getFirst() : List.of(scalar));
             complete &= known;
@@ -67,7 +69,8 @@ final class FunctionColumns {
     }
 
     private static boolean needsDefinitions(Routine routine) {
-        return routine.result().typeOid() == RECORD && routine.result().columns().isEmpty();
+        return routine.result().typeOid() == RECORD
+                && routine.result().columns().isEmpty();
     }
 
     /** Empty if they aren't known. */
@@ -82,7 +85,8 @@ final class FunctionColumns {
             return (relation != null ? relation.columns() : type.fields())
                     .stream().map(Column::name).toList();
         }
-        List<String> declared = result.columns().stream().map(Routine.Parameter::name).toList();
+        List<String> declared =
+                result.columns().stream().map(Routine.Parameter::name).toList();
         if (result.typeOid() == RECORD) {
             return IntStream.range(0, declared.size())
                     .mapToObj(i -> declared.get(i).isEmpty() ? "column" + (i + 1) : declared.get(i))
@@ -103,9 +107,11 @@ final class FunctionColumns {
             }
             case Expr.Array list -> list.elements().stream().allMatch(Expr.Literal.class::isInstance);
             case Expr.Column column -> {
-                if (resolution.binding(column) instanceof Binding.Field field && field.range().relation() != null) {
+                if (resolution.binding(column) instanceof Binding.Field field
+                        && field.range().relation() != null) {
                     Column stored = field.range().relation().columns().get(field.index());
-                    yield DataType.isFixedOid(stored.typeOid()) && stored.typeSql().endsWith("[]");
+                    yield DataType.isFixedOid(stored.typeOid())
+                            && stored.typeSql().endsWith("[]");
                 }
                 yield false;
             }

@@ -74,7 +74,8 @@ public final class Names {
     public List<Routine> routines(Expr.Call call) {
         List<Routine> named = call.syntax() == Expr.Call.Syntax.PLAIN
                 ? routines(call.name())
-                : schema.routines(new QualifiedName(Schema.PG_CATALOG, call.name().name()));
+                : schema.routines(
+                        new QualifiedName(Schema.PG_CATALOG, call.name().name()));
         int count = call.args().size() + (call.withinGroup() ? call.orderBy().size() : 0);
         List<Routine> fitting = named.stream().filter(r -> r.accepts(count)).toList();
         return fitting.isEmpty() ? named : fitting;

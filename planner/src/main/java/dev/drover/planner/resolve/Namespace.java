@@ -48,7 +48,8 @@ record Namespace(@Nullable Namespace outer, List<Entry> entries, Map<String, Par
     }
 
     Namespace with(List<Entry> more) {
-        return new Namespace(outer, Stream.concat(entries.stream(), more.stream()).toList(), ctes);
+        return new Namespace(
+                outer, Stream.concat(entries.stream(), more.stream()).toList(), ctes);
     }
 
     Namespace withCte(Part.Cte cte) {

@@ -119,7 +119,9 @@ final class Resolver {
                         IntStream.rangeClosed(1, first.size())
                                 .mapToObj(i -> new Outputs.Output("column" + i, null, Binding.UNKNOWN))
                                 .toList(),
-                        values.rows().stream().flatMap(row -> row.values().stream()).noneMatch(Resolver::expands));
+                        values.rows().stream()
+                                .flatMap(row -> row.values().stream())
+                                .noneMatch(Resolver::expands));
                 names = level.with(List.of(new Namespace.Entry(null, outputs, true)));
             }
             case Query.SetOperation operation -> {
@@ -280,7 +282,12 @@ final class Resolver {
         if (relation == null || origin == null) {
             return add(table, name, new Range.Unlisted(resolution.names().isTemporary(table.name())), List.of(), false);
         }
-        return add(table, name, origin, relation.columns().stream().map(Column::name).toList(), true);
+        return add(
+                table,
+                name,
+                origin,
+                relation.columns().stream().map(Column::name).toList(),
+                true);
     }
 
     private Range.@Nullable Origin origin(Relation relation) {
@@ -294,7 +301,8 @@ final class Resolver {
 
     /** The system's views describe the server that runs them, whatever they are defined by. */
     private static boolean isSystem(Relation relation) {
-        return Set.of(Schema.PG_CATALOG, "information_schema", "drover").contains(relation.name().schema());
+        return Set.of(Schema.PG_CATALOG, "information_schema", "drover")
+                .contains(relation.name().schema());
     }
 
     private List<Namespace.Entry> join(FromItem.Join join, Namespace lateral) {
@@ -310,7 +318,9 @@ final class Resolver {
                     .mapToObj(i -> new Outputs.Output(
                             range.columns().get(i),
                             null,
-                            placed && i < columns.columns().size() ? columns.columns().get(i).binding() : Binding.UNKNOWN))
+                            placed && i < columns.columns().size()
+                                    ? columns.columns().get(i).binding()
+                                    : Binding.UNKNOWN))
                     .toList();
             return List.of(new Namespace.Entry(range, new Outputs(aliased, columns.complete()), true));
         }
@@ -318,7 +328,8 @@ final class Resolver {
         both.entries().stream().filter(entry -> entry.range() != null).forEach(e -> entries.add(e.qualifiedOnly()));
         if (join.usingAlias() != null) {
             Range range = new Range(join, join.usingAlias(), new Range.Joined(), join.using(), true);
-            Outputs merged = new Outputs(columns.columns().subList(0, join.using().size()), true);
+            Outputs merged =
+                    new Outputs(columns.columns().subList(0, join.using().size()), true);
             entries.add(new Namespace.Entry(range, merged, false));
         }
         entries.add(new Namespace.Entry(null, columns, true));
@@ -331,18 +342,25 @@ final class Resolver {
             return Outputs.UNKNOWN;
         }
         List<String> shared = join.natural()
-                ? left.columns().names().stream().filter(right.columns().names()::contains).toList()
+                ? left.columns().names().stream()
+                        .filter(right.columns().names()::contains)
+                        .toList()
                 : join.using();
         List<Binding.Merged> merged = shared.stream()
                 .map(name -> new Binding.Merged(
-                        join.kind(), name, Namespace.findIn(List.of(left), name), Namespace.findIn(List.of(right), name)))
+                        join.kind(),
+                        name,
+                        Namespace.findIn(List.of(left), name),
+                        Namespace.findIn(List.of(right), name)))
                 .toList();
         resolution.merged.put(join, merged);
         Stream<Outputs.Output> rest = Stream.of(left, right)
                 .flatMap(side -> side.columns().columns().stream())
                 .filter(column -> !shared.contains(column.name()));
         return new Outputs(
-                Stream.concat(merged.stream().map(m -> new Outputs.Output(m.name(), null, m)), rest).toList(), complete);
+                Stream.concat(merged.stream().map(m -> new Outputs.Output(m.name(), null, m)), rest)
+                        .toList(),
+                complete);
     }
 
     private Range add(FromItem item, String name, Range.Origin origin, List<String> columns, boolean complete) {

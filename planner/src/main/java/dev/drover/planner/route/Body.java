@@ -66,7 +66,7 @@ final class Body {
 
     boolean assigns(String record, String field) {
         return assigned.stream()
-                        .anyMatch(path -> path.getLast().equals(record) || (path.contains(record) && path.contains(field)));
+                .anyMatch(path -> path.getLast().equals(record) || (path.contains(record) && path.contains(field)));
     }
 
     private void statement() {
@@ -144,7 +144,17 @@ final class Body {
         if (find(over, 0, "..") < over.size()) {
             split(over, "..", "by").forEach(this::expression);
         } else if (!over.isEmpty()
-                && isAny(over.getFirst(), "select", "with", "values", "table", "insert", "update", "delete", "merge", "execute")) {
+                && isAny(
+                        over.getFirst(),
+                        "select",
+                        "with",
+                        "values",
+                        "table",
+                        "insert",
+                        "update",
+                        "delete",
+                        "merge",
+                        "execute")) {
             query(over);
         } else {
             expression(over);
@@ -232,7 +242,8 @@ final class Body {
         return head < sql.size()
                 && sql.get(head).kind() == Token.Kind.STRING
                 && DEFINITION.matcher(parts.getFirst()).lookingAt()
-                && parts.stream().noneMatch(part -> MORE_THAN_DEFINITION.matcher(part).find());
+                && parts.stream()
+                        .noneMatch(part -> MORE_THAN_DEFINITION.matcher(part).find());
     }
 
     private static int endOfTargets(List<Token> query, int start) {
@@ -298,6 +309,8 @@ final class Body {
     }
 
     private String textOf(List<Token> run) {
-        return run.isEmpty() ? "" : text.substring(run.getFirst().start(), run.getLast().end());
+        return run.isEmpty()
+                ? ""
+                : text.substring(run.getFirst().start(), run.getLast().end());
     }
 }

@@ -22,11 +22,13 @@ final class BuiltIns {
             + "|encoding_to_char|char_to_encoding|sleep.*)");
 
     /** Each shard has a true answer of its own, and a client that names no table means the home shard's. */
-    private static final Pattern HOME_BY_DEFAULT = Pattern.compile("pg_(backend_pid|has_role|get_serial_sequence"
-            + "|current_xact_id.*|is_in_recovery)|txid_current(_if_assigned)?|has_.*_privilege|to_reg.*|format_type"
-            + "|(obj|col|shobj)_description|inet_(server|client)_.*|current_(database|schemas?)|version|currval|lastval");
+    private static final Pattern HOME_BY_DEFAULT = Pattern.compile(
+            "pg_(backend_pid|has_role|get_serial_sequence"
+                    + "|current_xact_id.*|is_in_recovery)|txid_current(_if_assigned)?|has_.*_privilege|to_reg.*|format_type"
+                    + "|(obj|col|shobj)_description|inet_(server|client)_.*|current_(database|schemas?)|version|currval|lastval");
 
-    private static final Pattern HOME = Pattern.compile("pg_.*|txid_.*|lo_.*|loread|lowrite|setval|nextval|brin_.*|gin_clean.*");
+    private static final Pattern HOME =
+            Pattern.compile("pg_.*|txid_.*|lo_.*|loread|lowrite|setval|nextval|brin_.*|gin_clean.*");
 
     private static final Pattern ADVISORY = Pattern.compile("pg_(try_)?advisory_.*");
 
@@ -50,7 +52,9 @@ final class BuiltIns {
 
     static Effects.@Nullable Kind effect(String name) {
         if (ADVISORY.matcher(name).matches()) {
-            return name.contains("_xact_") ? Effects.Kind.TRANSACTION_ADVISORY_LOCK : Effects.Kind.SESSION_ADVISORY_LOCK;
+            return name.contains("_xact_")
+                    ? Effects.Kind.TRANSACTION_ADVISORY_LOCK
+                    : Effects.Kind.SESSION_ADVISORY_LOCK;
         }
         return switch (name) {
             case "pg_notify" -> Effects.Kind.NOTIFY;

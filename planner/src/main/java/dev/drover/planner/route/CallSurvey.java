@@ -46,7 +46,8 @@ final class CallSurvey {
             case Expr.Operator operator -> operator(names, operator.schema(), operator.name());
             case Expr.AnyArray any -> operator(names, any.schema(), any.operator());
             case Expr.AnyQuery any -> operator(names, any.schema(), any.operator());
-            case Expr.Cast cast when cast.type().name().name().startsWith("reg") -> {
+            case Expr.Cast cast
+            when cast.type().name().name().startsWith("reg") -> {
                 conduct.needs(Footprint.HOME_BY_DEFAULT);
                 conduct.add(Conduct.Trait.IMPURE);
             }
@@ -60,14 +61,18 @@ final class CallSurvey {
 
     private void operator(Names names, @Nullable String qualifier, String symbol) {
         for (Operator operator : names.operators(qualifier, symbol)) {
-            code.schema().routines(operator.function()).forEach(function -> unseenArguments(function, "operator " + symbol));
+            code.schema()
+                    .routines(operator.function())
+                    .forEach(function -> unseenArguments(function, "operator " + symbol));
         }
     }
 
     /** {@code row.name} calls a function if the row has no such field. */
     private void asField(Names names, Span span, String name) {
         for (Routine function : names.routines(new Name(span, List.of(name)))) {
-            if (function.accepts(1) && !function.parameters().isEmpty() && !DataType.isFixedOid(function.parameters().getFirst().typeOid())) {
+            if (function.accepts(1)
+                    && !function.parameters().isEmpty()
+                    && !DataType.isFixedOid(function.parameters().getFirst().typeOid())) {
                 unseenArguments(function, "function " + function.name());
             }
         }
@@ -76,7 +81,11 @@ final class CallSurvey {
     private void unseenArguments(Routine function, String what) {
         Conduct body = code.routine(function, survey.callerNames(), null);
         volatility(function);
-        survey.runs(what, body, body.footprint().replace(leaf -> leaf instanceof KeyFilter.Symbol ? KeyFilter.ALL : leaf), ONE_KEY);
+        survey.runs(
+                what,
+                body,
+                body.footprint().replace(leaf -> leaf instanceof KeyFilter.Symbol ? KeyFilter.ALL : leaf),
+                ONE_KEY);
     }
 
     private void call(Expr.Call call, Inputs inputs, boolean movable) {
@@ -103,7 +112,8 @@ final class CallSurvey {
             Conduct body = code.routine(routine, survey.callerNames(), null);
             Footprint footprint = body.footprint().replace(leaf -> argument(call, routine, leaf));
             boolean reads = !body.has(Conduct.Trait.WRITES) && !body.has(Conduct.Trait.UNREADABLE);
-            boolean inlinable = routine.code() != null && routine.code().language().equals("sql");
+            boolean inlinable =
+                    routine.code() != null && routine.code().language().equals("sql");
             boolean moves = movable && reads && (inlinable || footprint.parts().isEmpty());
             note(call, footprint);
             String kind = routine.kind() == Routine.Kind.PROCEDURE ? "procedure " : "function ";
@@ -116,7 +126,8 @@ final class CallSurvey {
     }
 
     private static boolean isDrovers(Routine routine) {
-        return routine.name().schema().equals("drover") && !List.of("uuidv7", "exact_text").contains(routine.name().name());
+        return routine.name().schema().equals("drover")
+                && !List.of("uuidv7", "exact_text").contains(routine.name().name());
     }
 
     private void catalogCall(Expr.Call call, List<Routine> routines) {
@@ -149,7 +160,8 @@ final class CallSurvey {
         }
         int index = Integer.parseInt(symbol.name().substring(1)) - 1;
         // The OUT parameters of a procedure have arguments too, which may come first.
-        boolean shifted = routine.kind() == Routine.Kind.PROCEDURE && call.args().size() > routine.parameters().size();
+        boolean shifted = routine.kind() == Routine.Kind.PROCEDURE
+                && call.args().size() > routine.parameters().size();
         Expr argument = null;
         for (int i = 0; i < call.args().size(); i++) {
             if (call.args().get(i) instanceof Expr.NamedArg named) {
@@ -164,7 +176,8 @@ final class CallSurvey {
     /** Whether the placeholders for OUT parameters, written as NULL by custom, are exactly the last arguments. */
     private static boolean isAfterInputs(Expr.Call call, Routine routine) {
         return IntStream.range(0, call.args().size())
-                .allMatch(i -> call.args().get(i) instanceof Expr.Null == (i >= routine.parameters().size()));
+                .allMatch(i -> call.args().get(i) instanceof Expr.Null
+                        == (i >= routine.parameters().size()));
     }
 
     private void builtIn(Expr.Call call, Inputs inputs, boolean movable) {
@@ -173,7 +186,8 @@ final class CallSurvey {
         Conduct body = new Conduct();
         if (name.equals("set_config") && args.size() == 3) {
             Operand setting = inputs.operand(args.get(0));
-            conduct.settings.add(new Effects.SettingChange(setting, inputs.operand(args.get(1)), inputs.operand(args.get(2))));
+            conduct.settings.add(
+                    new Effects.SettingChange(setting, inputs.operand(args.get(1)), inputs.operand(args.get(2))));
         }
         Effects.Kind effect = BuiltIns.effect(name);
         if (effect != null) {
@@ -202,8 +216,12 @@ final class CallSurvey {
         if (name == null || !name.matches("(\\w+|\"[^\"]+\")(\\.(\\w+|\"[^\"]+\"))?")) {
             return false;
         }
-        List<String> parts = Lexer.tokens(name, true).stream().filter(Token::isName).map(Token::text).toList();
-        Relation relation = parts.isEmpty() ? null : inputs.resolution().names().relation(new Name(sequence.span(), parts));
+        List<String> parts = Lexer.tokens(name, true).stream()
+                .filter(Token::isName)
+                .map(Token::text)
+                .toList();
+        Relation relation =
+                parts.isEmpty() ? null : inputs.resolution().names().relation(new Name(sequence.span(), parts));
         return relation != null && code.isDivided(relation);
     }
 }

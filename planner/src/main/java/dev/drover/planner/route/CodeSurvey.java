@@ -11,9 +11,8 @@ import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Routine;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Expr;
-import dev.drover.planner.sql.Lexer;
+import dev.drover.planner.sql.Identifiers;
 import dev.drover.planner.sql.Quote;
-import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -34,8 +33,10 @@ final class CodeSurvey {
 
     private static final int MAX_DEPTH = 50;
     private static final Set<String> NATIVE_LANGUAGES = Set.of("c", "internal");
-    private static final Pattern CUSTOM_SETTING = Pattern.compile(
-            "(?i)(?:set_config\\s*\\(\\s*'+|\\bset\\s+(?:session\\s+|local\\s+)?)\"?(\\w+\\.[\\w.]+)");
+    private static final int REFCURSOR = 1790;
+    private static final Pattern PATH_ITEM = Pattern.compile("\"((?:[^\"]|\"\")*)\"|[^\\s,]+");
+    private static final Pattern CUSTOM_SETTING =
+            Pattern.compile("(?i)(?:set_config\\s*\\(\\s*'+|\\bset\\s+(?:session\\s+|local\\s+)?)\"?(\\w+\\.[\\w.]+)");
 
     private final PlanContext context;
     private final Schema schema;
@@ -70,7 +71,9 @@ final class CodeSurvey {
             return conduct;
         }
         conduct = new Conduct();
-        List<Use> cycle = open.stream().filter(o -> o.routine() == use.routine() && o.table() == use.table()).toList();
+        List<Use> cycle = open.stream()
+                .filter(o -> o.routine() == use.routine() && o.table() == use.table())
+                .toList();
         if (!cycle.isEmpty()) {
             recursive.addAll(cycle);
             return conduct;
@@ -91,20 +94,22 @@ final class CodeSurvey {
         return conduct;
     }
 
-    /** Its owner's word replaces what was read. Code that visibly writes a reference table still needs home. */
+    /** Its owner's word replaces what was read. It doesn't cover visible DDL, or visible writes to reference tables. */
     private static Conduct asDeclared(Routine routine, Conduct read) {
         Routine.Declared declared = routine.distribution();
-        if (declared == null) {
+        if (declared == null || read.has(Conduct.Trait.CHANGES_SCHEMA)) {
             return read;
         }
         boolean writesReference = read.has(Conduct.Trait.WRITES_REFERENCE) && !read.has(Conduct.Trait.UNREADABLE);
         Footprint footprint = writesReference ? Footprint.HOME : Footprint.ANYWHERE;
         if (declared.keyspace() != null && declared.parameter() >= 0) {
-            KeyFilter key = new KeyFilter.Symbol("$" + (declared.parameter() + 1), declared.keyspace().keyType());
+            KeyFilter key = new KeyFilter.Symbol(
+                    "$" + (declared.parameter() + 1), declared.keyspace().keyType());
             footprint = footprint.union(Footprint.of(declared.keyspace(), key));
         }
         Conduct conduct = read.needingOnly(
-                footprint, writesReference ? "writes a reference table" : "works on the rows of the key that it is given");
+                footprint,
+                writesReference ? "writes a reference table" : "works on the rows of the key that it is given");
         conduct.traits.remove(Conduct.Trait.UNREADABLE);
         if (!writesReference) {
             conduct.traits.remove(Conduct.Trait.WRITES_REFERENCE);
@@ -127,16 +132,28 @@ final class CodeSurvey {
         if (NATIVE_LANGUAGES.contains(code.language())) {
             return;
         }
+        if (routine.result().typeOid() == REFCURSOR
+                || routine.result().columns().stream().anyMatch(column -> column.typeOid() == REFCURSOR)) {
+            // It leaves a cursor open.
+            conduct.effects.add(Effects.Kind.OPAQUE);
+        }
         String path = code.settings().get("search_path");
-        Names names = code.standardBody() ? Names.qualified(schema) : path == null ? caller : caller.withSearchPath(schemas(path));
+        Names names = code.standardBody()
+                ? Names.qualified(schema)
+                : path == null ? caller : caller.withSearchPath(schemas(path));
         Set<String> transitionTables = table == null
                 ? Set.of()
                 : table.behavior().triggers().stream()
                         .flatMap(trigger -> trigger.transitionTables().stream())
                         .collect(Collectors.toSet());
-        Survey.Place place = new Survey.Place(false, code.standardBody() && path == null ? caller : names, transitionTables);
-        Body body = body(code.language(), code.body(), names, place, conduct, (b, expr) -> variable(routine, table, b, expr));
-        if (body != null && table != null && table.isDistributed() && body.assigns("new", table.keyColumn().name())) {
+        Survey.Place place =
+                new Survey.Place(false, code.standardBody() && path == null ? caller : names, transitionTables);
+        Body body = body(
+                code.language(), code.body(), names, place, conduct, (b, expr) -> variable(routine, table, b, expr));
+        if (body != null
+                && table != null
+                && table.isDistributed()
+                && body.assigns("new", table.keyColumn().name())) {
             conduct.add(Conduct.Trait.ASSIGNS_KEY);
         }
         if (conduct.has(Conduct.Trait.UNREADABLE) && routine.volatility() == Routine.Volatility.VOLATILE) {
@@ -145,15 +162,25 @@ final class CodeSurvey {
     }
 
     private List<String> schemas(String searchPath) {
-        return Lexer.tokens(searchPath, true).stream()
-                .filter(Token::isName)
-                .map(token -> token.text().equals("$user") ? context.role() : token.text())
+        return PATH_ITEM
+                .matcher(searchPath)
+                .results()
+                .map(item -> item.group(1) == null
+                        ? Identifiers.fold(item.group())
+                        : item.group(1).replace("\"\"", "\""))
+                .map(name -> name.equals("$user") ? context.role() : name)
                 .toList();
     }
 
     Conduct block(Utility.Do block, Names names) {
         Conduct conduct = new Conduct();
-        body(block.language(), block.body(), names, new Survey.Place(false, names, Set.of()), conduct, (b, expr) -> null);
+        body(
+                block.language(),
+                block.body(),
+                names,
+                new Survey.Place(false, names, Set.of()),
+                conduct,
+                (b, expr) -> null);
         if (conduct.has(Conduct.Trait.UNREADABLE)) {
             mayDoAnything(conduct);
         }
@@ -171,7 +198,10 @@ final class CodeSurvey {
 
     private @Nullable Body body(
             String language, String text, Names names, Survey.Place place, Conduct conduct, Variables variables) {
-        CUSTOM_SETTING.matcher(text).results().forEach(m -> conduct.customSettings.add(m.group(1).toLowerCase(Locale.ROOT)));
+        CUSTOM_SETTING
+                .matcher(text)
+                .results()
+                .forEach(m -> conduct.customSettings.add(m.group(1).toLowerCase(Locale.ROOT)));
         if (!language.equals("sql") && !language.equals("plpgsql")) {
             conduct.unreadable(schema, "is written in " + language + ", which Drover doesn't read");
             return null;
@@ -195,7 +225,8 @@ final class CodeSurvey {
         }
     }
 
-    private static KeyFilter.@Nullable Symbol variable(Routine routine, @Nullable Relation table, Body body, Expr expr) {
+    private static KeyFilter.@Nullable Symbol variable(
+            Routine routine, @Nullable Relation table, Body body, Expr expr) {
         List<String> path = expr instanceof Expr.Column column ? column.names() : List.of();
         if (table != null && table.isDistributed()) {
             String key = table.keyColumn().name();
@@ -208,7 +239,9 @@ final class CodeSurvey {
             boolean numbered = expr instanceof Expr.Param param
                     && param.number() == i + 1
                     && (routine.result().columns().isEmpty() || isSql(routine));
-            if (numbered || path.equals(List.of(name)) || path.equals(List.of(routine.name().name(), name))) {
+            if (numbered
+                    || path.equals(List.of(name))
+                    || path.equals(List.of(routine.name().name(), name))) {
                 return body.mayChange(name) || body.mayChange("$" + (i + 1)) ? null : parameter(routine, i);
             }
         }
@@ -230,9 +263,11 @@ final class CodeSurvey {
         if (!openExpressions.add(use)) {
             return conduct;
         }
-        Resolution select = Resolution.of("SELECT (" + sql + ") FROM " + table.name().sql(), Names.qualified(schema));
+        Resolution select =
+                Resolution.of("SELECT (" + sql + ") FROM " + table.name().sql(), Names.qualified(schema));
         Range own = select.ranges().getFirst();
-        Facts assumed = table.isDistributed() ? Facts.in(new Binding.Field(own, table.keyIndex()), rowKey(table)) : Facts.NONE;
+        Facts assumed =
+                table.isDistributed() ? Facts.in(new Binding.Field(own, table.keyIndex()), rowKey(table)) : Facts.NONE;
         Inputs inputs = Inputs.ofDefinition(select);
         Survey.Place place = new Survey.Place(false, null, Set.of());
         new Survey(this, place, Pruning.of(inputs, null, assumed), conduct).statementBesides(inputs, own);
@@ -247,6 +282,7 @@ final class CodeSurvey {
         return schema.relations().stream()
                 .filter(Relation::isDistributed)
                 .flatMap(table -> table.columns().stream())
-                .anyMatch(column -> column.defaultSql() != null && column.defaultSql().contains(call));
+                .anyMatch(column ->
+                        column.defaultSql() != null && column.defaultSql().contains(call));
     }
 }

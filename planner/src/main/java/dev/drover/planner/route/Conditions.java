@@ -35,15 +35,19 @@ final class Conditions {
 
     Facts ifTrue(@Nullable Expr condition) {
         return switch (condition) {
-            case Expr.And and -> Facts.all(and.operands().stream().map(this::ifTrue).toList());
-            case Expr.Or or -> Facts.any(or.operands().stream().map(this::ifTrue).toList());
-            case Expr.Operator operator when operator.left() != null && isEquals(operator.schema(), operator.name()) ->
+            case Expr.And and ->
+                Facts.all(and.operands().stream().map(this::ifTrue).toList());
+            case Expr.Or or ->
+                Facts.any(or.operands().stream().map(this::ifTrue).toList());
+            case Expr.Operator operator
+            when operator.left() != null && isEquals(operator.schema(), operator.name()) ->
                 equal(operator.left(), operator.right());
             case Expr.InList in when !in.negated() && equalityIsBuiltIn -> inList(in);
-            case Expr.AnyArray any when !any.all() && isEquals(any.schema(), any.operator()) ->
+            case Expr.AnyArray any
+            when !any.all() && isEquals(any.schema(), any.operator()) ->
                 restrict(any.left(), type -> inputs.elements(any.array(), type));
-            case Expr.Between between when !between.negated() && equalityIsBuiltIn ->
-                restrict(between.value(), type -> between(between, type));
+            case Expr.Between between
+            when !between.negated() && equalityIsBuiltIn -> restrict(between.value(), type -> between(between, type));
             case Expr.Subquery exists when exists.kind() == Expr.Subquery.Kind.EXISTS -> exists(exists.query());
             case null -> Facts.NONE;
             default -> {
@@ -76,7 +80,8 @@ final class Conditions {
         List<@Nullable Binding> columns = new ArrayList<>();
         for (int i = 0; i < values.size(); i++) {
             Binding column = column(values.get(i));
-            columns.add(column != null && deduction.typeOf(column) == outputs.get(i).type() ? column : null);
+            columns.add(
+                    column != null && deduction.typeOf(column) == outputs.get(i).type() ? column : null);
         }
         return new Membership(columns, query);
     }
@@ -101,7 +106,8 @@ final class Conditions {
                 || query.orderBy().isPresent()
                 || select.distinct().isPresent()
                 || select.windows().isPresent()
-                || select.targets().items().stream().anyMatch(t -> !t.findAll(Expr.Call.class).isEmpty())) {
+                || select.targets().items().stream()
+                        .anyMatch(t -> !t.findAll(Expr.Call.class).isEmpty())) {
             return Facts.NONE;
         }
         Facts row = deduction.row(select);
@@ -138,7 +144,8 @@ final class Conditions {
 
     private Facts inList(Expr.InList in) {
         if (in.value() instanceof Expr.Row) {
-            return Facts.any(in.items().stream().map(item -> equal(in.value(), item)).toList());
+            return Facts.any(
+                    in.items().stream().map(item -> equal(in.value(), item)).toList());
         }
         return restrict(in.value(), type -> inputs.anyOf(in.items(), item -> value(item, type)));
     }
@@ -169,7 +176,9 @@ final class Conditions {
     private KeyFilter value(Expr expr, KeyType type) {
         if (expr instanceof Expr.Subquery subquery && subquery.kind() == Expr.Subquery.Kind.SCALAR) {
             List<Deduction.ColumnFacts> outputs = deduction.outputs(subquery.query());
-            return outputs.size() == 1 && outputs.getFirst().type() == type ? outputs.getFirst().keys() : KeyFilter.ALL;
+            return outputs.size() == 1 && outputs.getFirst().type() == type
+                    ? outputs.getFirst().keys()
+                    : KeyFilter.ALL;
         }
         if (expr instanceof Expr.Special special && special.keyword().equals("coalesce")) {
             return inputs.anyOf(special.args(), choice -> value(choice, type));

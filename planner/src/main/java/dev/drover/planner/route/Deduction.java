@@ -46,7 +46,11 @@ final class Deduction {
      * @param equalTo the columns, inside the query or outside, that it equals unless it is null
      */
     record ColumnFacts(
-            @Nullable KeyType type, KeyFilter keys, boolean notNull, @Nullable Binding self, Set<Binding> equalTo) {
+            @Nullable KeyType type,
+            KeyFilter keys,
+            boolean notNull,
+            @Nullable Binding self,
+            Set<Binding> equalTo) {
         static final ColumnFacts NOTHING = of(null, KeyFilter.ALL);
 
         static ColumnFacts of(@Nullable KeyType type, KeyFilter keys) {
@@ -106,7 +110,8 @@ final class Deduction {
 
     /** What holds for the rows that pass FROM and WHERE. */
     Facts row(Query.Select select) {
-        return remembered(select, () -> row(select.from().items(), select.where().item()));
+        return remembered(
+                select, () -> row(select.from().items(), select.where().item()));
     }
 
     Facts row(List<FromItem> from, @Nullable Expr where) {
@@ -125,13 +130,12 @@ final class Deduction {
     }
 
     private Facts joined(FromItem.Join join) {
-        Facts facts =
-                switch (join.kind()) {
-                    case INNER, CROSS -> pair(join);
-                    case LEFT -> row(join.left()).and(pair(join).afterNulling(c -> isInside(c, join.right())));
-                    case RIGHT -> row(join.right()).and(pair(join).afterNulling(c -> isInside(c, join.left())));
-                    case FULL -> row(join.left()).and(row(join.right())).afterNulling(c -> isInside(c, join));
-                };
+        Facts facts = switch (join.kind()) {
+            case INNER, CROSS -> pair(join);
+            case LEFT -> row(join.left()).and(pair(join).afterNulling(c -> isInside(c, join.right())));
+            case RIGHT -> row(join.right()).and(pair(join).afterNulling(c -> isInside(c, join.left())));
+            case FULL -> row(join.left()).and(row(join.right())).afterNulling(c -> isInside(c, join));
+        };
         for (Binding.Merged merged : resolution.mergedColumns(join)) {
             if (conditions.equal(merged.left(), merged.right()).size() > 0) {
                 Binding kept = join.kind() == FromItem.Join.Kind.RIGHT ? merged.right() : merged.left();
@@ -180,7 +184,8 @@ final class Deduction {
     List<ColumnFacts> columns(Range range) {
         return switch (range.origin()) {
             case Range.Subquery subquery -> outputs(subquery.query());
-            case Range.View view -> inside(range, view).outputs((Query) view.definition().statement());
+            case Range.View view ->
+                inside(range, view).outputs((Query) view.definition().statement());
             case Range.Cte cte -> cte(cte.definition());
             default -> range.item() instanceof FromItem.Functions functions ? unnested(functions) : List.of();
         };
@@ -225,17 +230,21 @@ final class Deduction {
     private List<ColumnFacts> cteOutputs(Part.Cte cte, Query query) {
         List<Range> selves = resolution.ranges().stream()
                 .filter(range -> range.origin() instanceof Range.Cte use && use.recursive())
-                .filter(range -> ((Range.Cte) range.origin()).definition().span().equals(cte.span()))
+                .filter(range ->
+                        ((Range.Cte) range.origin()).definition().span().equals(cte.span()))
                 .toList();
         if (selves.isEmpty()) {
             return outputs(query);
         }
-        if (!(query.body() instanceof Query.SetOperation union) || union.operands().size() != 2) {
+        if (!(query.body() instanceof Query.SetOperation union)
+                || union.operands().size() != 2) {
             return List.of();
         }
         // By induction: a column that each step copies from the step before stays among the first step's keys.
         List<ColumnFacts> first = outputs(union.operands().getFirst());
-        ctes.put(cte, first.stream().map(c -> ColumnFacts.of(c.type(), KeyFilter.ALL)).toList());
+        ctes.put(
+                cte,
+                first.stream().map(c -> ColumnFacts.of(c.type(), KeyFilter.ALL)).toList());
         List<ColumnFacts> step = outputs(union.operands().getLast());
         rows.clear();
         outputs.clear();
@@ -252,7 +261,9 @@ final class Deduction {
     private List<ColumnFacts> returned(Dml dml) {
         Range target = resolution.range(dml.table());
         Outputs returned = resolution.outputs(dml);
-        if (!(target.origin() instanceof Range.Stored stored) || !stored.relation().isDistributed() || !returned.complete()) {
+        if (!(target.origin() instanceof Range.Stored stored)
+                || !stored.relation().isDistributed()
+                || !returned.complete()) {
             return List.of();
         }
         Binding key = new Binding.Field(target, stored.relation().keyIndex());
@@ -269,7 +280,9 @@ final class Deduction {
             effort.enter();
             List<Outputs.Output> columns = resolution.outputs(query).columns();
             known = resolution.outputs(query).complete()
-                    ? IntStream.range(0, columns.size()).mapToObj(i -> output(query, i, null)).toList()
+                    ? IntStream.range(0, columns.size())
+                            .mapToObj(i -> output(query, i, null))
+                            .toList()
                     : List.of();
             effort.leave();
             outputs.put(query, known);
@@ -286,7 +299,9 @@ final class Deduction {
             case Query.Table table -> output(query, output, row(table.table()), false, expected);
             case Query.Values values ->
                 either(values.rows().stream()
-                        .map(row -> index < row.values().size() ? value(row.values().get(index), expected) : ColumnFacts.NOTHING)
+                        .map(row -> index < row.values().size()
+                                ? value(row.values().get(index), expected)
+                                : ColumnFacts.NOTHING)
                         .toList());
             case Query.SetOperation operation ->
                 either(operation.operands().stream()
@@ -296,7 +311,8 @@ final class Deduction {
         };
     }
 
-    private ColumnFacts output(Query query, Outputs.Output output, Facts row, boolean nullable, @Nullable KeyType expected) {
+    private ColumnFacts output(
+            Query query, Outputs.Output output, Facts row, boolean nullable, @Nullable KeyType expected) {
         Binding column = column(output);
         if (column == null) {
             return output.value() == null ? ColumnFacts.NOTHING : value(output.value(), expected);
@@ -305,7 +321,11 @@ final class Deduction {
             return new ColumnFacts(typeOf(column), KeyFilter.ALL, false, null, Set.of(column));
         }
         return new ColumnFacts(
-                typeOf(column), row.keys(column), !nullable && row.isNotNull(column), nullable ? null : column, row.equalTo(column));
+                typeOf(column),
+                row.keys(column),
+                !nullable && row.isNotNull(column),
+                nullable ? null : column,
+                row.equalTo(column));
     }
 
     /** The key-typed input column that an output is. */
@@ -348,7 +368,8 @@ final class Deduction {
     /** Whether the column belongs to a FROM item within this node of the same statement. */
     static boolean isInside(Binding column, Node node) {
         return switch (column) {
-            case Binding.Field field -> node.span().contains(field.range().item().span());
+            case Binding.Field field ->
+                node.span().contains(field.range().item().span());
             case Binding.Merged merged -> isInside(merged.left(), node) && isInside(merged.right(), node);
             default -> false;
         };

@@ -58,7 +58,9 @@ final class Demand {
             case Dml dml -> dml(dml, row);
             case FromItem item -> item(item, row);
             case Expr.Call call -> {
-                findings.calls.computeIfAbsent(call, c -> new ArrayList<>()).add(new CallSite(deduction.conditions(), row));
+                findings.calls
+                        .computeIfAbsent(call, c -> new ArrayList<>())
+                        .add(new CallSite(deduction.conditions(), row));
                 visitAll(call.children(), row);
             }
             default -> visitAll(node.children(), row);
@@ -109,8 +111,10 @@ final class Demand {
     private Facts asInputs(Query query, Map<Integer, KeyFilter> wanted) {
         List<Facts> facts = new ArrayList<>();
         wanted.forEach((index, keys) -> {
-            Binding column = deduction.column(resolution.outputs(query).columns().get(index));
-            if (column != null && (!(query.body() instanceof Query.Select select) || keepsApart(query, select, column))) {
+            Binding column =
+                    deduction.column(resolution.outputs(query).columns().get(index));
+            if (column != null
+                    && (!(query.body() instanceof Query.Select select) || keepsApart(query, select, column))) {
                 facts.add(Facts.in(column, keys));
             }
         });
@@ -190,7 +194,8 @@ final class Demand {
                 new Demand(deduction.inside(range, view), findings, effort)
                         .query((Query) view.definition().statement(), Facts.NONE, wanted(range, row));
             case Range.Cte cte -> cte(cte, wanted(range, row), above);
-            case Range.Stored stored when stored.relation().isDistributed() ->
+            case Range.Stored stored
+            when stored.relation().isDistributed() ->
                 need(range, row.keys(new Binding.Field(range, stored.relation().keyIndex())));
             default -> {}
         }

@@ -78,7 +78,9 @@ final class Facts {
         alternatives.forEach(alternative -> common.retainAll(alternative.facts));
         for (Binding column : alternatives.getFirst().closure().notNull) {
             if (alternatives.stream().allMatch(alternative -> alternative.isNotNull(column))) {
-                List<KeyFilter> keys = alternatives.stream().map(alternative -> alternative.keys(column)).toList();
+                List<KeyFilter> keys = alternatives.stream()
+                        .map(alternative -> alternative.keys(column))
+                        .toList();
                 common.addAll(in(column, KeyFilter.union(keys)).facts);
             }
         }

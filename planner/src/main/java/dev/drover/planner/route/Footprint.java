@@ -47,7 +47,8 @@ public final class Footprint {
         this(parts, home, overSeveral, List.of());
     }
 
-    private Footprint(List<Part> parts, Home home, @Nullable SqlError overSeveral, List<KeyScope.Requirement> withinScope) {
+    private Footprint(
+            List<Part> parts, Home home, @Nullable SqlError overSeveral, List<KeyScope.Requirement> withinScope) {
         this.parts = parts;
         this.home = home;
         this.overSeveral = overSeveral;
@@ -69,12 +70,24 @@ public final class Footprint {
     public static Footprint union(List<Footprint> all) {
         Map<Keyspace, List<KeyFilter>> keys = all.stream()
                 .flatMap(footprint -> footprint.parts.stream())
-                .collect(Collectors.groupingBy(Part::keyspace, LinkedHashMap::new, Collectors.mapping(Part::keys, Collectors.toList())));
+                .collect(Collectors.groupingBy(
+                        Part::keyspace, LinkedHashMap::new, Collectors.mapping(Part::keys, Collectors.toList())));
         return new Footprint(
-                keys.entrySet().stream().map(e -> new Part(e.getKey(), KeyFilter.union(e.getValue()))).toList(),
-                all.stream().map(footprint -> footprint.home).max(Comparator.naturalOrder()).orElse(Home.UNNEEDED),
-                all.stream().map(footprint -> footprint.overSeveral).filter(Objects::nonNull).findFirst().orElse(null),
-                all.stream().flatMap(footprint -> footprint.withinScope.stream()).toList());
+                keys.entrySet().stream()
+                        .map(e -> new Part(e.getKey(), KeyFilter.union(e.getValue())))
+                        .toList(),
+                all.stream()
+                        .map(footprint -> footprint.home)
+                        .max(Comparator.naturalOrder())
+                        .orElse(Home.UNNEEDED),
+                all.stream()
+                        .map(footprint -> footprint.overSeveral)
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .orElse(null),
+                all.stream()
+                        .flatMap(footprint -> footprint.withinScope.stream())
+                        .toList());
     }
 
     /** One for each keyspace that it touches. */
@@ -138,6 +151,8 @@ public final class Footprint {
 
     /** A copy with the leaves of every filter replaced. */
     Footprint replace(Function<KeyFilter, KeyFilter> leaves) {
-        return withParts(parts.stream().map(part -> new Part(part.keyspace(), part.keys().replace(leaves))).toList());
+        return withParts(parts.stream()
+                .map(part -> new Part(part.keyspace(), part.keys().replace(leaves)))
+                .toList());
     }
 }

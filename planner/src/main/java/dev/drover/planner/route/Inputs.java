@@ -32,9 +32,7 @@ final class Inputs {
     private record Use(KeyType type, boolean array) {}
 
     private Inputs(
-            Resolution resolution,
-            @Nullable PlanContext client,
-            Function<Expr, KeyFilter.@Nullable Symbol> variables) {
+            Resolution resolution, @Nullable PlanContext client, Function<Expr, KeyFilter.@Nullable Symbol> variables) {
         this.resolution = resolution;
         this.client = client;
         this.variables = variables;
@@ -92,7 +90,8 @@ final class Inputs {
         return switch (array) {
             case Expr.Cast cast -> cast.type().array() ? family(cast.type()) : null;
             case Expr.Param param when client != null -> KeyType.ofArrayOid(client.parameterType(param.number()));
-            case Expr.Array list -> list.elements().isEmpty() ? null : typeOf(list.elements().getFirst());
+            case Expr.Array list ->
+                list.elements().isEmpty() ? null : typeOf(list.elements().getFirst());
             default -> null;
         };
     }
@@ -115,13 +114,16 @@ final class Inputs {
     KeyFilter key(Expr expr, KeyType type) {
         return switch (expr) {
             case Expr.Null nothing -> KeyFilter.NONE;
-            case Expr.Literal literal when literal.kind() == LiteralKind.STRING || typeOf(literal) == type ->
+            case Expr.Literal literal
+            when literal.kind() == LiteralKind.STRING || typeOf(literal) == type ->
                 value(literal, KeyFilter.Form.PLAIN, type);
-            case Expr.Operator minus when isNegativeInteger(minus) && type == KeyType.INTEGER ->
+            case Expr.Operator minus
+            when isNegativeInteger(minus) && type == KeyType.INTEGER ->
                 value(minus.right(), KeyFilter.Form.NEGATED, type);
-            case Expr.Cast cast when typeOf(cast) == type ->
-                isScopeKey(cast.value()) ? KeyFilter.scopeKey(type) : key(cast.value(), type);
-            case Expr.Param param when client != null ->
+            case Expr.Cast cast
+            when typeOf(cast) == type -> isScopeKey(cast.value()) ? KeyFilter.scopeKey(type) : key(cast.value(), type);
+            case Expr.Param param
+            when client != null ->
                 isUndeclared(param, new Use(type, false)) || typeOf(param) == type
                         ? value(param, KeyFilter.Form.PLAIN, type)
                         : KeyFilter.ALL;
@@ -137,10 +139,11 @@ final class Inputs {
     KeyFilter elements(Expr array, KeyType type) {
         return switch (array) {
             case Expr.Null nothing -> KeyFilter.NONE;
-            case Expr.Literal literal when literal.kind() == LiteralKind.STRING ->
-                value(literal, KeyFilter.Form.ARRAY, type);
+            case Expr.Literal literal
+            when literal.kind() == LiteralKind.STRING -> value(literal, KeyFilter.Form.ARRAY, type);
             case Expr.Cast cast when elementTypeOf(cast) == type -> elements(cast.value(), type);
-            case Expr.Param param when client != null ->
+            case Expr.Param param
+            when client != null ->
                 isUndeclared(param, new Use(type, true)) || elementTypeOf(param) == type
                         ? value(param, KeyFilter.Form.ARRAY, type)
                         : KeyFilter.ALL;

@@ -84,8 +84,11 @@ public sealed interface KeyFilter {
     /** A copy with each part that is no union or intersection replaced. */
     default KeyFilter replace(Function<KeyFilter, KeyFilter> leaves) {
         return switch (this) {
-            case Union union -> union(union.parts().stream().map(part -> part.replace(leaves)).toList());
-            case Intersection both -> intersection(both.parts().stream().map(part -> part.replace(leaves)).toList());
+            case Union union ->
+                union(union.parts().stream().map(part -> part.replace(leaves)).toList());
+            case Intersection both ->
+                intersection(
+                        both.parts().stream().map(part -> part.replace(leaves)).toList());
             default -> leaves.apply(this);
         };
     }

@@ -44,11 +44,14 @@ final class KeyScope {
                 return;
             }
             if (scope == null
-                    || !keys.isWithin(leaf -> leaf instanceof KeyFilter.Value v && KeyValues.keys(v, arguments) != null)) {
+                    || !keys.isWithin(
+                            leaf -> leaf instanceof KeyFilter.Value v && KeyValues.keys(v, arguments) != null)) {
                 throw ifUnsure;
             }
             throw SqlError.of(SqlState.INSUFFICIENT_PRIVILEGE, "row is outside the key scope")
-                    .with(SqlError.DETAIL, SETTING + " is " + arguments.scopeKey() + ", and the statement gives another key.")
+                    .with(
+                            SqlError.DETAIL,
+                            SETTING + " is " + arguments.scopeKey() + ", and the statement gives another key.")
                     .with(SqlError.HINT, "Change " + SETTING + ", or reset it.");
         }
 
@@ -72,18 +75,24 @@ final class KeyScope {
         refuseWholeTableStatements(resolution);
         List<Template.Edit> edits = edits(resolution);
         Source source = resolution.source();
-        return edits.isEmpty() ? null : Template.builder(source).copy(source.body(), edits).build();
+        return edits.isEmpty()
+                ? null
+                : Template.builder(source).copy(source.body(), edits).build();
     }
 
     private void refuseWholeTableStatements(Resolution resolution) {
         Statement statement = resolution.statement();
         if (statement instanceof Utility.Copy copy && copy.from() && holdsScope(resolution)) {
             throw SqlError.refusal(
-                    "run COPY FROM in a key scope", "Its rows can't be held to the scope's key.", "Use INSERT, or reset " + SETTING + " first.");
+                    "run COPY FROM in a key scope",
+                    "Its rows can't be held to the scope's key.",
+                    "Use INSERT, or reset " + SETTING + " first.");
         }
         if (statement instanceof Utility.Truncate truncate && (truncate.cascade() || holdsScope(resolution))) {
             throw SqlError.refusal(
-                    "run TRUNCATE in a key scope", "It would remove the rows of every key.", "Use DELETE, or reset " + SETTING + " first.");
+                    "run TRUNCATE in a key scope",
+                    "It would remove the rows of every key.",
+                    "Use DELETE, or reset " + SETTING + " first.");
         }
     }
 
@@ -151,7 +160,9 @@ final class KeyScope {
         Relation.View options = Objects.requireNonNull(view.relation().view());
         boolean sameRows = options.securityInvoker()
                 || options.owner().equals(context.role())
-                || definition.ranges().stream().map(Range::relation).noneMatch(r -> r != null && r.behavior().rowSecurity());
+                || definition.ranges().stream()
+                        .map(Range::relation)
+                        .noneMatch(r -> r != null && r.behavior().rowSecurity());
         if (written || !sameRows || !(range.item() instanceof FromItem.Table table)) {
             throw SqlError.refusal(
                     "use view " + view.relation() + " in a key scope",
@@ -159,9 +170,13 @@ final class KeyScope {
                     "Add the key to the view's columns, or use its tables.");
         }
         Source source = definition.source();
-        String query = Template.builder(source).copy(source.body(), edits(definition)).build().render(source);
+        String query = Template.builder(source)
+                .copy(source.body(), edits(definition))
+                .build()
+                .render(source);
         String columns = range.columns().stream().map(Quote::identifier).collect(Collectors.joining(", "));
-        return new Template.Edit(table.span(), "(" + query + ") " + Quote.identifier(range.name()) + " (" + columns + ")");
+        return new Template.Edit(
+                table.span(), "(" + query + ") " + Quote.identifier(range.name()) + " (" + columns + ")");
     }
 
     private boolean holdsScope(Resolution resolution) {
@@ -169,11 +184,15 @@ final class KeyScope {
     }
 
     private Stream<Range> tablesOfScope(Resolution resolution) {
-        return resolution.withViews().stream().flatMap(part -> part.ranges().stream()).filter(this::isOfScope);
+        return resolution.withViews().stream()
+                .flatMap(part -> part.ranges().stream())
+                .filter(this::isOfScope);
     }
 
     private boolean isOfScope(Range range) {
         Relation relation = range.relation();
-        return relation != null && relation.isDistributed() && relation.keyspace().equals(keyspace);
+        return relation != null
+                && relation.isDistributed()
+                && relation.keyspace().equals(keyspace);
     }
 }

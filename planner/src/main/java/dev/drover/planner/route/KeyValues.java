@@ -20,8 +20,8 @@ final class KeyValues {
 
     static ShardSet shards(KeyFilter filter, Keyspace keyspace, ShardMap map, Arguments arguments) {
         return switch (filter) {
-            case KeyFilter.Value value when value.form() != KeyFilter.Form.ARRAY ->
-                owners(slot(value, arguments), keyspace, map);
+            case KeyFilter.Value value
+            when value.form() != KeyFilter.Form.ARRAY -> owners(slot(value, arguments), keyspace, map);
             case KeyFilter.Value array -> owners(elementSlots(array, arguments), keyspace, map);
             case KeyFilter.Between between -> owners(runSlots(between, arguments), keyspace, map);
             case KeyFilter.Union union -> {
@@ -60,7 +60,8 @@ final class KeyValues {
     static int slot(KeyFilter.Value value, Arguments arguments) {
         KeyReader reader = value.reader();
         Source source = arguments.source();
-        if (value.operand() instanceof Operand.Literal literal && source.literalKind(literal.index()).isInteger()) {
+        if (value.operand() instanceof Operand.Literal literal
+                && source.literalKind(literal.index()).isInteger()) {
             long number = source.literalLong(literal.index());
             return Slots.ofInteger(value.form() == KeyFilter.Form.NEGATED ? -number : number);
         }

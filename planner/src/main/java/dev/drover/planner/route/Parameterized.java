@@ -46,13 +46,19 @@ public record Parameterized(Template sql, List<Integer> literals, List<Integer> 
                     && literals.size() < MAX_PARAMETERS
                     && qualifies(resolution.binding(column), literal)) {
                 literals.add(literal.index());
-                types.add(literal.kind() == LiteralKind.INT4 ? Oids.INT4 : literal.kind() == LiteralKind.INT8 ? Oids.INT8 : Oids.UNSPECIFIED);
+                types.add(
+                        literal.kind() == LiteralKind.INT4
+                                ? Oids.INT4
+                                : literal.kind() == LiteralKind.INT8 ? Oids.INT8 : Oids.UNSPECIFIED);
                 edits.add(new Template.Edit(literal.span(), "$" + literals.size()));
             }
         }
         return literals.isEmpty()
                 ? null
-                : new Parameterized(Template.builder(source).copy(source.body(), edits).build(), List.copyOf(literals), List.copyOf(types));
+                : new Parameterized(
+                        Template.builder(source).copy(source.body(), edits).build(),
+                        List.copyOf(literals),
+                        List.copyOf(types));
     }
 
     /** A string qualifies only as a text key: any other could be invalid, and fail with other words than a literal. */
@@ -60,9 +66,12 @@ public record Parameterized(Template sql, List<Integer> literals, List<Integer> 
         if (!(column instanceof Binding.Field field) || !(field.range().origin() instanceof Range.Stored stored)) {
             return false;
         }
-        KeyType type = KeyType.ofOid(stored.relation().columns().get(field.index()).typeOid());
+        KeyType type =
+                KeyType.ofOid(stored.relation().columns().get(field.index()).typeOid());
         return literal.kind().isInteger()
                 ? type == KeyType.INTEGER
-                : literal.kind() == LiteralKind.STRING && type == KeyType.TEXT && field.index() == stored.relation().keyIndex();
+                : literal.kind() == LiteralKind.STRING
+                        && type == KeyType.TEXT
+                        && field.index() == stored.relation().keyIndex();
     }
 }

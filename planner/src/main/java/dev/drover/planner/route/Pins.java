@@ -14,7 +14,9 @@ public record Pins(List<Integer> literals, List<String> texts) {
 
     /** The same literals with another statement's values. */
     public Pins in(Source source) {
-        return literals.isEmpty() ? NONE : new Pins(literals, literals.stream().map(source::literalText).toList());
+        return literals.isEmpty()
+                ? NONE
+                : new Pins(literals, literals.stream().map(source::literalText).toList());
     }
 
     /** Whether a statement of the same shape has the same values there. */

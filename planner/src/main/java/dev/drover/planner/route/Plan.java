@@ -47,10 +47,13 @@ public final class Plan {
         relations = List.copyOf(conduct.relations.values());
         traits = EnumSet.copyOf(conduct.traits);
         if (statement() instanceof Utility.Explain explain && !explain.analyze()) {
-            traits.removeAll(Set.of(Conduct.Trait.WRITES, Conduct.Trait.WRITES_REFERENCE, Conduct.Trait.CHANGES_SCHEMA));
+            traits.removeAll(
+                    Set.of(Conduct.Trait.WRITES, Conduct.Trait.WRITES_REFERENCE, Conduct.Trait.CHANGES_SCHEMA));
         }
         pure = statement() instanceof Query && traits.isEmpty() && effects.isEmpty();
-        footprint = pure || statement() instanceof Command ? conduct.footprint() : conduct.footprint().union(Footprint.HOME_BY_DEFAULT);
+        footprint = pure || statement() instanceof Command
+                ? conduct.footprint()
+                : conduct.footprint().union(Footprint.HOME_BY_DEFAULT);
         needsParameterTypes = analysis.pruning().lacksParameterTypes();
         Keyspace scope = context.scope();
         scoped = scope == null || context.isScopeApplied() || statement() instanceof Command.Prepare
@@ -123,7 +126,9 @@ public final class Plan {
                 && !traits.contains(Conduct.Trait.UNREADABLE)
                 && !traits.contains(Conduct.Trait.USES_UNLISTED)
                 && effects.isEmpty()
-                && relations.stream().allMatch(r -> Set.of(Schema.PG_CATALOG, "information_schema").contains(r.name().schema()));
+                && relations.stream()
+                        .allMatch(r -> Set.of(Schema.PG_CATALOG, "information_schema")
+                                .contains(r.name().schema()));
     }
 
     /**

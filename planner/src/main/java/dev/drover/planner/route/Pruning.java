@@ -44,7 +44,8 @@ public final class Pruning {
     }
 
     static Pruning of(Inputs inputs, @Nullable Keyspace scope, Facts assumed) {
-        return new Pruning(inputs, scope, demand -> demand.visit(inputs.resolution().statement(), assumed));
+        return new Pruning(
+                inputs, scope, demand -> demand.visit(inputs.resolution().statement(), assumed));
     }
 
     /** For a query of which only the rows with these keys in one output column matter. */

@@ -61,16 +61,20 @@ public final class RowFilters {
     private void visit(Node node) {
         switch (node) {
             case Query.Select select -> where(select.where(), select.from().items());
-            case Query.Table table when condition(table.table()) != null -> {
-                edits.add(new Template.Edit(new Span(table.span().start(), table.table().span().start()), "SELECT * FROM "));
+            case Query.Table table
+            when condition(table.table()) != null -> {
+                edits.add(new Template.Edit(
+                        new Span(table.span().start(), table.table().span().start()), "SELECT * FROM "));
                 insert(table.span().end(), " WHERE " + condition(table.table()));
             }
             case FromItem.Join join -> {
                 inPlace(join.left());
                 inPlace(join.right());
             }
-            case Dml.Update update -> where(update.where(), with(update.table(), update.from().items()));
-            case Dml.Delete delete -> where(delete.where(), with(delete.table(), delete.using().items()));
+            case Dml.Update update ->
+                where(update.where(), with(update.table(), update.from().items()));
+            case Dml.Delete delete ->
+                where(delete.where(), with(delete.table(), delete.using().items()));
             case Dml.Merge merge -> merge(merge);
             case Utility.Copy copy when copy.table() != null && !copy.from() -> copy(copy, copy.table());
             default -> {}
@@ -82,7 +86,8 @@ public final class RowFilters {
     }
 
     private void where(Clause<Expr> where, List<FromItem> items) {
-        String all = items.stream().map(this::condition).filter(Objects::nonNull).collect(Collectors.joining(" AND "));
+        String all =
+                items.stream().map(this::condition).filter(Objects::nonNull).collect(Collectors.joining(" AND "));
         if (all.isEmpty() || where.item() instanceof Expr.CurrentOf) {
             return;
         }
@@ -127,7 +132,10 @@ public final class RowFilters {
     }
 
     private static Token firstWord(List<Token> tokens, int from, String word) {
-        return tokens.stream().filter(token -> token.start() >= from && token.is(word)).findFirst().orElseThrow();
+        return tokens.stream()
+                .filter(token -> token.start() >= from && token.is(word))
+                .findFirst()
+                .orElseThrow();
     }
 
     private void copy(Utility.Copy copy, FromItem.Table table) {
@@ -138,9 +146,13 @@ public final class RowFilters {
         }
         Stream<String> columns = copy.columns().isPresent()
                 ? copy.columns().items().stream().map(Part.ColumnTarget::name)
-                : relation.columns().stream().filter(column -> !column.isGenerated()).map(Column::name);
+                : relation.columns().stream()
+                        .filter(column -> !column.isGenerated())
+                        .map(Column::name);
         edits.add(new Template.Edit(
-                new Span(table.span().start(), Math.max(table.span().end(), copy.columns().span().end())),
+                new Span(
+                        table.span().start(),
+                        Math.max(table.span().end(), copy.columns().span().end())),
                 "(SELECT " + columns.map(Quote::identifier).collect(Collectors.joining(", ")) + " FROM ONLY "
                         + relation.name().sql() + " WHERE " + condition + ")"));
     }

@@ -100,7 +100,8 @@ final class Survey {
     private void range(Range range) {
         Relation relation = range.relation();
         if (range.origin() instanceof Range.Unlisted unlisted) {
-            if (!place.transitionTables().contains(((FromItem.Table) range.item()).name().name())) {
+            if (!place.transitionTables()
+                    .contains(((FromItem.Table) range.item()).name().name())) {
                 conduct.needs(Footprint.HOME, "uses " + range + ", which only the home shard can have");
                 conduct.add(Conduct.Trait.USES_UNLISTED);
             }
@@ -142,15 +143,23 @@ final class Survey {
                     conduct.needs(Footprint.HOME, "uses the home shard's files");
                 }
             }
-            case Utility.Truncate truncate -> truncate.tables().forEach(t -> truncate(resolution.range(t), truncate.cascade()));
-            case Utility.Lock lock -> conduct.needs(lock.tables().stream()
-                            .map(resolution::range)
-                            .allMatch(range -> range.relation() != null && range.relation().isDistributed())
-                    ? Footprint.ANYWHERE
-                    : Footprint.HOME);
+            case Utility.Truncate truncate ->
+                truncate.tables().forEach(t -> truncate(resolution.range(t), truncate.cascade()));
+            case Utility.Lock lock ->
+                conduct.needs(
+                        lock.tables().stream()
+                                        .map(resolution::range)
+                                        .allMatch(range -> range.relation() != null
+                                                && range.relation().isDistributed())
+                                ? Footprint.ANYWHERE
+                                : Footprint.HOME);
             case Utility.Do block -> {
                 Conduct body = code.block(block, resolution.names());
-                runs("this DO block", body, body.footprint(), "Send its statements one by one, or make it a procedure for one key and declare that with create_distributed_function.");
+                runs(
+                        "this DO block",
+                        body,
+                        body.footprint(),
+                        "Send its statements one by one, or make it a procedure for one key and declare that with create_distributed_function.");
             }
             case Utility.CreateAs create -> creates(create.temporary() || Names.isInTemporarySchema(create.target()));
             case Utility.Refresh refresh -> refresh(resolution.names().relation(refresh.view()));
@@ -169,7 +178,8 @@ final class Survey {
         for (Part.Locking locking : query.locking().items()) {
             conduct.add(Conduct.Trait.IMPURE);
             // A shared lock on any copy stops a writer, which visits them all. Exclusive ones must meet on one.
-            if (locking.strength().compareTo(Part.Locking.Strength.SHARE) > 0 && query.body() instanceof Query.Select select) {
+            if (locking.strength().compareTo(Part.Locking.Strength.SHARE) > 0
+                    && query.body() instanceof Query.Select select) {
                 select.from().items().forEach(item -> lock(item, locking.of(), resolution));
             } else if (query.body() instanceof Query.Table table) {
                 lock(table.table(), locking.of(), resolution);
@@ -193,7 +203,10 @@ final class Survey {
                 conduct.needs(Footprint.HOME, "locks rows of reference table " + stored.relation());
             }
         } else if (range.origin() instanceof Range.View view) {
-            view.definition().statement().findAll(FromItem.Table.class).forEach(t -> lock(t, List.of(), view.definition()));
+            view.definition()
+                    .statement()
+                    .findAll(FromItem.Table.class)
+                    .forEach(t -> lock(t, List.of(), view.definition()));
         } else if (range.origin() instanceof Range.Subquery subquery) {
             subquery.query().findAll(FromItem.Table.class).forEach(table -> lock(table, List.of(), resolution));
         }
@@ -205,15 +218,22 @@ final class Survey {
         switch (dml) {
             case Dml.Insert insert -> {
                 write(named, Operation.INSERT, usesDefaults ? null : named(insert.columns()));
-                if (insert.onConflict() != null && !insert.onConflict().assignments().isEmpty()) {
-                    write(named, Operation.UPDATE, usesDefaults ? null : assigned(insert.onConflict().assignments()));
+                if (insert.onConflict() != null
+                        && !insert.onConflict().assignments().isEmpty()) {
+                    write(
+                            named,
+                            Operation.UPDATE,
+                            usesDefaults ? null : assigned(insert.onConflict().assignments()));
                 }
             }
-            case Dml.Update update -> write(named, Operation.UPDATE, usesDefaults ? null : assigned(update.assignments()));
+            case Dml.Update update ->
+                write(named, Operation.UPDATE, usesDefaults ? null : assigned(update.assignments()));
             case Dml.Delete delete -> write(named, Operation.DELETE, null);
-            case Dml.Merge merge -> merge.whens().stream()
-                    .filter(when -> when.action() != Part.MergeWhen.Action.NOTHING)
-                    .forEach(when -> write(named, Operation.valueOf(when.action().name()), null));
+            case Dml.Merge merge ->
+                merge.whens().stream()
+                        .filter(when -> when.action() != Part.MergeWhen.Action.NOTHING)
+                        .forEach(when ->
+                                write(named, Operation.valueOf(when.action().name()), null));
         }
         WriteTarget target = WriteTarget.of(named);
         if (target != null && target.relation().isDistributed()) {
@@ -234,7 +254,9 @@ final class Survey {
     }
 
     private static @Nullable Set<String> named(Clause<Part.ColumnTarget> columns) {
-        return columns.isPresent() ? columns.items().stream().map(Part.ColumnTarget::name).collect(Collectors.toSet()) : null;
+        return columns.isPresent()
+                ? columns.items().stream().map(Part.ColumnTarget::name).collect(Collectors.toSet())
+                : null;
     }
 
     private static Set<String> assigned(List<Part.Assignment> assignments) {
@@ -251,7 +273,17 @@ final class Survey {
             tables.write(relation, operation, columns);
         }
         if (named.origin() instanceof Range.View view && WriteTarget.of(named) != null) {
-            write(view.definition().range(view.definition().statement().findAll(Query.Select.class).getFirst().from().items().getFirst()), operation, null);
+            write(
+                    view.definition()
+                            .range(view.definition()
+                                    .statement()
+                                    .findAll(Query.Select.class)
+                                    .getFirst()
+                                    .from()
+                                    .items()
+                                    .getFirst()),
+                    operation,
+                    null);
         }
     }
 
@@ -291,7 +323,8 @@ final class Survey {
         conduct.needs(Footprint.HOME, "refreshes a materialized view");
         if (view != null && view.view() != null) {
             conduct.relations.put(view.name(), view);
-            Inputs inputs = Inputs.ofDefinition(Resolution.of(view.view().definition(), Names.qualified(code.schema())));
+            Inputs inputs =
+                    Inputs.ofDefinition(Resolution.of(view.view().definition(), Names.qualified(code.schema())));
             new Survey(code, place, Pruning.of(inputs, null, Facts.NONE), conduct).statement(inputs);
         }
     }
@@ -301,14 +334,17 @@ final class Survey {
             conduct.effects.add(Effects.Kind.NOTIFY);
             conduct.add(Conduct.Trait.WRITES);
         }
-        if (command instanceof Command.Notify || command instanceof Command.Listen || command instanceof Command.Unlisten) {
+        if (command instanceof Command.Notify
+                || command instanceof Command.Listen
+                || command instanceof Command.Unlisten) {
             conduct.needs(Footprint.HOME, "uses LISTEN or NOTIFY, which work on the home shard");
         }
         if (place.client() || command instanceof Command.Notify || command instanceof Command.SetConstraints) {
             return;
         }
         conduct.effects.add(Effects.Kind.OPAQUE);
-        if (command instanceof Command.Set set && set.settings().getFirst().name().equals("search_path")) {
+        if (command instanceof Command.Set set
+                && set.settings().getFirst().name().equals("search_path")) {
             conduct.unreadable(code.schema(), "changes search_path as it runs");
         }
     }
@@ -317,7 +353,9 @@ final class Survey {
     private void definition(Ddl ddl, Resolution resolution) {
         boolean aboutTemporary = ddl.temporary()
                 || (!place.client()
-                        && (ddl.objectKind().equals("index") || (ddl.objectKind().equals("table") && !ddl.verb().equals("create")))
+                        && (ddl.objectKind().equals("index")
+                                || (ddl.objectKind().equals("table")
+                                        && !ddl.verb().equals("create")))
                         && Lexer.tokens(resolution.source()).stream()
                                 .filter(Token::isName)
                                 .noneMatch(word -> code.schema().hasRelationNamed(word.text())));
@@ -338,13 +376,15 @@ final class Survey {
         Footprint needed = footprint.placesOnly();
         for (Footprint.Part part : footprint.parts()) {
             if (part.keyspace().equals(scope)) {
-                needed = needed.requiringScope(new KeyScope.Requirement(
-                        part.keys(),
-                        part.keyspace().keyType(),
-                        SqlError.refusal(
-                                "run " + what + " in a key scope",
-                                "It " + body.reason() + ", and the scope can't filter what runs inside a shard.",
-                                "Pass it the key and declare that with create_distributed_function, or leave the scope.")));
+                needed = needed.requiringScope(
+                        new KeyScope.Requirement(
+                                part.keys(),
+                                part.keyspace().keyType(),
+                                SqlError.refusal(
+                                        "run " + what + " in a key scope",
+                                        "It " + body.reason()
+                                                + ", and the scope can't filter what runs inside a shard.",
+                                        "Pass it the key and declare that with create_distributed_function, or leave the scope.")));
             }
         }
         if (wayOut != null && needed.isPlaced()) {

@@ -45,7 +45,12 @@ final class TableSurvey {
             if (policy.operations().contains(operation) && seen.add(List.of(table.name(), policy))) {
                 Stream.of(policy.usingSql(), policy.checkSql())
                         .filter(Objects::nonNull)
-                        .forEach(sql -> perRow(table, "policy " + policy.name(), code.expression(table, sql), POLICY, table.distribution() instanceof Distribution.Local));
+                        .forEach(sql -> perRow(
+                                table,
+                                "policy " + policy.name(),
+                                code.expression(table, sql),
+                                POLICY,
+                                table.distribution() instanceof Distribution.Local));
             }
         }
     }
@@ -72,7 +77,9 @@ final class TableSurvey {
                 trigger(table, trigger);
             }
         }
-        table.behavior().rules().stream().filter(rule -> rule.operation() == operation).forEach(rule -> rule(table, rule));
+        table.behavior().rules().stream()
+                .filter(rule -> rule.operation() == operation)
+                .forEach(rule -> rule(table, rule));
         if (operation == Operation.INSERT || operation == Operation.UPDATE) {
             expressions(table, operation, columns);
         }
@@ -106,7 +113,9 @@ final class TableSurvey {
                 expression(table, "the default of " + column.name(), column.defaultSql());
             }
             DataType type = code.schema().type(column.typeOid());
-            for (; type != null && type.kind() == DataType.Kind.DOMAIN; type = code.schema().type(type.baseOid())) {
+            for (;
+                    type != null && type.kind() == DataType.Kind.DOMAIN;
+                    type = code.schema().type(type.baseOid())) {
                 for (String check : type.checks()) {
                     expression(table, "a check of domain " + type.name(), check.replaceAll("\\bVALUE\\b", "NULL"));
                 }
@@ -164,7 +173,8 @@ final class TableSurvey {
         Conduct actions = new Conduct();
         actions.needs(Footprint.HOME, "uses undistributed tables");
         boolean plain = code.schema().relations().stream()
-                .filter(named -> words.contains(named.name().name()) && !named.name().equals(table.name()))
+                .filter(named ->
+                        words.contains(named.name().name()) && !named.name().equals(table.name()))
                 .allMatch(named -> !named.isDistributed()
                         && named.kind() != Relation.Kind.VIEW
                         && named.behavior().equals(Relation.Behavior.NONE));
@@ -188,7 +198,8 @@ final class TableSurvey {
                         || !part.keyspace().equals(table.keyspace())
                         || !part.keys().isWithin(TableSurvey::isRowKey))
                 .toList();
-        Footprint footprint = all.withParts(elsewhere).replace(leaf -> leaf instanceof KeyFilter.Symbol ? KeyFilter.ALL : leaf);
+        Footprint footprint =
+                all.withParts(elsewhere).replace(leaf -> leaf instanceof KeyFilter.Symbol ? KeyFilter.ALL : leaf);
         boolean satisfied = runsAtHome && elsewhere.isEmpty() && !body.has(Conduct.Trait.CHANGES_SCHEMA);
         survey.runs(what + " on " + table, body, footprint, satisfied ? null : wayOut);
     }

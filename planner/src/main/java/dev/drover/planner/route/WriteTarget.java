@@ -21,7 +21,8 @@ public record WriteTarget(Range table, Relation relation, List<Integer> keyPlace
     public static @Nullable WriteTarget of(Range named) {
         if (named.origin() instanceof Range.Stored stored) {
             Relation relation = stored.relation();
-            return new WriteTarget(named, relation, relation.isDistributed() ? List.of(relation.keyIndex()) : List.of());
+            return new WriteTarget(
+                    named, relation, relation.isDistributed() ? List.of(relation.keyIndex()) : List.of());
         }
         if (!(named.origin() instanceof Range.View view)
                 || !(view.definition().statement() instanceof Query query)

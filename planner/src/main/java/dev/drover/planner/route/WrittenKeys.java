@@ -38,8 +38,10 @@ final class WrittenKeys {
         Facts own = deduction.row(dml.table());
         return switch (dml) {
             case Dml.Insert insert -> Facts.NONE;
-            case Dml.Update update -> own.and(deduction.row(update.from().items(), update.where().item()));
-            case Dml.Delete delete -> own.and(deduction.row(delete.using().items(), delete.where().item()));
+            case Dml.Update update ->
+                own.and(deduction.row(update.from().items(), update.where().item()));
+            case Dml.Delete delete ->
+                own.and(deduction.row(delete.using().items(), delete.where().item()));
             case Dml.Merge merge -> own.and(deduction.row(List.of(merge.source()), merge.on()));
         };
     }
@@ -58,14 +60,15 @@ final class WrittenKeys {
         if (target == null) {
             return KeyFilter.NONE;
         }
-        KeyFilter keys =
-                switch (dml) {
-                    case Dml.Insert insert -> inserted(target, insert);
-                    case Dml.Update update -> assigned(target, update.assignments(), outer.and(row()));
-                    case Dml.Delete delete -> KeyFilter.NONE;
-                    case Dml.Merge merge ->
-                        KeyFilter.union(merge.whens().stream().map(when -> merged(target, merge, when)).toList());
-                };
+        KeyFilter keys = switch (dml) {
+            case Dml.Insert insert -> inserted(target, insert);
+            case Dml.Update update -> assigned(target, update.assignments(), outer.and(row()));
+            case Dml.Delete delete -> KeyFilter.NONE;
+            case Dml.Merge merge ->
+                KeyFilter.union(merge.whens().stream()
+                        .map(when -> merged(target, merge, when))
+                        .toList());
+        };
         return asStored(keys, target.relation());
     }
 
@@ -85,11 +88,16 @@ final class WrittenKeys {
         }
         return switch (dml) {
             case Dml.Insert insert ->
-                insert.onConflict() != null && !newKeys(target, insert.onConflict().assignments(), Facts.NONE).isEmpty();
-            case Dml.Update update -> !newKeys(target, update.assignments(), row()).isEmpty();
+                insert.onConflict() != null
+                        && !newKeys(target, insert.onConflict().assignments(), Facts.NONE)
+                                .isEmpty();
+            case Dml.Update update ->
+                !newKeys(target, update.assignments(), row()).isEmpty();
             case Dml.Delete delete -> false;
             case Dml.Merge merge ->
-                merge.whens().stream().anyMatch(when -> !newKeys(target, when.assignments(), matched(when)).isEmpty());
+                merge.whens().stream()
+                        .anyMatch(when -> !newKeys(target, when.assignments(), matched(when))
+                                .isEmpty());
         };
     }
 
@@ -116,10 +124,15 @@ final class WrittenKeys {
         KeyFilter keys;
         if (source != null && outputs != null && !outputs.complete()) {
             keys = KeyFilter.ALL;
-        } else if (source == null || outputs == null || place < 0 || place >= outputs.columns().size()) {
+        } else if (source == null
+                || outputs == null
+                || place < 0
+                || place >= outputs.columns().size()) {
             keys = defaultKey(target);
         } else if (source.body() instanceof Query.Values values) {
-            keys = KeyFilter.union(values.rows().stream().map(row -> inRow(target, row, place, Facts.NONE)).toList());
+            keys = KeyFilter.union(values.rows().stream()
+                    .map(row -> inRow(target, row, place, Facts.NONE))
+                    .toList());
         } else {
             Deduction.ColumnFacts column = deduction.output(source, place, type);
             keys = column.type() == type ? column.keys() : KeyFilter.ALL;
@@ -137,7 +150,11 @@ final class WrittenKeys {
         Part.ValuesRow values = when.values();
         return values == null
                 ? defaultKey(target)
-                : inRow(target, values, place(target, when.columns(), when.overriding()), deduction.row(merge.source()));
+                : inRow(
+                        target,
+                        values,
+                        place(target, when.columns(), when.overriding()),
+                        deduction.row(merge.source()));
     }
 
     private Facts matched(Part.MergeWhen when) {
@@ -148,13 +165,17 @@ final class WrittenKeys {
         if (Conditions.hasStar(row.values())) {
             return KeyFilter.ALL;
         }
-        return place < 0 || place >= row.values().size() ? defaultKey(target) : key(target, row.values().get(place), facts);
+        return place < 0 || place >= row.values().size()
+                ? defaultKey(target)
+                : key(target, row.values().get(place), facts);
     }
 
     private KeyFilter key(WriteTarget target, Expr value, Facts row) {
         return value instanceof Expr.Default
                 ? defaultKey(target)
-                : deduction.conditions().keys(value, target.relation().keyspace().keyType(), row);
+                : deduction
+                        .conditions()
+                        .keys(value, target.relation().keyspace().keyType(), row);
     }
 
     /** A default can be a constant, or the scope's key. A view may have a default of its own. */
@@ -163,20 +184,26 @@ final class WrittenKeys {
         if (sql == null || !(named.origin() instanceof Range.Stored)) {
             return KeyFilter.ALL;
         }
-        Resolution select = Resolution.of("SELECT " + sql, Names.qualified(deduction.resolution().names().schema()));
+        Resolution select = Resolution.of(
+                "SELECT " + sql, Names.qualified(deduction.resolution().names().schema()));
         Expr value = select.statement().findAll(Part.Target.class).getFirst().value();
-        return Inputs.ofDefinition(select).key(value, target.relation().keyspace().keyType());
+        return Inputs.ofDefinition(select)
+                .key(value, target.relation().keyspace().keyType());
     }
 
     /** The key's place among the values given, or -1 if none of them is stored in it. */
     private int place(WriteTarget target, Clause<Part.ColumnTarget> columns, Dml.Overriding overriding) {
-        if (overriding == Dml.Overriding.USER_VALUE && target.relation().keyColumn().isIdentity()) {
+        if (overriding == Dml.Overriding.USER_VALUE
+                && target.relation().keyColumn().isIdentity()) {
             return -1;
         }
         List<String> names = columns.isPresent()
                 ? columns.items().stream().map(Part.ColumnTarget::name).toList()
                 : named.columns();
-        return IntStream.range(0, names.size()).filter(i -> isKey(target, names.get(i))).findFirst().orElse(-1);
+        return IntStream.range(0, names.size())
+                .filter(i -> isKey(target, names.get(i)))
+                .findFirst()
+                .orElse(-1);
     }
 
     private KeyFilter assigned(WriteTarget target, List<Part.Assignment> assignments, Facts row) {
@@ -213,7 +240,8 @@ final class WrittenKeys {
         }
         Binding column = deduction.conditions().column(value);
         return column != null
-                && target.keyPlaces().stream().anyMatch(i -> row.equalTo(new Binding.Field(named, i)).contains(column));
+                && target.keyPlaces().stream()
+                        .anyMatch(i -> row.equalTo(new Binding.Field(named, i)).contains(column));
     }
 
     private boolean isKey(WriteTarget target, String column) {

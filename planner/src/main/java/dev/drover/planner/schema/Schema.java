@@ -55,7 +55,8 @@ public final class Schema {
                             .computeIfAbsent(target, name -> new ArrayList<>())
                             .add(relation));
         }
-        this.routines = routines.stream().collect(Collectors.groupingBy(Routine::name, Collectors.toUnmodifiableList()));
+        this.routines =
+                routines.stream().collect(Collectors.groupingBy(Routine::name, Collectors.toUnmodifiableList()));
         this.operators = operators.stream()
                 .collect(Collectors.groupingBy(o -> o.name().name(), Collectors.toUnmodifiableList()));
         for (DataType type : types) {
@@ -108,7 +109,8 @@ public final class Schema {
 
     /** Whether any schema has a routine that isn't built in under one of these names. */
     public boolean hasUsersRoutineAmong(Set<String> names) {
-        return routines.keySet().stream().anyMatch(r -> names.contains(r.name()) && !r.schema().equals(PG_CATALOG));
+        return routines.keySet().stream()
+                .anyMatch(r -> names.contains(r.name()) && !r.schema().equals(PG_CATALOG));
     }
 
     /** Every overload of that name. */

@@ -55,7 +55,8 @@ class KeyReaderTest {
     @Test
     void textIsHashedAsItIsStored() {
         assertThat(new KeyReader(KeyType.TEXT, 3).ofString("Zoë   ")).isEqualTo(2344);
-        assertThat(TEXTS.ofTextFormat("Zoë".getBytes(ISO_8859_1), 0, 3, ISO_8859_1)).isEqualTo(2344);
+        assertThat(TEXTS.ofTextFormat("Zoë".getBytes(ISO_8859_1), 0, 3, ISO_8859_1))
+                .isEqualTo(2344);
         assertThat(TEXTS.ofString("李", Charset.forName("Shift_JIS"))).isEqualTo(Slots.UNSURE);
     }
 }

@@ -44,7 +44,8 @@ class FootprintTest {
                 scope = rest;
             } else if (!line.isBlank() && !line.startsWith("#")) {
                 int arrow = line.lastIndexOf(" => ");
-                Arguments arguments = new Arguments(Source.of(line.substring(0, arrow)), UTF_8, List.copyOf(parameters), scope);
+                Arguments arguments =
+                        new Arguments(Source.of(line.substring(0, arrow)), UTF_8, List.copyOf(parameters), scope);
                 tests.add(DynamicTest.dynamicTest(
                         line, () -> assertThat(describe(arguments)).as(line).isEqualTo(line.substring(arrow + 4))));
             }
@@ -54,8 +55,16 @@ class FootprintTest {
 
     @Test
     void binaryParametersAreReadByTheirDeclaredTypes() {
-        byte[] array = ByteBuffer.allocate(32).putInt(1).putInt(1).putInt(Oids.INT4).putInt(2).putInt(1)
-                .putInt(-1).putInt(4).putInt(3).array();
+        byte[] array = ByteBuffer.allocate(32)
+                .putInt(1)
+                .putInt(1)
+                .putInt(Oids.INT4)
+                .putInt(2)
+                .putInt(1)
+                .putInt(-1)
+                .putInt(4)
+                .putInt(3)
+                .array();
         byte[] two = {0, 0, 0, 2};
         Source source = Source.of("SELECT * FROM orders WHERE customer_id = $1 OR customer_id = ANY ($2)");
         Arguments arguments = new Arguments(
@@ -71,7 +80,8 @@ class FootprintTest {
 
     private static String describe(Arguments arguments) {
         try {
-            Plan plan = new Plan(arguments.source(), RoutedShop.context(arguments.scopeKey() == null ? null : TestSchema.CUSTOMERS));
+            Plan plan = new Plan(
+                    arguments.source(), RoutedShop.context(arguments.scopeKey() == null ? null : TestSchema.CUSTOMERS));
             return plan.isSchemaChangeBlock() ? "schema change" : describe(plan, arguments);
         } catch (SqlError error) {
             return error.code() + " " + error.getMessage();
@@ -93,8 +103,10 @@ class FootprintTest {
         words.add(plan.needsParameterTypes() ? "needs types" : "");
         plan.effects().kinds().stream().sorted().forEach(kind -> words.add(kind.name()));
         words.addAll(plan.effects().customSettings());
-        plan.effects().settings().forEach(
-                change -> words.add("sets " + change.nameIn(arguments) + (change.isLocalIn(arguments) ? " locally" : "")));
+        plan.effects()
+                .settings()
+                .forEach(change -> words.add(
+                        "sets " + change.nameIn(arguments) + (change.isLocalIn(arguments) ? " locally" : "")));
         return words.stream().filter(word -> !word.isEmpty()).collect(Collectors.joining(", "));
     }
 

@@ -40,9 +40,12 @@ class PlanCacheTest {
         Plan first = plan("SELECT status, total FROM orders WHERE customer_id = 1 ORDER BY 1");
         Plan second = plan("SELECT status, total FROM orders WHERE customer_id = 1 ORDER BY 2");
         assertThat(second).isNotSameAs(first);
-        assertThat(plan("SELECT status, total FROM orders WHERE customer_id = 9 ORDER BY 1")).isSameAs(first);
-        assertThat(plan("SELECT status, total FROM orders WHERE customer_id = 9 ORDER BY 2")).isSameAs(second);
-        assertThat(plan("SET work_mem = '1MB'").statement()).isNotEqualTo(plan("SET work_mem = '2MB'").statement());
+        assertThat(plan("SELECT status, total FROM orders WHERE customer_id = 9 ORDER BY 1"))
+                .isSameAs(first);
+        assertThat(plan("SELECT status, total FROM orders WHERE customer_id = 9 ORDER BY 2"))
+                .isSameAs(second);
+        assertThat(plan("SET work_mem = '1MB'").statement())
+                .isNotEqualTo(plan("SET work_mem = '2MB'").statement());
     }
 
     @Test
@@ -50,14 +53,15 @@ class PlanCacheTest {
         Source source = Source.of("SELECT * FROM orders");
         planner.plan(source, context);
         assertThat(planner.cached(source, RoutedShop.context(null))).isNotNull();
-        assertThat(planner.cached(source, new PlanContext(RoutedShop.SCHEMA, "owner", List.of(), Set.of(), null))).isNull();
+        assertThat(planner.cached(source, new PlanContext(RoutedShop.SCHEMA, "owner", List.of(), Set.of(), null)))
+                .isNull();
     }
 
     @Test
     void aPlanOverSeveralShardsIsKeptForTheLiteralsThatItPinned() {
         Plan plan = plan("SELECT * FROM orders WHERE total > 1 LIMIT 5");
-        Function<String, String> limit = tail ->
-                plan.across(Source.of("SELECT * FROM orders WHERE total > " + tail), String.class, a -> a.pin(1) + " for " + tail);
+        Function<String, String> limit = tail -> plan.across(
+                Source.of("SELECT * FROM orders WHERE total > " + tail), String.class, a -> a.pin(1) + " for " + tail);
         assertThat(limit.apply("1 LIMIT 5")).isEqualTo("5 for 1 LIMIT 5");
         assertThat(limit.apply("2 LIMIT 6")).isEqualTo("6 for 2 LIMIT 6");
         assertThat(limit.apply("3 LIMIT 5")).isEqualTo("5 for 1 LIMIT 5");
@@ -78,8 +82,9 @@ class PlanCacheTest {
 
     @Test
     void keyLiteralsBecomeParameters() {
-        Parameterized form = Objects.requireNonNull(
-                plan("SELECT 1 FROM orders WHERE status = 'paid' AND customer_id = 7 LIMIT 2").parameterized());
+        Parameterized form =
+                Objects.requireNonNull(plan("SELECT 1 FROM orders WHERE status = 'paid' AND customer_id = 7 LIMIT 2")
+                        .parameterized());
         assertThat(form.sql()).hasToString("SELECT ?0 FROM orders WHERE status = ?1 AND customer_id = $1 LIMIT ?3");
         assertThat(form.literals()).containsExactly(2);
         assertThat(form.types()).containsExactly(Oids.INT4);
@@ -92,7 +97,8 @@ class PlanCacheTest {
                     .mapToObj(i -> ", c" + (i + 1) + " AS (" + step.formatted(i) + ")")
                     .collect(Collectors.joining());
             Source source = Source.of("WITH c0 AS (TABLE orders)" + ctes + " SELECT * FROM c300 WHERE customer_id = 1");
-            assertThat(planner.plan(source, context).footprint().shards(TestSchema.map(3), Arguments.of(source))).hasSize(3);
+            assertThat(planner.plan(source, context).footprint().shards(TestSchema.map(3), Arguments.of(source)))
+                    .hasSize(3);
         }
     }
 }

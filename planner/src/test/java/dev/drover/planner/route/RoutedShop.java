@@ -26,9 +26,18 @@ final class RoutedShop {
     private static Schema schema() {
         TestSchema shop = TestSchema.shop()
                 .distributed("tenants", "tenant text!, v int", TestSchema.TENANTS)
-                .distributed("defaulted", "k bigint=(current_setting('drover.key'::text))::bigint, v int", TestSchema.CUSTOMERS)
-                .view("paid", "buyer bigint, customer_id bigint", "SELECT customer_id AS buyer, order_id AS customer_id FROM public.orders WHERE status = 'paid';")
-                .view("totals", "status text, n bigint", "SELECT status, count(*) AS n FROM public.orders GROUP BY status;")
+                .distributed(
+                        "defaulted",
+                        "k bigint=(current_setting('drover.key'::text))::bigint, v int",
+                        TestSchema.CUSTOMERS)
+                .view(
+                        "paid",
+                        "buyer bigint, customer_id bigint",
+                        "SELECT customer_id AS buyer, order_id AS customer_id FROM public.orders WHERE status = 'paid';")
+                .view(
+                        "totals",
+                        "status text, n bigint",
+                        "SELECT status, count(*) AS n FROM public.orders GROUP BY status;")
                 .function("price_of", "id int", "sql", "SELECT price FROM products WHERE product_id = id")
                 .function("setting", "wanted text", "sql", "SELECT value FROM settings WHERE name = $1")
                 .function("order_count", "who bigint", "sql", "SELECT count(*) FROM orders WHERE customer_id = who")
@@ -48,9 +57,18 @@ final class RoutedShop {
                         EXCEPTION WHEN unique_violation OR SQLSTATE '22012' THEN RAISE;
                         END outer""")
                 .function("close_next", "who bigint", "plpgsql", "BEGIN who := who + 1; RETURN close_orders(who); END")
-                .function("close_all_from", "who bigint", "plpgsql", "BEGIN RETURN close_orders(who) + close_all_from(who + 1); END")
+                .function(
+                        "close_all_from",
+                        "who bigint",
+                        "plpgsql",
+                        "BEGIN RETURN close_orders(who) + close_all_from(who + 1); END")
                 .function("dynamic", "who bigint", "plpgsql", "BEGIN EXECUTE 'SELECT ' || who; END")
-                .function("declared", "who bigint", "plpgsql", "BEGIN EXECUTE 'SELECT ' || who; END", new Routine.Declared(TestSchema.CUSTOMERS, 0));
+                .function(
+                        "declared",
+                        "who bigint",
+                        "plpgsql",
+                        "BEGIN EXECUTE 'SELECT ' || who; END",
+                        new Routine.Declared(TestSchema.CUSTOMERS, 0));
         trigger(shop, "same_key", true, "UPDATE customers SET tier = 1 WHERE customer_id = coalesce(NEW.k, OLD.k)");
         trigger(shop, "other_key", true, "UPDATE customers SET tier = 1 WHERE customer_id = NEW.v");
         trigger(shop, "rekeyed", true, "NEW.k := 5");
@@ -62,7 +80,13 @@ final class RoutedShop {
 
     private static void trigger(TestSchema shop, String table, boolean forEachRow, String statement) {
         Trigger trigger = new Trigger(
-                "t", TestSchema.name(table), Trigger.Timing.BEFORE, forEachRow, EnumSet.allOf(Operation.class), List.of(), List.of());
+                "t",
+                TestSchema.name(table),
+                Trigger.Timing.BEFORE,
+                forEachRow,
+                EnumSet.allOf(Operation.class),
+                List.of(),
+                List.of());
         shop.distributed(table, "k bigint, v bigint", TestSchema.CUSTOMERS)
                 .function(table, "", "plpgsql", "BEGIN " + statement + "; RETURN NEW; END")
                 .behavior(table, new Relation.Behavior(List.of(trigger), false, List.of(), List.of()));

@@ -119,16 +119,25 @@ public final class TestSchema {
     public TestSchema primaryKey(String table, String... columns) {
         Relation old = get(table);
         UniqueKey key = new UniqueKey(table + "_pkey", List.of(columns), true, false, false);
-        return change(old, new Relation.Constraints(List.of(key), old.constraints().foreignKeys(), List.of()), old.behavior());
+        return change(
+                old,
+                new Relation.Constraints(List.of(key), old.constraints().foreignKeys(), List.of()),
+                old.behavior());
     }
 
     /** A foreign key to the primary key of {@code referenced}. */
     public TestSchema foreignKey(String table, String referenced, ForeignKey.Action onDelete, String... columns) {
         Relation old = get(table);
         List<ForeignKey> keys = new ArrayList<>(old.constraints().foreignKeys());
-        List<String> target = get(referenced).constraints().uniqueKeys().getFirst().columns();
+        List<String> target =
+                get(referenced).constraints().uniqueKeys().getFirst().columns();
         keys.add(new ForeignKey(
-                table + "_" + referenced + "_fkey", List.of(columns), name(referenced), target, ForeignKey.Action.NO_ACTION, onDelete));
+                table + "_" + referenced + "_fkey",
+                List.of(columns),
+                name(referenced),
+                target,
+                ForeignKey.Action.NO_ACTION,
+                onDelete));
         return change(old, new Relation.Constraints(old.constraints().uniqueKeys(), keys, List.of()), old.behavior());
     }
 
@@ -189,7 +198,15 @@ public final class TestSchema {
         relations.put(
                 name(name),
                 new Relation(
-                        nextOid++, name(name), kind, columns(columns), distribution, null, view, Relation.Constraints.NONE, Relation.Behavior.NONE));
+                        nextOid++,
+                        name(name),
+                        kind,
+                        columns(columns),
+                        distribution,
+                        null,
+                        view,
+                        Relation.Constraints.NONE,
+                        Relation.Behavior.NONE));
         return this;
     }
 
@@ -197,7 +214,15 @@ public final class TestSchema {
         relations.put(
                 old.name(),
                 new Relation(
-                        old.oid(), old.name(), old.kind(), old.columns(), old.distribution(), old.parent(), old.view(), constraints, behavior));
+                        old.oid(),
+                        old.name(),
+                        old.kind(),
+                        old.columns(),
+                        old.distribution(),
+                        old.parent(),
+                        old.view(),
+                        constraints,
+                        behavior));
         return this;
     }
 
@@ -207,7 +232,14 @@ public final class TestSchema {
                 .matcher(list)
                 .results()
                 .map(m -> new Column(
-                        m.group(1), oid(m.group(2)), m.group(2), -1, null, m.group(4), Column.Generation.NONE, !m.group(3).isEmpty()))
+                        m.group(1),
+                        oid(m.group(2)),
+                        m.group(2),
+                        -1,
+                        null,
+                        m.group(4),
+                        Column.Generation.NONE,
+                        !m.group(3).isEmpty()))
                 .toList();
     }
 

@@ -46,6 +46,8 @@ final class Definitions {
     }
 
     private static CompletableFuture<Outcome> catalogCall(Run run, Portal portal, Delivery delivery) {
+        // It runs on the home shard alone, so this refuses it if it needs another too.
+        run.plan().footprint().shards(run.map(), run.arguments());
         SchemaChanges changes = run.attempt.transaction().changeSchema();
         return changes.run(run, SchemaChange::beforeCatalogCall)
                 .thenCompose(ready -> run.enlist(run.map().home(), Access.WRITE, false))
