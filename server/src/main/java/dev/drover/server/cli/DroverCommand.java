@@ -4,7 +4,6 @@ import dev.drover.planner.SqlError;
 import dev.drover.router.login.DatabaseUrl;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.HelpCommand;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.TypeConversionException;
@@ -21,8 +20,7 @@ import picocli.CommandLine.TypeConversionException;
             StatusCommand.class,
             LocateCommand.class,
             DroverCommand.User.class,
-            DroverCommand.Shard.class,
-            HelpCommand.class
+            DroverCommand.Shard.class
         },
         footer = "%nExit status: 0 done, 1 failed, 2 wrong usage.")
 public final class DroverCommand {
