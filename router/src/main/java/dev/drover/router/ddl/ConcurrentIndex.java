@@ -9,8 +9,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * CREATE and DROP INDEX CONCURRENTLY, which no transaction can span. The home shard has an index first and loses it last,
- * so after a failure the same statement finishes the work.
+ * CREATE INDEX CONCURRENTLY, which no transaction can span. The home shard has the index first, and the others then copy
+ * its definition, so after a failure the same statement finishes the work.
  */
 final class ConcurrentIndex {
     private final Shards shards;
@@ -21,14 +21,6 @@ final class ConcurrentIndex {
     ConcurrentIndex(Shards shards, DdlText statement) {
         this.shards = shards;
         this.statement = statement;
-    }
-
-    String drop() {
-        Words words = statement.words();
-        int name = words.after(0, "concurrently");
-        String lenient = words.skip(name, "if", "exists") > name ? words.text() : words.inserting(name, "IF EXISTS");
-        shards.others().forEach(shard -> shards.execution().executeAlone(shard, lenient));
-        return shards.execution().executeAlone(shards.home(), words.text()).tag();
     }
 
     String create() {

@@ -106,11 +106,17 @@ record DdlText(Ddl ddl, Words words) {
                         && !words.at(databaseName()).text().equals(database));
     }
 
-    /** The statement for a shard whose database has this name. */
-    String forDatabase(String database) {
-        return databaseName() == Words.NOWHERE
-                ? words.text()
-                : words.replacing(databaseName(), Quote.identifier(database));
+    /** The statement for another shard, whose database has this name, and which may lack what the home shard drops. */
+    String forOtherShard(String database) {
+        if (databaseName() != Words.NOWHERE) {
+            return words.replacing(databaseName(), Quote.identifier(database));
+        }
+        int name = words.skip(afterKind(), "concurrently");
+        boolean strictDrop = ddl.verb().equals("drop")
+                && !is("drop", "owned")
+                && name != Words.NOWHERE
+                && words.skip(name, "if", "exists") == name;
+        return strictDrop ? words.inserting(name, "IF EXISTS") : words.text();
     }
 
     private int databaseName() {

@@ -46,6 +46,7 @@ record DoBlock(Utility.Do block, boolean standardConformingStrings) {
         boolean agreed = shards.agreeOn(OUTLINE);
         String tag = shards.execution().execute(shards.home(), sql).tag();
         shards.execution().execute(shards.others(), sql);
+        shards.call(shards.others(), "drover.require_new_tables_empty()");
         if (agreed && !shards.agreeOn(OUTLINE)) {
             throw SqlError.refusal(
                     "run this DO block on every shard",

@@ -175,17 +175,20 @@ public final class SchemaChange {
 
     private String outsideTransaction(Shards shards, DdlText statement) {
         changedOutsideTransaction |= !statement.isUpkeep();
-        boolean alone = shards.others().isEmpty() || statement.staysAtHome(state.database());
-        if (!alone && statement.is("create", "index")) {
+        List<Shard> others = statement.staysAtHome(state.database()) ? List.of() : shards.others();
+        if (!others.isEmpty() && statement.is("create", "index")) {
             return new ConcurrentIndex(shards, statement).create();
-        } else if (!alone && statement.is("drop", "index")) {
-            return new ConcurrentIndex(shards, statement).drop();
         }
-        String tag = shards.execution()
-                .executeAlone(shards.home(), statement.words().text())
-                .tag();
-        if (!alone) {
-            shards.others().forEach(shard -> shards.execution().executeAlone(shard, sqlFor(shard, statement)));
+        BlockingExecution execution = shards.execution();
+        Runnable elsewhere = () -> others.forEach(shard -> execution.executeAlone(shard, sqlFor(shard, statement)));
+        // The home shard loses an index last, so that after a failure the same statement still finds it.
+        boolean homeLast = statement.is("drop", "index");
+        if (homeLast) {
+            elsewhere.run();
+        }
+        String tag = execution.executeAlone(shards.home(), statement.words().text()).tag();
+        if (!homeLast) {
+            elsewhere.run();
         }
         return tag;
     }
@@ -260,7 +263,7 @@ public final class SchemaChange {
     }
 
     private String sqlFor(Shard shard, DdlText statement) {
-        return statement.forDatabase(state.address(shard).database());
+        return statement.forOtherShard(state.address(shard).database());
     }
 
     private String block(Shards shards, DoBlock block, Source source) {

@@ -248,3 +248,27 @@ CREATE FUNCTION drover.copied_columns(relation regclass) RETURNS text LANGUAGE s
 RETURN (
     SELECT coalesce(string_agg(quote_ident(attname), ', ' ORDER BY attnum), '') FROM pg_attribute
     WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '');
+
+-- DDL locks what it changes, so the locks say what this transaction may have changed.
+CREATE FUNCTION drover.touched() RETURNS oid[] LANGUAGE sql
+RETURN ARRAY(
+    SELECT DISTINCT relation FROM pg_locks
+    WHERE pid = pg_backend_pid() AND relation >= 16384
+      AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock', 'SIReadLock'));
+
+-- A DO block runs on every shard, and the tables that it creates get their guards only afterwards.
+CREATE FUNCTION drover.require_new_tables_empty() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unguarded regclass;
+BEGIN
+    FOR unguarded IN
+        SELECT o.oid FROM unnest(drover.touched()) touched JOIN drover.outline o ON o.oid = touched
+        WHERE relkind = 'r' AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = o.oid AND tgname ~ '^drover_')
+    LOOP
+        IF drover.has_rows(unguarded) THEN
+            PERFORM drover.refuse(format('fill table %s in the DO block that creates it', unguarded),
+                'The block runs on every shard, and each would get the rows.', 'Insert the rows after the block.');
+        END IF;
+    END LOOP;
+END $$;

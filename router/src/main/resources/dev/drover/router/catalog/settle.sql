@@ -1,12 +1,5 @@
 -- Brings the catalog into line with a transaction's DDL, and tells the router what is left to do on the shards.
 
--- DDL locks what it changes, so the locks say what this transaction may have changed.
-CREATE FUNCTION drover.touched() RETURNS oid[] LANGUAGE sql
-RETURN ARRAY(
-    SELECT DISTINCT relation FROM pg_locks
-    WHERE pid = pg_backend_pid() AND relation >= 16384
-      AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock', 'SIReadLock'));
-
 -- Locks the newly declared tables, and returns the new keyspaces whose tables are all empty.
 CREATE FUNCTION drover.lock_declared() RETURNS int[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
