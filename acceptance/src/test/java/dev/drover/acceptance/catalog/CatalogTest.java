@@ -81,11 +81,16 @@ class CatalogTest {
         assertThat(parts.columns().getLast().collationSql()).isEqualTo("pg_catalog.\"C\"");
         assertThat(parts.constraints().uniqueKeys())
                 .containsExactly(new UniqueKey("parts_pkey", List.of("id"), true, false, false));
-        assertThat(parts.behavior().triggers()).flatExtracting(Trigger::updateColumns).containsExactly("name");
-        Routine add = state.schema().routines(new QualifiedName("public", "add")).getFirst();
+        assertThat(parts.behavior().triggers())
+                .flatExtracting(Trigger::updateColumns)
+                .containsExactly("name");
+        Routine add =
+                state.schema().routines(new QualifiedName("public", "add")).getFirst();
         assertThat(add.parameters()).extracting(Routine.Parameter::hasDefault).containsExactly(false, true);
-        assertThat(state.schema().routines(new QualifiedName("pg_catalog", "sum"))).isNotEmpty();
-        assertThat(state.verifier(TestServer.ADMIN).orElseThrow().unlock(TestServer.PASSWORD)).isPresent();
+        assertThat(state.schema().routines(new QualifiedName("pg_catalog", "sum")))
+                .isNotEmpty();
+        assertThat(state.verifier(TestServer.ADMIN).orElseThrow().unlock(TestServer.PASSWORD))
+                .isPresent();
         assertThat(catalog.refresh().schema()).isSameAs(state.schema());
     }
 
@@ -96,7 +101,8 @@ class CatalogTest {
         home.execute("ALTER TABLE before RENAME TO after");
 
         ClusterState state = awaitState(s -> s.schema().relation(new QualifiedName("public", "after")) != null);
-        assertThat(Objects.requireNonNull(relation(state, "over_it").view()).definition()).contains("public.after");
+        assertThat(Objects.requireNonNull(relation(state, "over_it").view()).definition())
+                .contains("public.after");
     }
 
     @Test
@@ -104,7 +110,8 @@ class CatalogTest {
         try (Connection locker = home.connect()) {
             Sql.execute(locker, "CREATE TABLE busy (a int); CREATE VIEW on_busy AS TABLE busy", "BEGIN", "LOCK busy");
             try (Catalog late = Catalog.open(url, IDLE)) {
-                assertThat(late.current().changing()).containsExactly(relation(late.current(), "on_busy").oid());
+                assertThat(late.current().changing())
+                        .containsExactly(relation(late.current(), "on_busy").oid());
                 Sql.execute(locker, "COMMIT");
                 assertThat(late.refresh().changing()).isEmpty();
             }
@@ -120,7 +127,9 @@ class CatalogTest {
 
         ClusterState state = catalog.refresh();
         int onShard = Integer.parseInt(other.column(query).getFirst());
-        assertThat(state.oids(state.map().shards().getLast()).toHome(onShard)).asString().isEqualTo(home.value(query));
+        assertThat(state.oids(state.map().shards().getLast()).toHome(onShard))
+                .asString()
+                .isEqualTo(home.value(query));
     }
 
     @Test
@@ -132,14 +141,17 @@ class CatalogTest {
         try (Catalog busy = Catalog.open(url, (epoch, relations) -> statement);
                 Connection changer = home.connect()) {
             Sql.execute(changer, "BEGIN");
-            String transaction = Sql.column(changer, "SELECT pg_current_xact_id()").getFirst();
+            String transaction =
+                    Sql.column(changer, "SELECT pg_current_xact_id()").getFirst();
             long epoch = catalog.epochs().announce(transaction, Set.of(table));
 
             assertThat(busy.current().changing())
-                    .containsExactlyInAnyOrder(table, relation(state, "on_announced").oid());
+                    .containsExactlyInAnyOrder(
+                            table, relation(state, "on_announced").oid());
             assertThat(catalog.epochs().awaitDrained(epoch, Duration.ZERO)).isFalse();
             statement.complete(null);
-            assertThat(catalog.epochs().awaitDrained(epoch, Duration.ofMinutes(1))).isTrue();
+            assertThat(catalog.epochs().awaitDrained(epoch, Duration.ofMinutes(1)))
+                    .isTrue();
         }
         assertThat(awaitState(s -> s.changing().isEmpty()).changing()).isEmpty();
     }
@@ -152,7 +164,8 @@ class CatalogTest {
             String id = "'00000000-0000-0000-0000-000000000001'";
             home.execute("INSERT INTO drover.router (id, pid) VALUES (" + id + ", 0)");
             Sql.execute(itsOwn, "SELECT drover.register_backend(" + id + ", pg_backend_pid())");
-            int pid = Integer.parseInt(Sql.column(healthy, "SELECT pg_backend_pid()").getFirst());
+            int pid = Integer.parseInt(
+                    Sql.column(healthy, "SELECT pg_backend_pid()").getFirst());
             catalog.register(shard, pid).get();
 
             catalog.epochs().publish();
@@ -160,7 +173,8 @@ class CatalogTest {
             assertThatThrownBy(() -> Sql.execute(itsOwn, "SELECT pg_sleep(60)")).isInstanceOf(SQLException.class);
             assertThat(Sql.value(healthy, "SELECT epoch FROM drover.this_shard"))
                     .isEqualTo(String.valueOf(catalog.current().epoch()));
-            assertThat(home.column("SELECT id FROM drover.router")).containsExactly(catalog.routerId().toString());
+            assertThat(home.column("SELECT id FROM drover.router"))
+                    .containsExactly(catalog.routerId().toString());
         }
     }
 

@@ -45,7 +45,8 @@ class DdlTest extends OnThreeShards {
         router.execute("INSERT INTO atomic SELECT generate_series(1, 30)");
         String onlyThere = cluster.shard(2).value("SELECT min(atomic_id) FROM atomic");
         fails(router, "23514", "ALTER TABLE atomic ADD extra int, ADD CHECK (atomic_id <> " + onlyThere + ")");
-        assertThat(onEachShard("SELECT relnatts FROM pg_class WHERE relname = 'atomic'")).containsOnly("1");
+        assertThat(onEachShard("SELECT relnatts FROM pg_class WHERE relname = 'atomic'"))
+                .containsOnly("1");
     }
 
     @Test
@@ -77,8 +78,11 @@ class DdlTest extends OnThreeShards {
         fails(router.as("clerk", "it's first"), "28P01", "SELECT 1");
         fails(router.as("clerk", "second"), "42501", "ALTER ROLE " + router.user() + " PASSWORD 'mine'");
         for (int i = 0; i < SHARDS; i++) {
-            assertThat(cluster.server(i).superuser("postgres").value("SELECT rolpassword FROM pg_authid WHERE rolname = 'clerk'"))
-                    .isEqualTo(cluster.shard(0).value("SELECT verifier FROM drover.login WHERE role = 'clerk'::regrole"));
+            assertThat(cluster.server(i)
+                            .superuser("postgres")
+                            .value("SELECT rolpassword FROM pg_authid WHERE rolname = 'clerk'"))
+                    .isEqualTo(
+                            cluster.shard(0).value("SELECT verifier FROM drover.login WHERE role = 'clerk'::regrole"));
         }
         refused("DO $$ BEGIN CREATE ROLE hidden LOGIN PASSWORD 'x'; END $$");
         router.execute("ALTER ROLE clerk PASSWORD NULL");
@@ -167,7 +171,8 @@ class DdlTest extends OnThreeShards {
             assertThat(cluster.router(1).value("SELECT count(*) FROM live")).isEqualTo("0");
             Future<List<String>> writer =
                     threads.submit(() -> cluster.router(1).column("INSERT INTO live VALUES (1) RETURNING live_id"));
-            while (!onEachShard("SELECT count(*) FROM pg_locks WHERE NOT granted").contains("1")) {
+            while (!onEachShard("SELECT count(*) FROM pg_locks WHERE NOT granted")
+                    .contains("1")) {
                 assertThat(writer).isNotDone();
             }
             Sql.execute(changer, "ALTER TABLE live ADD note text", "COMMIT");

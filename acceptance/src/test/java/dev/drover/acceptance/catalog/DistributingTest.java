@@ -111,7 +111,8 @@ class DistributingTest extends OnThreeShards {
 
         assertThat(onEachShard("SELECT count(*) > 250 FROM carried")).containsOnly("t");
         assertThat(cluster.router(1).value(digest)).isEqualTo(before);
-        assertThat(onEachShard("SELECT count(*) FROM pg_trigger WHERE tgenabled = 'D'")).containsOnly("0");
+        assertThat(onEachShard("SELECT count(*) FROM pg_trigger WHERE tgenabled = 'D'"))
+                .containsOnly("0");
     }
 
     @Test
@@ -177,7 +178,8 @@ class DistributingTest extends OnThreeShards {
         fails(router, "23502", "SELECT create_distributed_table('notes', 'n')");
         fails(router, "42703", "SELECT create_distributed_table('notes', 'nothing')");
         fails(router, "42P16", "SELECT create_reference_table('shops')");
-        assertThat(onEachShard("SELECT count(*) FROM pg_index WHERE indrelid = 'shops'::regclass")).containsOnly("2");
+        assertThat(onEachShard("SELECT count(*) FROM pg_index WHERE indrelid = 'shops'::regclass"))
+                .containsOnly("2");
     }
 
     @Test

@@ -78,7 +78,8 @@ final class Definitions {
 
     /** Whether no relation or type has changed, so that each shard's OIDs are as they were. */
     boolean hasTypesOf(Definitions other) {
-        return objects.relations().equals(other.objects.relations()) && objects.types().equals(other.objects.types());
+        return objects.relations().equals(other.objects.relations())
+                && objects.types().equals(other.objects.types());
     }
 
     Schema schema() {

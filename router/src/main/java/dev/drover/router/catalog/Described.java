@@ -95,7 +95,8 @@ final class Described<T> {
             return definition -> true;
         }
         Pattern any = Pattern.compile("(?:" + String.join("|", names) + ")\\b");
-        return definition -> any.matcher(JsonSource.MAPPER.writeValueAsString(definition)).find();
+        return definition ->
+                any.matcher(JsonSource.MAPPER.writeValueAsString(definition)).find();
     }
 
     Described<T> withBuiltIns(JsonSource home) {

@@ -9,12 +9,12 @@ import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
-import java.util.stream.Collectors;
 import dev.drover.router.exec.BlockingExecution;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
+import java.util.stream.Collectors;
 
 /**
  * CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW, in two steps: every shard makes the relation without rows,
@@ -46,8 +46,7 @@ record NewTable(Name name, String head, String query, String closing, Kind kind,
                 ? Kind.MATERIALIZED_VIEW
                 : statement.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE;
         String text = source.text(query.span());
-        return new NewTable(
-                statement.target(), head, text, closing, kind, !statement.withNoData());
+        return new NewTable(statement.target(), head, text, closing, kind, !statement.withNoData());
     }
 
     static NewTable of(Query statement, Query.Into into, Source source) {
@@ -58,7 +57,9 @@ record NewTable(Name name, String head, String query, String closing, Kind kind,
         String persistence = into.temporary() ? "TEMPORARY " : unlogged ? "UNLOGGED " : "";
         return new NewTable(
                 into.table(),
-                "CREATE " + persistence + "TABLE " + into.table() + " AS ", query, "",
+                "CREATE " + persistence + "TABLE " + into.table() + " AS ",
+                query,
+                "",
                 into.temporary() ? Kind.TEMPORARY_TABLE : Kind.TABLE,
                 true);
     }

@@ -186,7 +186,8 @@ public final class SchemaChange {
         if (homeLast) {
             elsewhere.run();
         }
-        String tag = execution.executeAlone(shards.home(), statement.words().text()).tag();
+        String tag =
+                execution.executeAlone(shards.home(), statement.words().text()).tag();
         if (!homeLast) {
             elsewhere.run();
         }
@@ -286,7 +287,8 @@ public final class SchemaChange {
             begin(shards);
         }
         boolean existed = !shards.atHome().evaluate(find).isEmpty();
-        String tag = shards.executeWithParameters(shards.home(), table.createEmpty()).tag();
+        String tag =
+                shards.executeWithParameters(shards.home(), table.createEmpty()).tag();
         if (existed) {
             return tag;
         }
