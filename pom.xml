@@ -23,6 +23,7 @@
     <module>operations</module>
     <module>server</module>
     <module>acceptance</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>
