@@ -163,6 +163,8 @@ class SessionStateTest extends OnShop {
         other.query("EXECUTE p(1, 'x')", "PREPARE p AS SELECT count(*) FROM orders WHERE total > $1", "EXECUTE p(9.5)");
         one.query("EXECUTE p(2, 'x')", "EXECUTE p(1.6, now() > '2020-01-01')", "EXECUTE p('x', NULL)", "EXECUTE p(1)");
         one.query("EXECUTE p(now(), 'x')", "PREPARE p AS SELECT 1", "DEALLOCATE p", "DEALLOCATE p");
+        other.extended("PREPARE q AS SELECT $1::int");
+        other.extended("CREATE FUNCTION twice(int) RETURNS int LANGUAGE sql RETURN 2 * $1");
         other.query("CREATE TEMP TABLE made AS EXECUTE p(100)", "TABLE made");
     }
 
@@ -170,6 +172,7 @@ class SessionStateTest extends OnShop {
     void aTemporaryTableHidesADistributedOneFromItsClientAlone() throws IOException {
         one.query("CREATE TEMP TABLE customers (customer_id int)", "INSERT INTO customers VALUES (1), (2)");
         other.query("SELECT count(*) FROM customers");
+        one.query("VACUUM customers", "CREATE INDEX CONCURRENTLY ON customers (customer_id)");
         one.query("SELECT count(*) FROM customers", "SELECT * FROM customers WHERE customer_id = 2");
         one.query("SELECT count(*) FROM customers JOIN orders USING (customer_id)");
         one.query("DROP TABLE customers", "SELECT count(*) FROM customers");

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.sql.Ddl;
 import java.util.Arrays;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.route.Plan;
@@ -47,6 +48,7 @@ final class ClientStatement {
     private boolean classified;
     private @Nullable Command command;
     private @Nullable Boolean namesAMoment;
+    private @Nullable Boolean ownsItsParameters;
 
     ClientStatement(String sentText, @Nullable Source source, int[] parameterTypes, boolean isNamed) {
         this.sentText = sentText;
@@ -116,7 +118,17 @@ final class ClientStatement {
     }
 
     int parameterCount() {
-        return Math.max(parameterTypes.length, source == null ? 0 : source.parameterCount());
+        return Math.max(parameterTypes.length, source == null || ownsItsParameters(source) ? 0 : source.parameterCount());
+    }
+
+    /** In PREPARE, and in the body of a function being defined, {@code $1} is not the statement's. */
+    private boolean ownsItsParameters(Source text) {
+        if (ownsItsParameters == null) {
+            boolean defines = text.text().regionMatches(true, text.body().start(), "create", 0, "create".length());
+            ownsItsParameters = text.parameterCount() > 0
+                    && (commandOrNull() instanceof Command.Prepare || (defines && Parser.parse(text) instanceof Ddl));
+        }
+        return ownsItsParameters;
     }
 
     /** Whether one prepared statement on a shard can stand for this text, whoever parsed it and when. */

@@ -1,5 +1,9 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.sql.Token;
+import dev.drover.planner.sql.Lexer;
+import java.util.List;
+import java.util.Set;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Query;
@@ -31,10 +35,13 @@ final class Definitions {
         }
         if (run.plan().statement() instanceof Ddl ddl && ddl.outsideTransaction()) {
             Transaction transaction = session.transactionOrNull();
-            if (transaction != null && (transaction.explicit || transaction.anyAtWork() != null) || (delivery.simple && !delivery.alone)) {
-                // The home shard refuses it in its own words.
-                return run.enlist(run.map().home(), Access.READ, false)
-                        .thenCompose(home -> session.dispatcher().oneShard().forward(run, home, portal, delivery.inTransaction()));
+            boolean inBlock = (transaction != null && (transaction.explicit || transaction.anyAtWork() != null))
+                    || (delivery.simple && !delivery.alone);
+            if (inBlock || namesTemporaryRelation(run)) {
+                // In a block, the home shard refuses it in its own words.
+                Delivery atHome = inBlock ? delivery.inTransaction() : delivery;
+                return run.enlist(run.map().home(), Access.READ, !inBlock)
+                        .thenCompose(home -> session.dispatcher().oneShard().forward(run, home, portal, atHome));
             }
         }
         delivery.announceNoRows(session.output());
@@ -43,6 +50,21 @@ final class Definitions {
                 .changeSchema()
                 .call(run, SchemaChange::run)
                 .thenCompose(tag -> inspectTemporaries(run).thenApply(inspected -> new Outcome(tag)));
+    }
+
+    /** The relation follows ON if there is one, as in CREATE INDEX; a column may have any name. */
+    private static boolean namesTemporaryRelation(Run run) {
+        Set<String> temporary = run.session.kept().temporaryRelations();
+        List<String> words = Lexer.tokens(run.source()).stream().map(Token::text).toList();
+        int depth = 0;
+        for (int i = words.indexOf("on") + 1; i < words.size(); i++) {
+            depth += words.get(i).equals("(") ? 1 : words.get(i).equals(")") ? -1 : 0;
+            boolean elsewhere = i >= 2 && words.get(i - 1).equals(".") && !words.get(i - 2).startsWith("pg_temp");
+            if (depth == 0 && !elsewhere && temporary.contains(words.get(i))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static CompletableFuture<Outcome> catalogCall(Run run, Portal portal, Delivery delivery) {

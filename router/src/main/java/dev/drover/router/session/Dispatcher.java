@@ -124,11 +124,11 @@ final class Dispatcher {
         if (innerOf(statement) instanceof Command.Execute execute) {
             return commands.prepared().inline(run, execute).thenCompose(part -> performPart(part, portal, delivery));
         }
-        if (Definitions.changesSchema(run)) {
-            return Definitions.run(run, portal, delivery);
-        }
         if (statement instanceof Utility.Explain explain && run.map().shards().size() > 1) {
             return Spread.explain(run, explain, portal, delivery);
+        }
+        if (Definitions.changesSchema(run)) {
+            return Definitions.run(run, portal, delivery);
         }
         CompletableFuture<Outcome> outcome = locate(run, delivery.alone).thenCompose(shards -> {
             run.attempt.touches(Math.max(1, shards.size()));

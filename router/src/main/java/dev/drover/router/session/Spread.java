@@ -115,6 +115,14 @@ final class Spread {
 
     static CompletableFuture<Outcome> explain(Run run, Utility.Explain explain, Portal portal, Delivery delivery) {
         Session session = run.session;
+        boolean creates = explain.statement() instanceof Utility.CreateAs
+                || (explain.statement() instanceof Query query && query.into() != null);
+        if (creates && explain.analyze()) {
+            throw SqlError.refusal(
+                    "create a relation under EXPLAIN ANALYZE",
+                    "Every shard must get the relation, and EXPLAIN would make it on one.",
+                    "Explain its query, and create it in a statement of its own.");
+        }
         return session.descriptions()
                 .announce(run, delivery)
                 .thenCompose(announced -> session.dispatcher().locate(run, false))
