@@ -162,6 +162,10 @@ class SessionStateTest extends OnShop {
         one.query("PREPARE p(bigint, text) AS SELECT name, $2 FROM customers WHERE customer_id = $1");
         other.query("EXECUTE p(1, 'x')", "PREPARE p AS SELECT count(*) FROM orders WHERE total > $1", "EXECUTE p(9.5)");
         one.query("EXECUTE p(2, 'x')", "EXECUTE p(1.6, now() > '2020-01-01')", "EXECUTE p('x', NULL)", "EXECUTE p(1)");
+        one.send(c -> c.parse("named", "SELECT $1::date").sync());
+        String list = "SELECT name, statement, parameter_types, from_sql FROM pg_prepared_statements ORDER BY 1";
+        one.query(list, "BEGIN", list, "EXECUTE p(42, 'x')", "COMMIT");
+        other.extended(list);
         one.query("EXECUTE p(now(), 'x')", "PREPARE p AS SELECT 1", "DEALLOCATE p", "DEALLOCATE p");
         other.extended("PREPARE q AS SELECT $1::int");
         other.extended("CREATE FUNCTION twice(int) RETURNS int LANGUAGE sql RETURN 2 * $1");

@@ -195,7 +195,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     }
 
     /** Notes that the shard has dropped all prepared statements. */
-    void forgetAll() {
+    public void forgetAll() {
         statements.clear();
     }
 
@@ -205,7 +205,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private void parse(String name, String sql, int[] types, Reply reply) {
+    public void parse(String name, String sql, int[] types, Reply reply) {
         ByteBuf buffer = nextMessage();
         int mark = Frames.begin(buffer, FromClient.PARSE);
         Frames.writeString(buffer, name, charset);

@@ -44,6 +44,10 @@ final class ClientStatement {
     @Nullable
     PlanContext plannedUnder;
 
+    /** The PREPARE that made it, if one did. */
+    @Nullable
+    String madeBy;
+
     private final String sentText;
     private boolean classified;
     private @Nullable Command command;

@@ -46,6 +46,12 @@ final class Namespace {
         statements.remove(name);
     }
 
+    Map<String, ClientStatement> namedStatements() {
+        Map<String, ClientStatement> named = new HashMap<>(statements);
+        named.remove("");
+        return named;
+    }
+
     void closeNamedStatements() {
         statements.keySet().removeIf(name -> !name.isEmpty());
     }

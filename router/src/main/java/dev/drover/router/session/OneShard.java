@@ -30,6 +30,7 @@ final class OneShard {
         Plan plan = run.plan();
         return (plan.statement() instanceof Query || plan.statement() instanceof Dml)
                 && ShapeNotes.of(plan).currentOf == null
+                && !ShapeNotes.of(plan).listsPreparedStatements
                 && !Definitions.changesSchema(run)
                 && !needsFollowUp(run)
                 && !mayBeSuspended(run, delivery);
@@ -62,6 +63,11 @@ final class OneShard {
         boolean isCopyIn = run.plan().statement() instanceof Utility.Copy copy && copy.from();
         // In the extended protocol, the Sync behind a COPY FROM is ignored, and a later one ends the transaction.
         Delivery delivery = carriesReferenceRows(run) || (isCopyIn && !asked.simple) ? asked.inTransaction() : asked;
+        if (ShapeNotes.of(run.plan()).listsPreparedStatements) {
+            Delivery whole = delivery.withoutRowLimit();
+            return enlist(run, shards, whole.alone)
+                    .thenCompose(on -> OwnPreparedStatements.during(run, on, () -> forward(run, on, portal, whole)));
+        }
         if (!delivery.alone || !run.plan().isPure() || !(run.plan().statement() instanceof Query)) {
             return enlist(run, shards, delivery.alone).thenCompose(on -> forward(run, on, portal, delivery));
         }

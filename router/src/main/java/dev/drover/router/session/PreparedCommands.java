@@ -35,6 +35,7 @@ final class PreparedCommands {
                 .thenApply(description -> {
                     Source inner = source.slice(prepare.statement().span());
                     ClientStatement statement = new ClientStatement("", inner, description.parameterTypes(), true);
+                    statement.madeBy = source.text();
                     statement.describedAs(description, meaning);
                     session.names().put(prepare.name(), statement);
                     return new Outcome("PREPARE");

@@ -127,7 +127,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     }
 
     boolean isReusable() {
-        return statement.isNamed && statement.isTimeless();
+        return statement.isNamed && statement.isTimeless() && (plan == null || !ShapeNotes.of(plan).listsPreparedStatements);
     }
 
     boolean mayWrite() {

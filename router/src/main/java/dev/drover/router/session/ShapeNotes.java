@@ -30,6 +30,7 @@ final class ShapeNotes {
 
     final boolean mayReturnRows;
     final boolean hasWritingClause;
+    final boolean listsPreparedStatements;
     /** The cursor that WHERE CURRENT OF names. */
     final @Nullable String currentOf;
     /** The text that is worth keeping prepared. A statement whose other literals differ has another. */
@@ -58,6 +59,7 @@ final class ShapeNotes {
         for (int i = 0; i < nodes.size(); i++) {
             nodes.addAll(nodes.get(i).children());
         }
+        listsPreparedStatements = statement instanceof Query && OwnPreparedStatements.areReadBy(plan);
         hasWritingClause = nodes.stream().anyMatch(Dml.class::isInstance);
         currentOf = nodes.stream()
                 .flatMap(node -> node instanceof Expr.CurrentOf current ? Stream.of(current.cursor()) : Stream.empty())
