@@ -348,12 +348,12 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     // Cancelling
 
     /** Asks the shard to cancel what it is running. Its answer, which may be success, arrives as usual. */
-    public void cancel() {
+    public CompletableFuture<?> cancel() {
         if (!isOpen() || replies.isEmpty()) {
-            return;
+            return CompletableFuture.completedFuture(this);
         }
         cancelsUnderWay++;
-        sendCancel.get().whenCompleteAsync((done, failure) -> cancelEnded(failure), loop());
+        return sendCancel.get().whenCompleteAsync((done, failure) -> cancelEnded(failure), loop());
     }
 
     private void cancelEnded(@Nullable Throwable failure) {

@@ -91,13 +91,17 @@ final class Attempt {
         shardsDecide = false;
     }
 
-    void interrupt(SqlError reason) {
+    /** Completes once the request can no longer strike a later statement. */
+    CompletableFuture<?> interrupt(SqlError reason) {
         if (!shardsDecide) {
             fail(reason);
         } else if (pending != null && transaction != null) {
             interruptedBy = reason;
-            transaction.participants().forEach(each -> each.backend().cancel());
+            return Futures.all(transaction.participants().stream()
+                    .map(each -> each.backend().cancel())
+                    .toList());
         }
+        return Session.DONE;
     }
 
     /** Completes, never with a failure, when the current stretch of work has ended. */

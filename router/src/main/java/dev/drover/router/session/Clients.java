@@ -52,6 +52,6 @@ public final class Clients {
         if (ticket == null || !MessageDigest.isEqual(ticket.key, key)) {
             return Session.DONE;
         }
-        return CompletableFuture.runAsync(() -> ticket.session.interrupt(CANCELED), ticket.session.loop());
+        return Session.DONE.thenComposeAsync(ignored -> ticket.session.interrupt(CANCELED), ticket.session.loop());
     }
 }

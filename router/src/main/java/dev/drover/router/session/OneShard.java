@@ -56,7 +56,9 @@ final class OneShard {
     @Nullable
     Participant streamingTo() {
         Participant target = streamingTo;
-        return target != null && target.isCaughtUp() && !target.backend().isFull() ? target : null;
+        Transaction transaction = session.transactionOrNull();
+        boolean isCurrent = target != null && transaction != null && transaction.on(target.shard()) == target;
+        return isCurrent && target.isCaughtUp() && !target.backend().isFull() ? target : null;
     }
 
     CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery asked) {

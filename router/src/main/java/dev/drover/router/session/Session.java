@@ -269,11 +269,9 @@ final class Session implements Backend.Listener, ShardLink.Holder {
         }
     }
 
-    void interrupt(SqlError reason) {
+    CompletableFuture<?> interrupt(SqlError reason) {
         Attempt oldest = running.peek();
-        if (oldest != null) {
-            oldest.interrupt(reason);
-        }
+        return oldest == null ? DONE : oldest.interrupt(reason);
     }
 
     /** The connection has closed. As in PostgreSQL, what the client sent before that still runs, but not for long. */

@@ -51,13 +51,8 @@ final class Snapshots {
             return Session.DONE;
         }
         Transaction repeatable = run.attempt.transaction();
-        if (repeatable.snapshotShards == null && session.settings().scopeKey() != null) {
-            if (run.plan().relations().isEmpty()) {
-                return Session.DONE;
-            }
-            if (shards.size() == 1 && run.isScoped()) {
-                repeatable.snapshotShards = Set.of(shards.first());
-            }
+        if (repeatable.snapshotShards == null && shards.size() == 1 && run.isScoped()) {
+            repeatable.snapshotShards = Set.of(shards.first());
         }
         return takeEverywhere(run, repeatable).thenAccept(taken -> {
             for (Shard shard : shards) {
