@@ -36,7 +36,7 @@ public final class AdminSession implements JsonSource, AutoCloseable {
         this.connection = connection;
     }
 
-    /** @param timeoutMillis how long any one answer may take; 0 for no limit */
+    /** Opens a session on which any one answer may take the given time, or with 0 any time. */
     public static AdminSession open(DatabaseUrl url, int timeoutMillis) {
         AdminSession session = new AdminSession(translated(url::open));
         try {
