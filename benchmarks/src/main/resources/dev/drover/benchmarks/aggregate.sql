@@ -1,0 +1,1 @@
+SELECT count(*), sum(points) FROM teams;

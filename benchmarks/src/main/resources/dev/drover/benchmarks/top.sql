@@ -1,0 +1,1 @@
+SELECT id, points FROM players ORDER BY points DESC LIMIT 10;
