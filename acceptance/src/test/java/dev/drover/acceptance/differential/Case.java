@@ -39,7 +39,8 @@ record Case(String name, List<Step> steps) {
             } else {
                 directives.merge(directive.group(1), directive.group(2) + "\n", String::concat);
             }
-            if (sql.stripTrailing().endsWith(";") && DOLLARS.matcher(sql).results().count() % 2 == 0) {
+            if (sql.stripTrailing().endsWith(";")
+                    && DOLLARS.matcher(sql).results().count() % 2 == 0) {
                 cases.getLast().steps().add(step(sql.strip(), directives));
                 directives.clear();
                 sql = "";

@@ -61,7 +61,9 @@ class DifferentialTest {
     private static List<Case> cases() throws IOException, URISyntaxException {
         List<Case> cases = new ArrayList<>();
         try (Stream<Path> files = Files.list(resource("cases"))) {
-            for (Path file : files.filter(path -> path.toString().endsWith(".sql")).sorted().toList()) {
+            for (Path file : files.filter(path -> path.toString().endsWith(".sql"))
+                    .sorted()
+                    .toList()) {
                 cases.addAll(Case.parse(Files.readString(file)));
             }
         }

@@ -14,7 +14,8 @@ public final class RowOrder {
 
     /** FETCH and EXECUTE count as ordered, so a case gives their query an ORDER BY. */
     public static boolean isFixed(String sql) {
-        String outer = COPY_OF_QUERY.matcher(QUOTED.matcher(sql).replaceAll(" ")).replaceFirst("$1");
+        String outer =
+                COPY_OF_QUERY.matcher(QUOTED.matcher(sql).replaceAll(" ")).replaceFirst("$1");
         while (INNERMOST_PARENTHESES.matcher(outer).find()) {
             outer = INNERMOST_PARENTHESES.matcher(outer).replaceAll(" ");
         }

@@ -71,7 +71,9 @@ public final class Side implements AutoCloseable {
         boolean binary = request.protocol() == Protocol.EXTENDED_BINARY;
         List<Parameter> parameters = request.parameters();
         client.parse(
-                "", request.sql(), parameters.stream().mapToInt(Parameter::typeOid).toArray());
+                "",
+                request.sql(),
+                parameters.stream().mapToInt(Parameter::typeOid).toArray());
         if (binary) {
             client.describeStatement("");
         }
@@ -119,7 +121,8 @@ public final class Side implements AutoCloseable {
         asides.stream().sorted().forEach(envelope::add);
         Optional<WireMessage> error =
                 messages.stream().filter(message -> message.type() == 'E').findFirst();
-        return new Outcome(envelope, rows, error, (char) messages.getLast().body().get());
+        return new Outcome(
+                envelope, rows, error, (char) messages.getLast().body().get());
     }
 
     private String describe(List<Column> columns) throws SQLException {

@@ -64,7 +64,9 @@ final class Aggregates {
 
     private static String call(String form, Type type, Scope rows, String window, Choices c) {
         // FILTER takes no aggregate, even on a window over groups.
-        String filter = c.percent(12) && rows.ungrouped().isEmpty() ? " FILTER (WHERE " + Conditions.of(rows, c.at("filter"), 0) + ")" : "";
+        String filter = c.percent(12) && rows.ungrouped().isEmpty()
+                ? " FILTER (WHERE " + Conditions.of(rows, c.at("filter"), 0) + ")"
+                : "";
         return Expressions.fill(form, rows, c.at("parts"), 1)
                 .replace("#", Expressions.of(type, rows, c.at("x"), 1))
                 .replace("@", filter + window);
@@ -75,14 +77,15 @@ final class Aggregates {
             return " OVER ()";
         }
         String partition = c.percent(60)
-                ? "PARTITION BY " + Expressions.varying(scope, c.at("partition")).sql()
+                ? "PARTITION BY "
+                        + Expressions.varying(scope, c.at("partition")).sql()
                 : "";
         List<String> order = new ArrayList<>();
         if (c.percent(60)) {
             order.add(Queries.sortKey(Expressions.varying(scope, c.at("order")), c));
         }
         identity.forEach(term -> order.add(term.sql()));
-        return " OVER (" + (partition + (order.isEmpty() ? "" : " ORDER BY " + String.join(", ", order) + frame)).strip()
-                + ")";
+        return " OVER ("
+                + (partition + (order.isEmpty() ? "" : " ORDER BY " + String.join(", ", order) + frame)).strip() + ")";
     }
 }

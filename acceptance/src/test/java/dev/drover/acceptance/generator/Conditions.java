@@ -97,7 +97,8 @@ final class Conditions {
     private static String withSubquery(Scope scope, Choices c) {
         Type type = c.percent(30) ? Expressions.someType(scope, c.at("type")) : INTEGER;
         String value = Expressions.of(type, scope, c.at("value"), 0);
-        String rows = "(" + Queries.of(List.of(type), scope.inner(), c.at("rows")).sql() + ")";
+        String rows =
+                "(" + Queries.of(List.of(type), scope.inner(), c.at("rows")).sql() + ")";
         return c.either(
                 () -> c.oneOf("EXISTS ", "NOT EXISTS ") + rows,
                 () -> value + c.oneOf(" IN ", " IN ", " NOT IN ") + rows,

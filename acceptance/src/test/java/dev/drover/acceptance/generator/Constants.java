@@ -54,8 +54,9 @@ final class Constants {
     private static Parameter parameter(Type type, int oid, String value, Protocol protocol) {
         boolean binary = protocol == Protocol.EXTENDED_BINARY;
         if (binary && type == Type.INTEGER) {
-            byte[] number =
-                    ByteBuffer.allocate(Long.BYTES).putLong(Long.parseLong(value)).array();
+            byte[] number = ByteBuffer.allocate(Long.BYTES)
+                    .putLong(Long.parseLong(value))
+                    .array();
             return new Parameter(oid, WireClient.BINARY, number);
         }
         boolean sameInBinary = type == Type.TEXT || type == Type.MOOD;

@@ -24,8 +24,8 @@ class GeneratedQueriesTest {
     @Test
     void noAnswerIsWrongAndFewAreRefused() throws Exception {
         try (TestCluster cluster = TestCluster.start(3);
-                Judge judge =
-                        new Judge(Tables.create(cluster.router(), cluster.oracle()), cluster.router(), cluster.oracle())) {
+                Judge judge = new Judge(
+                        Tables.create(cluster.router(), cluster.oracle()), cluster.router(), cluster.oracle())) {
             for (int done = 1; done <= QUERIES; done++) {
                 long seed = FIRST_SEED + done - 1;
                 Verdict verdict = judge.judge(seed, Set.of());

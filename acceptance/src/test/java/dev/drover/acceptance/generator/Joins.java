@@ -26,14 +26,16 @@ final class Joins {
     private static Relation join(Relation left, Scope scope, Choices c) {
         if (c.percent(12) && scope.depth() > 0) {
             Relation right = lateral(scope.over(left), c.at("lateral"));
-            return both(left.sql() + c.oneOf(" JOIN", " LEFT JOIN") + " LATERAL " + right.sql() + " ON true", left, right);
+            return both(
+                    left.sql() + c.oneOf(" JOIN", " LEFT JOIN") + " LATERAL " + right.sql() + " ON true", left, right);
         }
         Relation right = item(scope, c.at("right"));
         if (c.percent(8) && scope.depth() > 1) {
             Relation nested = join(right, scope, c.at("nested"));
             right = nested.withSql("(" + nested.sql() + ")");
         }
-        String kind = c.oneOf(" JOIN ", " JOIN ", " JOIN ", " LEFT JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN ");
+        String kind =
+                c.oneOf(" JOIN ", " JOIN ", " JOIN ", " LEFT JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN ");
         Relation joined = both(left.sql() + kind + right.sql(), left, right);
         if (c.percent(15) && hasOneK(left) && hasOneK(right)) {
             String merged = "j" + c.name();
@@ -76,7 +78,10 @@ final class Joins {
     }
 
     private static boolean hasOneK(Relation relation) {
-        return relation.columns().stream().filter(term -> term.name().equals("k")).count() == 1;
+        return relation.columns().stream()
+                        .filter(term -> term.name().equals("k"))
+                        .count()
+                == 1;
     }
 
     private static Relation both(String sql, Relation left, Relation right) {

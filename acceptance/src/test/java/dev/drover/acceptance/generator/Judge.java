@@ -71,8 +71,8 @@ final class Judge implements AutoCloseable {
         for (int tries = 0; tries < MAX_SHRINK_TRIES; ) {
             Optional<String> path = trial.mutable().stream()
                     .filter(candidate -> !tried.contains(candidate))
-                    .min(Comparator.comparingLong(candidate ->
-                            candidate.chars().filter(c -> c == '/').count()));
+                    .min(Comparator.comparingLong(
+                            candidate -> candidate.chars().filter(c -> c == '/').count()));
             if (path.isEmpty()) {
                 break;
             }

@@ -22,8 +22,14 @@ final class Queries {
             return left;
         }
         Relation right = Select.of(left.types(), scope, c.at("right"));
-        String operator = c.oneOf("UNION ALL", "UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL");
-        return left.withSql("(" + left.sql() + ") " + operator + " (" + right.sql() + ")"
+        String operator =
+                c.oneOf("UNION ALL", "UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL");
+        String both = "(" + left.sql() + ") " + operator + " (" + right.sql() + ")";
+        // PostgreSQL describes such a statement without type modifiers, and its portal with those of one side.
+        boolean twoDescriptions = !operator.startsWith("UNION")
+                && scope.depth() == Trial.DEPTH
+                && !Collections.disjoint(left.types(), List.of(Type.NUMERIC, Type.TEXT, Type.PADDED));
+        return left.withSql((twoDescriptions ? "SELECT * FROM (" + both + ") sides" : both)
                 + (c.percent(35) ? totalOrder("", left.columns(), c.at("order")) : ""));
     }
 
@@ -66,7 +72,9 @@ final class Queries {
     private static Relation withCte(List<Type> types, Scope scope, Choices c, Choices main) {
         String name = "w" + c.name();
         boolean recursive = c.percent(20);
-        Relation cte = recursive ? recursion(name, scope.inner(), c.at("recursion")) : of(List.of(), scope.inner(), c.at("body"));
+        Relation cte = recursive
+                ? recursion(name, scope.inner(), c.at("recursion"))
+                : of(List.of(), scope.inner(), c.at("body"));
         Relation query = Select.of(types, scope.with(cte.withSql(name)), main);
         return query.withSql("WITH " + (recursive ? "RECURSIVE " : "") + name + " AS "
                 + c.oneOf("", "", "MATERIALIZED ", "NOT MATERIALIZED ") + "(" + cte.sql() + ") " + query.sql());

@@ -66,7 +66,8 @@ record Scope(
                 .filter(rival -> rival.name().equals(term.name()))
                 .allMatch(term::equals);
         // A GROUP BY hides the rivals that it doesn't group by, and the subqueries' names c1 to c4 have many.
-        boolean safe = ungrouped.isEmpty() && (local.contains(term) || !term.name().matches("c\\d"));
+        boolean safe =
+                ungrouped.isEmpty() && (local.contains(term) || !term.name().matches("c\\d"));
         return choices.percent(30) && term.isColumn() && unique && safe ? term.name() : term.sql();
     }
 

@@ -18,7 +18,7 @@ import java.util.Set;
  * @param mutable the paths of choices that could be simpler
  */
 record Trial(Request request, String begin, String key, Set<String> mutable) {
-    private static final int DEPTH = 2;
+    static final int DEPTH = 2;
     private static final List<String> BEGINS = List.of(
             "BEGIN",
             "BEGIN; SELECT count(*) FROM account",
@@ -30,9 +30,10 @@ record Trial(Request request, String begin, String key, Set<String> mutable) {
         Choices root = new Choices(recipe, mutable);
         Choices c = root.at("sending");
         String key = c.percent(6) ? c.oneOf("3", "1", "5", "40") : "";
-        List<Relation> relations = !key.isEmpty() ? tables.scopable() : c.percent(25) ? tables.colocated() : tables.all();
-        String sql =
-                Queries.of(List.of(), Scope.top(relations, DEPTH), root.at("query")).sql();
+        List<Relation> relations =
+                !key.isEmpty() ? tables.scopable() : c.percent(25) ? tables.colocated() : tables.all();
+        String sql = Queries.of(List.of(), Scope.top(relations, DEPTH), root.at("query"))
+                .sql();
         Request request = Constants.request(sql, c.among(List.of(Protocol.values())), c.percent(50));
         return new Trial(request, !key.isEmpty() ? "BEGIN" : c.percent(15) ? c.among(BEGINS) : "", key, mutable);
     }

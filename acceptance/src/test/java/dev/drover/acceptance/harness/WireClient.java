@@ -73,7 +73,12 @@ public final class WireClient implements AutoCloseable {
     }
 
     public WireClient parse(String statement, String sql, int... typeOids) {
-        return message('P', statement, sql, (short) typeOids.length, Arrays.stream(typeOids).boxed().toList());
+        return message(
+                'P',
+                statement,
+                sql,
+                (short) typeOids.length,
+                Arrays.stream(typeOids).boxed().toList());
     }
 
     /** Binds parameters in text, for results in text. */
@@ -275,8 +280,10 @@ public final class WireClient implements AutoCloseable {
         switch (part) {
             case String text -> out.writeBytes((text + '\0').getBytes(UTF_8));
             case Character letter -> out.write(letter);
-            case Short number -> out.writeBytes(ByteBuffer.allocate(2).putShort(number).array());
-            case Integer number -> out.writeBytes(ByteBuffer.allocate(4).putInt(number).array());
+            case Short number ->
+                out.writeBytes(ByteBuffer.allocate(2).putShort(number).array());
+            case Integer number ->
+                out.writeBytes(ByteBuffer.allocate(4).putInt(number).array());
             case byte[] bytes -> out.writeBytes(bytes);
             case List<?> parts -> parts.forEach(each -> write(out, each));
             default -> throw new IllegalArgumentException("not a part of a message: " + part);
