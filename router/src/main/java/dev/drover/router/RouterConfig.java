@@ -37,7 +37,9 @@ public record RouterConfig(
     /** The defaults, without TLS. */
     public static RouterConfig of(DatabaseUrl catalog) {
         int threads = Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 8);
-        return new RouterConfig(catalog, null, false, threads, 64, Duration.ofSeconds(30), 20_000, 256 << 20);
+        // A message is in memory several times over on its way, and one client must not be able to exhaust it.
+        int messageBytes = (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 8);
+        return new RouterConfig(catalog, null, false, threads, 64, Duration.ofSeconds(30), 20_000, messageBytes);
     }
 
     public RouterConfig withTls(@Nullable ServerTls certificate, boolean required) {

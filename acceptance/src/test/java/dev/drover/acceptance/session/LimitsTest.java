@@ -55,7 +55,7 @@ class LimitsTest extends OnShop {
     void aMessagePastTheLimitIsRefusedByItsHeader() throws IOException {
         WireMessage error = lastWords(header('Q', 300 << 20));
         assertThat(error).hasToString("Error FATAL 54000");
-        assertThat(error.field('M')).contains("limit of " + (256 << 20));
+        assertThat(error.field('M')).contains("a message of " + (300 << 20) + " bytes is past Drover's limit");
     }
 
     @Test
