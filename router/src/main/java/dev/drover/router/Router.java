@@ -1,13 +1,12 @@
 package dev.drover.router;
 
-import dev.drover.router.catalog.ClusterState;
-import dev.drover.router.query.StatementStatistics;
+import dev.drover.planner.Planner;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.Planner;
 import dev.drover.router.backend.PoolLimits;
 import dev.drover.router.catalog.Catalog;
+import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.commit.Deadlocks;
 import dev.drover.router.commit.Recovery;
 import dev.drover.router.exec.Futures;
@@ -15,6 +14,7 @@ import dev.drover.router.login.ClientLogin;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.Transport;
 import dev.drover.router.memory.MemorySocket;
+import dev.drover.router.query.StatementStatistics;
 import dev.drover.router.session.Clients;
 import dev.drover.router.session.Services;
 import dev.drover.router.session.Worker;
@@ -65,13 +65,16 @@ public final class Router implements AutoCloseable {
         loginSecret = catalog.loginSecret();
         loops = Transport.newLoops(config.threads());
         recovery = new Recovery(this::adminUrls);
-        Services services =
-                new Services(catalog, planner, recovery, new ReferenceCarrier(), statistics, new Clients(config.maxClients()));
-        PoolLimits limits = new PoolLimits(Math.ceilDiv(config.poolSize(), config.threads()), config.poolWait(), MAX_IDLE);
-        loops.forEach(loop ->
-                workers.put((EventLoop) loop, new Worker((EventLoop) loop, services, limits, config.maxMessageBytes())));
-        deadlocks = new Deadlocks(this::adminUrls, () -> onEachWorker(Worker::waiters)
-                .thenApply(each -> each.stream().flatMap(List::stream).toList()));
+        Services services = new Services(
+                catalog, planner, recovery, new ReferenceCarrier(), statistics, new Clients(config.maxClients()));
+        PoolLimits limits =
+                new PoolLimits(Math.ceilDiv(config.poolSize(), config.threads()), config.poolWait(), MAX_IDLE);
+        loops.forEach(loop -> workers.put(
+                (EventLoop) loop, new Worker((EventLoop) loop, services, limits, config.maxMessageBytes())));
+        deadlocks = new Deadlocks(
+                this::adminUrls,
+                () -> onEachWorker(Worker::waiters)
+                        .thenApply(each -> each.stream().flatMap(List::stream).toList()));
         statistics.start(() -> catalog.connect(catalog.current().map().home()));
         dropPlansOlderThan(catalog.current());
     }

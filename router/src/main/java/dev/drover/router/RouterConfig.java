@@ -43,7 +43,8 @@ public record RouterConfig(
     }
 
     public RouterConfig withTls(@Nullable ServerTls certificate, boolean required) {
-        return new RouterConfig(catalog, certificate, required, threads, poolSize, poolWait, maxClients, maxMessageBytes);
+        return new RouterConfig(
+                catalog, certificate, required, threads, poolSize, poolWait, maxClients, maxMessageBytes);
     }
 
     public RouterConfig withThreads(int count) {

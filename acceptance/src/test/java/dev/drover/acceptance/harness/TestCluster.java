@@ -46,7 +46,9 @@ public final class TestCluster implements AutoCloseable {
         Installer.install(catalog, "s1");
         for (int i = 1; i < shardCount; i++) {
             Installer.addShard(
-                    catalog, "s" + (i + 1), DatabaseUrl.parse(cluster.shard(i).url()).address());
+                    catalog,
+                    "s" + (i + 1),
+                    DatabaseUrl.parse(cluster.shard(i).url()).address());
         }
         for (int i = 0; i < routerCount; i++) {
             Router router = Router.start(RouterConfig.of(catalog));

@@ -68,9 +68,11 @@ class LimitsTest extends OnShop {
     @Test
     void deepNestingAndBrokenTextAreErrorsOfTheStatement() throws IOException {
         try (WireClient client = WireClient.connect(cluster.router())) {
-            assertThat(client.query("SELECT " + "(".repeat(10_000) + "1" + ")".repeat(10_000)).transcript())
+            assertThat(client.query("SELECT " + "(".repeat(10_000) + "1" + ")".repeat(10_000))
+                            .transcript())
                     .containsExactly("Error ERROR 54001", "Ready I");
-            assertThat(client.message('Q', new byte[] {'\'', (byte) 0xff, '\'', 0}).transcript())
+            assertThat(client.message('Q', new byte[] {'\'', (byte) 0xff, '\'', 0})
+                            .transcript())
                     .containsExactly("Error ERROR 22021", "Ready I");
             assertThat(client.message('Q', new byte[] {'1'}).transcript())
                     .containsExactly("Error ERROR 08P01", "Ready I");
@@ -82,14 +84,17 @@ class LimitsTest extends OnShop {
     void aLargeValuePassesBothWays() throws IOException {
         String value = "x".repeat(40 << 20);
         try (WireClient client = WireClient.connect(cluster.router())) {
-            client.parse("", "SELECT $1::text FROM customers WHERE customer_id = 2").bind("", "", value);
-            assertThat(client.execute("").sync().readUntil("Z").get(2).values().getFirst().length).isEqualTo(value.length());
+            client.parse("", "SELECT $1::text FROM customers WHERE customer_id = 2")
+                    .bind("", "", value);
+            assertThat(client.execute("").sync().readUntil("Z").get(2).values().getFirst().length)
+                    .isEqualTo(value.length());
         }
     }
 
     @Test
     void aFullPoolAndTooManyClientsAreRefusedWithTheNumbers() throws Exception {
-        try (Extra small = startRouter(config -> config.withPool(1, Duration.ofMillis(300)).withClientLimits(2, 1 << 20));
+        try (Extra small = startRouter(
+                        config -> config.withPool(1, Duration.ofMillis(300)).withClientLimits(2, 1 << 20));
                 Connection holder = small.endpoint().connect();
                 Connection waiter = small.endpoint().connect()) {
             holder.setAutoCommit(false);
@@ -124,7 +129,8 @@ class LimitsTest extends OnShop {
             } finally {
                 cluster.server(1).start();
             }
-            assertThat(Sql.value(client, "SELECT count(*) FROM customers WHERE name = 'half'")).isEqualTo("0");
+            assertThat(Sql.value(client, "SELECT count(*) FROM customers WHERE name = 'half'"))
+                    .isEqualTo("0");
         }
     }
 
@@ -132,7 +138,8 @@ class LimitsTest extends OnShop {
     void withTheHomeShardDownTheOthersAreStillServed() throws Exception {
         cluster.server(0).kill();
         try (Connection late = cluster.router().connect()) {
-            Sql.execute(late, "SET timezone = 'UTC'", "UPDATE customers SET tier = 2 WHERE customer_id = " + Twins.ON_S2);
+            Sql.execute(
+                    late, "SET timezone = 'UTC'", "UPDATE customers SET tier = 2 WHERE customer_id = " + Twins.ON_S2);
             assertThat(Sql.value(late, "SELECT count(*) FROM products")).isEqualTo("50");
             assertThatThrownBy(() -> Sql.value(late, KEYED + Twins.ON_S1)).hasMessageContaining("shard \"s1\"");
         } finally {
@@ -150,7 +157,9 @@ class LimitsTest extends OnShop {
                         KEYED + 2,
                         "SELECT status, sum(total) FROM orders GROUP BY 1 ORDER BY 1",
                         "SELECT order_id, repeat(status, 500) FROM orders ORDER BY 1")) {
-                    assertThat(Sql.rows(inMemory, sql)).isEqualTo(tcp.rows(sql)).isEqualTo(cluster.oracle().rows(sql));
+                    assertThat(Sql.rows(inMemory, sql))
+                            .isEqualTo(tcp.rows(sql))
+                            .isEqualTo(cluster.oracle().rows(sql));
                 }
             }
             assertThatThrownBy(() -> memory.open(tcp.database(), tcp.user(), "wrong", new Properties()))

@@ -1,14 +1,14 @@
 package dev.drover.acceptance.session;
 
-import dev.drover.acceptance.harness.Sql;
-import java.sql.Connection;
 import static org.assertj.core.api.Assertions.fail;
 
 import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;

@@ -38,7 +38,8 @@ class PgbenchTest {
                 }
             }
 
-            assertThat(router.value("SELECT count(*) FROM pgbench_history")).isEqualTo("" + CLIENTS * EACH * modes.size());
+            assertThat(router.value("SELECT count(*) FROM pgbench_history"))
+                    .isEqualTo("" + CLIENTS * EACH * modes.size());
             assertThat(router.value("SELECT sum(delta) FROM pgbench_history"))
                     .isEqualTo(router.value("SELECT sum(abalance) FROM pgbench_accounts"))
                     .isEqualTo(router.value("SELECT sum(tbalance) FROM pgbench_tellers"))

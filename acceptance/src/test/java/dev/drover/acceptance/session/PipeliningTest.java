@@ -56,7 +56,8 @@ class PipeliningTest extends OnShop {
 
     @Test
     void eachClientGetsItsOwnAnswerUnderItsOwnSettings() throws IOException {
-        String sql = "SELECT customer_id, timestamptz '2026-01-01 12:00+00'::text FROM customers WHERE customer_id = $1";
+        String sql =
+                "SELECT customer_id, timestamptz '2026-01-01 12:00+00'::text FROM customers WHERE customer_id = $1";
         List<WireClient> clients = new ArrayList<>();
         for (int i = 0; i < 40; i++) {
             clients.add(WireClient.connect(router.endpoint(), Map.of("TimeZone", i % 2 == 0 ? "UTC" : "Asia/Tokyo")));
@@ -69,7 +70,10 @@ class PipeliningTest extends OnShop {
             for (int i = 0; i < clients.size(); i++) {
                 String time = i % 2 == 0 ? "12:00:00+00" : "21:00:00+09";
                 assertThat(clients.get(i).transcript())
-                        .contains(i == round ? "Error ERROR 22P02" : "DataRow ['" + (1 + i + round) + "', '2026-01-01 " + time + "']");
+                        .contains(
+                                i == round
+                                        ? "Error ERROR 22P02"
+                                        : "DataRow ['" + (1 + i + round) + "', '2026-01-01 " + time + "']");
             }
         }
         for (WireClient client : clients) {
@@ -122,7 +126,10 @@ class PipeliningTest extends OnShop {
             for (int i = 0; i <= reads; i++) {
                 sizes.add(deaf.readUntil("Z").get(2).values().getFirst().length);
             }
-            int name = cluster.oracle().value("SELECT name FROM customers WHERE customer_id = " + KEY).getBytes(UTF_8).length;
+            int name = cluster.oracle()
+                    .value("SELECT name FROM customers WHERE customer_id = " + KEY)
+                    .getBytes(UTF_8)
+                    .length;
             assertThat(sizes).containsExactlyInAnyOrder(7000 * name, 3_000_000 * name);
         }
     }

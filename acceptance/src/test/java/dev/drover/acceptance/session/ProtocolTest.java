@@ -20,7 +20,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ProtocolTest extends OnShop {
     private static final String NAME = "SELECT name FROM customers WHERE customer_id = $1";
     private static final String SET_TIER = "UPDATE customers SET tier = $2 WHERE customer_id = $1";
-    private static final String TIERS = "SELECT tier FROM customers WHERE customer_id IN (1, 2, 42) ORDER BY customer_id";
+    private static final String TIERS =
+            "SELECT tier FROM customers WHERE customer_id IN (1, 2, 42) ORDER BY customer_id";
 
     private Twins twins;
 
@@ -37,7 +38,8 @@ class ProtocolTest extends OnShop {
     @Test
     void emptyStatements() throws IOException {
         twins.query("", " ; ;", "-- nothing");
-        twins.send(c -> c.parse("", "").bind("", "").describePortal("").execute("").sync());
+        twins.send(
+                c -> c.parse("", "").bind("", "").describePortal("").execute("").sync());
         twins.send(c -> c.parse("e", " ").describeStatement("e").sync());
         twins.send(WireClient::sync);
     }
@@ -84,7 +86,10 @@ class ProtocolTest extends OnShop {
                 c.bind("", "s", "" + key, "11").execute("");
             }
             c.bind("", "s", "" + ON_S3, "eleven").execute("");
-            c.bind("", "s", "" + ON_S3, "12").execute("").query("SELECT 'skipped'").sync();
+            c.bind("", "s", "" + ON_S3, "12")
+                    .execute("")
+                    .query("SELECT 'skipped'")
+                    .sync();
         });
         twins.query(TIERS);
         twins.send(c -> {
@@ -98,9 +103,19 @@ class ProtocolTest extends OnShop {
 
     @Test
     void eachSyncOfAPipelineStandsAlone() throws IOException {
-        twins.send(c -> c.parse("", NAME).bind("", "", "1").execute("").sync()
-                .parse("", "SELECT 1 / $1::int").bind("", "", "0").execute("").sync()
-                .parse("", NAME).bind("", "", "2").describePortal("").execute("").sync());
+        twins.send(c -> c.parse("", NAME)
+                .bind("", "", "1")
+                .execute("")
+                .sync()
+                .parse("", "SELECT 1 / $1::int")
+                .bind("", "", "0")
+                .execute("")
+                .sync()
+                .parse("", NAME)
+                .bind("", "", "2")
+                .describePortal("")
+                .execute("")
+                .sync());
         assertThat(twins.send(c -> {})).contains("Error ERROR 22012");
         assertThat(twins.send(c -> {})).contains("CommandComplete SELECT 1");
     }
@@ -122,7 +137,11 @@ class ProtocolTest extends OnShop {
         twins.send(c -> c.execute("").sync());
 
         twins.query("BEGIN");
-        twins.send(c -> c.parse("q", sql).bind("a", "q", "41").execute("a", 2).bind("b", "q", "41").sync());
+        twins.send(c -> c.parse("q", sql)
+                .bind("a", "q", "41")
+                .execute("a", 2)
+                .bind("b", "q", "41")
+                .sync());
         twins.query("DELETE FROM order_items WHERE order_id < 50", "DELETE FROM orders WHERE order_id < 50");
         twins.send(c -> c.execute("b", 4).execute("a", 2).closePortal("b").sync());
         twins.send(c -> c.execute("a").execute("a").sync());
@@ -173,7 +192,8 @@ class ProtocolTest extends OnShop {
         twins.query("BEGIN", "SELECT 1 / 0", "SELECT 1", "SHOW timezone", "SET timezone = 'UTC'");
         twins.send(c -> c.parse("", NAME).sync());
         twins.send(c -> c.bind("", "n", "1").execute("").sync());
-        twins.send(c -> c.bind("", "end").execute("").bind("", "n", "1").execute("").sync());
+        twins.send(c ->
+                c.bind("", "end").execute("").bind("", "n", "1").execute("").sync());
     }
 
     @ParameterizedTest
@@ -185,8 +205,10 @@ class ProtocolTest extends OnShop {
         }
         String copy = "COPY " + table + " FROM STDIN";
         twins.query(copy);
-        twins.send(c -> c.copyData("1\tone\n2\tt").flush().sync().copyData("wo\n").copyDone());
-        twins.send(c -> c.parse("", copy).bind("", "").describePortal("").execute("").sync());
+        twins.send(
+                c -> c.copyData("1\tone\n2\tt").flush().sync().copyData("wo\n").copyDone());
+        twins.send(c ->
+                c.parse("", copy).bind("", "").describePortal("").execute("").sync());
         twins.send(c -> c.copyData("42\tmore\n").copyDone().sync());
         twins.query(copy);
         twins.send(c -> c.copyData("7\tlost\n").copyFail("changed my mind"));
@@ -210,7 +232,10 @@ class ProtocolTest extends OnShop {
         twins.send(c -> c.bind("", "one", "2").execute("").sync());
         assertThat(twins.send(c -> c.bind("", "all", "2").execute("").sync())).contains("Error ERROR 0A000");
         twins.query("EXECUTE in_sql", "EXECUTE one(1 + 1)");
-        twins.send(c -> c.parse("again", "SELECT * FROM grows WHERE k = $1").bind("", "again", "1").execute("").sync());
+        twins.send(c -> c.parse("again", "SELECT * FROM grows WHERE k = $1")
+                .bind("", "again", "1")
+                .execute("")
+                .sync());
         cluster.onBoth("DROP TABLE grows");
         twins.send(c -> c.bind("", "one", "2").execute("").sync());
     }

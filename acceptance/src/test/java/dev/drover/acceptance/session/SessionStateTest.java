@@ -112,7 +112,8 @@ class SessionStateTest extends OnShop {
 
     @Test
     void anotherEncodingIsReadAndWritten() throws IOException {
-        one.query("SET client_encoding = 'LATIN1'", "SELECT name FROM customers WHERE customer_id IN (2, 3) ORDER BY 1");
+        one.query(
+                "SET client_encoding = 'LATIN1'", "SELECT name FROM customers WHERE customer_id IN (2, 3) ORDER BY 1");
         other.query("SELECT name FROM customers WHERE customer_id = 2");
     }
 
@@ -147,9 +148,7 @@ class SessionStateTest extends OnShop {
         }
         for (int i = 0; i < 400; i++) {
             String sql = statements.get(random.nextInt(statements.size()));
-            List<String> answer = random.nextBoolean() || sql.contains(";")
-                    ? one.query(sql)
-                    : one.extended(sql);
+            List<String> answer = random.nextBoolean() || sql.contains(";") ? one.query(sql) : one.extended(sql);
             if (answer.contains("Ready I") && random.nextInt(4) == 0) {
                 checkState(other);
             }
@@ -209,7 +208,8 @@ class SessionStateTest extends OnShop {
     @ParameterizedTest
     @ValueSource(strings = {"customer_id = 1", "true"})
     void aHeldCursorOutlivesItsTransaction(String filter) throws IOException {
-        one.query("BEGIN", "DECLARE c CURSOR WITH HOLD FOR SELECT order_id FROM orders WHERE " + filter + " ORDER BY 1");
+        one.query(
+                "BEGIN", "DECLARE c CURSOR WITH HOLD FOR SELECT order_id FROM orders WHERE " + filter + " ORDER BY 1");
         one.query("FETCH 2 FROM c", "COMMIT");
         other.query("FETCH 2 FROM c");
         one.query("MOVE 3 IN c", "FETCH 2 FROM c");
@@ -235,7 +235,9 @@ class SessionStateTest extends OnShop {
         one.close();
         other.query("SELECT name FROM customers WHERE customer_id = 2 FOR UPDATE");
         try (WireClient hasty = WireClient.connect(router.endpoint())) {
-            hasty.query("UPDATE customers SET email = 'sent@example.com' WHERE customer_id = 2").message('X').send();
+            hasty.query("UPDATE customers SET email = 'sent@example.com' WHERE customer_id = 2")
+                    .message('X')
+                    .send();
         }
         String email = "SELECT email FROM customers WHERE customer_id = 2";
         while (!"sent@example.com".equals(router.endpoint().value(email))) {

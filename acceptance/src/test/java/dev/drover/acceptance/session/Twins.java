@@ -47,7 +47,8 @@ final class Twins implements AutoCloseable {
 
     List<String> extended(String sql) throws IOException {
         history.add(sql);
-        return send(c -> c.parse("", sql).bind("", "").describePortal("").execute("").sync());
+        return send(c ->
+                c.parse("", sql).bind("", "").describePortal("").execute("").sync());
     }
 
     List<String> send(Consumer<WireClient> messages) throws IOException {
@@ -59,7 +60,9 @@ final class Twins implements AutoCloseable {
         messages.accept(postgres);
         messages.accept(drover);
         List<String> expected = comparable(postgres.transcript(lastTypes));
-        assertThat(comparable(drover.transcript(lastTypes))).as("after %s", history.subList(Math.max(0, history.size() - 15), history.size())).isEqualTo(expected);
+        assertThat(comparable(drover.transcript(lastTypes)))
+                .as("after %s", history.subList(Math.max(0, history.size() - 15), history.size()))
+                .isEqualTo(expected);
         return expected;
     }
 

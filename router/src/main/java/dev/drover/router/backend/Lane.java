@@ -135,8 +135,8 @@ final class Lane {
             if (retired || type == FromServer.PARSE_COMPLETE || type == FromServer.BIND_COMPLETE) {
                 return;
             }
-            spoiled |= type == FromServer.NOTICE
-                    || answer.readableBytes() + frame.readableBytes() > Pace.MAX_RESULT_BYTES;
+            spoiled |=
+                    type == FromServer.NOTICE || answer.readableBytes() + frame.readableBytes() > Pace.MAX_RESULT_BYTES;
             if (!spoiled) {
                 Frames.copy(answer, frame);
             }

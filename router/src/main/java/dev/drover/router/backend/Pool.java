@@ -151,7 +151,9 @@ public final class Pool {
         if (first == null || (lastFailure != null && System.nanoTime() - failedAtNanos < RETRY_NANOS)) {
             return;
         }
-        int limit = first.holdsAnother ? pools.limits().sizeWithReserve() : pools.limits().size();
+        int limit = first.holdsAnother
+                ? pools.limits().sizeWithReserve()
+                : pools.limits().size();
         if (counted + connecting >= limit || connecting >= Math.min(waiters.size(), MAX_CONNECTING)) {
             return;
         }
@@ -254,7 +256,9 @@ public final class Pool {
                         pools.limits().size(),
                         waiters.size());
         return SqlError.of(SqlState.TOO_MANY_CONNECTIONS, "no connection to shard \"" + shard.name() + "\" came free")
-                .with(SqlError.DETAIL, lastFailure == null ? detail : detail + " Last failure: " + lastFailure.getMessage())
+                .with(
+                        SqlError.DETAIL,
+                        lastFailure == null ? detail : detail + " Last failure: " + lastFailure.getMessage())
                 .with(SqlError.HINT, "End long transactions, or raise the router's pool size.");
     }
 

@@ -51,31 +51,35 @@ public final class Pools {
      * changed its {@code defaults} behave differently, so those are kept apart.
      */
     public Account open(String role, Defaults defaults, ShardSecret secret) {
-        Account account = accounts.computeIfAbsent(new Key(role, defaults), key -> new Account(this, role, defaults, secret));
+        Account account =
+                accounts.computeIfAbsent(new Key(role, defaults), key -> new Account(this, role, defaults, secret));
         account.addUser(secret);
         return account;
     }
 
     /** A new connection that belongs to no pool, unless a pool has asked for it. */
-    public CompletableFuture<Backend> connect(Shard shard, String role, ShardSecret secret, Map<String, String> defaults) {
+    public CompletableFuture<Backend> connect(
+            Shard shard, String role, ShardSecret secret, Map<String, String> defaults) {
         ShardAddress address = registry.address(shard);
-        return ShardLogin.connect(loop, address, role, secret, defaults).handle((connected, failure) -> {
-            if (failure != null) {
-                throw ConnectFailure.of(shard, failure, () -> unreachableAtNanos.put(shard, System.nanoTime()));
-            }
-            unreachableAtNanos.remove(shard);
-            int pid = connected.processId();
-            Backend backend = new Backend(
-                    shard,
-                    connected.channel(),
-                    pid,
-                    connected.parameters(),
-                    () -> ShardLogin.cancel(loop, address, pid, connected.cancelKey()));
-            connected.channel().pipeline().addLast(backend);
-            open.add(backend);
-            backend.whenClosed(() -> open.remove(backend));
-            return backend;
-        }).thenCompose(this::register);
+        return ShardLogin.connect(loop, address, role, secret, defaults)
+                .handle((connected, failure) -> {
+                    if (failure != null) {
+                        throw ConnectFailure.of(shard, failure, () -> unreachableAtNanos.put(shard, System.nanoTime()));
+                    }
+                    unreachableAtNanos.remove(shard);
+                    int pid = connected.processId();
+                    Backend backend = new Backend(
+                            shard,
+                            connected.channel(),
+                            pid,
+                            connected.parameters(),
+                            () -> ShardLogin.cancel(loop, address, pid, connected.cancelKey()));
+                    connected.channel().pipeline().addLast(backend);
+                    open.add(backend);
+                    backend.whenClosed(() -> open.remove(backend));
+                    return backend;
+                })
+                .thenCompose(this::register);
     }
 
     private CompletableFuture<Backend> register(Backend backend) {

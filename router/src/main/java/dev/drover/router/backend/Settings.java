@@ -33,7 +33,8 @@ public final class Settings {
     private Settings(TreeMap<String, String> values) {
         this.values = values;
         StringBuilder text = new StringBuilder();
-        values.forEach((name, value) -> text.append(name).append('\0').append(value).append('\0'));
+        values.forEach(
+                (name, value) -> text.append(name).append('\0').append(value).append('\0'));
         canonical = text.toString();
     }
 
@@ -105,7 +106,8 @@ public final class Settings {
     /** Those that can change what a statement's text means, so that prepared statements aren't shared across them. */
     public Settings affectingParse() {
         TreeMap<String, String> kept = new TreeMap<>(values);
-        kept.keySet().removeIf(name -> name.contains(".") || name.endsWith("_timeout") || name.equals("application_name"));
+        kept.keySet()
+                .removeIf(name -> name.contains(".") || name.endsWith("_timeout") || name.equals("application_name"));
         return kept.size() == values.size() ? this : new Settings(kept);
     }
 

@@ -1,9 +1,9 @@
 package dev.drover.router.backend;
 
-import org.jspecify.annotations.Nullable;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A read that is safe to run twice, and in one transaction with other clients' reads.

@@ -49,11 +49,14 @@ public final class BlockingExecution {
 
     /** The same on several shards at once. */
     public List<Outcome> execute(List<Shard> shards, String sql) {
-        return await(() -> Futures.all(shards.stream().map(shard -> write(shard, sql)).toList()));
+        return await(() ->
+                Futures.all(shards.stream().map(shard -> write(shard, sql)).toList()));
     }
 
     private CompletableFuture<Outcome> write(Shard shard, String sql) {
-        return execution.join(shard, Access.WRITE).thenCompose(link -> link.command(sql, RowSink.DISCARD, isHome(shard)));
+        return execution
+                .join(shard, Access.WRITE)
+                .thenCompose(link -> link.command(sql, RowSink.DISCARD, isHome(shard)));
     }
 
     /** Runs one statement in the client's transaction, with text for {@code $1} and so on, and returns its rows. */
@@ -67,8 +70,10 @@ public final class BlockingExecution {
 
     /** Runs a statement on a connection of its own, outside any transaction, as VACUUM needs. */
     public Outcome executeAlone(Shard shard, String sql) {
-        return await(() -> execution.borrow(shard).thenCompose(link -> link.command(sql, RowSink.DISCARD, isHome(shard))
-                .whenComplete((outcome, failure) -> link.release())));
+        return await(() -> execution
+                .borrow(shard)
+                .thenCompose(link -> link.command(sql, RowSink.DISCARD, isHome(shard))
+                        .whenComplete((outcome, failure) -> link.release())));
     }
 
     /** Streams a COPY TO STDOUT on one shard into a COPY FROM STDIN on another, in the client's transaction. */

@@ -43,7 +43,8 @@ class Collector implements Reply {
             case FromServer.DATA_ROW, FromServer.COPY_DATA -> row(frame);
             case FromServer.ROW_DESCRIPTION -> typesHoldingOids = oids.descriptionToHome(frame);
             case FromServer.NOTICE -> notices.accept(frame);
-            case FromServer.COMMAND_COMPLETE -> end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
+            case FromServer.COMMAND_COMPLETE ->
+                end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
             case FromServer.EMPTY_QUERY -> end(last);
             case FromServer.PORTAL_SUSPENDED -> end(Outcome.SUSPENDED);
             case FromServer.READY_FOR_QUERY -> outcome.complete(last);

@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One shard's connection, as the client's role and with its settings. Calls made in one turn of the loop are pipelined
@@ -83,7 +82,8 @@ public final class ShardLink {
 
     /** The shard's major version, such as 18. */
     public int serverVersion() {
-        return Integer.parseInt(backend.reported().getOrDefault("server_version", "0").split("\\D", 2)[0]);
+        return Integer.parseInt(
+                backend.reported().getOrDefault("server_version", "0").split("\\D", 2)[0]);
     }
 
     /** For binary COPY data, which the link passes as it is. */
@@ -102,7 +102,8 @@ public final class ShardLink {
     /** Runs one statement whose result is known to be small. */
     public CompletableFuture<List<Row>> rows(Request request) {
         List<Row> rows = new ArrayList<>();
-        return run(request, frame -> rows.add(Row.read(frame, backend.charset()))).thenApply(outcome -> rows);
+        return run(request, frame -> rows.add(Row.read(frame, backend.charset())))
+                .thenApply(outcome -> rows);
     }
 
     /** Binds a statement, to be fetched in parts. The link must be in a transaction. */

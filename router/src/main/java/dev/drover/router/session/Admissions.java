@@ -71,15 +71,16 @@ final class Admissions {
     }
 
     private CompletableFuture<Backend> connect(Key key, List<Shard> candidates) {
-        return pools.connect(candidates.getFirst(), key.role, key.keys, Map.of()).exceptionallyCompose(failure -> {
-            SqlError error = Session.asError(failure);
-            if (candidates.size() > 1 && ConnectFailure.isUnreachable(error)) {
-                return connect(key, candidates.subList(1, candidates.size()));
-            }
-            return error.is(SqlState.TOO_MANY_CONNECTIONS) && pools.closeOneIdle(candidates.getFirst())
-                    ? connect(key, candidates)
-                    : CompletableFuture.failedFuture(error);
-        });
+        return pools.connect(candidates.getFirst(), key.role, key.keys, Map.of())
+                .exceptionallyCompose(failure -> {
+                    SqlError error = Session.asError(failure);
+                    if (candidates.size() > 1 && ConnectFailure.isUnreachable(error)) {
+                        return connect(key, candidates.subList(1, candidates.size()));
+                    }
+                    return error.is(SqlState.TOO_MANY_CONNECTIONS) && pools.closeOneIdle(candidates.getFirst())
+                            ? connect(key, candidates)
+                            : CompletableFuture.failedFuture(error);
+                });
     }
 
     private CompletableFuture<Admission> ask(Key key, Backend backend) {

@@ -58,7 +58,8 @@ final class Attempt {
                 own.complete(result);
             }
         });
-        long timeoutMillis = own.isDone() || shardsKeepTime ? 0 : session.settings().millis("statement_timeout");
+        long timeoutMillis =
+                own.isDone() || shardsKeepTime ? 0 : session.settings().millis("statement_timeout");
         if (timeoutMillis > 0) {
             SqlError timeout = SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to statement timeout");
             deadline = session.loop().schedule(() -> interrupt(timeout), timeoutMillis, TimeUnit.MILLISECONDS);

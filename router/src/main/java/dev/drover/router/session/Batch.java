@@ -29,7 +29,8 @@ record Batch(@Nullable Parse parse, Bind bind, boolean describe, int maxRows, Cl
         } else if (message instanceof Execute) {
             return input.peek(1) == null ? INCOMPLETE : null;
         }
-        if (!(message instanceof Bind bind) || (parse != null && !bind.statement().isEmpty())) {
+        if (!(message instanceof Bind bind)
+                || (parse != null && !bind.statement().isEmpty())) {
             return message == null ? INCOMPLETE : null;
         }
         message = input.peek(++at);

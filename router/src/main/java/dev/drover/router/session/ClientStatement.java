@@ -1,14 +1,14 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.sql.Ddl;
-import java.util.Arrays;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.route.PlanContext;
 import dev.drover.planner.sql.Command;
+import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.exec.Description;
+import java.util.Arrays;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -90,7 +90,8 @@ final class ClientStatement {
     }
 
     boolean hasAllTypes() {
-        return parameterTypes.length == parameterCount() && Arrays.stream(parameterTypes).noneMatch(type -> type == 0);
+        return parameterTypes.length == parameterCount()
+                && Arrays.stream(parameterTypes).noneMatch(type -> type == 0);
     }
 
     void resolveTypes(int[] resolved) {
@@ -122,7 +123,8 @@ final class ClientStatement {
     }
 
     int parameterCount() {
-        return Math.max(parameterTypes.length, source == null || ownsItsParameters(source) ? 0 : source.parameterCount());
+        return Math.max(
+                parameterTypes.length, source == null || ownsItsParameters(source) ? 0 : source.parameterCount());
     }
 
     /** In PREPARE, and in the body of a function being defined, {@code $1} is not the statement's. */

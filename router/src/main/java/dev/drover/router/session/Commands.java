@@ -34,7 +34,9 @@ final class Commands {
     }
 
     CompletableFuture<Outcome> run(Run run, Command command, Portal portal, Delivery delivery) {
-        if (!(command instanceof Command.Execute || command instanceof Command.Show || command instanceof Command.Fetch)) {
+        if (!(command instanceof Command.Execute
+                || command instanceof Command.Show
+                || command instanceof Command.Fetch)) {
             delivery.announceNoRows(session.output());
         }
         boolean alone = delivery.alone;
@@ -55,11 +57,13 @@ final class Commands {
             case Command.Show show ->
                 session.inquiries()
                         .enlistAny(run, alone)
-                        .thenCompose(participant -> session.dispatcher().oneShard().forward(run, participant, portal, delivery));
+                        .thenCompose(participant ->
+                                session.dispatcher().oneShard().forward(run, participant, portal, delivery));
             case Command.Discard discard -> discard(run, discard.what(), alone);
             case Command.Prepare prepare -> prepared.prepare(run, prepare);
             case Command.Execute execute ->
-                prepared.resolve(run, execute).thenCompose(part -> session.dispatcher().performPart(part, portal, delivery));
+                prepared.resolve(run, execute)
+                        .thenCompose(part -> session.dispatcher().performPart(part, portal, delivery));
             case Command.Deallocate deallocate -> prepared.deallocate(deallocate);
             case Command.Declare declare -> session.cursors().declare(run, declare, alone);
             case Command.Fetch fetch -> session.cursors().fetch(run, fetch, portal, delivery);
@@ -97,8 +101,8 @@ final class Commands {
             }
             case TEMP ->
                 atHome(run, alone, true)
-                        .thenCompose(outcome -> Definitions.inspectTemporaries(run)
-                                .thenApply(inspected -> outcome));
+                        .thenCompose(
+                                outcome -> Definitions.inspectTemporaries(run).thenApply(inspected -> outcome));
             case ALL -> {
                 if (!alone) {
                     throw TransactionCommands.notInBlocks("DISCARD ALL");

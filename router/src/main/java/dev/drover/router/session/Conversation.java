@@ -195,7 +195,11 @@ final class Conversation {
 
     /** Sends the next statement behind those under way, if it is a plain one for the same shard. */
     private boolean stream() {
-        if (skipping || script != null || owesReady || busy >= MAX_STREAMED || session.dispatcher().oneShard().streamingTo() == null) {
+        if (skipping
+                || script != null
+                || owesReady
+                || busy >= MAX_STREAMED
+                || session.dispatcher().oneShard().streamingTo() == null) {
             return false;
         }
         Batch batch = input.peek(0) == null ? null : Batch.at(input);

@@ -30,7 +30,8 @@ record CopyReceiver(RowSink sink, CompletableFuture<Void> done) {
         } else if (message == Signal.COPY_DONE) {
             done.complete(null);
         } else if (message instanceof CopyFail fail) {
-            done.completeExceptionally(SqlError.of(SqlState.QUERY_CANCELED, "COPY from stdin failed: " + fail.reason()));
+            done.completeExceptionally(
+                    SqlError.of(SqlState.QUERY_CANCELED, "COPY from stdin failed: " + fail.reason()));
         } else if (endsCopy(message)) {
             done.completeExceptionally(
                     SqlError.of(SqlState.PROTOCOL_VIOLATION, "unexpected message during COPY from stdin"));

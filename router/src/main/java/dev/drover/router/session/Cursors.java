@@ -143,7 +143,8 @@ final class Cursors {
         }
         return locate(run, fetch.cursor())
                 .thenCompose(shard -> run.enlist(shard, Access.READ, delivery.alone))
-                .thenCompose(participant -> session.dispatcher().oneShard().forward(run, participant, portal, delivery));
+                .thenCompose(
+                        participant -> session.dispatcher().oneShard().forward(run, participant, portal, delivery));
     }
 
     CompletableFuture<Description> describe(Run run, Command.Fetch fetch) {

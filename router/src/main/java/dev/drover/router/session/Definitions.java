@@ -1,16 +1,16 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.sql.Token;
-import dev.drover.planner.sql.Lexer;
-import java.util.List;
-import java.util.Set;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Ddl;
+import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.ddl.SchemaChange;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Outcome;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** Runs the statements that change definitions, which every shard has, or Drover's catalog. */
@@ -55,11 +55,13 @@ final class Definitions {
     /** The relation follows ON if there is one, as in CREATE INDEX; a column may have any name. */
     private static boolean namesTemporaryRelation(Run run) {
         Set<String> temporary = run.session.kept().temporaryRelations();
-        List<String> words = Lexer.tokens(run.source()).stream().map(Token::text).toList();
+        List<String> words =
+                Lexer.tokens(run.source()).stream().map(Token::text).toList();
         int depth = 0;
         for (int i = words.indexOf("on") + 1; i < words.size(); i++) {
             depth += words.get(i).equals("(") ? 1 : words.get(i).equals(")") ? -1 : 0;
-            boolean elsewhere = i >= 2 && words.get(i - 1).equals(".") && !words.get(i - 2).startsWith("pg_temp");
+            boolean elsewhere =
+                    i >= 2 && words.get(i - 1).equals(".") && !words.get(i - 2).startsWith("pg_temp");
             if (depth == 0 && !elsewhere && temporary.contains(words.get(i))) {
                 return true;
             }
@@ -73,7 +75,8 @@ final class Definitions {
         SchemaChanges changes = run.attempt.transaction().changeSchema();
         return changes.run(run, SchemaChange::beforeCatalogCall)
                 .thenCompose(ready -> run.enlist(run.map().home(), Access.WRITE, false))
-                .thenCompose(home -> run.session.dispatcher().oneShard().forward(run, home, portal, delivery.withoutRowLimit()))
+                .thenCompose(home ->
+                        run.session.dispatcher().oneShard().forward(run, home, portal, delivery.withoutRowLimit()))
                 .thenCompose(outcome -> {
                     run.attempt.decideHere();
                     return changes.run(run, SchemaChange::afterCatalogCall).thenApply(done -> outcome);

@@ -1,12 +1,12 @@
 package dev.drover.router.session;
 
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.drover.router.wire.Formats;
-import dev.drover.router.wire.Column;
-import dev.drover.planner.SqlState;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.wire.Column;
+import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.FromServer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** How a client has asked for a statement's result, and which acknowledgements it is still owed. */
 final class Delivery {

@@ -1,8 +1,8 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.route.Plan;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Command;
 import dev.drover.router.exec.Description;
 import dev.drover.router.exec.Futures;

@@ -47,7 +47,9 @@ final class Dispatcher {
             delivery.announceNoRows(session.output());
             return CompletableFuture.completedFuture(EMPTY);
         }
-        Run run = portal.run != null ? portal.run : new Run(session, portal.statement, portal.parameters, portal.resultFormats);
+        Run run = portal.run != null
+                ? portal.run
+                : new Run(session, portal.statement, portal.parameters, portal.resultFormats);
         portal.run = run;
         return watch(portal, run, () -> {
             requireUsable(run);
@@ -158,7 +160,8 @@ final class Dispatcher {
                 ? CompletableFuture.completedFuture(shards(run))
                 : session.cursors().shardOf(run, cursor).thenApply(run.map()::only);
         return located.thenCompose(shards -> {
-            ShardSet fixed = shards.isAny() && Snapshots.needsFixedShard(run) ? run.map().only(session.anyShard()) : shards;
+            ShardSet fixed =
+                    shards.isAny() && Snapshots.needsFixedShard(run) ? run.map().only(session.anyShard()) : shards;
             return Snapshots.admit(run, fixed, alone).thenApply(admitted -> fixed);
         });
     }
@@ -217,7 +220,9 @@ final class Dispatcher {
         return place(select, false).thenCompose(shards -> {
             if (shards.size() > 1) {
                 throw SqlError.refusal(
-                        "work out these arguments", "They need several shards.", "Compute them in a query of their own.");
+                        "work out these arguments",
+                        "They need several shards.",
+                        "Compute them in a query of their own.");
             }
             return oneShard.enlist(select, shards, false).thenApply(select::link);
         });

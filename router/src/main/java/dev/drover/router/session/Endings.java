@@ -1,17 +1,16 @@
 package dev.drover.router.session;
 
-import dev.drover.router.exec.Request;
-import org.jspecify.annotations.Nullable;
-import dev.drover.router.ddl.SchemaChange;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.commit.Commit;
+import dev.drover.router.ddl.SchemaChange;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.ShardLink;
 import java.util.ArrayList;
@@ -19,6 +18,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The ways in which a client's transaction ends: commit, rollback and failure. */
 final class Endings {
@@ -67,7 +67,8 @@ final class Endings {
                         "Drover's own commit protocol decides those.",
                         "Use COMMIT, which is atomic over all shards.");
             }
-            return run.join(home, Access.WRITE).thenCompose(link -> link.command("PREPARE TRANSACTION " + Quote.literal(id)));
+            return run.join(home, Access.WRITE)
+                    .thenCompose(link -> link.command("PREPARE TRANSACTION " + Quote.literal(id)));
         });
     }
 
@@ -170,7 +171,9 @@ final class Endings {
         List<CompletableFuture<?>> awaited = new ArrayList<>(2);
         for (Participant participant : transaction.participants()) {
             participant.backend().prefaceNext(null);
-            if (participant.hasBegun() && !participant.wrote && participant.backend().isOpen()) {
+            if (participant.hasBegun()
+                    && !participant.wrote
+                    && participant.backend().isOpen()) {
                 CompletableFuture<?> ended = participant.link.command("COMMIT").exceptionally(failure -> null);
                 if (transaction.explicit || participant.mayHoldState) {
                     awaited.add(ended);
@@ -220,8 +223,9 @@ final class Endings {
         transaction.markFailed();
         if (transaction.savepointCount() > 0 && transaction.doomedBy() == null) {
             transaction.stopJoining(error);
-            return Futures.all(
-                    transaction.participants().stream().map(Participant::stopWork).toList());
+            return Futures.all(transaction.participants().stream()
+                    .map(Participant::stopWork)
+                    .toList());
         }
         return undo(transaction).thenCompose(undone -> letGo(transaction, false));
     }
@@ -241,7 +245,9 @@ final class Endings {
         List<CompletableFuture<?>> steps = new ArrayList<>(0);
         for (Participant participant : transaction.takeParticipants()) {
             CompletableFuture<?> step = committed && !participant.unsettledNames.isEmpty()
-                    ? session.effects().settleNames(participant).thenCompose(done -> session.kept().settle(participant))
+                    ? session.effects()
+                            .settleNames(participant)
+                            .thenCompose(done -> session.kept().settle(participant))
                     : session.kept().settle(participant);
             if (!step.isDone()) {
                 steps.add(step);

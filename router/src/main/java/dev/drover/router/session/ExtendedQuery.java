@@ -52,7 +52,8 @@ final class ExtendedQuery {
             throw SqlError.of(SqlState.SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement");
         }
         Source source = sources.isEmpty() ? null : sources.getFirst();
-        return new ClientStatement(text, source, parse.parameterTypes(), !parse.name().isEmpty());
+        return new ClientStatement(
+                text, source, parse.parameterTypes(), !parse.name().isEmpty());
     }
 
     private ClientStatement readUnnamed(Parse parse) {
@@ -76,7 +77,8 @@ final class ExtendedQuery {
             session.names().closeStatement("");
             session.names().put("", readUnnamed(parse));
         }
-        Portal portal = portal(batch.bind(), session.names().statement(batch.bind().statement()));
+        Portal portal =
+                portal(batch.bind(), session.names().statement(batch.bind().statement()));
         session.names().put(batch.bind().portal(), portal);
         return portal;
     }
@@ -88,7 +90,9 @@ final class ExtendedQuery {
         Portal portal;
         try {
             Parse parse = batch.parse();
-            statement = parse != null ? readUnnamed(parse) : session.names().statement(batch.bind().statement());
+            statement = parse != null
+                    ? readUnnamed(parse)
+                    : session.names().statement(batch.bind().statement());
             portal = portal(batch.bind(), statement);
         } catch (SqlError raisedAgainInItsTurn) {
             return null;
@@ -152,7 +156,8 @@ final class ExtendedQuery {
         if (portal != null) {
             return portal;
         }
-        if (name.isEmpty() || (session.transactionOrNull() == null && !session.cursors().isKnown(name))) {
+        if (name.isEmpty()
+                || (session.transactionOrNull() == null && !session.cursors().isKnown(name))) {
             throw SqlError.of(SqlState.INVALID_CURSOR_NAME, "portal \"" + name + "\" does not exist");
         }
         return Portal.withoutArguments(Cursors.fetchStatement(name, maxRows));

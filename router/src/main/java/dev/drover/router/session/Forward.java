@@ -98,7 +98,8 @@ final class Forward implements Reply {
                     output.accept(frame);
                 }
             }
-            case FromServer.COMMAND_COMPLETE -> end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
+            case FromServer.COMMAND_COMPLETE ->
+                end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
             case FromServer.EMPTY_QUERY -> end(Dispatcher.EMPTY);
             case FromServer.PORTAL_SUSPENDED -> end(Outcome.SUSPENDED);
             case FromServer.READY_FOR_QUERY -> outcome.complete(result);

@@ -23,7 +23,8 @@ final class Inquiries {
         Transaction transaction = session.transactionOrNull();
         Participant atWork = transaction == null ? null : transaction.anyAtWork();
         if (atWork != null || session.hasPrivateSchema()) {
-            Shard shard = atWork == null || session.hasPrivateSchema() ? run.map().home() : atWork.shard();
+            Shard shard =
+                    atWork == null || session.hasPrivateSchema() ? run.map().home() : atWork.shard();
             return Snapshots.beforeInquiry(run)
                     .thenCompose(ready -> run.attempt.transaction().enlist(shard, false))
                     .thenCompose(participant -> {

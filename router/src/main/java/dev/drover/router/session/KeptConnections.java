@@ -1,10 +1,10 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.placement.Shard;
-import dev.drover.router.resource.SqlFile;
 import dev.drover.router.backend.Lease;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.ShardLink;
+import dev.drover.router.resource.SqlFile;
 import dev.drover.router.wire.Row;
 import java.util.HashMap;
 import java.util.List;
@@ -73,7 +73,10 @@ final class KeptConnections {
     }
 
     private static Set<String> names(List<Row> rows) {
-        return rows.stream().map(row -> row.textOrNull(0)).filter(Objects::nonNull).collect(Collectors.toSet());
+        return rows.stream()
+                .map(row -> row.textOrNull(0))
+                .filter(Objects::nonNull)
+                .collect(Collectors.toSet());
     }
 
     /** Keeps or returns the connection of a transaction that has ended. */

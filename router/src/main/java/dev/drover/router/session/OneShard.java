@@ -42,7 +42,9 @@ final class OneShard {
     }
 
     private static boolean carriesReferenceRows(Run run) {
-        return run.isPlanned() && run.plan().mayWriteReference() && run.map().shards().size() > 1;
+        return run.isPlanned()
+                && run.plan().mayWriteReference()
+                && run.map().shards().size() > 1;
     }
 
     private static boolean mayBeSuspended(Run run, Delivery delivery) {

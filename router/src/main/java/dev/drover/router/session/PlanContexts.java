@@ -1,9 +1,5 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.sql.Span;
-import dev.drover.planner.sql.Name;
-import dev.drover.planner.sql.Token;
-import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Keyspace;
@@ -12,6 +8,10 @@ import dev.drover.planner.route.PlanContext;
 import dev.drover.planner.schema.Distribution;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Lexer;
+import dev.drover.planner.sql.Name;
+import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Token;
 import dev.drover.router.backend.Settings;
 import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.exec.Request;
@@ -96,7 +96,8 @@ final class PlanContexts {
             }
             scopeFault = SqlError.of(
                             SqlState.INVALID_PARAMETER_VALUE,
-                            "drover.key is set, and there are " + schema.keyspaces().size() + " keyspaces")
+                            "drover.key is set, and there are "
+                                    + schema.keyspaces().size() + " keyspaces")
                     .with(SqlError.HINT, "Set drover.keyspace to the name of one of the key's tables.");
             return null;
         }
@@ -109,7 +110,8 @@ final class PlanContexts {
             return distributed.keyspace();
         }
         scopeFault = SqlError.of(
-                SqlState.INVALID_PARAMETER_VALUE, "drover.keyspace names \"" + table + "\", which is no distributed table");
+                SqlState.INVALID_PARAMETER_VALUE,
+                "drover.keyspace names \"" + table + "\", which is no distributed table");
         return null;
     }
 

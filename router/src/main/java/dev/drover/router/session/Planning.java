@@ -122,7 +122,8 @@ final class Planning {
         Plan adopted = plan;
         Template scoped = plan.scoped();
         if (scoped != null) {
-            run.applyScope(Lexer.split(scoped.render(run.source()), run.source().standardConformingStrings()).getFirst());
+            run.applyScope(Lexer.split(scoped.render(run.source()), run.source().standardConformingStrings())
+                    .getFirst());
             adopted = make(run, context);
         }
         run.plannedAs(adopted, cluster);
@@ -151,7 +152,8 @@ final class Planning {
         }
         Transaction transaction = session.transactionOrNull();
         return transaction == null
-                || (transaction.schemaChanges == null && Collections.disjoint(transaction.relations, cluster.changing()));
+                || (transaction.schemaChanges == null
+                        && Collections.disjoint(transaction.relations, cluster.changing()));
     }
 
     private CompletableFuture<?> awaitChange(Run run, ClusterState cluster) {
@@ -175,10 +177,13 @@ final class Planning {
         if (!error.is(SqlState.SYNTAX_ERROR)) {
             return CompletableFuture.failedFuture(error);
         }
-        return Futures.attempt(() -> session.descriptions().describe(run, run.source().text(), run.statement().parameterTypes))
+        return Futures.attempt(
+                        () -> session.descriptions().describe(run, run.source().text(), run.statement().parameterTypes))
                 .thenApply(accepted -> {
                     throw SqlError.refusal(
-                            "read this statement", "Its parser says: " + error.getMessage(), "Spell that part another way.");
+                            "read this statement",
+                            "Its parser says: " + error.getMessage(),
+                            "Spell that part another way.");
                 });
     }
 }

@@ -67,8 +67,7 @@ final class PreparedCommands {
         Span span = execute.span();
         Source whole = Source.of(text.substring(0, span.start()) + prepared.text() + "\n" + text.substring(span.end()));
         return arguments(run, execute, prepared)
-                .thenApply(arguments ->
-                        run.inner(whole, arguments, run.resultFormats()));
+                .thenApply(arguments -> run.inner(whole, arguments, run.resultFormats()));
     }
 
     private CompletableFuture<Parameters> arguments(Run run, Command.Execute execute, ClientStatement prepared) {
@@ -94,8 +93,8 @@ final class PreparedCommands {
                 return evaluate(run, execute, types);
             }
         }
-        return CompletableFuture.completedFuture(
-                new Parameters(types, Formats.TEXT, Row.ofText(run.charset(), texts).values()));
+        return CompletableFuture.completedFuture(new Parameters(
+                types, Formats.TEXT, Row.ofText(run.charset(), texts).values()));
     }
 
     private static boolean isItsOwnText(LiteralKind kind, int type) {

@@ -127,7 +127,9 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     }
 
     boolean isReusable() {
-        return statement.isNamed && statement.isTimeless() && (plan == null || !ShapeNotes.of(plan).listsPreparedStatements);
+        return statement.isNamed
+                && statement.isTimeless()
+                && (plan == null || !ShapeNotes.of(plan).listsPreparedStatements);
     }
 
     boolean mayWrite() {
@@ -161,12 +163,14 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     @Override
     public Arguments arguments() {
         if (arguments == null) {
-            List<Arguments.Parameter> values = parameters.count() == 0 ? List.of() : new ArrayList<>(parameters.count());
+            List<Arguments.Parameter> values =
+                    parameters.count() == 0 ? List.of() : new ArrayList<>(parameters.count());
             for (int i = 0; i < parameters.count(); i++) {
                 values.add(new Arguments.Parameter(
                         parameters.values()[i], parameters.formats().isBinary(i)));
             }
-            arguments = new Arguments(source, charset(), values, session.settings().scopeKey());
+            arguments =
+                    new Arguments(source, charset(), values, session.settings().scopeKey());
         }
         return arguments;
     }

@@ -31,7 +31,8 @@ final class SchemaChanges {
     <T> CompletableFuture<T> call(Run run, BiFunction<SchemaChange, BlockingExecution, T> work) {
         // The call before may belong to a statement that was cancelled, and still be finding that out.
         CompletableFuture<T> result = lastCall.handleAsync(
-                        (earlier, failure) -> work.apply(change, new BlockingExecution(run)), Thread::startVirtualThread)
+                        (earlier, failure) -> work.apply(change, new BlockingExecution(run)),
+                        Thread::startVirtualThread)
                 .whenCompleteAsync((done, failure) -> session.meaningChanged(), session.loop());
         lastCall = result;
         return result;

@@ -1,14 +1,14 @@
 package dev.drover.router.session;
 
-import java.util.concurrent.CompletableFuture;
+import dev.drover.planner.SqlError;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Ddl;
-import dev.drover.planner.sql.Statement;
-import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Lexer;
-import dev.drover.planner.SqlError;
+import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Statement;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** The statements of one simple Query, and how far they have run. */
 final class Script {

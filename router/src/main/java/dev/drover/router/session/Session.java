@@ -33,7 +33,11 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private static final int GRACE_SECONDS = 1;
 
     /** What a statement's meaning depends on besides its text. {@code own} marks a schema that only this client sees. */
-    private record Meaning(long epoch, long schemaVersion, Settings settings, @Nullable Object own) {}
+    private record Meaning(
+            long epoch,
+            long schemaVersion,
+            Settings settings,
+            @Nullable Object own) {}
 
     private final Worker worker;
     private final Channel channel;

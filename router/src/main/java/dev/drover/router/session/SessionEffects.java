@@ -70,7 +70,9 @@ final class SessionEffects {
     private void beforeSequences(Effects effects, Lease lease) {
         long transactionId = session.transaction().id;
         boolean reads = effects.has(Kind.READS_SEQUENCE_STATE);
-        boolean stale = reads && lease != lastUsedSequences && session.kept().on(lease.backend().shard()) != lease
+        boolean stale = reads
+                && lease != lastUsedSequences
+                && session.kept().on(lease.backend().shard()) != lease
                 && lastUsedSequencesIn != transactionId;
         if (lease.claimSequences(session) || stale) {
             lease.backend().query("DISCARD SEQUENCES", Reply.SWALLOW);
@@ -95,9 +97,8 @@ final class SessionEffects {
     CompletableFuture<?> after(Run run, Participant participant) {
         Effects effects = run.effects();
         boolean opaque = effects.has(Kind.OPAQUE);
-        CompletableFuture<?> inspected = opaque && participant.hasBegun()
-                ? session.kept().inspect(run.link(participant))
-                : Session.DONE;
+        CompletableFuture<?> inspected =
+                opaque && participant.hasBegun() ? session.kept().inspect(run.link(participant)) : Session.DONE;
         Set<String> names = new HashSet<>(effects.customSettings());
         Set<String> local = new HashSet<>();
         boolean unnamed = opaque;
@@ -150,7 +151,8 @@ final class SessionEffects {
 
     private static Request current(Collection<String> names, boolean andAllThatAreSet) {
         String list = names.stream().sorted().map(Settings::literal).collect(Collectors.joining(", "));
-        return Request.of(NAMED.formatted(list) + (andAllThatAreSet ? ALL_SET : "")).prepared();
+        return Request.of(NAMED.formatted(list) + (andAllThatAreSet ? ALL_SET : ""))
+                .prepared();
     }
 
     /** Returns the names whose values have changed. */

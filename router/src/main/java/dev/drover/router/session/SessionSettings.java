@@ -1,8 +1,7 @@
 package dev.drover.router.session;
 
-import java.util.Set;
-import dev.drover.router.backend.Backend;
 import dev.drover.planner.sql.Command.Isolation;
+import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Defaults;
 import dev.drover.router.backend.Settings;
 import dev.drover.router.wire.ClientEncoding;
@@ -11,6 +10,7 @@ import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

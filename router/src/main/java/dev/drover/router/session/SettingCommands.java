@@ -61,7 +61,10 @@ final class SettingCommands {
         return session.inquiries().enlistAny(run, alone).thenCompose(participant -> {
             participant.lease.settingsChanged();
             return run.link(participant)
-                    .command(sql.toString(), row -> values.add(Row.read(row, run.charset()).text(0)), true)
+                    .command(
+                            sql.toString(),
+                            row -> values.add(Row.read(row, run.charset()).text(0)),
+                            true)
                     .thenApply(shown -> {
                         for (int i = 0; i < names.size(); i++) {
                             record(participant, names.get(i), values.get(i), toDefault, local);

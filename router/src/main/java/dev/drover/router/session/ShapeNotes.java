@@ -1,23 +1,23 @@
 package dev.drover.router.session;
 
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
+import dev.drover.planner.route.Parameterized;
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Command;
+import dev.drover.planner.sql.Ddl;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Node;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Utility;
+import dev.drover.router.backend.Pace;
+import dev.drover.router.exec.Description;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import dev.drover.planner.route.Parameterized;
-import dev.drover.planner.schema.Relation;
-import dev.drover.planner.sql.Expr;
-import dev.drover.planner.sql.Node;
-import dev.drover.planner.sql.Command;
-import dev.drover.planner.sql.Query;
-import dev.drover.planner.sql.Ddl;
-import dev.drover.planner.sql.Utility;
-import dev.drover.planner.sql.Dml;
-import dev.drover.planner.sql.Statement;
-import dev.drover.planner.route.Plan;
-import dev.drover.router.backend.Pace;
-import dev.drover.router.exec.Description;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the router has learnt about a plan by running it. It is kept with the plan, and shared by all event loops. */
@@ -67,7 +67,9 @@ final class ShapeNotes {
                 .orElse(null);
         Parameterized form = plan.parameterized();
         preparedSql = form == null ? plan.source().text() : form.sql().render(plan.source());
-        preparedTypes = form == null ? ClientStatement.NO_TYPES : form.types().stream().mapToInt(type -> type).toArray();
+        preparedTypes = form == null
+                ? ClientStatement.NO_TYPES
+                : form.types().stream().mapToInt(type -> type).toArray();
     }
 
     static ShapeNotes of(Plan plan) {

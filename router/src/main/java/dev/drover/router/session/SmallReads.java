@@ -45,7 +45,10 @@ final class SmallReads {
         Set<Shard> shards = new HashSet<>();
         reads.forEach(read -> shards.add(read.shard()));
         return Snapshots.<List<Optional<ByteBuf>>>together(
-                        run, shards, () -> Futures.all(reads.stream().map(this::share).toList()), late -> {})
+                        run,
+                        shards,
+                        () -> Futures.all(reads.stream().map(this::share).toList()),
+                        late -> {})
                 .thenCompose(answers -> answers.contains(Optional.<ByteBuf>empty())
                         ? readAlone()
                         : CompletableFuture.completedFuture(deliver(answers)));
@@ -92,7 +95,8 @@ final class SmallReads {
                     outcomes.add(new Outcome(Frames.readString(Frames.body(frame), run.charset())));
                 }
             };
-            Pipelined.forEachFrame(answers.get(i).orElseThrow(), run.oids(reads.get(i).shard()), take);
+            Pipelined.forEachFrame(
+                    answers.get(i).orElseThrow(), run.oids(reads.get(i).shard()), take);
         }
         return outcomes;
     }

@@ -1,12 +1,12 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.sql.Statement;
-import dev.drover.planner.sql.Utility;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.sql.Command.Isolation;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Utility;
 import dev.drover.router.backend.ConnectFailure;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Futures;
@@ -37,7 +37,8 @@ final class Snapshots {
         Session session = run.session;
         Transaction transaction = session.transactionOrNull();
         Isolation isolation = transaction == null ? session.settings().defaultIsolation() : transaction.isolation();
-        if (isolation.compareTo(Isolation.REPEATABLE_READ) < 0 || run.map().shards().size() == 1) {
+        if (isolation.compareTo(Isolation.REPEATABLE_READ) < 0
+                || run.map().shards().size() == 1) {
             return Session.DONE;
         }
         if (isolation == Isolation.SERIALIZABLE) {
@@ -115,7 +116,9 @@ final class Snapshots {
         for (Shard shard : run.map().shards()) {
             joins.add(run.join(shard, Access.READ).thenApply(Optional::of).exceptionallyCompose(failure -> {
                 boolean down = Futures.cause(failure) instanceof SqlError error && ConnectFailure.isUnreachable(error);
-                return down ? CompletableFuture.completedFuture(Optional.empty()) : CompletableFuture.failedFuture(failure);
+                return down
+                        ? CompletableFuture.completedFuture(Optional.empty())
+                        : CompletableFuture.failedFuture(failure);
             }));
         }
         return Futures.all(joins).thenCompose(joined -> {
@@ -141,19 +144,18 @@ final class Snapshots {
 
     static CompletableFuture<List<ShardPortal>> open(Run run, List<ShardRequest> reads) {
         List<Shard> shards = reads.stream().map(ShardRequest::shard).toList();
-        return run.join(shards, run.access())
-                .thenCompose(links -> {
-                    Transaction transaction = run.attempt.transaction();
-                    if (transaction.snapshotShards != null) {
-                        return bind(links, reads);
-                    }
-                    return together(run, Set.copyOf(shards), () -> bind(links, reads), portals -> {
-                        portals.forEach(ShardPortal::close);
-                        if (transaction.keepsSnapshot()) {
-                            tooLate();
-                        }
-                    });
-                });
+        return run.join(shards, run.access()).thenCompose(links -> {
+            Transaction transaction = run.attempt.transaction();
+            if (transaction.snapshotShards != null) {
+                return bind(links, reads);
+            }
+            return together(run, Set.copyOf(shards), () -> bind(links, reads), portals -> {
+                portals.forEach(ShardPortal::close);
+                if (transaction.keepsSnapshot()) {
+                    tooLate();
+                }
+            });
+        });
     }
 
     private static CompletableFuture<List<ShardPortal>> bind(List<ShardLink> links, List<ShardRequest> reads) {
@@ -175,7 +177,10 @@ final class Snapshots {
     }
 
     static <T> CompletableFuture<T> together(
-            Run run, Collection<Shard> shards, Supplier<? extends CompletableFuture<? extends T>> take, Consumer<T> discard) {
+            Run run,
+            Collection<Shard> shards,
+            Supplier<? extends CompletableFuture<? extends T>> take,
+            Consumer<T> discard) {
         Supplier<CompletableFuture<T>> taking = () -> take.get().thenApply(taken -> taken);
         if (shards.size() < 2) {
             return taking.get();

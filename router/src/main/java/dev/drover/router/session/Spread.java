@@ -1,27 +1,26 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.SqlState;
-import dev.drover.router.exec.Futures;
-import java.util.function.Function;
-import dev.drover.planner.query.QueryPlanner;
-import dev.drover.planner.query.QueryPlan;
-import dev.drover.router.write.Writes;
-import dev.drover.router.copy.Copies;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.query.QueryPlan;
+import dev.drover.planner.query.QueryPlanner;
 import dev.drover.planner.query.Step;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Utility;
+import dev.drover.router.copy.Copies;
 import dev.drover.router.exec.Description;
+import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
-import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.query.Explain;
 import dev.drover.router.query.Fanout;
 import dev.drover.router.query.FanoutSettings;
+import dev.drover.router.write.Writes;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 
 /** Hands a statement that needs several shards to its plan. PostgreSQL checks and describes it first. */
 final class Spread {
@@ -126,7 +125,8 @@ final class Spread {
         return session.descriptions()
                 .announce(run, delivery)
                 .thenCompose(announced -> session.dispatcher().locate(run, false))
-                .thenCompose(shards -> shards.size() > 1 ? explainPlan(run, explain, shards) : explainOn(run, explain, shards))
+                .thenCompose(shards ->
+                        shards.size() > 1 ? explainPlan(run, explain, shards) : explainOn(run, explain, shards))
                 .thenCompose(rows -> session.dispatcher().fetch(run, portal, rows, delivery))
                 .thenCompose(outcome -> OneShard.carryReferenceRows(run).thenApply(carried -> outcome));
     }
@@ -145,7 +145,8 @@ final class Spread {
                         "It runs as several statements, on shards " + shards + ".",
                         "Explain its SELECT, or the write for one key.");
             }
-            return prepare(inner, shards).thenCompose(description -> read(inner, step -> Explain.ofPlan(inner, step, explain)));
+            return prepare(inner, shards)
+                    .thenCompose(description -> read(inner, step -> Explain.ofPlan(inner, step, explain)));
         });
     }
 }

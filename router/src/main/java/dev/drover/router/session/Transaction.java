@@ -147,7 +147,10 @@ final class Transaction {
     void dropIdleExcept(Shard shard) {
         for (int i = participants.size() - 1; i >= 0; i--) {
             Participant other = participants.get(i);
-            if (!other.hasWork && !other.mayHoldState && !other.shard().equals(shard) && session.kept().isEmpty()) {
+            if (!other.hasWork
+                    && !other.mayHoldState
+                    && !other.shard().equals(shard)
+                    && session.kept().isEmpty()) {
                 session.kept().settle(participants.remove(i));
             }
         }

@@ -1,11 +1,11 @@
 package dev.drover.router.session;
 
-import dev.drover.router.ddl.SchemaChange;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Command.Isolation;
 import dev.drover.planner.sql.Command.Modes;
+import dev.drover.router.ddl.SchemaChange;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
@@ -161,9 +161,8 @@ final class TransactionCommands {
                 .thenCompose(done -> {
                     SchemaChanges changes = transaction.schemaChanges;
                     Participant home = transaction.on(run.map().home());
-                    CompletableFuture<?> names = home != null && home.mayHoldState
-                            ? session.kept().inspect(run.link(home))
-                            : Session.DONE;
+                    CompletableFuture<?> names =
+                            home != null && home.mayHoldState ? session.kept().inspect(run.link(home)) : Session.DONE;
                     return changes == null
                             ? names.thenRun(session::meaningChanged)
                             : names.thenCompose(read -> changes.run(run, SchemaChange::reread));

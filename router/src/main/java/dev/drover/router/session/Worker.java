@@ -1,6 +1,7 @@
 package dev.drover.router.session;
 
-import java.util.concurrent.atomic.AtomicLong;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.Account;
 import dev.drover.router.backend.Backend;
@@ -19,8 +20,6 @@ import dev.drover.router.login.ScramVerifier;
 import dev.drover.router.login.ShardAddress;
 import dev.drover.router.login.ShardSecret;
 import dev.drover.router.wire.Row;
-import dev.drover.planner.SqlError;
-import dev.drover.planner.SqlState;
 import io.netty.channel.EventLoop;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,6 +30,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 
 /** One event loop's share of a router: its clients, and its connections to shards. */
@@ -198,7 +198,9 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
             return;
         }
         Map<Shard, Integer> pids = new HashMap<>();
-        transaction.participants().forEach(each -> pids.put(each.shard(), each.backend().pid()));
+        transaction
+                .participants()
+                .forEach(each -> pids.put(each.shard(), each.backend().pid()));
         waiters.add(new Deadlocks.Waiter(
                 transaction.id,
                 transaction.startedMillis,
