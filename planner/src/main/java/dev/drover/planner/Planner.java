@@ -58,7 +58,11 @@ public final class Planner {
                 : plans.getIfPresent(new Key(source, context, first.pins().in(source)));
     }
 
-    /** @throws SqlError 42601 if it doesn't parse, 54001 if it is too intricate, or a refusal */
+    /**
+     * The statement's plan, made now unless it is at hand.
+     *
+     * @throws SqlError 42601 if it doesn't parse, 54001 if it is too intricate, or a refusal
+     */
     public Plan plan(Source source, PlanContext context) {
         Plan plan = cached(source, context);
         if (plan != null) {

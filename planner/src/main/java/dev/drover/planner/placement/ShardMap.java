@@ -20,7 +20,11 @@ public final class ShardMap {
     /** The owner of each slot, as a set of one, and all the owners. */
     private record Placement(List<ShardSet> bySlot, ShardSet owners) {}
 
-    /** @param ownerIds for each keyspace's id, the id of the shard that owns each of its slots */
+    /**
+     * The map as the catalog gives it.
+     *
+     * @param ownerIds for each keyspace's id, the id of the shard that owns each of its slots
+     */
     public ShardMap(long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds) {
         this.epoch = epoch;
         all = ShardSet.of(shards);
@@ -40,14 +44,6 @@ public final class ShardMap {
                             Arrays.stream(ids).mapToObj(this::singleton).toList(),
                             ShardSet.of(Arrays.stream(ids).mapToObj(this::shard).toList())));
         });
-    }
-
-    /** Owners for a new keyspace: an equal run of slots for each shard. */
-    public static int[] spreadEvenly(List<Shard> shards) {
-        int[] ids = new int[Slots.COUNT];
-        Arrays.setAll(
-                ids, slot -> shards.get(slot * shards.size() / Slots.COUNT).id());
-        return ids;
     }
 
     public long epoch() {

@@ -7,7 +7,11 @@ public sealed interface Binding {
     Binding UNKNOWN = new Unknown();
     Binding NOT_FOUND = new NotFound();
 
-    /** @param index the place in {@link Range#columns()} */
+    /**
+     * A column of a range.
+     *
+     * @param index the place in {@link Range#columns()}
+     */
     record Field(Range range, int index) implements Binding {}
 
     /** A column of USING or NATURAL: the left one, the right one in a RIGHT JOIN, or their COALESCE in a FULL JOIN. */

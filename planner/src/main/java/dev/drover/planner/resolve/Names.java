@@ -23,7 +23,11 @@ public final class Names {
     private final List<String> path;
     private final Set<String> temporaryRelations;
 
-    /** @param searchPath the schemas that the role may use; pg_temp and pg_catalog come first unless they are listed */
+    /**
+     * A session's way of finding names.
+     *
+     * @param searchPath the schemas that the role may use; pg_temp and pg_catalog come first unless they are listed
+     */
     public Names(Schema schema, List<String> searchPath, Set<String> temporaryRelations) {
         this.schema = schema;
         this.temporaryRelations = temporaryRelations;

@@ -67,28 +67,21 @@ record Namespace(@Nullable Namespace outer, List<Entry> entries, Map<String, Par
         return cte != null || outer == null ? cte : outer.cte(name);
     }
 
-    Resolution.Reference find(Expr.Column column) {
-        int level = 0;
-        if (column.qualifier().isEmpty()) {
-            for (Namespace at = this; at != null; at = at.outer, level++) {
-                Binding binding = at.findHere(column.name());
-                if (!(binding instanceof Binding.NotFound)) {
-                    return new Resolution.Reference(binding, level);
-                }
+    Binding find(Expr.Column column) {
+        boolean bare = column.qualifier().isEmpty();
+        for (Namespace at = this; bare && at != null; at = at.outer) {
+            Binding binding = at.findHere(column.name());
+            if (!(binding instanceof Binding.NotFound)) {
+                return binding;
             }
         }
-        level = 0;
-        for (Namespace at = this; at != null; at = at.outer, level++) {
-            Entry entry = at.named(column.qualifier().isEmpty() ? column.names() : column.qualifier());
+        for (Namespace at = this; at != null; at = at.outer) {
+            Entry entry = at.named(bare ? column.names() : column.qualifier());
             if (entry != null && entry.range() != null) {
-                return new Resolution.Reference(
-                        column.qualifier().isEmpty()
-                                ? new Binding.WholeRow(entry.range())
-                                : findIn(List.of(entry), column.name()),
-                        level);
+                return bare ? new Binding.WholeRow(entry.range()) : findIn(List.of(entry), column.name());
             }
         }
-        return new Resolution.Reference(Binding.NOT_FOUND, 0);
+        return Binding.NOT_FOUND;
     }
 
     /** An unqualified name among this level's columns. */

@@ -13,6 +13,8 @@ public record Outputs(List<Output> columns, boolean complete) {
     static final Outputs UNKNOWN = new Outputs(List.of(), false);
 
     /**
+     * One column.
+     *
      * @param value null for a column that comes from a star, from VALUES or from a set operation
      * @param binding {@link Binding#UNKNOWN} unless it is a plain column
      */

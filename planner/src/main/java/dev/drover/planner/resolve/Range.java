@@ -24,10 +24,18 @@ public final class Range {
     /** A table, a materialized view or a sequence. */
     public record Stored(Relation relation) implements Origin {}
 
-    /** @param definition has a {@link Source} of its own */
+    /**
+     * A view, resolved for this use of it.
+     *
+     * @param definition has a {@link Source} of its own
+     */
     public record View(Relation relation, Resolution definition) implements Origin {}
 
-    /** @param recursive whether the reference is inside the CTE that it names */
+    /**
+     * A reference to a CTE.
+     *
+     * @param recursive whether the reference is inside the CTE that it names
+     */
     public record Cte(Part.Cte definition, boolean recursive) implements Origin {}
 
     public record Subquery(Query query) implements Origin {}

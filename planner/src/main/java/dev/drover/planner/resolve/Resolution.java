@@ -19,7 +19,7 @@ import java.util.Objects;
 @SuppressWarnings("IdentityHashMapUsage") // equal nodes in different places mean different things
 public final class Resolution {
     final IdentityHashMap<FromItem, Range> rangesByItem = new IdentityHashMap<>();
-    final IdentityHashMap<Expr.Column, Reference> references = new IdentityHashMap<>();
+    final IdentityHashMap<Expr.Column, Binding> references = new IdentityHashMap<>();
     final IdentityHashMap<Node, Outputs> outputs = new IdentityHashMap<>();
     final IdentityHashMap<FromItem.Join, List<Binding.Merged>> merged = new IdentityHashMap<>();
     final List<Range> ranges = new ArrayList<>();
@@ -28,16 +28,17 @@ public final class Resolution {
     private final Statement statement;
     private final Names names;
 
-    /** @param levelsUp 0 for a column of the reference's own query, 1 for one of the query around that, and so on */
-    record Reference(Binding binding, int levelsUp) {}
-
     Resolution(Source source, Statement statement, Names names) {
         this.source = source;
         this.statement = statement;
         this.names = names;
     }
 
-    /** @throws SqlError 54001 if its views expand past the limit */
+    /**
+     * Resolves a parsed statement.
+     *
+     * @throws SqlError 54001 if its views expand past the limit
+     */
     public static Resolution of(Source source, Statement statement, Names names) {
         return new Resolver(new Resolution(source, statement, names), new ViewExpansion(names.schema())).resolve();
     }
@@ -82,14 +83,7 @@ public final class Resolution {
     }
 
     public Binding binding(Expr.Column column) {
-        Reference reference = references.get(column);
-        return reference == null ? Binding.UNKNOWN : reference.binding();
-    }
-
-    /** How many queries out the column's range is: 0 unless the reference is correlated or lateral. */
-    public int levelsUp(Expr.Column column) {
-        Reference reference = references.get(column);
-        return reference == null ? 0 : reference.levelsUp();
+        return references.getOrDefault(column, Binding.UNKNOWN);
     }
 
     /** The output columns of a {@link Query}, or the RETURNING list of a {@link Dml}, with stars expanded. */

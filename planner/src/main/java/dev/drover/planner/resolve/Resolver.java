@@ -167,7 +167,7 @@ final class Resolver {
         if (key instanceof Expr.Column column && column.qualifier().isEmpty()) {
             int index = outputs.names().indexOf(column.name());
             if (index >= 0) {
-                resolution.references.put(column, new Resolution.Reference(new Binding.OutputColumn(index), 0));
+                resolution.references.put(column, new Binding.OutputColumn(index));
                 return;
             }
         }

@@ -27,7 +27,11 @@ public final class Analysis {
         DISTRIBUTED_TABLES
     }
 
-    /** @throws SqlError 42601 if the statement doesn't parse */
+    /**
+     * Parses and analyses a statement.
+     *
+     * @throws SqlError 42601 if the statement doesn't parse
+     */
     public Analysis(Source source, PlanContext context) {
         this.context = context;
         Statement statement = Parser.parse(source);

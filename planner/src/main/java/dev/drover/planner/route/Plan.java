@@ -38,7 +38,11 @@ public final class Plan {
 
     private record Variant(Pins pins, Object plan) {}
 
-    /** @throws SqlError 42601 if it doesn't parse, or a refusal of what a key scope can't hold */
+    /**
+     * Plans a statement afresh.
+     *
+     * @throws SqlError 42601 if it doesn't parse, or a refusal of what a key scope can't hold
+     */
     public Plan(Source source, PlanContext context) {
         analysis = new Analysis(source, context);
         pins = analysis.pins();

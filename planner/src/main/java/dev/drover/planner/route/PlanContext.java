@@ -25,6 +25,8 @@ public final class PlanContext {
             List<Integer> parameterTypes) {}
 
     /**
+     * For a statement whose parameters have no declared types.
+     *
      * @param role the current role
      * @param searchPath with "$user" replaced, and without schemas on which the role lacks USAGE: what
      *     {@code current_schemas(false)} gives. It names pg_temp, if at all, by any name that starts so

@@ -34,13 +34,19 @@ public record Relation(
     }
 
     /**
+     * What defines a view.
+     *
      * @param definition from pg_get_viewdef
      * @param owner the role whose rights it reads with, unless it is {@code securityInvoker}
      */
     public record View(
             String definition, String owner, boolean securityInvoker, boolean securityBarrier, boolean checkOption) {}
 
-    /** @param checks each CHECK constraint's expression */
+    /**
+     * A table's constraints.
+     *
+     * @param checks each CHECK constraint's expression
+     */
     public record Constraints(List<UniqueKey> uniqueKeys, List<ForeignKey> foreignKeys, List<String> checks) {
         public static final Constraints NONE = new Constraints(List.of(), List.of(), List.of());
     }

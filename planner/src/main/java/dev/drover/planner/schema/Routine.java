@@ -37,15 +37,23 @@ public record Routine(
     }
 
     /**
+     * An input or output parameter.
+     *
      * @param name empty if it has none
      * @param typeSql as format_type gives it under an empty search_path
      */
     public record Parameter(String name, int typeOid, String typeSql, boolean hasDefault, boolean variadic) {}
 
-    /** @param columns the OUT or TABLE parameters; empty if it has none */
+    /**
+     * What it returns.
+     *
+     * @param columns the OUT or TABLE parameters; empty if it has none
+     */
     public record Result(int typeOid, String typeSql, boolean set, List<Parameter> columns) {}
 
     /**
+     * What a user's routine runs.
+     *
      * @param language the name in pg_language
      * @param body prosrc; or, if {@code standardBody}, what pg_get_function_sqlbody gives under an empty search_path
      * @param settings its SET clauses, as in proconfig

@@ -5,6 +5,7 @@ import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.placement.Slots;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -93,7 +94,9 @@ public final class TestSchema {
         List<Shard> shards = IntStream.rangeClosed(1, shardCount)
                 .mapToObj(id -> new Shard(id, "s" + id))
                 .toList();
-        int[] owners = ShardMap.spreadEvenly(shards);
+        int[] owners = IntStream.range(0, Slots.COUNT)
+                .map(slot -> 1 + slot * shardCount / Slots.COUNT)
+                .toArray();
         return new ShardMap(1, shards, 1, Map.of(1, owners, 2, owners, 3, owners, 4, owners));
     }
 
