@@ -66,7 +66,7 @@ final class Inputs {
             case Expr.Param param when client != null -> new Operand.Parameter(param.number());
             case Expr.Bool bool -> new Operand.Constant(Boolean.toString(bool.value()));
             case Expr.Cast cast when !cast.type().modified() -> operand(cast.value());
-            default -> Operand.UNKNOWN;
+            default -> new Operand.Constant(null);
         };
     }
 

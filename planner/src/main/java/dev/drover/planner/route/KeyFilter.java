@@ -14,6 +14,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** A set of keys, as a function of a statement's arguments. It may hold more keys than matter, but never fewer. */
+@SuppressWarnings("ClassInitializationDeadlock") // only this interface makes an All or a Union, so it starts first
 public sealed interface KeyFilter {
     KeyFilter ALL = new All();
     KeyFilter NONE = new Union(List.of(), 1);

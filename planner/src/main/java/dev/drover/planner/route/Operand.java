@@ -6,10 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A value in a statement that the router can read for itself. */
 public sealed interface Operand {
-    /** For an expression. */
-    Operand UNKNOWN = new Constant(null);
-
-    /** A value that is the same in every execution, such as a literal in a view. */
+    /** A value that is the same in every execution, such as a literal in a view; null for an expression. */
     record Constant(@Nullable String value) implements Operand {}
 
     record Literal(int index) implements Operand {}

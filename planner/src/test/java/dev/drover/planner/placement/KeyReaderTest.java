@@ -36,7 +36,7 @@ class KeyReaderTest {
         byte[] wide = ByteBuffer.allocate(8).putLong(key).array();
         assertThat(INTEGERS.ofString(" " + key + " ")).isEqualTo(Slots.ofInteger(key));
         assertThat(INTEGERS.ofBinaryFormat(wide, 0, 8, UTF_8)).isEqualTo(Slots.ofInteger(key));
-        assertThat(INTEGERS.ofBinaryFormat(wide, 4, 4, UTF_8)).isEqualTo(Slots.ofInteger((int) key));
+        assertThat(INTEGERS.ofBinaryFormat(wide, 4, 4, UTF_8)).isEqualTo(Slots.ofInteger(key << 32 >> 32));
         assertThat(INTEGERS.ofBinaryFormat(wide, 6, 2, UTF_8)).isEqualTo(Slots.ofInteger((short) key));
     }
 
