@@ -167,7 +167,8 @@ final class InsertPlanner {
         } else {
             ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, place, defaultKey)));
         }
-        return new WritePlan.Values(destination(Sharing.partsOf(insert), place < 0), rows);
+        List<Node> parts = Sharing.partsOf(insert);
+        return new WritePlan.Values(destination(parts, place < 0), sharing.select(parts, "").build(), rows);
     }
 
     private WritePlan.Row row(Part.ValuesRow row, int place, Template defaultKey) {

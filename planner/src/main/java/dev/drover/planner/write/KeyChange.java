@@ -53,26 +53,24 @@ final class KeyChange {
         if (allLeave && !schema().referrers(table).isEmpty()) {
             return null;
         }
-        Template stays = Keys.owned(
-                        builder(),
-                        table.keyspace().keyType(),
-                        builder().copy(key.span()).build())
-                .build();
+        
         Template.Builder delete = sharing.select(Sharing.partsOf(update), "DELETE FROM ")
                 .copy(update.table().span());
         if (update.from().isPresent()) {
             delete.text(" USING ").copy(update.from().content());
         }
-        where(
-                delete,
-                allLeave
-                        ? Template.of("true")
-                        : builder().text("NOT ").append(stays).build());
+        delete.text(" WHERE true");
+        if (where != null) {
+            delete.text(" AND (").copy(where.span()).text(")");
+        }
+        if (!allLeave) {
+            Keys.owned(delete.text(" AND NOT "), table.keyspace().keyType(), builder().copy(key.span()).build());
+        }
         List<Column> columns = table.columns().stream()
                 .filter(column -> !column.isGenerated() && !(assigned.get(column.name()) instanceof Expr.Default))
                 .toList();
         return new WritePlan.Move(
-                leaving(delete, columns), footprint, allLeave ? null : staying(stays, footprint), intake(columns));
+                leaving(delete, columns), footprint, allLeave ? null : staying(footprint), intake(columns));
     }
 
     private Schema schema() {
@@ -120,12 +118,6 @@ final class KeyChange {
         return Template.builder(resolution.source());
     }
 
-    private void where(Template.Builder sql, Template more) {
-        sql.text(" WHERE ");
-        update.where().items().forEach(where -> sql.text("(").copy(where.span()).text(") AND "));
-        sql.append(more).text(" ");
-    }
-
     private WritePlan.Input leaving(Template.Builder delete, List<Column> columns) {
         List<WriteSql> values = new ArrayList<>();
         Template.Builder select = sharing.select(Sharing.partsOf(update), "SELECT ");
@@ -142,11 +134,9 @@ final class KeyChange {
         return new WritePlan.Input(0, new WriteSql(select.build()), new WriteSql(delete.build()), values);
     }
 
-    private WritePlan.Scatter staying(Template stays, Footprint footprint) {
-        Template.Builder sql = builder()
-                .copy(new Span(update.span().start(), update.where().span().start()));
-        where(sql, stays);
-        sql.copy(update.returning().targets().span());
+    /** The statement itself, as the rows that leave are gone by then. Its rows are numbered like the inserted ones. */
+    private WritePlan.Scatter staying(Footprint footprint) {
+        Template.Builder sql = builder().copy(update.span());
         if (update.returning().targets().isPresent()) {
             sql.text(", '0'::pg_catalog.text");
         }

@@ -26,8 +26,8 @@ public sealed interface WritePlan {
     record Broadcast(String tag, boolean writes, Template elsewhere, Footprint footprint, boolean everyShard)
             implements WritePlan {}
 
-    /** INSERT ... VALUES: each shard gets the head, its own rows and the tail. */
-    record Values(Destination destination, List<Row> rows) implements WritePlan {}
+    /** INSERT ... VALUES: each shard gets the head, its own rows and the tail. Keys may need the WITH. */
+    record Values(Destination destination, Template with, List<Row> rows) implements WritePlan {}
 
     /** A row of VALUES, cut around its key. */
     record Row(Template before, Template key, KeyOperand operand, Template after) {}

@@ -14,6 +14,7 @@ import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
 import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Statement;
@@ -23,6 +24,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Plans a statement whose WITH writes. Its writes run one after another. In PostgreSQL none of them sees another's
@@ -50,7 +52,7 @@ final class WritingCtes {
         for (Part.Cte cte : with.ctes()) {
             if (cte.statement() instanceof Dml write) {
                 requireUnchangedTarget(write);
-                sharing.take(parts(write), unchanged);
+                sharing.take(readers(parts(write)), unchanged);
                 sharing.replaceCte(cte, cte.columns(), true, input(write));
                 noteChanges(resolution.range(write.table()), write);
             } else if (contents.uses(cte) > 1 && contents.mustRunOnce(cte)) {
@@ -62,9 +64,16 @@ final class WritingCtes {
         if (main instanceof Dml write) {
             requireUnchangedTarget(write);
         }
-        sharing.take(Sharing.partsOf(main), unchanged);
+        sharing.take(main instanceof Dml write ? readers(Sharing.partsOf(write)) : Sharing.partsOf(main), unchanged);
         return new WritePlan.Shared(
                 sharing.inputs(), sharing.rest(), main instanceof Dml write ? WritePlanner.reply(write) : null);
+    }
+
+    /** An INSERT's query stays in place, where its bare literals take their columns' types. */
+    private static List<Node> readers(List<Node> parts) {
+        return parts.stream()
+                .flatMap(part -> part instanceof Query source ? source.children().stream() : Stream.of(part))
+                .toList();
     }
 
     private static List<Node> parts(Dml write) {

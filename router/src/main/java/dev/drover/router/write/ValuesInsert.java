@@ -40,7 +40,7 @@ final class ValuesInsert {
 
     CompletableFuture<RowSource> run() {
         KeyReader reader = table.storedKeyReader();
-        StringJoiner unread = new StringJoiner(", ", "(VALUES ", " OFFSET 0) AS keys(k)").setEmptyValue("");
+        StringJoiner unread = new StringJoiner(", ", "(" + plan.with().render(source) + "VALUES ", " OFFSET 0) AS keys(k)").setEmptyValue("");
         for (int i = 0; i < slots.length; i++) {
             WritePlan.Row row = plan.rows().get(i);
             slots[i] = row.operand()

@@ -1,0 +1,231 @@
+-- Writes that reach several shards. A case that changes the shop's tables rolls back.
+
+-- case: across-insert-keys-that-postgres-works-out
+CREATE TABLE w_expr (id int PRIMARY KEY DEFAULT 40 + 2, v text);
+SELECT create_distributed_table('w_expr', 'id');
+INSERT INTO w_expr VALUES (1 + 1, 'sum'), (-3, 'minus'), (4.6, 'rounded'), (' 7 ', 'spaces'), ((8), 'parentheses'), ('9'::int2, 'cast'), (length('abcdefghijk'), 'call') RETURNING v, id;
+INSERT INTO w_expr (v) VALUES ('default') RETURNING *;
+INSERT INTO w_expr VALUES (DEFAULT, 'again'), (50, 'other') ON CONFLICT (id) DO UPDATE SET v = excluded.v RETURNING *;
+INSERT INTO w_expr VALUES ((SELECT max(customer_id) FROM customers), 'subquery'), (60, (SELECT count(*) FROM orders));
+WITH stock AS (SELECT 300 AS n) INSERT INTO w_expr VALUES ((SELECT n FROM stock), 'with'), (301, 'plain');
+-- expect-error: 23505
+INSERT INTO w_expr DEFAULT VALUES;
+-- expect-error: 23502
+INSERT INTO w_expr VALUES (NULL, 'x'), (70, 'y'), (71, 'z');
+-- expect-error: 42804
+INSERT INTO w_expr VALUES ('80'::text, 'x'), (81, 'y');
+-- expect-error: 22003
+INSERT INTO w_expr VALUES (4294967297, 'x'), (82, 'y'), (83, 'z');
+-- expect-error: 42601
+INSERT INTO w_expr VALUES (84, 'x'), (85), (86), (87);
+SELECT * FROM w_expr ORDER BY id;
+DROP TABLE w_expr;
+
+-- case: across-insert-serial-and-identity-keys
+CREATE TABLE w_serial (id serial PRIMARY KEY, v int);
+CREATE TABLE w_identity (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, v int);
+SELECT create_distributed_table('w_serial', 'id');
+SELECT create_distributed_table('w_identity', 'id');
+INSERT INTO w_serial (v) VALUES (1), (2), (3), (4), (5) RETURNING *;
+INSERT INTO w_serial (v) SELECT g FROM generate_series(6, 30) g RETURNING *;
+INSERT INTO w_serial DEFAULT VALUES RETURNING id;
+SELECT currval('w_serial_id_seq');
+INSERT INTO w_identity (v) VALUES (1), (2), (3) RETURNING *;
+INSERT INTO w_identity (v) SELECT customer_id FROM customers ORDER BY 1 DESC LIMIT 9 RETURNING *;
+-- expect-error: 428C9
+INSERT INTO w_identity VALUES (100, 1), (101, 1), (102, 1), (103, 1);
+INSERT INTO w_identity OVERRIDING SYSTEM VALUE VALUES (100, 1), (101, 1), (102, 1), (103, 1);
+-- stdin: 7
+-- stdin: 8
+COPY w_identity (v) FROM STDIN;
+SELECT * FROM w_identity ORDER BY id;
+DROP TABLE w_serial, w_identity;
+
+-- case: across-insert-returning-order-with-skipped-rows
+CREATE TABLE w_skip (customer_id bigint, n int, PRIMARY KEY (customer_id, n));
+SELECT create_distributed_table('w_skip', 'customer_id');
+INSERT INTO w_skip SELECT g, 1 FROM generate_series(1, 9) g;
+INSERT INTO w_skip VALUES (1, 1), (2, 2), (3, 1), (4, 2), (1, 2), (5, 1), (6, 2), (3, 2), (7, 2) ON CONFLICT DO NOTHING RETURNING n, customer_id;
+INSERT INTO w_skip SELECT 20 - g, 1 FROM generate_series(1, 15) g ON CONFLICT DO NOTHING RETURNING customer_id;
+-- expect-error: 21000
+INSERT INTO w_skip SELECT g % 5000, 1 FROM generate_series(1, 5001) g ON CONFLICT (customer_id, n) DO UPDATE SET n = 1;
+DROP TABLE w_skip;
+
+-- case: across-insert-select-keeps-types
+CREATE TYPE w_mood AS ENUM ('calm', 'cross');
+CREATE TYPE w_pair AS (a int, b text);
+CREATE DOMAIN w_short AS varchar(3) NOT NULL;
+CREATE TABLE w_typed (code varchar(4) PRIMARY KEY, m w_mood, p w_pair, tags text[], f float8, at timestamptz, s w_short, n int);
+SELECT create_distributed_table('w_typed', 'code');
+SET extra_float_digits = -5;
+INSERT INTO w_typed SELECT order_id, 'cross', ROW(1, note)::w_pair, tags, order_id / 7.0::float8, created_at, 'abc', NULL FROM orders WHERE order_id <= 40;
+RESET extra_float_digits;
+INSERT INTO w_typed (code, s) SELECT 'x' || g || '      ', 'a' FROM generate_series(1, 9) g;
+-- expect-error: 22001
+INSERT INTO w_typed (code, s) SELECT 'y' || g, 'abcd' FROM generate_series(1, 9) g;
+-- expect-error: 22001
+INSERT INTO w_typed (code, s) VALUES ('toolong' || 1, 'a'), ('b', 'b'), ('c', 'c');
+SELECT * FROM w_typed ORDER BY code;
+DROP TABLE w_typed;
+DROP TYPE w_mood, w_pair;
+DROP DOMAIN w_short;
+
+-- case: across-insert-select-does-not-see-itself
+CREATE TABLE w_grow (customer_id bigint, pad text);
+SELECT create_distributed_table('w_grow', 'customer_id');
+INSERT INTO w_grow SELECT g, repeat('x', 200) FROM generate_series(1, 10000) g;
+INSERT INTO w_grow SELECT customer_id + 1, pad FROM w_grow;
+INSERT INTO w_grow SELECT * FROM w_grow;
+INSERT INTO w_grow SELECT customer_id + 1, pad FROM w_grow WHERE false;
+SELECT count(*), sum(customer_id) FROM w_grow;
+TRUNCATE w_grow;
+SELECT count(*) FROM w_grow;
+DROP TABLE w_grow;
+
+-- case: across-insert-select-by-key
+CREATE TABLE w_sum (customer_id bigint, n bigint);
+SELECT create_distributed_table('w_sum', 'customer_id');
+INSERT INTO w_sum SELECT customer_id, count(*) FROM orders GROUP BY 1;
+INSERT INTO w_sum SELECT c.customer_id, o.order_id FROM customers c LEFT JOIN orders o USING (customer_id) WHERE c.tier = 1;
+INSERT INTO w_sum SELECT customer_id, row_number() OVER (ORDER BY customer_id) FROM customers;
+INSERT INTO w_sum SELECT c.customer_id, o.order_id FROM customers c JOIN orders o ON o.order_id = c.customer_id;
+INSERT INTO w_sum SELECT customer_id, (SELECT count(*) FROM orders) FROM customers;
+WITH big AS (SELECT * FROM orders WHERE total > 100) INSERT INTO w_sum SELECT order_id, customer_id FROM big;
+INSERT INTO w_sum SELECT * FROM unnest(ARRAY[1, 2, 3, 4], ARRAY[5, 6, 7, 8]) RETURNING *;
+SELECT count(*), sum(customer_id * n) FROM w_sum;
+DROP TABLE w_sum;
+
+-- case: across-update-and-delete-with-any-input
+BEGIN;
+UPDATE customers SET tier = coalesce(tier, 0) + 1 WHERE country IS NOT NULL;
+UPDATE orders o SET note = c.name FROM customers c WHERE c.customer_id = o.customer_id AND c.tier = 2;
+UPDATE orders o SET note = c.name FROM customers c WHERE c.customer_id = o.order_id AND c.tier = 3;
+UPDATE orders SET total = (SELECT avg(total) FROM orders) WHERE order_id % 50 = 0;
+UPDATE customers c SET tier = (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id) WHERE customer_id % 3 = 0;
+UPDATE stock s SET on_hand = (SELECT count(*) FROM order_items i WHERE i.product_id = s.product_id);
+UPDATE order_items i SET quantity = v.q FROM (VALUES (1, 7), (2, 8)) v(p, q) WHERE v.p = i.product_id;
+DELETE FROM order_items i USING stock s, products p WHERE s.product_id = i.product_id AND p.product_id = s.product_id AND s.on_hand % 7 = 0;
+DELETE FROM orders WHERE order_id IN (SELECT order_id FROM orders ORDER BY total DESC NULLS LAST, order_id LIMIT 5);
+DELETE FROM orders WHERE customer_id IN (SELECT customer_id FROM customers ORDER BY email LIMIT 2);
+DELETE FROM orders WHERE customer_id NOT IN (SELECT order_id FROM orders WHERE order_id % 40 <> 0) AND EXISTS (SELECT FROM stock WHERE on_hand > 3);
+WITH top AS (SELECT status, max(total) AS m FROM orders GROUP BY 1) UPDATE orders o SET note = 'top' FROM top WHERE top.status = o.status AND top.m = o.total;
+UPDATE customers SET name = (SELECT gen_random_uuid()::text);
+SELECT count(DISTINCT name), sum(tier * customer_id) FROM customers;
+SELECT count(*), sum(total), md5(string_agg(note, ',' ORDER BY order_id)) FROM orders;
+SELECT count(*), sum(quantity) FROM order_items;
+SELECT * FROM stock ORDER BY 1;
+DELETE FROM order_items WHERE line_no = 1 AND order_id = 29 RETURNING *;
+ROLLBACK;
+
+-- case: across-write-with-home-and-temporary-tables
+CREATE TABLE w_home (customer_id bigint, n bigint);
+CREATE TEMPORARY TABLE w_temp (customer_id bigint);
+INSERT INTO w_home SELECT customer_id, count(*) FROM orders GROUP BY 1;
+INSERT INTO w_temp SELECT customer_id FROM customers WHERE tier = 1;
+DELETE FROM w_home h USING customers c WHERE c.customer_id = h.customer_id AND c.tier = 2;
+BEGIN;
+UPDATE customers c SET tier = h.n FROM w_home h WHERE h.customer_id = c.customer_id;
+UPDATE customers SET tier = 0 WHERE customer_id IN (SELECT customer_id FROM w_temp);
+SELECT sum(tier * customer_id) FROM customers;
+ROLLBACK;
+CREATE TABLE w_made AS SELECT status, count(*), array_agg(DISTINCT customer_id % 3) FROM orders GROUP BY 1;
+SELECT * FROM w_made ORDER BY 1;
+DROP TABLE w_temp;
+DROP TABLE w_home, w_made;
+
+-- case: across-write-in-with
+CREATE TABLE w_live (customer_id bigint PRIMARY KEY, tags text[]);
+CREATE TABLE w_archive (customer_id bigint PRIMARY KEY, tags text[]);
+SELECT create_distributed_table('w_live', 'customer_id');
+SELECT create_distributed_table('w_archive', 'customer_id');
+INSERT INTO w_live SELECT g, ARRAY[g::text, NULL] FROM generate_series(1, 30) g;
+WITH gone AS (DELETE FROM w_live WHERE customer_id % 3 = 0 RETURNING *) INSERT INTO w_archive SELECT * FROM gone;
+WITH gone(id) AS (DELETE FROM w_live WHERE customer_id < 9 RETURNING customer_id + 1) SELECT sum(id), (SELECT count(*) FROM w_live) FROM gone;
+WITH a AS (UPDATE w_live SET tags = '{}'), b AS (INSERT INTO w_archive SELECT customer_id + 100, tags FROM w_live RETURNING 1) SELECT count(*) FROM b;
+WITH changed AS (UPDATE w_live SET tags = '{old}' WHERE customer_id > 25 RETURNING customer_id) INSERT INTO w_live SELECT g, '{new}' FROM generate_series(26, 33) g WHERE g NOT IN (SELECT customer_id FROM changed);
+WITH gone AS (DELETE FROM w_live WHERE customer_id > 31) INSERT INTO w_archive SELECT customer_id + 200, '{late}' FROM w_live WHERE customer_id > 29;
+SELECT * FROM w_live ORDER BY 1;
+SELECT * FROM w_archive ORDER BY 1;
+COPY (DELETE FROM w_archive WHERE customer_id + 0 = 3 RETURNING *) TO STDOUT;
+DROP TABLE w_live, w_archive;
+
+-- case: across-merge
+CREATE TABLE w_merge (customer_id bigint PRIMARY KEY, n bigint);
+SELECT create_distributed_table('w_merge', 'customer_id');
+MERGE INTO w_merge t USING customers c ON t.customer_id = c.customer_id WHEN NOT MATCHED AND c.tier = 1 THEN INSERT VALUES (c.customer_id, 0);
+MERGE INTO w_merge t USING (SELECT order_id AS id, customer_id FROM orders WHERE order_id < 90) s ON s.id = t.customer_id WHEN MATCHED AND s.id % 2 = 0 THEN DELETE WHEN MATCHED THEN UPDATE SET n = s.customer_id WHEN NOT MATCHED THEN INSERT VALUES (s.id, -1);
+MERGE INTO w_merge t USING (VALUES (1, 5), (500, 6), (501, 7), (502, 8)) s(id, n) ON t.customer_id = s.id WHEN MATCHED THEN UPDATE SET n = s.n WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.n);
+MERGE INTO w_merge t USING stock s ON t.n = s.product_id WHEN MATCHED THEN UPDATE SET n = s.on_hand;
+SELECT * FROM w_merge ORDER BY 1;
+DROP TABLE w_merge;
+
+-- case: across-update-moves-rows
+CREATE TABLE w_move (customer_id bigint PRIMARY KEY, v int, tags text[], twice int GENERATED ALWAYS AS (v * 2) STORED, memo varchar(5) DEFAULT 'none');
+SELECT create_distributed_table('w_move', 'customer_id');
+INSERT INTO w_move SELECT g, g, ARRAY[g::text] FROM generate_series(1, 40) g;
+UPDATE w_move SET customer_id = customer_id + 100, v = v + 1, memo = 'moved';
+UPDATE w_move m SET (customer_id, memo) = (7, DEFAULT) WHERE customer_id = 101 RETURNING m.*;
+UPDATE w_move SET customer_id = 102, v = 0 WHERE v = 3 RETURNING *;
+UPDATE w_move SET customer_id = customer_id + (SELECT max(customer_id) FROM w_move) WHERE v % 2 = 0;
+-- expect-error: 23505
+UPDATE w_move SET customer_id = 108 WHERE v IN (5, 7);
+-- expect-error: 23502
+UPDATE w_move SET customer_id = NULL WHERE v IN (5, 7, 9);
+SELECT * FROM w_move ORDER BY 1;
+DROP TABLE w_move;
+
+-- case: across-write-through-views
+CREATE TABLE w_base (v int, customer_id bigint PRIMARY KEY);
+SELECT create_distributed_table('w_base', 'customer_id');
+CREATE VIEW w_view AS SELECT customer_id AS id, v FROM w_base WHERE v > 0 WITH CHECK OPTION;
+INSERT INTO w_view VALUES (1, 1), (2, 2), (3, 3), (4, 4), (5, 5) RETURNING *;
+INSERT INTO w_view SELECT order_id + 10, 9 FROM orders WHERE order_id < 9;
+UPDATE w_view w SET v = c.customer_id + 1 FROM customers c WHERE c.customer_id = w.id;
+-- expect-error: 44000
+UPDATE w_view SET v = 0;
+DELETE FROM w_view WHERE v % 2 = 0;
+SELECT * FROM w_base ORDER BY customer_id;
+DROP VIEW w_view;
+DROP TABLE w_base;
+
+-- case: across-update-claims-jobs
+BEGIN;
+UPDATE orders SET status = 'claimed' WHERE (customer_id, order_id) IN (SELECT customer_id, order_id FROM orders WHERE status = 'paid' ORDER BY order_id LIMIT 3 FOR UPDATE SKIP LOCKED) RETURNING status;
+SELECT order_id FROM orders WHERE status = 'claimed' ORDER BY 1;
+ROLLBACK;
+
+-- case: across-truncate-and-lock
+CREATE TABLE w_kind (id int PRIMARY KEY);
+CREATE TABLE w_thing (customer_id bigint, kind int REFERENCES w_kind ON DELETE CASCADE ON UPDATE CASCADE);
+SELECT create_reference_table('w_kind');
+SELECT create_distributed_table('w_thing', 'customer_id');
+INSERT INTO w_kind VALUES (0), (1), (2);
+INSERT INTO w_thing SELECT g, g % 3 FROM generate_series(1, 30) g;
+DELETE FROM w_kind WHERE id = 0;
+UPDATE w_kind SET id = id + 10;
+SELECT kind, count(*) FROM w_thing GROUP BY 1 ORDER BY 1;
+-- expect-error: 0A000
+TRUNCATE w_kind;
+BEGIN;
+LOCK w_kind, w_thing IN SHARE MODE;
+TRUNCATE w_kind, w_thing;
+SELECT count(*) FROM w_thing;
+ROLLBACK;
+TRUNCATE w_kind CASCADE;
+SELECT count(*) FROM w_thing;
+-- expect-error: 25P01
+LOCK w_thing;
+DROP TABLE w_thing, w_kind;
+
+-- case: across-materialized-view-over-shards
+BEGIN;
+CREATE MATERIALIZED VIEW w_totals (state) AS SELECT status, count(*), sum(total)::numeric(14, 2), max(tags) FROM orders GROUP BY 1;
+CREATE UNIQUE INDEX ON w_totals (state);
+SELECT * FROM w_totals ORDER BY 1;
+DELETE FROM orders WHERE order_id % 4 = 0;
+REFRESH MATERIALIZED VIEW w_totals;
+SELECT * FROM w_totals ORDER BY 1;
+UPDATE orders SET status = 'lost' WHERE order_id % 5 = 0;
+REFRESH MATERIALIZED VIEW CONCURRENTLY w_totals;
+SELECT * FROM w_totals ORDER BY 1;
+ROLLBACK;
