@@ -25,6 +25,8 @@ final class Alias {
     private final Set<String> used = new LinkedHashSet<>();
 
     /**
+     * A column.
+     *
      * @param stored the table's column whose values it has, unchanged; null if its type isn't known
      * @param record whether its type may be one that can't be an input's column
      */
@@ -55,7 +57,11 @@ final class Alias {
         }
     }
 
-    /** @param openColumns null if every column is known; otherwise the column aliases as the statement gives them */
+    /**
+     * Makes an alias for these columns.
+     *
+     * @param openColumns null if every column is known; otherwise the column aliases as the statement gives them
+     */
     Alias(String name, List<Attribute> attributes, @Nullable String openColumns) {
         this.name = name;
         this.attributes = List.copyOf(attributes);

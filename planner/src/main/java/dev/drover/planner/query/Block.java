@@ -17,10 +17,18 @@ sealed interface Block extends Term {
         return outputs().stream().map(Target::value).toList();
     }
 
-    /** @param name null for a star over columns that only PostgreSQL knows */
+    /**
+     * An output column.
+     *
+     * @param name null for a star over columns that only PostgreSQL knows
+     */
     record Target(Term value, @Nullable String name) {}
 
-    /** @param direction what follows the value, such as {@code DESC NULLS LAST} */
+    /**
+     * One key of ORDER BY.
+     *
+     * @param direction what follows the value, such as {@code DESC NULLS LAST}
+     */
     record SortKey(Term value, String direction) {}
 
     /** ORDER BY, LIMIT and OFFSET. */
@@ -72,7 +80,11 @@ sealed interface Block extends Term {
         }
     }
 
-    /** @param on the keys of DISTINCT ON */
+    /**
+     * DISTINCT, if it is present.
+     *
+     * @param on the keys of DISTINCT ON
+     */
     record Distinct(boolean present, List<Term> on) {
         static final Distinct NONE = new Distinct(false, List.of());
         static final Distinct ROWS = new Distinct(true, List.of());
@@ -94,7 +106,11 @@ sealed interface Block extends Term {
     /** FOR UPDATE or its like, on these items of FROM. */
     record Lock(Part.Locking.Strength strength, List<Alias> of, Part.Locking.Wait waiting) {}
 
-    /** @param from with the conditions of WHERE */
+    /**
+     * A SELECT.
+     *
+     * @param from with the conditions of WHERE
+     */
     record Select(
             Distinct distinct,
             List<Target> outputs,
@@ -259,7 +275,11 @@ sealed interface Block extends Term {
         }
     }
 
-    /** @param rows each with its parentheses */
+    /**
+     * A VALUES list.
+     *
+     * @param rows each with its parentheses
+     */
     record Values(List<Term> rows, Order order) implements Block {
         @Override
         public List<Target> outputs() {

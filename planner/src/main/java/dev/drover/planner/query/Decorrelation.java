@@ -16,6 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,6 +48,25 @@ final class Decorrelation {
                 Correlation correlation = correlation(query, Terms.aliases(select.from()));
                 if (correlation != null && !runsInPlace(candidate, select.from())) {
                     changed = join(changed, candidate, query, correlation, select.from());
+                }
+            }
+        }
+        return changed;
+    }
+
+    /** Has the shards send, for each correlated EXISTS in WHERE, only the rows that the outer query can ask for. */
+    Select narrowExists(Select select) {
+        List<Term> tests = new ArrayList<>();
+        select.from().conditions().forEach(term -> Terms.collectOwn(term, each -> each.is(Kind.EXISTS), tests));
+        // The outer query's own subqueries would cost each shard more than the rows that they save.
+        From.Inner outer = withoutSubqueries(select.from());
+        Select changed = select;
+        for (Term test : tests) {
+            if (((Form) test).operands().getFirst() instanceof Select query && Terms.readsDistributed(query)) {
+                Correlation correlation = correlation(query, Terms.aliases(select.from()));
+                boolean narrowed = query.from().conditions().stream().anyMatch(term -> term.is(Kind.IN_QUERY));
+                if (correlation != null && !narrowed && !runsInPlace(test, select.from())) {
+                    changed = (Select) Terms.replace(changed, query, query.where(wanted(correlation, outer)));
                 }
             }
         }
@@ -104,20 +124,23 @@ final class Decorrelation {
                 && (inner.hasSameTypeAs(outer) || (inner.keyType() != null && inner.keyType() == outer.keyType()));
     }
 
+    private static From.Inner withoutSubqueries(From.Inner from) {
+        return new From.Inner(
+                from.items(),
+                from.conditions().stream()
+                        .filter(term -> !Terms.hasSubquery(term))
+                        .toList());
+    }
+
     private boolean runsInPlace(Term subquery, From.Inner from) {
-        List<Term> plain = from.conditions().stream()
-                .filter(term -> !Terms.hasSubquery(term))
-                .toList();
-        Locality.Placed<From> placed = locality.spread(new From.Inner(from.items(), plain));
+        Locality.Placed<From> placed = locality.spread(withoutSubqueries(from));
         return placed != null && locality.operands(subquery, placed.keys()) != null;
     }
 
     private Select join(Select select, Term subquery, Select query, Correlation correlation, From.Inner original) {
         List<Term> aggregates = query.find(Terms::isAggregate);
         List<Term> filters = new ArrayList<>(correlation.filters);
-        for (int i = 0; i < correlation.inner.size(); i++) {
-            filters.addAll(wanted(correlation.inner.get(i), correlation.outer.get(i), original));
-        }
+        filters.addAll(wanted(correlation, original));
         List<Term> values = new ArrayList<>(correlation.inner);
         values.addAll(aggregates);
         From.Derived groups =
@@ -143,6 +166,13 @@ final class Decorrelation {
         From.Inner left = new From.Inner(changed.from().items(), Objects.requireNonNull(later.get(false)));
         From joined = new From.Outer(false, left, From.Inner.of(groups), on);
         return changed.withFrom(new From.Inner(List.of(joined), Objects.requireNonNull(later.get(true))));
+    }
+
+    private List<Term> wanted(Correlation correlation, From.Inner from) {
+        return IntStream.range(0, correlation.inner.size())
+                .mapToObj(i -> wanted(correlation.inner.get(i), correlation.outer.get(i), from))
+                .flatMap(List::stream)
+                .toList();
     }
 
     /** A filter that keeps only the groups that the outer query can ask for, if a reference table tells which. */

@@ -39,7 +39,11 @@ final class ExprBinder {
     private final FunctionBodies bodies;
     private final Traits traits;
 
-    /** @param call the call whose function's body this is */
+    /**
+     * Makes a binder for one resolved statement's expressions.
+     *
+     * @param call the call whose function's body this is
+     */
     ExprBinder(
             Planning planning,
             Analysis analysis,

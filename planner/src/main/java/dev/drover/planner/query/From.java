@@ -16,6 +16,8 @@ sealed interface From extends Term {
     }
 
     /**
+     * A table, or whatever else only PostgreSQL can read.
+     *
      * @param relation null if the schema lacks it, as it does a temporary table
      * @param name with its ONLY
      * @param sample its TABLESAMPLE clause, if any
@@ -46,7 +48,11 @@ sealed interface From extends Term {
         }
     }
 
-    /** @param query a {@link Block} or a {@link Shared} */
+    /**
+     * A subquery.
+     *
+     * @param query a {@link Block} or a {@link Shared}
+     */
     record Derived(Alias alias, Term query) implements Leaf {
         @Override
         public Derived map(UnaryOperator<Term> change) {
@@ -62,10 +68,16 @@ sealed interface From extends Term {
         }
     }
 
-    /** @param columnList without the columns of SEARCH and CYCLE, which no alias may rename */
+    /**
+     * A use of a CTE that stays in WITH.
+     *
+     * @param columnList without the columns of SEARCH and CYCLE, which no alias may rename
+     */
     record CteUse(Alias alias, Alias cte, String columnList) implements Leaf {}
 
     /**
+     * The rows of an earlier step.
+     *
      * @param step null if the step that reads it doesn't compute it
      * @param small whether there is reason to think that it can be sent to every shard
      */

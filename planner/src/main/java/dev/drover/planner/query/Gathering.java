@@ -249,8 +249,11 @@ final class Gathering {
         return (Select) Terms.substitute(Terms.replace(select, unit, input), Terms.columnsFor(columns, input.alias()));
     }
 
-    /** The columns that a correlated query compares with those of the query around it. */
+    /** The columns that a correlated query compares with those of the query around it. PostgreSQL hashes for EXISTS. */
     private static List<Integer> lookupColumns(Select select, List<? extends Term> columns) {
+        if (select.values().equals(List.of(Terms.TRUE)) && select.distinct().present()) {
+            return List.of();
+        }
         Set<Alias> own = Terms.aliases(select.from());
         return select.from().conditions().stream()
                 .flatMap(condition -> Terms.equalities(condition).stream())

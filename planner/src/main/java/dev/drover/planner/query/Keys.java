@@ -16,7 +16,11 @@ import org.jspecify.annotations.Nullable;
 record Keys(Map<Term, Key> columns) {
     static final Keys NONE = new Keys(Map.of());
 
-    /** @param notNull false if an outer join or a grouping set may make it null, and so equal across shards */
+    /**
+     * What is known of one such column.
+     *
+     * @param notNull false if an outer join or a grouping set may make it null, and so equal across shards
+     */
     record Key(Keyspace keyspace, boolean notNull) {
         Key nullable() {
             return new Key(keyspace, false);

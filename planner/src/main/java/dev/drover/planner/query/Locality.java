@@ -36,6 +36,8 @@ final class Locality {
     private int steps;
 
     /**
+     * A piece that the shards can run.
+     *
      * @param term with the subqueries that must be computed first marked as {@link Shared}
      * @param footprint the slots whose shards each compute a part; null if one shard computes the whole
      * @param keys for a query, those of its {@link Output} columns

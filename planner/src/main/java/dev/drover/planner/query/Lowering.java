@@ -86,7 +86,7 @@ final class Lowering {
 
     /** Rewrites a query so that the shards can run more of it. */
     private Select prepare(Select select) {
-        Select joined = select.isOpaque() ? select : decorrelation.apply(select);
+        Select joined = select.isOpaque() ? select : decorrelation.apply(decorrelation.narrowExists(select));
         if (!Terms.readsDistributed(joined.from()) || locality.from(joined.from(), Keys.NONE, false) != null) {
             return joined;
         }

@@ -31,7 +31,11 @@ final class PartialAggregates {
     private final List<Aggregate> split = new ArrayList<>();
     private final Map<Aggregate, List<Term>> grouped = new HashMap<>();
 
-    /** @param keys what each shard groups by */
+    /**
+     * Starts with no aggregates.
+     *
+     * @param keys what each shard groups by
+     */
     PartialAggregates(List<? extends Term> keys) {
         this.keys = new ArrayList<>(keys);
     }
@@ -53,7 +57,8 @@ final class PartialAggregates {
                 .allMatch(term -> term instanceof Aggregate call
                         && (isAdditive(call)
                                 || IDEMPOTENT.contains(call.name())
-                                || (call.name().equals("count") && shardKeys.get(call.args().getFirst()) != null)));
+                                || (call.name().equals("count")
+                                        && shardKeys.get(call.args().getFirst()) != null)));
     }
 
     /** Adds an aggregate, unless it can't be split. */
@@ -97,7 +102,11 @@ final class PartialAggregates {
                 new Aggregate("count", false, call.args(), call.filter()));
     }
 
-    /** @param grouped whether no rows must give no row, as they do with GROUP BY */
+    /**
+     * The query that each shard runs.
+     *
+     * @param grouped whether no rows must give no row, as they do with GROUP BY
+     */
     Select onShards(From from, boolean grouped) {
         List<Term> values = values();
         List<Term> having = grouped && keys.isEmpty() ? List.of(Form.of("pg_catalog.count(*) > 0")) : List.of();

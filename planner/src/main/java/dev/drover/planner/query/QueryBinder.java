@@ -43,6 +43,8 @@ final class QueryBinder {
     private final CteBinder ctes;
 
     /**
+     * Makes a binder for one statement, view or function body.
+     *
      * @param analysis of the client's statement or of a function's body
      * @param resolution that of the analysis, or of a view in it
      */
@@ -224,7 +226,8 @@ final class QueryBinder {
             }
             Alias alias = alias(range, query == null ? List.of() : query.outputs());
             List<String> listed = alias.attributes().stream()
-                    .limit(range.columns().size() - use.definition().addedColumns().size())
+                    .limit(range.columns().size()
+                            - use.definition().addedColumns().size())
                     .map(Alias.Attribute::name)
                     .toList();
             return new From.CteUse(alias, name, alias.isOpen() ? alias.columnList() : Alias.columnList(listed));

@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -76,7 +75,7 @@ final class Units {
         List<From> waiting = new ArrayList<>(from.items());
         List<Term> conditions = new ArrayList<>(from.conditions());
         List<From> members = new ArrayList<>();
-        Map<From, From> unitsByFirstMember = new IdentityHashMap<>();
+        Map<From, From> unitsByFirstMember = new HashMap<>();
         for (From item : from.items()) {
             if (waiting.contains(item) && isSeed(item)) {
                 From.Inner unit = planning.pushdown() ? grow(item, waiting, conditions) : From.Inner.of(item);

@@ -76,6 +76,7 @@ SELECT count(DISTINCT r) FROM orders, (SELECT gen_random_uuid() AS r) s;
 WITH once AS (SELECT gen_random_uuid() AS u FROM customers) SELECT count(*) FROM once a JOIN once b USING (u);
 WITH RECURSIVE hop AS (SELECT * FROM stock WHERE on_hand = 7 UNION ALL SELECT hop.* FROM hop JOIN stock s USING (product_id)) CYCLE product_id SET looped USING path SELECT * FROM hop ORDER BY 1, 3;
 WITH RECURSIVE dearer AS (SELECT price FROM products WHERE product_id = 1 UNION SELECT i.unit_price FROM dearer d JOIN order_items i ON i.unit_price > d.price + 30) SELECT * FROM dearer ORDER BY 1;
+SELECT name FROM products p WHERE price > 9 AND NOT EXISTS (SELECT FROM order_items WHERE product_id = p.product_id AND order_id < 20) ORDER BY 1;
 SELECT array_agg(order_id) FROM (SELECT order_id FROM orders WHERE order_id < 30 ORDER BY total, order_id) s;
 SELECT NULL, '7' FROM customers WHERE tier = 1 UNION SELECT 1, 2 ORDER BY 1;
 -- expect-error: 21000
