@@ -1,5 +1,6 @@
 package dev.drover.router.backend;
 
+import java.util.NavigableMap;
 import static java.util.stream.Collectors.joining;
 
 import dev.drover.planner.schema.QualifiedName;
@@ -26,11 +27,11 @@ public final class Settings {
     private static final Pattern NAME = Pattern.compile("\"((?:[^\"]++|\"\")*+)\"|[^,\\s]+");
     private static final String RESET = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL";
 
-    private final TreeMap<String, String> values;
+    private final NavigableMap<String, String> values;
     // One string, so that comparing two clients' settings is one pass over bytes.
     private final String canonical;
 
-    private Settings(TreeMap<String, String> values) {
+    private Settings(NavigableMap<String, String> values) {
         this.values = values;
         StringBuilder text = new StringBuilder();
         values.forEach(

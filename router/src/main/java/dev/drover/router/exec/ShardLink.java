@@ -22,8 +22,6 @@ import java.util.function.Consumer;
  * {@code isFatal} if the connection was lost, so that the outcome is unknown. OIDs are the home shard's both ways.
  */
 public final class ShardLink {
-    private static final Consumer<ByteBuf> NOBODY = frame -> {};
-
     /** What a link needs from the session that holds it. */
     public interface Holder {
         ShardOids oids(Shard shard);
@@ -118,7 +116,7 @@ public final class ShardLink {
 
     /** As {@link #command(String)}, with the rows of all its statements. It also serves COPY TO STDOUT. */
     public CompletableFuture<Outcome> command(String sql, RowSink sink, boolean relayNotices) {
-        Collector collector = new Collector(backend(), oids(), relayNotices ? holder::notice : NOBODY, sink, true);
+        Collector collector = new Collector(backend(), oids(), relayNotices ? holder::notice : RowSink.DISCARD::accept, sink, true);
         backend.query(sql, collector);
         return collector.outcome;
     }
@@ -193,6 +191,11 @@ public final class ShardLink {
         }
     }
 
+    /** What work gets that comes too late. Its statement has failed already, so no client sees this. */
+    public static SqlError transactionEnded() {
+        return SqlError.of(SqlState.QUERY_CANCELED, "the statement's transaction has ended");
+    }
+
     private boolean isUsable() {
         return !released && holder.holds(backend);
     }
@@ -200,13 +203,13 @@ public final class ShardLink {
     /** A released connection may already be another client's, so a late caller must not reach it. */
     Backend backend() {
         if (!isUsable()) {
-            throw SqlError.of(SqlState.QUERY_CANCELED, "the statement's transaction has ended");
+            throw transactionEnded();
         }
         return backend;
     }
 
     Consumer<ByteBuf> notices(Request request) {
-        return request.quiet() ? NOBODY : holder::notice;
+        return request.quiet() ? RowSink.DISCARD::accept : holder::notice;
     }
 
     void bind(String portal, Request request, Reply reply) {

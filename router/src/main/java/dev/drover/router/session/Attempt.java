@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.router.exec.ShardLink;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -143,7 +144,7 @@ final class Attempt {
         if (transaction == null) {
             transaction = session.transaction();
         } else if (transaction != session.transactionOrNull()) {
-            throw SqlError.of(SqlState.QUERY_CANCELED, "the statement's transaction has ended");
+            throw ShardLink.transactionEnded();
         }
         return transaction;
     }
@@ -155,7 +156,7 @@ final class Attempt {
         } else if (!wait.isDone()) {
             waits = waits.isEmpty() ? new ArrayList<>() : waits;
             waits.add(wait);
-            wait.whenComplete((result, thrown) -> waits.remove(wait));
+            wait.whenComplete((result, thrown) -> waits.removeIf(CompletableFuture::isDone));
         }
         return wait;
     }

@@ -10,8 +10,6 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** A router's clients, by the process id and key with which they cancel. */
 public final class Clients {
-    private static final SqlError CANCELED =
-            SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to user request");
     /** Above any operating system's, so that nobody takes it for a backend on a shard. */
     private static final int FIRST_PROCESS_ID = 1 << 30;
 
@@ -52,6 +50,7 @@ public final class Clients {
         if (ticket == null || !MessageDigest.isEqual(ticket.key, key)) {
             return Session.DONE;
         }
-        return Session.DONE.thenComposeAsync(ignored -> ticket.session.interrupt(CANCELED), ticket.session.loop());
+        SqlError canceled = SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to user request");
+        return Session.DONE.thenComposeAsync(ignored -> ticket.session.interrupt(canceled), ticket.session.loop());
     }
 }

@@ -25,7 +25,6 @@ final class Endings {
     private static final Source COMMIT = Source.of("COMMIT");
     private static final Request HAS_WRITTEN =
             Request.of("SELECT pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL");
-    private static final SqlError ENDED = SqlError.of(SqlState.QUERY_CANCELED, "the statement's transaction has ended");
 
     private final Session session;
 
@@ -193,7 +192,7 @@ final class Endings {
     }
 
     private CompletableFuture<?> undo(Transaction transaction) {
-        transaction.stopJoining(ENDED);
+        transaction.stopJoining(ShardLink.transactionEnded());
         session.names().closePortals();
         return Futures.all(
                 transaction.participants().stream().map(Endings::undo).toList());

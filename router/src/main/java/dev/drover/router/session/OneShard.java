@@ -59,8 +59,10 @@ final class OneShard {
     Participant streamingTo() {
         Participant target = streamingTo;
         Transaction transaction = session.transactionOrNull();
-        boolean isCurrent = target != null && transaction != null && transaction.on(target.shard()) == target;
-        return isCurrent && target.isCaughtUp() && !target.backend().isFull() ? target : null;
+        if (target == null || transaction == null || transaction.on(target.shard()) != target) {
+            return null;
+        }
+        return target.isCaughtUp() && !target.backend().isFull() ? target : null;
     }
 
     CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery asked) {

@@ -20,8 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Follows what queries do to the session through functions: set_config, advisory locks, sequences, users' code. */
 final class SessionEffects {
-    private static final String NAMED =
-            "SELECT n, pg_catalog.current_setting(n, true) FROM pg_catalog.unnest(ARRAY[%s]::pg_catalog.text[]) n";
     private static final String ALL_SET = " UNION SELECT name, pg_catalog.current_setting(name)"
             + " FROM pg_catalog.pg_settings WHERE source = 'session'";
     private static final Set<String> TRANSACTION_MODES =
@@ -151,7 +149,9 @@ final class SessionEffects {
 
     private static Request current(Collection<String> names, boolean andAllThatAreSet) {
         String list = names.stream().sorted().map(Settings::literal).collect(Collectors.joining(", "));
-        return Request.of(NAMED.formatted(list) + (andAllThatAreSet ? ALL_SET : ""))
+        String named = "SELECT n, pg_catalog.current_setting(n, true) FROM pg_catalog.unnest(ARRAY[" + list
+ + "]::pg_catalog.text[]) n";
+        return Request.of(named + (andAllThatAreSet ? ALL_SET : ""))
                 .prepared();
     }
 

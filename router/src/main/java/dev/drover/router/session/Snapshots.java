@@ -79,8 +79,10 @@ final class Snapshots {
     /** Asking a repeatable-read transaction anything fixes its snapshot, as Parse does in PostgreSQL. */
     static CompletableFuture<?> beforeInquiry(Run run) {
         Transaction transaction = run.session.transactionOrNull();
-        boolean needed = transaction != null
-                && transaction.explicit
+        if (transaction == null) {
+            return Session.DONE;
+        }
+        boolean needed = transaction.explicit
                 && transaction.isolation() == Isolation.REPEATABLE_READ
                 && transaction.schemaChanges == null
                 && run.map().shards().size() > 1;
