@@ -24,7 +24,8 @@ final class RandomWrite {
             case 1 -> "UPDATE " + target + " t SET x = t.x + 1 FROM " + from(names, 1) + " WHERE " + link(names);
             case 2 -> "DELETE FROM " + target + " t USING " + from(names, 1) + " WHERE " + link(names);
             case 3 -> "DELETE FROM " + target + " t WHERE " + condition(names, 2);
-            case 4 -> "UPDATE " + target + " t SET k = coalesce(" + scalar(names, 1) + ", t.k) WHERE " + condition(names, 1);
+            case 4 ->
+                "UPDATE " + target + " t SET k = coalesce(" + scalar(names, 1) + ", t.k) WHERE " + condition(names, 1);
             case 5 -> "INSERT INTO " + target + " " + query(2);
             case 6 ->
                 "MERGE INTO " + target + " t USING (SELECT k, min(x) AS x FROM (" + query(1)
@@ -84,7 +85,8 @@ final class RandomWrite {
         }
         List<String> inner = new ArrayList<>(names);
         return switch (random.nextInt(4)) {
-            case 0 -> pick("", "NOT ") + "EXISTS (SELECT FROM " + from(inner, depth - 1) + " WHERE " + link(inner) + ")";
+            case 0 ->
+                pick("", "NOT ") + "EXISTS (SELECT FROM " + from(inner, depth - 1) + " WHERE " + link(inner) + ")";
             case 1 -> "(" + any(names) + ", " + any(names) + ")" + pick(" IN (", " NOT IN (") + query(depth - 1) + ")";
             case 2 -> any(names) + " IN (SELECT k FROM (" + query(depth - 1) + ") q)";
             default -> any(names) + " > " + scalar(names, depth);

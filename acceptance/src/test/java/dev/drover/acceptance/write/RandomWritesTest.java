@@ -25,7 +25,9 @@ class RandomWritesTest {
             for (int seed = 0; seed < STATEMENTS; seed++) {
                 String sql = new RandomWrite(seed).statement();
                 String expected = outcome(plain, sql);
-                softly.assertThat(outcome(drover, sql)).as("seed %d: %s", seed, sql).isEqualTo(expected);
+                softly.assertThat(outcome(drover, sql))
+                        .as("seed %d: %s", seed, sql)
+                        .isEqualTo(expected);
                 changing += expected.matches("[1-9]\\d* \\[.*") ? 1 : 0;
             }
             softly.assertThat(changing).as("writes that changed rows").isGreaterThan(STATEMENTS / 2);

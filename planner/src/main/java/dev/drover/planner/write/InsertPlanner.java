@@ -168,7 +168,8 @@ final class InsertPlanner {
             ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, place, defaultKey)));
         }
         List<Node> parts = Sharing.partsOf(insert);
-        return new WritePlan.Values(destination(parts, place < 0), sharing.select(parts, "").build(), rows);
+        return new WritePlan.Values(
+                destination(parts, place < 0), sharing.select(parts, "").build(), rows);
     }
 
     private WritePlan.Row row(Part.ValuesRow row, int place, Template defaultKey) {

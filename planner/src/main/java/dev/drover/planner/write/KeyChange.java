@@ -11,7 +11,6 @@ import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
-import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -53,7 +52,7 @@ final class KeyChange {
         if (allLeave && !schema().referrers(table).isEmpty()) {
             return null;
         }
-        
+
         Template.Builder delete = sharing.select(Sharing.partsOf(update), "DELETE FROM ")
                 .copy(update.table().span());
         if (update.from().isPresent()) {
@@ -64,7 +63,10 @@ final class KeyChange {
             delete.text(" AND (").copy(where.span()).text(")");
         }
         if (!allLeave) {
-            Keys.owned(delete.text(" AND NOT "), table.keyspace().keyType(), builder().copy(key.span()).build());
+            Keys.owned(
+                    delete.text(" AND NOT "),
+                    table.keyspace().keyType(),
+                    builder().copy(key.span()).build());
         }
         List<Column> columns = table.columns().stream()
                 .filter(column -> !column.isGenerated() && !(assigned.get(column.name()) instanceof Expr.Default))

@@ -116,7 +116,9 @@ final class Feeder {
             return CompletableFuture.completedFuture(null);
         }
         int[] slots = new int[rows.rows()];
-        return findKeys(rows, slots).thenCompose(keys -> result.insert(intake.destination(), deal(rows, slots, keys)).thenCompose(inserted -> StoredKey.returnHome(execution, keys)));
+        return findKeys(rows, slots)
+                .thenCompose(keys -> result.insert(intake.destination(), deal(rows, slots, keys))
+                        .thenCompose(inserted -> StoredKey.returnHome(execution, keys)));
     }
 
     /** Fills in the slots if the router can read every key, and otherwise asks for all the keys. */

@@ -40,7 +40,9 @@ final class ValuesInsert {
 
     CompletableFuture<RowSource> run() {
         KeyReader reader = table.storedKeyReader();
-        StringJoiner unread = new StringJoiner(", ", "(" + plan.with().render(source) + "VALUES ", " OFFSET 0) AS keys(k)").setEmptyValue("");
+        StringJoiner unread = new StringJoiner(
+                        ", ", "(" + plan.with().render(source) + "VALUES ", " OFFSET 0) AS keys(k)")
+                .setEmptyValue("");
         for (int i = 0; i < slots.length; i++) {
             WritePlan.Row row = plan.rows().get(i);
             slots[i] = row.operand()
@@ -55,7 +57,8 @@ final class ValuesInsert {
         CompletableFuture<List<StoredKey>> keys = unread.length() == 0
                 ? CompletableFuture.completedFuture(List.of())
                 : StoredKey.ask(execution, "NULL", unread.toString(), execution.parameters());
-        return keys.thenCompose(known -> result.insert(plan.destination(), statements(known.iterator())).thenCompose(inserted -> StoredKey.returnHome(execution, known)))
+        return keys.thenCompose(known -> result.insert(plan.destination(), statements(known.iterator()))
+                        .thenCompose(inserted -> StoredKey.returnHome(execution, known)))
                 .thenApply(done -> result);
     }
 
