@@ -46,7 +46,7 @@ final class Pgbench {
         Map<Target, Double> rates = turns.medians(
                 title,
                 unable ? List.of(Target.POSTGRES, Target.DROVER) : List.of(Target.values()),
-                target -> rate(run(servers, target, "pgbench", input, arguments)));
+                target -> rate(target, run(servers, target, "pgbench", input, arguments)));
         turns.report().compare(title, Unit.PER_SECOND, rates, "can't prepare");
     }
 
@@ -71,10 +71,10 @@ final class Pgbench {
         run(servers, target, "psql", SqlFile.read(Pgbench.class, file), "--no-psqlrc", "--set=ON_ERROR_STOP=1");
     }
 
-    private static double rate(String output) throws IOException {
+    private static double rate(Target target, String output) throws IOException {
         Matcher rate = RATE.matcher(output);
         if (!rate.find() || !output.contains("number of failed transactions: 0 ")) {
-            throw new IOException("pgbench didn't run cleanly:\n" + output);
+            throw new IOException("pgbench finished no transaction on " + target + ", or some failed:\n" + output);
         }
         return Double.parseDouble(rate.group(1));
     }
