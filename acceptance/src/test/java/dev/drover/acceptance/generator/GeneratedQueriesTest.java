@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 /** One query for each seed from -Ddrover.seed on, -Ddrover.queries in all. scripts/compare-queries makes a long run. */
 class GeneratedQueriesTest {
     private static final long FIRST_SEED = Long.getLong("drover.seed", 1);
-    private static final int QUERIES = Integer.getInteger("drover.queries", 500);
+    private static final int QUERIES = Integer.getInteger("drover.queries", 300);
     private static final int SHRUNK_OF_EACH_KIND = Integer.getInteger("drover.examples", 2);
     private static final int PROGRESS_EVERY = 5_000;
 

@@ -140,6 +140,6 @@ public final class WireMessage {
             end++;
         }
         in.position(end + 1);
-        return new String(in.array(), start, end - start, UTF_8);
+        return UTF_8.decode(in.slice(start, end - start)).toString();
     }
 }
