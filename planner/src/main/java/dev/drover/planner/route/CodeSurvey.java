@@ -94,22 +94,22 @@ final class CodeSurvey {
         return conduct;
     }
 
-    /** Its owner's word replaces what was read. It doesn't cover visible DDL, or visible writes to reference tables. */
+    /** Its owner's word replaces what was read. It doesn't cover visible DDL, NOTIFY or writes to reference tables. */
     private static Conduct asDeclared(Routine routine, Conduct read) {
         Routine.Declared declared = routine.distribution();
         if (declared == null || read.has(Conduct.Trait.CHANGES_SCHEMA)) {
             return read;
         }
         boolean writesReference = read.has(Conduct.Trait.WRITES_REFERENCE) && !read.has(Conduct.Trait.UNREADABLE);
-        Footprint footprint = writesReference ? Footprint.HOME : Footprint.ANYWHERE;
+        boolean notifies = read.effects.contains(Effects.Kind.NOTIFY);
+        Footprint footprint = writesReference || notifies ? Footprint.HOME : Footprint.ANYWHERE;
         if (declared.keyspace() != null && declared.parameter() >= 0) {
             KeyFilter key = new KeyFilter.Symbol(
                     "$" + (declared.parameter() + 1), declared.keyspace().keyType());
             footprint = footprint.union(Footprint.of(declared.keyspace(), key));
         }
-        Conduct conduct = read.needingOnly(
-                footprint,
-                writesReference ? "writes a reference table" : "works on the rows of the key that it is given");
+        String reason = notifies ? "notifies listeners, who are on the home shard" : "works on the rows of the key that it is given";
+        Conduct conduct = read.needingOnly(footprint, writesReference ? "writes a reference table" : reason);
         conduct.traits.remove(Conduct.Trait.UNREADABLE);
         if (!writesReference) {
             conduct.traits.remove(Conduct.Trait.WRITES_REFERENCE);

@@ -86,6 +86,9 @@ final class Survey {
             Resolution resolution = all.get(i);
             Inputs values = i == 0 ? inputs : Inputs.ofDefinition(resolution);
             resolution.ranges().stream().filter(range -> !range.equals(given)).forEach(this::range);
+            if (RowPlaces.areCompared(resolution, i == 0)) {
+                conduct.needs(Footprint.ANYWHERE.refusedOverSeveral(RowPlaces.refusal()));
+            }
             resolution.statement().walk(node -> {
                 if (node instanceof Expr expr) {
                     calls.expression(expr, values, divisible && !(own.statement() instanceof Utility.Call));

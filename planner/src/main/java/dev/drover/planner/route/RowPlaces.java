@@ -1,0 +1,66 @@
+package dev.drover.planner.route;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Binding;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Query;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+
+/** Finds statements that take a ctid to name one row, which it does only within a shard. */
+final class RowPlaces {
+    private RowPlaces() {}
+
+    static SqlError refusal() {
+        return SqlError.refusal(
+                "tell rows apart by ctid over several shards",
+                "Rows on different shards have the same ctid.",
+                "Use the primary key, or confine the statement to one key.");
+    }
+
+    /**
+     * Whether a distributed table's ctid is anything but counted, or shown to the client.
+     *
+     * @param outermost false for a view, whose columns may be put to any use
+     */
+    static boolean areCompared(Resolution resolution, boolean outermost) {
+        List<Expr.Column> places = resolution.statement().findAll(Expr.Column.class).stream()
+                .filter(column -> isPlace(resolution.binding(column)))
+                .toList();
+        if (places.isEmpty()) {
+            return false;
+        }
+        Set<Expr> harmless = Collections.newSetFromMap(new IdentityHashMap<>());
+        if (outermost) {
+            shown(resolution).forEach(target -> harmless.add(target.value()));
+        }
+        resolution.statement().findAll(Expr.Call.class).stream()
+                .filter(call -> call.name().name().equals("count") && !call.distinct())
+                .forEach(call -> harmless.addAll(call.args()));
+        return !harmless.containsAll(places);
+    }
+
+    private static boolean isPlace(Binding binding) {
+        if (!(binding instanceof Binding.SystemColumn column) || !column.name().equals("ctid")) {
+            return false;
+        }
+        Relation table = column.range().relation();
+        return table != null && table.isDistributed();
+    }
+
+    private static List<Part.Target> shown(Resolution resolution) {
+        return switch (resolution.statement()) {
+            case Dml dml -> dml.returning().targets().items();
+            case Query query
+            when query.body() instanceof Query.Select select && !select.distinct().isPresent() && !select.groupBy().isPresent() ->
+                select.targets().items();
+            default -> List.of();
+        };
+    }
+}
