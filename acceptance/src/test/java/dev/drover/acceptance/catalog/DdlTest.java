@@ -188,4 +188,49 @@ class DdlTest extends OnThreeShards {
         changer.abort(Runnable::run);
         assertThat(cluster.router(1).value("SELECT count(*) FROM abandoned")).isEqualTo("0");
     }
+
+    @Test
+    void aDomainsSequenceIsRefusedUntilTheColumnNamesIt() throws Exception {
+        router.execute(
+                "CREATE SEQUENCE ticket",
+                "CREATE DOMAIN ticket_id AS bigint DEFAULT nextval('ticket')",
+                "CREATE DOMAIN plain_id AS bigint DEFAULT 0",
+                "CREATE TABLE tickets (k int, id ticket_id, other plain_id)");
+        refused("SELECT create_distributed_table('tickets', 'k')");
+        router.execute(
+                "ALTER TABLE tickets ALTER id SET DEFAULT nextval('ticket')",
+                "SELECT create_distributed_table('tickets', 'k')",
+                "INSERT INTO tickets (k) VALUES (1), (2), (42)");
+        assertThat(router.value("SELECT count(DISTINCT id) FROM tickets")).isEqualTo("3");
+        refused("ALTER DOMAIN plain_id SET DEFAULT nextval('ticket')");
+        refused("ALTER TABLE tickets ALTER id DROP DEFAULT");
+    }
+
+    @Test
+    void aDeclaredTriggerNotifiesNowhereButAtHome() throws Exception {
+        distributed("events", "k int", "k");
+        router.execute(
+                "CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NOTIFY news; RETURN NEW; END $$",
+                "CREATE TRIGGER tell AFTER INSERT ON events FOR EACH ROW EXECUTE FUNCTION tell()",
+                "SELECT create_distributed_function('tell()')");
+        refused("INSERT INTO events VALUES (2)");
+    }
+
+    @Test
+    void aNewTableTakesTheRowsThatItsQueryDeletes() throws Exception {
+        router.execute(
+                "CREATE TABLE inbox AS SELECT generate_series(1, 5) AS n",
+                "CREATE TABLE archive AS WITH gone AS (DELETE FROM inbox WHERE n < 3 RETURNING n) TABLE gone");
+        assertThat(router.column("SELECT sum(n) FROM archive UNION ALL SELECT sum(n) FROM inbox"))
+                .containsExactly("3", "12");
+    }
+
+    @Test
+    void pgDumpReadsEveryShardsRows() throws Exception {
+        distributed("dumped", "k int", "k");
+        router.execute("INSERT INTO dumped VALUES (1), (2), (42)");
+        String dump = router.client("pg_dump").with("--data-only").run().orFail().out();
+        assertThat(dump.lines().dropWhile(line -> !line.startsWith("COPY public.dumped")).skip(1).limit(4))
+                .containsExactlyInAnyOrder("1", "2", "42", "\\.");
+    }
 }

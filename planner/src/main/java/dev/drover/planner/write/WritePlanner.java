@@ -53,7 +53,8 @@ public final class WritePlanner {
             case Dml dml -> new WritePlanner(resolution, dml).plan(Pruning.of(resolution, context));
             case Utility.Truncate truncate ->
                 broadcast(resolution, truncate.tables(), "TRUNCATE", table -> !table.isReference());
-            case Utility.Lock lock -> broadcast(resolution, lock.tables(), "LOCK", table -> true);
+            // Most of the catalog is on the home shard alone.
+            case Utility.Lock lock -> broadcast(resolution, lock.tables(), "LOCK", table -> !table.name().schema().equals("drover"));
             case Utility.Refresh refresh -> RefreshPlanner.plan(refresh, context);
             default ->
                 throw new IllegalArgumentException(

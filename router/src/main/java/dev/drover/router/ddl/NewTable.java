@@ -1,5 +1,8 @@
 package dev.drover.router.ddl;
 
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Parser;
+import dev.drover.planner.sql.Part;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Lexer;
@@ -94,11 +97,20 @@ record NewTable(Name name, String head, String query, String closing, Kind kind,
             Parameters parameters = execution.execution().parameters();
             return Outcome.of(
                     "SELECT",
-                    run(execution, "INSERT INTO " + target + " " + query, parameters)
+                    run(execution, insertInto(target, execution.execution().source()), parameters)
                             .rows());
         }
         run(execution, "REFRESH MATERIALIZED VIEW " + target, Parameters.NONE);
         return Outcome.of("SELECT", shards.atHome().read("SELECT pg_catalog.count(*) FROM " + target, Long.class));
+    }
+
+    /** A WITH that writes must come first in its statement. */
+    private String insertInto(String target, Source original) {
+        Source source = Lexer.split(query, original.standardConformingStrings()).getFirst();
+        Part.With with = ((Query) Parser.parse(source)).with();
+        boolean writes = with != null && with.span().start() == source.body().start() && !with.findAll(Dml.class).isEmpty();
+        int cut = with != null && writes ? with.span().end() : 0;
+        return source.text().substring(0, cut) + " INSERT INTO " + target + " " + source.text().substring(cut);
     }
 
     private static Outcome run(BlockingExecution execution, String sql, Parameters parameters) {

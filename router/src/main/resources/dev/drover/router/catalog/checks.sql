@@ -69,6 +69,26 @@ BEGIN
     END IF;
 END $$;
 
+-- Routers read a column's own default, and give each shard a range of its sequence. They do neither for a domain's.
+CREATE FUNCTION drover.check_domain_defaults(relation regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unread record;
+BEGIN
+    SELECT a.attname, a.atttypid::regtype AS domain, pg_get_expr(t.typdefaultbin, 0) AS expression INTO unread
+    FROM pg_attribute a
+    JOIN pg_type t ON t.oid = a.atttypid AND t.typdefaultbin IS NOT NULL
+    JOIN pg_depend d ON d.classid = 'pg_type'::regclass AND d.objid = t.oid
+    WHERE a.attrelid = relation AND NOT a.atthasdef AND (d.refclassid = 'pg_class'::regclass OR EXISTS (
+        SELECT FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
+        WHERE d.refclassid = 'pg_proc'::regclass AND p.oid = d.refobjid AND lanname NOT IN ('c', 'internal')));
+    IF FOUND THEN
+        PERFORM drover.refuse(format('use the default of domain %s in distributed table %s', unread.domain, relation),
+            'It uses a sequence or a function, which would see one shard alone.',
+            format('First run ALTER TABLE %s ALTER %I SET DEFAULT %s.', relation, unread.attname, unread.expression));
+    END IF;
+END $$;
+
 -- Until commit, the table that is referred to may yet be distributed.
 CREATE FUNCTION drover.check_foreign_key(f pg_constraint, committing boolean) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -121,6 +141,7 @@ BEGIN
             PERFORM drover.check_key(t);
             IF t.spread THEN
                 PERFORM drover.check_indexes(t);
+                PERFORM drover.check_domain_defaults(t.relation);
             END IF;
         END IF;
     END LOOP;

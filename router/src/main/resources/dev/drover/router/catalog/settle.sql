@@ -169,6 +169,12 @@ DECLARE
     tables json;
 BEGIN
     PERFORM drover.check_tables(touched, false);
+    -- ALTER DOMAIN ... SET DEFAULT locks no table.
+    PERFORM drover.check_domain_defaults(p.relation)
+    FROM pg_type t
+    JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = t.oid AND d.classid = 'pg_class'::regclass
+    JOIN drover.table_placement p ON p.relation = d.objid
+    WHERE t.typdefaultbin IS NOT NULL AND age(t.xmin) <= 0 AND p.kind = 'distributed' AND p.spread;
     tables := drover.describe_tables(touched);
     PERFORM drover.mark_settled();
     RETURN json_build_object('tables', tables, 'sequences', drover.describe_sequences(touched));
