@@ -117,6 +117,38 @@ class SessionStateTest extends OnShop {
         other.query("SELECT name FROM customers WHERE customer_id = 2");
     }
 
+    @Test
+    void anEncodingThatAnErrorUndidLeavesOthersTextAlone() throws IOException {
+        one.query("BEGIN", "SET LOCAL client_encoding = 'LATIN1'");
+        one.query("SELECT 1 / (customer_id - 2) FROM customers WHERE customer_id = 2", "ROLLBACK");
+        other.query("SELECT ascii('€') FROM customers WHERE customer_id = 2");
+    }
+
+    @Test
+    void aSettingWithAnInvalidNameIsNotKept() throws IOException {
+        one.query("SET \"drover.two words\" = 1", "SELECT 1");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"customer_id = 2", "true"})
+    void aSavepointUndoesAnErrorInAResultThatWasOpenBeforeIt(String filter) throws IOException {
+        String sql = "SELECT 1 / (30000 - generate_series(1, 30000)) FROM customers WHERE " + filter;
+        one.query("BEGIN");
+        one.send(c -> c.parse("", sql).bind("open", "").execute("open", 1).sync());
+        one.query("SAVEPOINT s");
+        one.send(c -> c.execute("open", 30_000).sync());
+        one.query("ROLLBACK TO s", "SELECT count(*) FROM customers", "COMMIT");
+    }
+
+    @Test
+    void aTransactionIsIdleOnlyIfItIsSoOnEveryShard() throws Exception {
+        one.query("SET idle_in_transaction_session_timeout = '2s'", "BEGIN");
+        one.query("SELECT FROM customers WHERE customer_id = " + Twins.ON_S3);
+        one.drover().query("SELECT pg_sleep(3) FROM customers WHERE customer_id = " + Twins.ON_S2);
+        assertThat(one.drover().transcript()).endsWith("Ready T");
+        assertThat(one.drover().read().toString()).contains("25P03");
+    }
+
     @ParameterizedTest
     @ValueSource(longs = {1, 2, 3, 4})
     void randomTransactionsBehaveAsOnOneServer(long seed) throws IOException {
@@ -270,5 +302,16 @@ class SessionStateTest extends OnShop {
         }
         router.endpoint().execute("ALTER ROLE leaver NOLOGIN");
         assertThatThrownBy(leaver::connect).hasMessageContaining("not permitted to log in");
+    }
+
+    @Test
+    void aRoleGetsNoConnectionOfAnEarlierRoleOfItsName() throws Exception {
+        String create = "CREATE ROLE heir LOGIN PASSWORD 'handed-down'";
+        var heir = router.endpoint().as("heir", "handed-down");
+        for (String retire : List.of("ALTER ROLE heir RENAME TO ancestor", "DROP ROLE heir", "DROP ROLE heir")) {
+            router.endpoint().execute(create);
+            assertThat(heir.value("SELECT current_user")).isEqualTo("heir");
+            router.endpoint().execute(retire);
+        }
     }
 }

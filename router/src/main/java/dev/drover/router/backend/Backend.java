@@ -63,6 +63,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private Map<String, String> reported;
     private Charset charset = StandardCharsets.UTF_8;
     private byte transactionStatus = 'I';
+    private boolean charsetIsAssumed;
     private boolean unsynced;
     private boolean paused;
     private boolean reading;
@@ -135,6 +136,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
 
     /** For a change of client_encoding that is on its way, and that the shard has yet to report. */
     public void assumeCharset(Charset next) {
+        charsetIsAssumed = true;
         charset = next;
     }
 
@@ -436,6 +438,11 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             case FromServer.READY_FOR_QUERY -> {
                 transactionStatus = frame.getByte(frame.readerIndex() + Frames.HEADER_BYTES);
                 replies.accept(type, frame);
+                if (charsetIsAssumed && replies.isEmpty()) {
+                    // A change that an error has undone is never reported.
+                    charsetIsAssumed = false;
+                    charset = ClientEncoding.charset(reported.getOrDefault("client_encoding", "UTF8"));
+                }
                 runQuietActions();
             }
             case FromServer.ERROR -> error(Frames.readError(frame, charset));

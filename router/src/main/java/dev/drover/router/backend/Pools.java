@@ -48,7 +48,8 @@ public final class Pools {
 
     /**
      * The pools of a role, to be closed when the client leaves. Connections made before ALTER ROLE or ALTER DATABASE
-     * changed its {@code defaults} behave differently, so those are kept apart.
+     * changed its {@code defaults} behave differently, and those of an earlier role of that name have that role's
+     * rights, so those are kept apart.
      */
     public Account open(String role, Defaults defaults, ShardSecret secret) {
         Account account =

@@ -29,7 +29,7 @@ public final class ShardLink {
         /** What a prepared statement's meaning depends on, besides its text. */
         Object parseContext();
 
-        void notice(ByteBuf frame);
+        void notice(Backend from, ByteBuf frame);
 
         /** False once the statement has failed or its transaction has ended. */
         boolean holds(Backend backend);
@@ -60,7 +60,7 @@ public final class ShardLink {
             }
 
             @Override
-            public void notice(ByteBuf frame) {}
+            public void notice(Backend from, ByteBuf frame) {}
 
             @Override
             public boolean holds(Backend asked) {
@@ -116,14 +116,14 @@ public final class ShardLink {
 
     /** As {@link #command(String)}, with the rows of all its statements. It also serves COPY TO STDOUT. */
     public CompletableFuture<Outcome> command(String sql, RowSink sink, boolean relayNotices) {
-        Collector collector = new Collector(backend(), oids(), relayNotices ? holder::notice : RowSink.DISCARD::accept, sink, true);
+        Collector collector = new Collector(backend(), oids(), relayNotices ? this::relayNotice : RowSink.DISCARD::accept, sink, true);
         backend.query(sql, collector);
         return collector.outcome;
     }
 
     /** Starts a COPY FROM STDIN. Send nothing else on this link until it has finished. */
     public CompletableFuture<CopyIn> copyIn(String sql) {
-        return copyIn(sql, holder::notice);
+        return copyIn(sql, this::relayNotice);
     }
 
     /** As {@link #copyIn(String)}, with its notices' frames going to the caller and not to the client. */
@@ -208,8 +208,12 @@ public final class ShardLink {
         return backend;
     }
 
+    private void relayNotice(ByteBuf frame) {
+        holder.notice(backend, frame);
+    }
+
     Consumer<ByteBuf> notices(Request request) {
-        return request.quiet() ? RowSink.DISCARD::accept : holder::notice;
+        return request.quiet() ? RowSink.DISCARD::accept : this::relayNotice;
     }
 
     void bind(String portal, Request request, Reply reply) {

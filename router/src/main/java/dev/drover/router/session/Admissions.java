@@ -95,7 +95,7 @@ final class Admissions {
     private static Defaults defaults(List<Row> rows) {
         Map<String, String> everywhere = new HashMap<>();
         Map<String, String> configured = new HashMap<>();
-        rows.forEach(row -> (row.isTrue(0) ? everywhere : configured).put(row.text(1), row.text(2)));
-        return new Defaults(Map.copyOf(everywhere), Map.copyOf(configured));
+        rows.stream().skip(1).forEach(row -> (row.isTrue(0) ? everywhere : configured).put(row.text(1), row.text(2)));
+        return new Defaults(Map.copyOf(everywhere), Map.copyOf(configured), rows.getFirst().text(2));
     }
 }

@@ -51,6 +51,10 @@ final class Attempt {
         shardsDecide = false;
         shardsKeepTime = false;
         session.running().add(this);
+        Transaction current = session.transactionOrNull();
+        if (current != null) {
+            current.noteWork();
+        }
         Futures.attempt(work).whenComplete((result, thrown) -> {
             if (thrown != null) {
                 fail(Session.asError(Futures.cause(thrown)));

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.router.backend.Backend;
 import dev.drover.planner.SqlError;
 import dev.drover.router.exec.CopyFormat;
 import dev.drover.router.exec.RowSink;
@@ -37,6 +38,15 @@ final class ClientOutput implements RowSink {
     @Override
     public void accept(ByteBuf frames) {
         Frames.copy(out.buffer(), frames);
+    }
+
+    /** Passes a shard's frame on, and reads no more from that shard while the client is behind. */
+    void relay(Backend from, ByteBuf frame) {
+        accept(frame);
+        if (isFull()) {
+            from.pause();
+            whenDrained(from::resume);
+        }
     }
 
     @Override

@@ -132,6 +132,7 @@ final class Cursors {
 
     CompletableFuture<Outcome> fetch(Run run, Command.Fetch fetch, Portal portal, Delivery delivery) {
         if (placeOf(fetch.cursor()) instanceof InRouter cursor) {
+            run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
             CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.rows.fetch(fetch, formats, run));

@@ -212,6 +212,7 @@ final class Dispatcher {
     /** Sends the next rows of an open result. */
     CompletableFuture<Outcome> fetch(Run run, Portal portal, RowSource rows, Delivery delivery) {
         portal.rows = rows;
+        run.attempt.transaction().enterWhereBegun();
         return rows.fetch(delivery.maxRows, run);
     }
 

@@ -85,6 +85,7 @@ final class Forward implements Reply {
         }
         switch (type) {
             case FromServer.DATA_ROW, FromServer.COPY_DATA -> row(frame);
+            case FromServer.NOTICE -> output.relay(backend, frame);
             case FromServer.PARSE_COMPLETE -> delivery.acknowledgeParse(output);
             case FromServer.BIND_COMPLETE -> delivery.acknowledge(output);
             case FromServer.ROW_DESCRIPTION -> {
@@ -116,11 +117,7 @@ final class Forward implements Reply {
             oids.rowToHome(frame, typesHoldingOids);
         }
         resultBytes += frame.readableBytes();
-        output.accept(frame);
-        if (output.isFull()) {
-            backend.pause();
-            output.whenDrained(backend::resume);
-        }
+        output.relay(backend, frame);
     }
 
     private void end(Outcome ended) {

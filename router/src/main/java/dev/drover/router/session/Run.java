@@ -330,8 +330,10 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     }
 
     @Override
-    public void notice(ByteBuf frame) {
-        accept(frame);
+    public void notice(Backend from, ByteBuf frame) {
+        if (!hasFailed()) {
+            session.output().relay(from, frame);
+        }
     }
 
     @Override

@@ -245,7 +245,8 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     }
 
     @Override
-    public void notice(ByteBuf frame) {
+    public void notice(Backend from, ByteBuf frame) {
+        // These come during a commit, which must not wait for a client.
         output.accept(frame);
     }
 
@@ -253,11 +254,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
 
     @Override
     public void notification(Backend from, ByteBuf frame) {
-        output.accept(frame);
-        if (output.isFull()) {
-            from.pause();
-            output.whenDrained(from::resume);
-        }
+        output.relay(from, frame);
     }
 
     @Override

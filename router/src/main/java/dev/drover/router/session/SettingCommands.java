@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import java.util.regex.Pattern;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Command.Setting;
@@ -15,7 +16,7 @@ import java.util.concurrent.CompletableFuture;
 final class SettingCommands {
     private static final Outcome SET = new Outcome("SET");
     private static final Outcome RESET = new Outcome("RESET");
-    private static final String OWN_PREFIX = "drover.";
+    private static final Pattern OWN_NAME = Pattern.compile("drover\\.[a-z_]+");
 
     private final Session session;
 
@@ -29,7 +30,7 @@ final class SettingCommands {
             run.notice(TransactionCommands.onlyInBlocks("SET LOCAL").withSeverity("WARNING"));
         }
         Setting first = set.settings().getFirst();
-        if (first.name().startsWith(OWN_PREFIX) && first.values().size() == 1) {
+        if (OWN_NAME.matcher(first.name()).matches() && first.values().size() == 1) {
             FanoutSettings.validate(first.name(), first.values().getFirst());
             session.settings().set(first.name(), first.values().getFirst(), set.local());
             return CompletableFuture.completedFuture(SET);

@@ -49,6 +49,7 @@ final class Transaction {
     private final List<Participant> participants = new ArrayList<>(2);
     private final Map<Shard, Joining> joining = new HashMap<>(0);
     private final List<Savepoint> savepoints = new ArrayList<>(0);
+    private final KeepAlive keepAlive;
     private Modes modes = NO_MODES;
     private List<String> constraintModes = List.of();
     private @Nullable SqlError doomedBy;
@@ -57,6 +58,11 @@ final class Transaction {
 
     Transaction(Session session) {
         this.session = session;
+        keepAlive = new KeepAlive(session, this);
+    }
+
+    void noteWork() {
+        keepAlive.noteWork();
     }
 
     SchemaChanges changeSchema() {
@@ -75,6 +81,7 @@ final class Transaction {
     List<Participant> takeParticipants() {
         List<Participant> taken = List.copyOf(participants);
         participants.clear();
+        keepAlive.stop();
         return taken;
     }
 
@@ -126,6 +133,11 @@ final class Transaction {
         return participant;
     }
 
+    /** For more of a result that is open already: a savepoint set since must be on its shards, should it fail. */
+    void enterWhereBegun() {
+        participants.stream().filter(Participant::hasBegun).forEach(Participant::enter);
+    }
+
     boolean holdsConnections() {
         return !participants.isEmpty() || !joining.isEmpty();
     }
@@ -134,6 +146,7 @@ final class Transaction {
         Participant participant = new Participant(session, this, lease);
         lease.backend().listen(session);
         participants.add(participant);
+        noteWork();
         return participant;
     }
 

@@ -1,9 +1,12 @@
--- The settings that change answers (true), then those of ALTER ROLE and ALTER DATABASE, weakest first (false).
+-- The role's identity. Then the settings that change answers (true), and those of ALTER ROLE and ALTER DATABASE,
+-- weakest first (false).
+SELECT NULL, NULL, pg_catalog.concat(oid, rolsuper), -1 FROM pg_catalog.pg_roles WHERE rolname = session_user
+UNION ALL
 SELECT true, name, pg_catalog.current_setting(name), 0
 FROM pg_catalog.unnest(ARRAY[
     'array_nulls', 'bytea_output', 'datestyle', 'default_transaction_isolation', 'extra_float_digits', 'intervalstyle',
     'lock_timeout', 'search_path', 'standard_conforming_strings', 'statement_timeout', 'timezone',
-    'transform_null_equals', 'xmlbinary', 'xmloption']) name
+    'transform_null_equals', 'xmlbinary', 'xmloption', 'idle_in_transaction_session_timeout']) name
 UNION ALL
 SELECT false, pg_catalog.lower(pg_catalog.split_part(entry, '=', 1)),
        pg_catalog.substr(entry, pg_catalog.strpos(entry, '=') + 1),
