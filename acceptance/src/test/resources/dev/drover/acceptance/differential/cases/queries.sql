@@ -42,7 +42,7 @@ SELECT c, to_jsonb(c), (c).name, row_to_json(c.*) FROM customers c ORDER BY emai
 SELECT to_json(s) FROM (SELECT status, count(*) FROM orders GROUP BY 1) s ORDER BY s.status;
 SELECT (customer_id, tier), ROW(name) FROM customers ORDER BY 1 LIMIT 3;
 SELECT public.orders.status, 1, 'text', NULL, count(*)::int, CASE WHEN true THEN max(total) END, (SELECT min(on_hand) FROM stock), ARRAY[min(total)], min(note) AS "a ""b" FROM public.orders GROUP BY 1 ORDER BY 1;
-SELECT tableoid::regclass, count(*) FROM ONLY orders GROUP BY 1;
+SELECT tableoid::regclass::text, count(*) FROM ONLY orders GROUP BY 1;
 WITH orders AS (SELECT * FROM orders WHERE total > 499) SELECT count(*), (SELECT count(*) FROM public.orders) FROM orders;
 SELECT count(*) FROM orders TABLESAMPLE BERNOULLI (100);
 
