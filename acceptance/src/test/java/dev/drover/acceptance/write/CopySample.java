@@ -100,7 +100,8 @@ final class CopySample {
 
     private String encode(String value) {
         StringBuilder out = new StringBuilder();
-        for (char c : value.toCharArray()) {
+        for (int i = 0; i < value.length(); i++) {
+            char c = value.charAt(i);
             boolean special = c == delimiter || c == '\n' || c == '\r' || c == (csv ? quote : '\\');
             if (csv) {
                 out.append(c == quote || c == escape ? "" + escape : "").append(c);

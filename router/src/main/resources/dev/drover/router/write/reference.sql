@@ -265,7 +265,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                     RAISE serialization_failure USING MESSAGE = 'could not serialize access due to concurrent update';
                 ELSIF last_try THEN
                     RAISE data_corrupted USING MESSAGE = %4$L,
-                        HINT = 'Undistribute the table and make it a reference table again.';
+                        HINT = 'Save its rows, TRUNCATE it and load them again, through a router.';
                 END IF;
                 -- The previous writer of a row may have committed at home and still be prepared here.
                 last_try := NOT EXISTS (SELECT FROM pg_locks WHERE pid IS NULL AND relation = ANY (relations));
