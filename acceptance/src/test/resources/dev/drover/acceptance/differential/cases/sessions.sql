@@ -192,6 +192,7 @@ PREPARE bump AS UPDATE customers SET tier = $1 WHERE country = $2;
 EXECUTE bump(8, 'US');
 ROLLBACK;
 EXECUTE bump(8, 'nowhere');
+SELECT name FROM pg_prepared_statements ORDER BY 1;
 DEALLOCATE one;
 -- expect-error: 26000
 DEALLOCATE one;
