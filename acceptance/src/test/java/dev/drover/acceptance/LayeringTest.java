@@ -17,13 +17,20 @@ class LayeringTest {
     void dependenciesPointDown() {
         layeredArchitecture()
                 .consideringOnlyDependenciesInLayers()
-                .layer("server").definedBy("dev.drover.server..")
-                .layer("operations").definedBy("dev.drover.operations..")
-                .layer("router").definedBy("dev.drover.router..")
-                .layer("planner").definedBy("dev.drover.planner..")
-                .whereLayer("server").mayNotBeAccessedByAnyLayer()
-                .whereLayer("operations").mayOnlyBeAccessedByLayers("server")
-                .whereLayer("router").mayOnlyBeAccessedByLayers("server", "operations")
+                .layer("server")
+                .definedBy("dev.drover.server..")
+                .layer("operations")
+                .definedBy("dev.drover.operations..")
+                .layer("router")
+                .definedBy("dev.drover.router..")
+                .layer("planner")
+                .definedBy("dev.drover.planner..")
+                .whereLayer("server")
+                .mayNotBeAccessedByAnyLayer()
+                .whereLayer("operations")
+                .mayOnlyBeAccessedByLayers("server")
+                .whereLayer("router")
+                .mayOnlyBeAccessedByLayers("server", "operations")
                 .check(PRODUCT);
     }
 
@@ -35,7 +42,12 @@ class LayeringTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
-                        "java.net..", "java.nio.channels..", "java.nio.file..", "java.sql..", "io.netty..", "org.postgresql..")
+                        "java.net..",
+                        "java.nio.channels..",
+                        "java.nio.file..",
+                        "java.sql..",
+                        "io.netty..",
+                        "org.postgresql..")
                 .check(PRODUCT);
     }
 

@@ -55,7 +55,11 @@ public final class HealthProbe {
         DatabaseUrl url = shard.id() == 0
                 ? catalog
                 : catalog.at(new ShardAddress(
-                        shard.host(), shard.port(), shard.database(), SslMode.parse(shard.sslmode()), shard.sslrootcert()));
+                        shard.host(),
+                        shard.port(),
+                        shard.database(),
+                        SslMode.parse(shard.sslmode()),
+                        shard.sslrootcert()));
         try (AdminSession session = AdminSession.open(url, ANSWER_LIMIT_MILLIS)) {
             String version = session.value("SELECT split_part(current_setting('server_version'), ' ', 1)");
             boolean fit = session.isTrue(

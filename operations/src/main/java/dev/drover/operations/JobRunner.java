@@ -49,10 +49,10 @@ public final class JobRunner {
         try {
             switch (job.kind()) {
                 case "add_shard" -> {
- try (AddShard add = new AddShard(catalog, dumpPrograms, job, progress)) {
- add.run();
- }
- }
+                    try (AddShard add = new AddShard(catalog, dumpPrograms, job, progress)) {
+                        add.run();
+                    }
+                }
                 default ->
                     throw SqlError.refusal(
                             "run a job of kind " + job.kind(),

@@ -54,7 +54,8 @@ final class SchemaDump {
                     .lines()
                     .filter(LEFT_OUT.asPredicate().negate())
                     .collect(Collectors.partitioningBy(SCHEMA.asPredicate()));
-            // Only a superuser can give a table to a role that has no right yet to create it, so schemas' grants go first.
+            // Only a superuser can give a table to a role that has no right yet to create it, so schemas' grants go
+            // first.
             return restore(archive, entries.getOrDefault(true, List.of()))
                     + restore(archive, entries.getOrDefault(false, List.of()));
         } finally {
@@ -89,7 +90,9 @@ final class SchemaDump {
             if (process.onExit().join().exitValue() != 0) {
                 throw SqlError.of(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "could not read the home shard's schema")
                         .with(SqlError.DETAIL, new String(Files.readAllBytes(errors), UTF_8).strip())
-                        .with(SqlError.HINT, "Role " + home.role() + " must be a member of every role that owns a table.");
+                        .with(
+                                SqlError.HINT,
+                                "Role " + home.role() + " must be a member of every role that owns a table.");
             }
             return output;
         } finally {

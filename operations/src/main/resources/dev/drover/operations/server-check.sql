@@ -21,6 +21,11 @@ FROM me, LATERAL (VALUES
     (NOT has_database_privilege(current_database(), 'CREATE'), true, false,
      format('Role %s can''t create the schema drover.', role),
      format('GRANT CREATE ON DATABASE %s TO %s;', db, role)),
+    (NOT EXISTS (SELECT FROM pg_namespace WHERE nspname IN ('public', 'pg_catalog') AND has_schema_privilege(oid, 'CREATE')),
+     true, false,
+     format('Role %s can''t put create_distributed_table and its kin in schema public.', role),
+     CASE WHEN to_regnamespace('public') IS NULL THEN format('CREATE SCHEMA public AUTHORIZATION %s;', role)
+          ELSE format('GRANT USAGE, CREATE ON SCHEMA public TO %s;', role) END),
     (NOT (rolsuper OR rolcreaterole), true, false,
      format('Role %s can''t create roles or set their passwords.', role),
      format('ALTER ROLE %s CREATEROLE;', role)),

@@ -31,8 +31,8 @@ class DevTest {
                     .isEqualTo(PosixFilePermissions.fromString("rw-------"));
             assertThat(dev().run().err()).contains("another drover dev is using");
 
-            JsonNode place = Drover.json(Drover.command("locate", "--table", "orders", "--key", "1")
-                    .env("DROVER_URL", first.readyUrl()));
+            JsonNode place = Drover.json(
+                    Drover.command("locate", "--table", "orders", "--key", "1").env("DROVER_URL", first.readyUrl()));
             Endpoint owner = new Endpoint(place.get("port").asInt(), "postgres", router.user(), router.password());
             assertThat(owner.value("SELECT count(*) FROM customers WHERE customer_id = 1"))
                     .isEqualTo("1");
@@ -63,7 +63,8 @@ class DevTest {
 
     @Test
     void namesAFolderThatHoldsNoPostgres() throws Exception {
-        Command.Result result = Drover.command("dev", "--port", "0", "--dir", dir.toString(), "--pg-bin", dir.toString())
+        Command.Result result = Drover.command(
+                        "dev", "--port", "0", "--dir", dir.toString(), "--pg-bin", dir.toString())
                 .run();
         assertThat(result.status()).isEqualTo(1);
         assertThat(result.err()).startsWith("error: " + dir + " doesn't hold").hasLineCount(1);

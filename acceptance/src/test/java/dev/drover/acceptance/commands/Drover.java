@@ -32,7 +32,8 @@ record Drover(Process process, String readyUrl) implements AutoCloseable {
     }
 
     static JsonNode json(Command command) throws IOException {
-        return JsonMapper.shared().readTree(command.with("--json").run().orFail().out());
+        return JsonMapper.shared()
+                .readTree(command.with("--json").run().orFail().out());
     }
 
     static Drover start(Command command) throws IOException {

@@ -30,7 +30,8 @@ class InitTest {
                     .contains("ALTER SYSTEM SET max_prepared_transactions = 300;  -- then restart PostgreSQL");
 
             List<String> grants = new ArrayList<>();
-            for (JsonNode change : Drover.json(init(database, home).with("--dry-run")).get("changes")) {
+            for (JsonNode change :
+                    Drover.json(init(database, home).with("--dry-run")).get("changes")) {
                 if (change.get("required").asBoolean() && !change.get("restart").asBoolean()) {
                     grants.add(change.get("fix").asString());
                 }
@@ -49,7 +50,8 @@ class InitTest {
     void refusesAnotherEncoding() throws Exception {
         try (TestServer server = TestServer.lease()) {
             server.superuser("postgres").execute("CREATE DATABASE old TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'");
-            Command.Result result = Drover.command("init", "--catalog", server.superuser("old").url())
+            Command.Result result = Drover.command(
+                            "init", "--catalog", server.superuser("old").url())
                     .run();
             assertThat(result.status()).isEqualTo(1);
             assertThat(result.err()).contains("encoding is LATIN1").doesNotContain(TestServer.PASSWORD);
@@ -72,6 +74,7 @@ class InitTest {
     }
 
     private static Command init(Endpoint database, Path home) {
-        return Drover.command("init", "--catalog", database.urlWithoutPassword()).env("HOME", home.toString());
+        return Drover.command("init", "--catalog", database.urlWithoutPassword())
+                .env("HOME", home.toString());
     }
 }

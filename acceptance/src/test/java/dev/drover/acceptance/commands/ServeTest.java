@@ -46,7 +46,8 @@ class ServeTest {
         try (Drover second = Drover.serve(cluster.shard(0), "--config", config.toString())) {
             assertThat(second.readyUrl()).doesNotContain(TestServer.PASSWORD);
             Endpoint other = second.endpoint(TestServer.PASSWORD);
-            assertThatThrownBy(() -> other.connect(Map.of("sslmode", "disable"))).hasMessageContaining("TLS");
+            assertThatThrownBy(() -> other.connect(Map.of("sslmode", "disable")))
+                    .hasMessageContaining("TLS");
             try (Connection connection = other.connect(Map.of("sslmode", "require"))) {
                 router.execute("CREATE TABLE later (n int)", "SELECT create_distributed_table('later', 'n')");
                 Sql.execute(connection, "INSERT INTO later VALUES (1), (2), (3), (4), (5)");
@@ -82,7 +83,8 @@ class ServeTest {
                         .asString())
                 .isEqualTo(cluster.shard(0).value("SELECT hashtextextended('@Zoë O''Neil', 1146244950) & 4095"));
 
-        Command.Result missing = call("locate", "--table", "nothing", "--key", "1", "--json").run();
+        Command.Result missing =
+                call("locate", "--table", "nothing", "--key", "1", "--json").run();
         assertThat(missing.status()).isEqualTo(1);
         assertThat(missing.err()).isEqualTo("error: relation \"nothing\" does not exist\n");
         assertThat(missing.out()).contains("42P01");
@@ -92,11 +94,13 @@ class ServeTest {
     void userAddGivesOnePasswordOnEveryShard() throws Exception {
         String name = "Ann \"; --";
         call("user", "add", name).input("it's ä secret \r\n").run().orFail();
-        assertThat(router.as(name, "it's ä secret ").value("SELECT current_user")).isEqualTo(name);
+        assertThat(router.as(name, "it's ä secret ").value("SELECT current_user"))
+                .isEqualTo(name);
 
         call("user", "add", name).env("DROVER_NEW_PASSWORD", "second").run().orFail();
         assertThat(router.as(name, "second").value("SELECT current_user")).isEqualTo(name);
-        assertThat(cluster.shard(1).as(name, "second").value("SELECT current_user")).isEqualTo(name);
+        assertThat(cluster.shard(1).as(name, "second").value("SELECT current_user"))
+                .isEqualTo(name);
         assertThatThrownBy(() -> router.as(name, "second").execute("SELECT drover.add_shard('x', 'postgresql://x/x')"))
                 .hasMessageContaining("permission denied");
 

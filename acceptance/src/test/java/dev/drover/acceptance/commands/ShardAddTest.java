@@ -93,7 +93,8 @@ class ShardAddTest {
         Endpoint added = spare.createDatabase("app");
         added.execute(table.replace("> 0", "> 1"));
         assertThat(add("s2", added).err())
-                .containsSubsequence("Only on the home shard:", "CREATE INDEX t_n_idx", "(n > 0)", "Only on s2:", "(n > 1)");
+                .containsSubsequence(
+                        "Only on the home shard:", "CREATE INDEX t_n_idx", "(n > 0)", "Only on s2:", "(n > 1)");
         assertThat(added.value("SELECT to_regnamespace('drover')")).isNull();
 
         added.execute("DROP TABLE t", table, "CREATE INDEX ON t (n)", "INSERT INTO t VALUES (1)");
@@ -114,8 +115,7 @@ class ShardAddTest {
         Endpoint added = spare.createDatabase("app");
         // What a runner leaves when it dies after installing schema drover.
         Installer.install(DatabaseUrl.parse(added.url()), "s2");
-        cluster.shard(0)
-                .execute("BEGIN", "SELECT drover.add_shard('s2', '" + address(added) + "')", """
+        cluster.shard(0).execute("BEGIN", "SELECT drover.add_shard('s2', '" + address(added) + "')", """
                         UPDATE drover.job SET state = 'running', step = 'Copying roles', runner_pid = pg_backend_pid(),
                             claimed_at = now()""", "COMMIT");
 
@@ -130,6 +130,7 @@ class ShardAddTest {
     }
 
     private Command.Result add(String name, Endpoint database) throws IOException {
-        return Drover.command("shard", "add", name, database.url(), "--url", router.url()).run();
+        return Drover.command("shard", "add", name, database.url(), "--url", router.url())
+                .run();
     }
 }

@@ -22,8 +22,9 @@ import org.postgresql.util.ServerErrorMessage;
 
 /** A connection with the router's own login, whose failures are {@link SqlError}s. */
 public final class AdminSession implements JsonSource, AutoCloseable {
-    private static final String SETTINGS = "SET search_path = pg_catalog, pg_temp; SET default_transaction_read_only = off;"
-            + " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0";
+    private static final String SETTINGS =
+            "SET search_path = pg_catalog, pg_temp; SET default_transaction_read_only = off;"
+                    + " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0";
 
     private final Connection connection;
 
@@ -121,7 +122,8 @@ public final class AdminSession implements JsonSource, AutoCloseable {
         run(() -> {
             CopyIn to = other.connection.unwrap(PGConnection.class).getCopyAPI().copyIn(copyIn);
             try {
-                CopyOut from = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(copyOut);
+                CopyOut from =
+                        connection.unwrap(PGConnection.class).getCopyAPI().copyOut(copyOut);
                 for (byte[] row = from.readFromCopy(); row != null; row = from.readFromCopy()) {
                     to.writeToCopy(row, 0, row.length);
                 }

@@ -142,7 +142,8 @@ public final class Installer {
     }
 
     private static void requireSameRelations(AdminSession home, AdminSession shard, String name) {
-        String outline = "SELECT format('%s (%s)', relation, columns) FROM drover.outline WHERE relkind NOT IN ('i', 'I')";
+        String outline =
+                "SELECT format('%s (%s)', relation, columns) FROM drover.outline WHERE relkind NOT IN ('i', 'I')";
         requireSameSchema(name, home.column(outline), shard.column(outline));
     }
 

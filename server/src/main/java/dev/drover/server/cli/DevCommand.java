@@ -63,8 +63,8 @@ final class DevCommand implements Callable<Integer> {
             Serving.requireFree(InetAddress.getByName(PostgresServer.HOST), port);
             PostgresBinaries postgres = cluster.findPostgres(pgBin);
             DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards));
-            ShardAddress router =
-                    Serving.start(lifetime, RouterConfig.of(home), PostgresServer.HOST, port, List.of(postgres.folder()));
+            ShardAddress router = Serving.start(
+                    lifetime, RouterConfig.of(home), PostgresServer.HOST, port, List.of(postgres.folder()));
             if (demo) {
                 Shop.load(home.at(router));
             }

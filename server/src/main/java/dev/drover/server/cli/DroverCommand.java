@@ -52,8 +52,7 @@ public final class DroverCommand {
         try {
             return DatabaseUrl.parse(text);
         } catch (SqlError e) {
-            throw new TypeConversionException(
-                    e.getMessage() + ". " + e.fields().getOrDefault(SqlError.HINT, ""));
+            throw new TypeConversionException(e.getMessage() + ". " + e.fields().getOrDefault(SqlError.HINT, ""));
         }
     }
 }

@@ -21,7 +21,11 @@ import picocli.CommandLine.Option;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class InitCommand implements Callable<Integer> {
     private static final int ANSWER_LIMIT_MILLIS = 60_000;
-    private static final Finding SCHEMA_TAKEN = new Finding(true, "The database has a schema named drover, which is not a catalog.", "If it is a shard, give the URL of its home shard. If the schema is yours, rename it.", false);
+    private static final Finding SCHEMA_TAKEN = new Finding(
+            true,
+            "The database has a schema named drover, which is not a catalog.",
+            "If it is a shard, give the URL of its home shard. If the schema is yours, rename it.",
+            false);
 
     @Mixin
     CatalogOption catalog;
@@ -41,7 +45,8 @@ final class InitCommand implements Callable<Integer> {
             findings = ServerCheck.of(database);
             wasHome = database.isTrue("to_regclass('drover.cluster') IS NOT NULL");
             if (!wasHome && database.isTrue("to_regnamespace('drover') IS NOT NULL")) {
-                findings = Stream.concat(findings.stream(), Stream.of(SCHEMA_TAKEN)).toList();
+                findings = Stream.concat(findings.stream(), Stream.of(SCHEMA_TAKEN))
+                        .toList();
             }
         }
         if (!dryRun) {

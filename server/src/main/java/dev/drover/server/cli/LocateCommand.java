@@ -21,7 +21,11 @@ final class LocateCommand implements Callable<Integer> {
     @Option(names = "--table", paramLabel = "T", required = true, description = "A distributed table, as SQL names it.")
     String table;
 
-    @Option(names = "--key", paramLabel = "K", required = true, description = "A value of its key, without SQL's quotes.")
+    @Option(
+            names = "--key",
+            paramLabel = "K",
+            required = true,
+            description = "A value of its key, without SQL's quotes.")
     String key;
 
     @Mixin

@@ -13,7 +13,9 @@ final class Logins {
     private Logins() {}
 
     static Optional<DatabaseUrl> fromEnvironment(String variable) {
-        return Optional.ofNullable(System.getenv(variable)).filter(text -> !text.isBlank()).map(DatabaseUrl::parse);
+        return Optional.ofNullable(System.getenv(variable))
+                .filter(text -> !text.isBlank())
+                .map(DatabaseUrl::parse);
     }
 
     static DatabaseUrl complete(DatabaseUrl url) {

@@ -57,8 +57,10 @@ final class ServeCommand implements Callable<Integer> {
             ServerCheck.require(home.toString(), ServerCheck.of(database));
         }
         try (Lifetime lifetime = new Lifetime()) {
-            ShardAddress router = Serving.start(lifetime, routerConfig, address.getHostAddress(), listenPort, List.of());
-            System.out.println(Serving.readyLine(router, URLEncoder.encode(home.role(), UTF_8).replace("+", "%20")));
+            ShardAddress router =
+                    Serving.start(lifetime, routerConfig, address.getHostAddress(), listenPort, List.of());
+            System.out.println(Serving.readyLine(
+                    router, URLEncoder.encode(home.role(), UTF_8).replace("+", "%20")));
             lifetime.awaitSignal();
         }
         return ExitCode.OK;

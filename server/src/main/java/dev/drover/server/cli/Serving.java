@@ -37,7 +37,9 @@ final class Serving {
         lifetime.add(JobRunner.start(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major)));
         lifetime.add(HealthProbe.start(config.catalog()));
         return new ShardAddress(
-                host, router.listen(host, port).getPort(), config.catalog().address().database());
+                host,
+                router.listen(host, port).getPort(),
+                config.catalog().address().database());
     }
 
     /** @param login a URL's user, or user:password, already escaped */

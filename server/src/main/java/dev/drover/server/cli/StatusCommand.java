@@ -14,7 +14,9 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import tools.jackson.core.type.TypeReference;
 
-@Command(name = "status", description = "Show the shards and their health, slots, tables, routers and commits in doubt.")
+@Command(
+        name = "status",
+        description = "Show the shards and their health, slots, tables, routers and commits in doubt.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class StatusCommand implements Callable<Integer> {
     /** Longer than a probe takes to give up on a shard. */

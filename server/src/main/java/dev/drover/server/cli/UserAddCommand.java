@@ -11,9 +11,9 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
-import java.util.Objects;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -89,7 +89,13 @@ final class UserAddCommand implements Callable<Integer> {
 
     private static boolean succeeds(String... command) {
         try {
-            return new ProcessBuilder(command).inheritIO().start().onExit().join().exitValue() == 0;
+            return new ProcessBuilder(command)
+                            .inheritIO()
+                            .start()
+                            .onExit()
+                            .join()
+                            .exitValue()
+                    == 0;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -76,7 +76,8 @@ public final class DevCluster implements AutoCloseable {
             shards.put(name, address);
             progress.accept(name + ": " + address);
         }
-        DatabaseUrl home = new DatabaseUrl(Objects.requireNonNull(shards.get(Installer.HOME_NAME)), SUPERUSER, password);
+        DatabaseUrl home =
+                new DatabaseUrl(Objects.requireNonNull(shards.get(Installer.HOME_NAME)), SUPERUSER, password);
         enrol(home, shards);
         return home;
     }

@@ -139,8 +139,8 @@ public final class PostgresServer implements AutoCloseable {
     /** Starts the server, with these settings over those of its files, and returns when it accepts connections. */
     public synchronized void start(int port, Map<String, String> settings) throws IOException {
         account.take(data);
-        List<String> arguments = new ArrayList<>(List.of(
-                "-D", folderAsSeenByAccount() + "/data", "-h", HOST, "-p", Integer.toString(port), "-k", ""));
+        List<String> arguments = new ArrayList<>(
+                List.of("-D", folderAsSeenByAccount() + "/data", "-h", HOST, "-p", Integer.toString(port), "-k", ""));
         settings.forEach((name, value) -> arguments.addAll(List.of("-c", name + "=" + value)));
         Process started = launch("postgres", arguments);
         supervisor = started;
@@ -207,7 +207,8 @@ public final class PostgresServer implements AutoCloseable {
         List<String> lines = lockFile();
         return lines.size() >= 8
                 && lines.get(7).startsWith("ready")
-                && started.children().anyMatch(child -> Long.toString(child.pid()).equals(lines.getFirst()));
+                && started.children()
+                        .anyMatch(child -> Long.toString(child.pid()).equals(lines.getFirst()));
     }
 
     private List<String> lockFile() throws IOException {
