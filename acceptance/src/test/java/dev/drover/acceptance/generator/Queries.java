@@ -24,12 +24,8 @@ final class Queries {
         Relation right = Select.of(left.types(), scope, c.at("right"));
         String operator =
                 c.oneOf("UNION ALL", "UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL");
-        String both = "(" + left.sql() + ") " + operator + " (" + right.sql() + ")";
-        // PostgreSQL describes such a statement without type modifiers, and its portal with those of one side.
-        boolean twoDescriptions = !operator.startsWith("UNION")
-                && scope.depth() == Trial.DEPTH
-                && !Collections.disjoint(left.types(), List.of(Type.NUMERIC, Type.TEXT, Type.PADDED));
-        return left.withSql((twoDescriptions ? "SELECT * FROM (" + both + ") sides" : both)
+        String first = operator.startsWith("UNION") ? left.sql() : withoutTypeModifiers(left);
+        return left.withSql("(" + first + ") " + operator + " (" + right.sql() + ")"
                 + (c.percent(35) ? totalOrder("", left.columns(), c.at("order")) : ""));
     }
 
@@ -63,6 +59,18 @@ final class Queries {
                         " LIMIT " + count + offset,
                         offset,
                         " FETCH FIRST (" + count + ") ROWS WITH TIES");
+    }
+
+    /** The plan of an EXCEPT or INTERSECT lends its result one side's modifiers, which the statement doesn't have. */
+    private static String withoutTypeModifiers(Relation query) {
+        List<Type> modifiable = List.of(Type.NUMERIC, Type.TEXT, Type.PADDED);
+        if (Collections.disjoint(query.types(), modifiable)) {
+            return query.sql();
+        }
+        List<String> columns = query.columns().stream()
+                .map(column -> column.name() + (modifiable.contains(column.type()) ? "::" + column.type().sql : ""))
+                .toList();
+        return "SELECT " + String.join(", ", columns) + " FROM (" + query.sql() + ") side";
     }
 
     private static String direction(Choices c) {

@@ -18,7 +18,7 @@ import java.util.Set;
  * @param mutable the paths of choices that could be simpler
  */
 record Trial(Request request, String begin, String key, Set<String> mutable) {
-    static final int DEPTH = 2;
+    private static final int DEPTH = 2;
     private static final List<String> BEGINS = List.of(
             "BEGIN",
             "BEGIN; SELECT count(*) FROM account",
