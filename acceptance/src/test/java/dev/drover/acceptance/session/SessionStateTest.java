@@ -124,6 +124,16 @@ class SessionStateTest extends OnShop {
         other.query("SELECT ascii('€') FROM customers WHERE customer_id = 2");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"ROLLBACK TO s", "RELEASE s"})
+    void readOnlyEndsWithItsSavepoint(String end) throws IOException {
+        one.query("BEGIN", "SAVEPOINT s", "SET TRANSACTION READ ONLY");
+        checkState(one);
+        one.query(end);
+        checkState(one);
+        one.query("UPDATE customers SET tier = tier WHERE customer_id < 9", "COMMIT");
+    }
+
     @Test
     void aSettingWithAnInvalidNameIsNotKept() throws IOException {
         one.query("SET \"drover.two words\" = 1", "SELECT 1");

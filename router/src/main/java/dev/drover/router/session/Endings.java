@@ -27,6 +27,7 @@ final class Endings {
             Request.of("SELECT pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL");
 
     private final Session session;
+    private CompletableFuture<?> settling = Session.DONE;
 
     Endings(Session session) {
         this.session = session;
@@ -256,6 +257,15 @@ final class Endings {
             steps.add(transaction.schemaChanges.finished(committed || transaction.committing));
             transaction.schemaChanges = null;
         }
-        return steps.isEmpty() ? Session.DONE : Futures.all(steps);
+        if (steps.isEmpty()) {
+            return Session.DONE;
+        }
+        settling = Futures.all(steps);
+        return settling;
+    }
+
+    /** Completes when the last transaction's connections have each been kept or returned. */
+    CompletableFuture<?> settled() {
+        return settling;
     }
 }

@@ -93,6 +93,9 @@ final class Participant implements Reply {
         while (marks.size() < transaction.savepointCount()) {
             send("SAVEPOINT " + nameOnShard(marks.size()), false);
             marks.add(new Mark(settings, constraintModes));
+            if (Boolean.TRUE.equals(transaction.modesUnder(marks.size()).readOnly())) {
+                send("SET TRANSACTION READ ONLY", false);
+            }
         }
         Settings wanted = session.settings().effective();
         if (!settings.equals(wanted)) {

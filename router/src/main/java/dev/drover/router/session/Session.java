@@ -314,6 +314,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
                     List.copyOf(running).forEach(attempt -> attempt.fail(cause));
                     return endings.rollback();
                 })
+                .thenCompose(undone -> endings.settled())
                 .whenComplete((done, failure) -> {
                     names.closePortals();
                     cursors.closeAll();

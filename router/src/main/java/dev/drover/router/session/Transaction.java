@@ -221,7 +221,13 @@ final class Transaction {
     }
 
     String beginSql() {
-        return modes.equals(NO_MODES) ? "BEGIN" : "BEGIN" + sql(modes);
+        Modes outermost = modesUnder(0);
+        return outermost.equals(NO_MODES) ? "BEGIN" : "BEGIN" + sql(outermost);
+    }
+
+    /** The modes inside so many savepoints. READ ONLY ends with the savepoint in which it was set. */
+    Modes modesUnder(int depth) {
+        return depth < savepoints.size() ? savepoints.get(depth).modes : modes;
     }
 
     static String sql(Modes modes) {
@@ -262,6 +268,7 @@ final class Transaction {
 
     CompletableFuture<?> releaseSavepoint(String name) {
         int depth = depthOf(name);
+        modes = modesUnder(depth);
         savepoints.subList(depth, savepoints.size()).clear();
         session.cursors().released(depth);
         return Futures.all(participants.stream()
