@@ -2,6 +2,8 @@ package dev.drover.acceptance.routing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.sql.Types;
+import java.sql.CallableStatement;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.router.resource.SqlFile;
@@ -166,5 +168,51 @@ class RoutingTest {
         rows.sort(null);
         rows.add("rows " + rows.size());
         return rows;
+    }
+
+    @Test
+    void aCallableStatementsResultIsNoArgument() throws SQLException {
+        Sql.execute(
+                drover,
+                "CREATE TABLE called (k int)",
+                "SELECT create_distributed_table('called', 'k')",
+                "INSERT INTO called VALUES (1), (2), (42)",
+                "CREATE FUNCTION times(factor int, wanted int) RETURNS int LANGUAGE plpgsql"
+                        + " AS 'BEGIN RETURN (SELECT k * factor FROM called WHERE k = wanted); END'");
+        try (Connection connection = cluster.router().connect();
+                CallableStatement call = connection.prepareCall("{? = call times(?, ?)}")) {
+            call.registerOutParameter(1, Types.INTEGER);
+            call.setInt(2, 2);
+            for (int key : List.of(1, 2, 42)) {
+                call.setInt(3, key);
+                call.execute();
+                assertThat(call.getInt(1)).isEqualTo(2 * key);
+            }
+        }
+    }
+
+    @Test
+    void aParametersDefaultIsPartOfTheCall() throws SQLException {
+        Sql.execute(
+                drover,
+                "CREATE TABLE tallied (k int)",
+                "SELECT create_distributed_table('tallied', 'k')",
+                "INSERT INTO tallied VALUES (1), (2), (42)",
+                "CREATE FUNCTION how_many() RETURNS bigint LANGUAGE sql RETURN (SELECT count(*) FROM tallied)",
+                "CREATE FUNCTION given(n bigint DEFAULT how_many()) RETURNS bigint LANGUAGE sql RETURN n");
+        assertThat(answer(drover, "SELECT given()")).containsExactly(REFUSED);
+    }
+
+    @Test
+    void noRowIsStrandedWhileTheGuardIsOff() throws SQLException {
+        Sql.execute(
+                drover,
+                "CREATE TABLE unguarded (k int)",
+                "SELECT create_distributed_table('unguarded', 'k')",
+                "INSERT INTO unguarded VALUES (2)",
+                "CREATE TRIGGER t BEFORE UPDATE ON unguarded"
+                        + " FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()",
+                "SET session_replication_role = replica");
+        assertThat(answer(drover, "UPDATE unguarded SET k = 1")).containsExactly(REFUSED);
     }
 }

@@ -20,6 +20,7 @@ public final class Oids {
     public static final int INT8_ARRAY = 1016;
     public static final int VARCHAR = 1043;
     public static final int NUMERIC = 1700;
+    public static final int VOID = 2278;
     public static final int UUID = 2950;
     public static final int UUID_ARRAY = 2951;
 

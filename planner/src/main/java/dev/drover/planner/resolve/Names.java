@@ -76,11 +76,16 @@ public final class Names {
 
     /** Every overload that the call could mean. Choosing among them takes types, which the planner doesn't know. */
     public List<Routine> routines(Expr.Call call) {
+        return routines(call, call.args().size());
+    }
+
+    /** The same, if only so many of its arguments count. */
+    public List<Routine> routines(Expr.Call call, int arguments) {
         List<Routine> named = call.syntax() == Expr.Call.Syntax.PLAIN
                 ? routines(call.name())
                 : schema.routines(
                         new QualifiedName(Schema.PG_CATALOG, call.name().name()));
-        int count = call.args().size() + (call.withinGroup() ? call.orderBy().size() : 0);
+        int count = arguments + (call.withinGroup() ? call.orderBy().size() : 0);
         List<Routine> fitting = named.stream().filter(r -> r.accepts(count)).toList();
         return fitting.isEmpty() ? named : fitting;
     }

@@ -90,7 +90,8 @@ final class CallSurvey {
 
     private void call(Expr.Call call, Inputs inputs, boolean movable) {
         String name = call.name().name();
-        List<Routine> routines = inputs.resolution().names().routines(call);
+        List<Expr> args = inputs.arguments(call);
+        List<Routine> routines = inputs.resolution().names().routines(call, args.size());
         routines.forEach(this::volatility);
         if (BuiltIns.CATALOG_CALLS.contains(name) || routines.stream().anyMatch(CallSurvey::isDrovers)) {
             catalogCall(call, routines);
@@ -110,7 +111,7 @@ final class CallSurvey {
         }
         for (Routine routine : routines) {
             Conduct body = code.routine(routine, survey.callerNames(), null);
-            Footprint footprint = body.footprint().replace(leaf -> argument(call, routine, leaf));
+            Footprint footprint = body.footprint().replace(leaf -> argument(call, args, routine, leaf));
             boolean reads = !body.has(Conduct.Trait.WRITES) && !body.has(Conduct.Trait.UNREADABLE);
             boolean inlinable =
                     routine.code() != null && routine.code().language().equals("sql");
@@ -154,20 +155,20 @@ final class CallSurvey {
     }
 
     /** A leaf of a routine's footprint in the caller's terms. */
-    private KeyFilter argument(Expr.Call call, Routine routine, KeyFilter leaf) {
+    private KeyFilter argument(Expr.Call call, List<Expr> args, Routine routine, KeyFilter leaf) {
         if (!(leaf instanceof KeyFilter.Symbol symbol)) {
             return leaf;
         }
         int index = Integer.parseInt(symbol.name().substring(1)) - 1;
         // The OUT parameters of a procedure have arguments too, which may come first.
         boolean shifted = routine.kind() == Routine.Kind.PROCEDURE
-                && call.args().size() > routine.parameters().size();
+                && args.size() > routine.parameters().size();
         Expr argument = null;
-        for (int i = 0; i < call.args().size(); i++) {
-            if (call.args().get(i) instanceof Expr.NamedArg named) {
+        for (int i = 0; i < args.size(); i++) {
+            if (args.get(i) instanceof Expr.NamedArg named) {
                 argument = named.name().equals(routine.parameters().get(index).name()) ? named.value() : argument;
             } else if (i == index && (!shifted || isAfterInputs(call, routine))) {
-                argument = call.args().get(i);
+                argument = args.get(i);
             }
         }
         return argument == null ? KeyFilter.ALL : pruning.argumentKeys(call, argument, symbol.type());

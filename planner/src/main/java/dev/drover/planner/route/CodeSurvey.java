@@ -129,6 +129,10 @@ final class CodeSurvey {
                 conduct.needs(inner.footprint().replace(leaf -> KeyFilter.ALL), inner.reason());
             }
         }
+        if (code.parameterDefaults() != null) {
+            Survey.Place atCall = new Survey.Place(false, caller, Set.of());
+            body("sql", "SELECT " + code.parameterDefaults(), Names.qualified(schema), atCall, conduct, (b, expr) -> null);
+        }
         if (NATIVE_LANGUAGES.contains(code.language())) {
             return;
         }

@@ -1,5 +1,6 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.sql.Utility;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Oids;
@@ -55,6 +56,17 @@ final class Inputs {
 
     Resolution resolution() {
         return resolution;
+    }
+
+    /** PostgreSQL drops a function's arguments that are parameters of type void: JDBC's stand-ins for results. */
+    List<Expr> arguments(Expr.Call call) {
+        PlanContext context = client;
+        if (context == null || resolution.statement() instanceof Utility.Call) {
+            return call.args();
+        }
+        return call.args().stream()
+                .filter(arg -> !(arg instanceof Expr.Param param && context.parameterType(param.number()) == Oids.VOID))
+                .toList();
     }
 
     Operand operand(Expr expr) {

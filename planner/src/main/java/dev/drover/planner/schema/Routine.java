@@ -59,6 +59,7 @@ public record Routine(
      * @param settings its SET clauses, as in proconfig
      * @param extension the extension that it belongs to
      * @param supportFunctions an aggregate's transition and final functions
+     * @param parameterDefaults the expressions, with commas between them
      */
     public record Code(
             String language,
@@ -68,7 +69,8 @@ public record Routine(
             boolean securityDefiner,
             boolean strict,
             @Nullable String extension,
-            List<QualifiedName> supportFunctions) {}
+            List<QualifiedName> supportFunctions,
+            @Nullable String parameterDefaults) {}
 
     /**
      * Its owner's word that it touches only reference tables and one key's rows.

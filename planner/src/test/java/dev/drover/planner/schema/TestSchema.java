@@ -164,7 +164,7 @@ public final class TestSchema {
                         .map(c -> new Routine.Parameter(c.name(), c.typeOid(), c.typeSql(), false, false))
                         .toList(),
                 new Routine.Result(Oids.INT8, "bigint", false, List.of()),
-                new Routine.Code(language, body, false, Map.of(), false, false, null, List.of()),
+                new Routine.Code(language, body, false, Map.of(), false, false, null, List.of(), null),
                 declared));
     }
 

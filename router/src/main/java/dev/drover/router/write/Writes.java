@@ -60,6 +60,12 @@ public final class Writes {
     }
 
     private CompletableFuture<RowSource> scatter(WritePlan.Scatter plan) {
+        if (plan.mayMoveRows() && "replica".equalsIgnoreCase(execution.setting("session_replication_role"))) {
+            throw SqlError.refusal(
+                    "run this statement while session_replication_role is replica",
+                    "It may change a row's key, and that setting turns off the guard that keeps rows on their shards.",
+                    "Reset session_replication_role first.");
+        }
         WriteResult result = new WriteResult(execution, plan.reply(), false);
         return Failures.reworded(
                         result.runInTurn(statements(plan, execution.resultFormats())), error -> explain(plan, error))

@@ -204,6 +204,7 @@ BEGIN
                 'extension', (
                     SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
                     WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e'),
+                'parameterDefaults', CASE WHEN with_sql THEN pg_get_expr(proargdefaults, 0) END,
                 'supportFunctions', ARRAY(
                     SELECT drover.routine_name(support)
                     FROM pg_aggregate,
