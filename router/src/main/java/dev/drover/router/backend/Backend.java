@@ -25,7 +25,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -38,9 +37,6 @@ import org.slf4j.LoggerFactory;
 public final class Backend extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(Backend.class);
     private static final int MAX_FRAME_BYTES = 1 << 30;
-    private static final int CANCEL_FIRST_MILLIS = 10;
-    private static final int CANCEL_AGAIN_MILLIS = 100;
-    private static final int MAX_CANCELS = 100;
 
     /** Hears what a connection says unasked, for as long as it is lent out. */
     public interface Listener {
@@ -52,7 +48,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private final Shard shard;
     private final Channel channel;
     private final int pid;
-    private final Supplier<CompletableFuture<?>> sendCancel;
+    private final Cancels cancels;
     private final Outbox out;
     private final FrameReader in = new FrameReader(MAX_FRAME_BYTES);
     private final ReplyQueue replies = new ReplyQueue();
@@ -67,10 +63,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private boolean unsynced;
     private boolean paused;
     private boolean reading;
-    private boolean discarding;
     private long portalsMade;
-    private long abandonments;
-    private int cancelsUnderWay;
     private @Nullable SqlError lostWith;
     private @Nullable Listener listener;
     private @Nullable Runnable preface;
@@ -85,7 +78,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         this.channel = channel;
         this.pid = pid;
         this.reported = Map.copyOf(reported);
-        this.sendCancel = sendCancel;
+        this.cancels = new Cancels(this, sendCancel);
         this.out = new Outbox(channel, this::syncIfNeeded);
     }
 
@@ -120,7 +113,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
 
     /** Whether every message has been answered and no cancel can still strike. */
     public boolean isQuiet() {
-        return replies.isEmpty() && !unsynced && cancelsUnderWay == 0;
+        return replies.isEmpty() && !unsynced && !cancels.areUnderWay();
     }
 
     public void listen(@Nullable Listener next) {
@@ -208,30 +201,12 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     }
 
     public void parse(String name, String sql, int[] types, Reply reply) {
-        ByteBuf buffer = nextMessage();
-        int mark = Frames.begin(buffer, FromClient.PARSE);
-        Frames.writeString(buffer, name, charset);
-        Frames.writeString(buffer, sql, charset);
-        buffer.writeShort(types.length);
-        for (int type : types) {
-            buffer.writeInt(type);
-        }
-        Frames.end(buffer, mark);
+        FromClient.writeParse(nextMessage(), name, sql, types, charset);
         expect(Kind.EXTENDED, reply);
     }
 
     public void bind(String portal, String statement, Parameters parameters, Formats resultFormats, Reply reply) {
-        ByteBuf buffer = nextMessage();
-        int mark = Frames.begin(buffer, FromClient.BIND);
-        Frames.writeString(buffer, portal, charset);
-        Frames.writeString(buffer, statement, charset);
-        parameters.formats().write(buffer);
-        buffer.writeShort(parameters.count());
-        for (byte[] value : parameters.values()) {
-            Frames.writeValue(buffer, value);
-        }
-        resultFormats.write(buffer);
-        Frames.end(buffer, mark);
+        FromClient.writeBind(nextMessage(), portal, statement, parameters, resultFormats);
         expect(Kind.EXTENDED, reply);
     }
 
@@ -248,20 +223,12 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     }
 
     private void target(byte type, byte target, String name, Reply reply) {
-        ByteBuf buffer = nextMessage();
-        int mark = Frames.begin(buffer, type);
-        buffer.writeByte(target);
-        Frames.writeString(buffer, name, charset);
-        Frames.end(buffer, mark);
+        FromClient.writeAbout(nextMessage(), type, target, name, charset);
         expect(Kind.EXTENDED, reply);
     }
 
     public void execute(String portal, int maxRows, Reply reply) {
-        ByteBuf buffer = nextMessage();
-        int mark = Frames.begin(buffer, FromClient.EXECUTE);
-        Frames.writeString(buffer, portal, charset);
-        buffer.writeInt(maxRows);
-        Frames.end(buffer, mark);
+        FromClient.writeExecute(nextMessage(), portal, maxRows);
         expect(Kind.EXTENDED, reply);
     }
 
@@ -272,10 +239,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
 
     /** Sends the readable bytes as one CopyData, and leaves their indexes alone. */
     public void copyData(ByteBuf data) {
-        ByteBuf buffer = out.buffer();
-        int mark = Frames.begin(buffer, FromClient.COPY_DATA);
-        Frames.copy(buffer, data);
-        Frames.end(buffer, mark);
+        FromClient.writeCopyData(out.buffer(), data);
     }
 
     public void copyDone() {
@@ -354,42 +318,17 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         if (!isOpen() || replies.isEmpty()) {
             return CompletableFuture.completedFuture(this);
         }
-        cancelsUnderWay++;
-        return sendCancel.get().whenCompleteAsync((done, failure) -> cancelEnded(failure), loop());
-    }
-
-    private void cancelEnded(@Nullable Throwable failure) {
-        cancelsUnderWay--;
-        if (failure != null) {
-            // It may yet arrive, and strike some other client's statement.
-            close();
-        }
-        runQuietActions();
+        return cancels.sendOne();
     }
 
     /** Stops whatever is under way and drops its rows. A shard that won't stop within ten seconds is disconnected. */
     public void abandonWork() {
-        if (discarding || !isOpen() || replies.isEmpty()) {
+        if (cancels.areInsistent() || !isOpen() || replies.isEmpty()) {
             return;
         }
-        discarding = true;
+        cancels.insist();
         copyFail("the statement was abandoned");
         loop().execute(this::resume);
-        // Short work ends by itself sooner than a cancel, which takes a connection of its own, could end it.
-        long round = ++abandonments;
-        loop().schedule(() -> cancelUntilQuiet(round, MAX_CANCELS), CANCEL_FIRST_MILLIS, TimeUnit.MILLISECONDS);
-    }
-
-    private void cancelUntilQuiet(long round, int attemptsLeft) {
-        if (!discarding || round != abandonments || !isOpen()) {
-            return;
-        }
-        if (attemptsLeft == 0) {
-            close();
-            return;
-        }
-        cancel();
-        loop().schedule(() -> cancelUntilQuiet(round, attemptsLeft - 1), CANCEL_AGAIN_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     public void close() {
@@ -431,7 +370,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private void dispatch(byte type, ByteBuf frame) {
         switch (type) {
             case FromServer.DATA_ROW, FromServer.COPY_DATA -> {
-                if (!discarding) {
+                if (!cancels.areInsistent()) {
                     replies.accept(type, frame);
                 }
             }
@@ -484,9 +423,9 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private void runQuietActions() {
-        if (discarding && replies.isEmpty()) {
-            discarding = false;
+    void runQuietActions() {
+        if (replies.isEmpty()) {
+            cancels.desist();
         }
         while (!whenQuiet.isEmpty() && (isQuiet() || !isOpen())) {
             whenQuiet.removeFirst().run();

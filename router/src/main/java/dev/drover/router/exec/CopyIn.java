@@ -1,5 +1,6 @@
 package dev.drover.router.exec;
 
+import dev.drover.router.wire.Frames;
 import dev.drover.router.backend.Backend;
 import io.netty.buffer.ByteBuf;
 import java.util.concurrent.CompletableFuture;
@@ -10,9 +11,11 @@ public final class CopyIn implements RowSink {
     private final CopyFormat format;
     private final CompletableFuture<Outcome> outcome;
 
-    CopyIn(Backend backend, CopyFormat format, CompletableFuture<Outcome> outcome) {
+    /** {@code response} is the shard's CopyInResponse, and {@code outcome} completes with its answer to the COPY. */
+    public CopyIn(Backend backend, ByteBuf response, CompletableFuture<Outcome> outcome) {
         this.backend = backend;
-        this.format = format;
+        ByteBuf body = Frames.body(response);
+        this.format = new CopyFormat(body.readBoolean(), body.readUnsignedShort());
         this.outcome = outcome;
     }
 

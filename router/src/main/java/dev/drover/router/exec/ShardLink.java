@@ -1,5 +1,6 @@
 package dev.drover.router.exec;
 
+import java.util.Arrays;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -133,9 +134,7 @@ public final class ShardLink {
             @Override
             public void accept(byte type, ByteBuf frame) {
                 if (type == FromServer.COPY_IN_RESPONSE) {
-                    ByteBuf body = Frames.body(frame);
-                    CopyFormat format = new CopyFormat(body.readBoolean(), body.readUnsignedShort());
-                    started.complete(new CopyIn(backend, format, outcome));
+                    started.complete(new CopyIn(backend, frame, outcome));
                 } else {
                     super.accept(type, frame);
                 }
@@ -256,11 +255,7 @@ public final class ShardLink {
         @Override
         public void accept(byte type, ByteBuf frame) {
             if (type == FromServer.PARAMETER_DESCRIPTION) {
-                ByteBuf body = Frames.body(frame);
-                parameterTypes = new int[body.readUnsignedShort()];
-                for (int i = 0; i < parameterTypes.length; i++) {
-                    parameterTypes[i] = oids.toHome(body.readInt());
-                }
+                parameterTypes = Arrays.stream(Frames.readTypes(Frames.body(frame))).map(oids::toHome).toArray();
             } else if (type == FromServer.ROW_DESCRIPTION) {
                 oids.descriptionToHome(frame);
                 description.complete(new Description(parameterTypes, Column.readAll(frame, backend.charset())));

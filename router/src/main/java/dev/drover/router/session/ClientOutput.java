@@ -101,10 +101,7 @@ final class ClientOutput implements RowSink {
     void parameterTypes(int[] types) {
         ByteBuf buffer = out.buffer();
         int mark = Frames.begin(buffer, FromServer.PARAMETER_DESCRIPTION);
-        buffer.writeShort(types.length);
-        for (int type : types) {
-            buffer.writeInt(type);
-        }
+        Frames.writeTypes(buffer, types);
         Frames.end(buffer, mark);
     }
 

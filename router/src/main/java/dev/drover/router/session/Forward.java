@@ -1,12 +1,12 @@
 package dev.drover.router.session;
 
+import dev.drover.router.exec.CopyIn;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Reply;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
-import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.ShardOids;
 import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.FromServer;
@@ -106,7 +106,7 @@ final class Forward implements Reply {
             case FromServer.READY_FOR_QUERY -> outcome.complete(result);
             case FromServer.COPY_IN_RESPONSE -> {
                 output.accept(frame);
-                relayCopy();
+                relayCopy(new CopyIn(backend, frame, outcome));
             }
             default -> output.accept(frame);
         }
@@ -127,26 +127,10 @@ final class Forward implements Reply {
         }
     }
 
-    private void relayCopy() {
-        RowSink toShard = new RowSink() {
-            @Override
-            public void accept(ByteBuf data) {
-                backend.copyData(data);
-            }
-
-            @Override
-            public boolean isFull() {
-                return backend.isFull();
-            }
-
-            @Override
-            public void whenDrained(Runnable action) {
-                backend.whenDrained(action);
-            }
-        };
+    private void relayCopy(CopyIn toShard) {
         run.session.conversation().startCopy(toShard).whenComplete((done, failure) -> {
             if (failure == null) {
-                backend.copyDone();
+                toShard.finish();
             } else {
                 outcome.completeExceptionally(Futures.cause(failure));
             }

@@ -65,9 +65,9 @@ public sealed interface ClientMessage {
     private static ClientMessage readBody(byte type, ByteBuf in) {
         return switch (type) {
             case FromClient.QUERY -> new Query(readBytes(in));
-            case FromClient.PARSE -> new Parse(readName(in), readBytes(in), readTypes(in));
+            case FromClient.PARSE -> new Parse(readName(in), readBytes(in), Frames.readTypes(in));
             case FromClient.BIND ->
-                new Bind(readName(in), readName(in), Formats.read(in), readValues(in), Formats.read(in));
+                new Bind(readName(in), readName(in), Formats.read(in), Frames.readValues(in), Formats.read(in));
             case FromClient.DESCRIBE -> new Describe(readIsPortal(in), readName(in));
             case FromClient.EXECUTE -> new Execute(readName(in), Math.max(0, in.readInt()));
             case FromClient.CLOSE -> new Close(readIsPortal(in), readName(in));
@@ -103,21 +103,5 @@ public sealed interface ClientMessage {
             throw SqlError.of(SqlState.PROTOCOL_VIOLATION, "invalid message subtype " + target);
         }
         return target == FromClient.PORTAL;
-    }
-
-    private static int[] readTypes(ByteBuf in) {
-        int[] types = new int[in.readUnsignedShort()];
-        for (int i = 0; i < types.length; i++) {
-            types[i] = in.readInt();
-        }
-        return types;
-    }
-
-    private static byte[] @Nullable [] readValues(ByteBuf in) {
-        byte[] @Nullable [] values = new byte[in.readUnsignedShort()][];
-        for (int i = 0; i < values.length; i++) {
-            values[i] = Frames.readValue(in);
-        }
-        return values;
     }
 }

@@ -82,6 +82,37 @@ public final class Frames {
         }
     }
 
+    static void writeValues(ByteBuf out, byte[] @Nullable [] values) {
+        out.writeShort(values.length);
+        for (byte[] value : values) {
+            writeValue(out, value);
+        }
+    }
+
+    static byte[] @Nullable [] readValues(ByteBuf in) {
+        byte[] @Nullable [] values = new byte[in.readUnsignedShort()][];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = readValue(in);
+        }
+        return values;
+    }
+
+    /** Writes a list of type OIDs, as Parse and ParameterDescription hold it. */
+    public static void writeTypes(ByteBuf out, int[] types) {
+        out.writeShort(types.length);
+        for (int type : types) {
+            out.writeInt(type);
+        }
+    }
+
+    public static int[] readTypes(ByteBuf in) {
+        int[] types = new int[in.readUnsignedShort()];
+        for (int i = 0; i < types.length; i++) {
+            types[i] = in.readInt();
+        }
+        return types;
+    }
+
     public static byte @Nullable [] readValue(ByteBuf in) {
         int length = in.readInt();
         if (length == -1) {

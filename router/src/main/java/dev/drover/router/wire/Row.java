@@ -8,12 +8,7 @@ import org.jspecify.annotations.Nullable;
 public record Row(byte[] @Nullable [] values, Charset charset) {
 
     public static Row read(ByteBuf frame, Charset charset) {
-        ByteBuf in = Frames.body(frame);
-        byte[] @Nullable [] values = new byte[in.readUnsignedShort()][];
-        for (int i = 0; i < values.length; i++) {
-            values[i] = Frames.readValue(in);
-        }
-        return new Row(values, charset);
+        return new Row(Frames.readValues(Frames.body(frame)), charset);
     }
 
     public static Row ofText(Charset charset, @Nullable String... texts) {
@@ -27,10 +22,7 @@ public record Row(byte[] @Nullable [] values, Charset charset) {
 
     public void write(ByteBuf out) {
         int mark = Frames.begin(out, FromServer.DATA_ROW);
-        out.writeShort(values.length);
-        for (byte[] value : values) {
-            Frames.writeValue(out, value);
-        }
+        Frames.writeValues(out, values);
         Frames.end(out, mark);
     }
 
