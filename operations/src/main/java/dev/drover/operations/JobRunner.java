@@ -29,7 +29,11 @@ public final class JobRunner {
         this.dumpPrograms = dumpPrograms;
     }
 
-    /** @param dumpPrograms finds the folder of a pg_dump and a pg_restore that can read a server of the given version */
+    /**
+     * Runs jobs until the result is closed.
+     *
+     * @param dumpPrograms finds the folder of a pg_dump and a pg_restore that can read a server of the given version
+     */
     public static Routine start(DatabaseUrl catalog, IntFunction<Optional<Path>> dumpPrograms) {
         return Routine.start(catalog, "drover_job", PERIOD, new JobRunner(catalog, dumpPrograms)::runNext);
     }

@@ -60,7 +60,7 @@ final class DevCommand implements Callable<Integer> {
         }
         try (Lifetime lifetime = new Lifetime()) {
             DevCluster cluster = lifetime.add(new DevCluster(dir, System.err::println));
-            Serving.requireFree(InetAddress.getByName(PostgresServer.HOST), port);
+            Serving.requireFree(InetAddress.getLoopbackAddress(), port);
             PostgresBinaries postgres = cluster.findPostgres(pgBin);
             DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards));
             ShardAddress router = Serving.start(

@@ -42,7 +42,7 @@ final class Serving {
                 config.catalog().address().database());
     }
 
-    /** @param login a URL's user, or user:password, already escaped */
+    /** The login is what a URL holds before its @, already escaped. */
     static String readyLine(ShardAddress address, String login) {
         return "ready: " + address.toString().replace("://", "://" + login + "@");
     }
