@@ -9,6 +9,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.drover.router.wire.Row;
+import dev.drover.router.exec.Request;
+import dev.drover.router.backend.Backend;
 import dev.drover.acceptance.commit.Tripwire.Pause;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.planner.SqlError;
@@ -354,5 +357,23 @@ class CommitTest {
                 Map.of(HOME, links.get(0).pid(), SECOND, links.get(1).pid());
         owner.waiters.add(new Deadlocks.Waiter(1, startedMillis, pids, aborted::complete));
         return aborted;
+    }
+
+    @Test
+    void anAbandonedReadFailsRatherThanLackRowsAndTheNextIsWhole() {
+        Request read = Request.of("SELECT 1");
+        Backend backend = router.onLoop(() -> router.connect(HOME, Ledger.CLERK)).join();
+        ShardLink link = ShardLink.standalone(backend);
+        assertThatThrownBy(() -> router.onLoop(() -> {
+                            CompletableFuture<List<Row>> rows = link.rows(read);
+                            backend.abandonWork();
+                            return rows;
+                        })
+                        .join())
+                .hasCauseInstanceOf(SqlError.class);
+        CompletableFuture<Backend> quiet = new CompletableFuture<>();
+        backend.loop().execute(() -> backend.whenQuiet(() -> quiet.complete(backend)));
+        quiet.join();
+        assertThat(router.onLoop(() -> link.rows(read).whenComplete((rows, failure) -> link.release())).join()).hasSize(1);
     }
 }

@@ -85,7 +85,7 @@ final class Committer implements AutoCloseable, Pools.Registry {
                 .whenComplete((warning, failure) -> links.forEach(ShardLink::release)));
     }
 
-    private CompletableFuture<Backend> connect(Shard shard, String role) {
+    CompletableFuture<Backend> connect(Shard shard, String role) {
         return pools.connect(shard, role, new ShardSecret.Password(TestServer.PASSWORD), Map.of());
     }
 

@@ -37,6 +37,7 @@ import org.slf4j.LoggerFactory;
 public final class Backend extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(Backend.class);
     private static final int MAX_FRAME_BYTES = 1 << 30;
+    private static final SqlError ABANDONED = SqlError.of(SqlState.QUERY_CANCELED, "the statement was abandoned");
 
     /** Hears what a connection says unasked, for as long as it is lent out. */
     public interface Listener {
@@ -260,6 +261,10 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private void expect(Kind kind, Reply reply) {
         // A Query ends a batch as Sync does, and a Sync behind it would be lost if it started a COPY.
         unsynced = kind == Kind.EXTENDED;
+        if (replies.isEmpty()) {
+            // The last abandoned reply's own callback may be what starts new work.
+            cancels.desist();
+        }
         replies.expect(kind, reply);
         SqlError cause = lostWith;
         if (cause != null) {
@@ -327,7 +332,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             return;
         }
         cancels.insist();
-        copyFail("the statement was abandoned");
+        copyFail(ABANDONED.getMessage());
         loop().execute(this::resume);
     }
 
@@ -370,7 +375,9 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private void dispatch(byte type, ByteBuf frame) {
         switch (type) {
             case FromServer.DATA_ROW, FromServer.COPY_DATA -> {
-                if (!cancels.areInsistent()) {
+                if (cancels.areInsistent()) {
+                    replies.spoil(ABANDONED);
+                } else {
                     replies.accept(type, frame);
                 }
             }

@@ -55,6 +55,11 @@ final class ReplyQueue {
         }
     }
 
+    /** Fails the reply under way, which has lost a row and so must not pass for a whole answer. */
+    void spoil(SqlError reason) {
+        replies.element().fail(reason);
+    }
+
     private static boolean ends(byte type) {
         return switch (type) {
             case FromServer.PARSE_COMPLETE,
