@@ -229,8 +229,12 @@ class DdlTest extends OnThreeShards {
     void pgDumpReadsEveryShardsRows() throws Exception {
         distributed("dumped", "k int", "k");
         router.execute("INSERT INTO dumped VALUES (1), (2), (42)");
-        String dump = router.client("pg_dump").with("--data-only").run().orFail().out();
-        assertThat(dump.lines().dropWhile(line -> !line.startsWith("COPY public.dumped")).skip(1).limit(4))
+        String dump =
+                router.client("pg_dump").with("--data-only").run().orFail().out();
+        assertThat(dump.lines()
+                        .dropWhile(line -> !line.startsWith("COPY public.dumped"))
+                        .skip(1)
+                        .limit(4))
                 .containsExactlyInAnyOrder("1", "2", "42", "\\.");
     }
 }

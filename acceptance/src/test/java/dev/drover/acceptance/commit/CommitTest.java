@@ -9,15 +9,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import dev.drover.router.wire.Row;
-import dev.drover.router.exec.Request;
-import dev.drover.router.backend.Backend;
 import dev.drover.acceptance.commit.Tripwire.Pause;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
+import dev.drover.router.backend.Backend;
 import dev.drover.router.commit.Deadlocks;
+import dev.drover.router.exec.Request;
 import dev.drover.router.exec.ShardLink;
+import dev.drover.router.wire.Row;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -362,7 +362,8 @@ class CommitTest {
     @Test
     void anAbandonedReadFailsRatherThanLackRowsAndTheNextIsWhole() {
         Request read = Request.of("SELECT 1");
-        Backend backend = router.onLoop(() -> router.connect(HOME, Ledger.CLERK)).join();
+        Backend backend =
+                router.onLoop(() -> router.connect(HOME, Ledger.CLERK)).join();
         ShardLink link = ShardLink.standalone(backend);
         assertThatThrownBy(() -> router.onLoop(() -> {
                             CompletableFuture<List<Row>> rows = link.rows(read);
@@ -374,6 +375,8 @@ class CommitTest {
         CompletableFuture<Backend> quiet = new CompletableFuture<>();
         backend.loop().execute(() -> backend.whenQuiet(() -> quiet.complete(backend)));
         quiet.join();
-        assertThat(router.onLoop(() -> link.rows(read).whenComplete((rows, failure) -> link.release())).join()).hasSize(1);
+        assertThat(router.onLoop(() -> link.rows(read).whenComplete((rows, failure) -> link.release()))
+                        .join())
+                .hasSize(1);
     }
 }

@@ -2,16 +2,16 @@ package dev.drover.acceptance.routing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.sql.Types;
-import java.sql.CallableStatement;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.router.resource.SqlFile;
 import java.io.IOException;
+import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -171,7 +171,8 @@ class LimitsTest extends OnShop {
     void noticesWaitOnTheShardForAClientThatStopsReading() throws Exception {
         String loop = "FOR i IN 1..20000 LOOP RAISE NOTICE '%', repeat('x', 10000); END LOOP";
         try (WireClient deaf = WireClient.connect(cluster.router())) {
-            deaf.query("DO $$ BEGIN " + loop + "; PERFORM pg_sleep(600); END $$").send();
+            deaf.query("DO $$ BEGIN " + loop + "; PERFORM pg_sleep(600); END $$")
+                    .send();
             awaitBackends(0, "wait_event = 'ClientWrite' AND query_start < now() - interval '3 s'", 1);
         }
     }

@@ -108,7 +108,9 @@ final class CodeSurvey {
                     "$" + (declared.parameter() + 1), declared.keyspace().keyType());
             footprint = footprint.union(Footprint.of(declared.keyspace(), key));
         }
-        String reason = notifies ? "notifies listeners, who are on the home shard" : "works on the rows of the key that it is given";
+        String reason = notifies
+                ? "notifies listeners, who are on the home shard"
+                : "works on the rows of the key that it is given";
         Conduct conduct = read.needingOnly(footprint, writesReference ? "writes a reference table" : reason);
         conduct.traits.remove(Conduct.Trait.UNREADABLE);
         if (!writesReference) {
@@ -131,7 +133,13 @@ final class CodeSurvey {
         }
         if (code.parameterDefaults() != null) {
             Survey.Place atCall = new Survey.Place(false, caller, Set.of());
-            body("sql", "SELECT " + code.parameterDefaults(), Names.qualified(schema), atCall, conduct, (b, expr) -> null);
+            body(
+                    "sql",
+                    "SELECT " + code.parameterDefaults(),
+                    Names.qualified(schema),
+                    atCall,
+                    conduct,
+                    (b, expr) -> null);
         }
         if (NATIVE_LANGUAGES.contains(code.language())) {
             return;

@@ -1,6 +1,5 @@
 package dev.drover.planner.route;
 
-import dev.drover.planner.sql.Utility;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Oids;
@@ -9,6 +8,7 @@ import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.LiteralKind;
 import dev.drover.planner.sql.TypeName;
+import dev.drover.planner.sql.Utility;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;

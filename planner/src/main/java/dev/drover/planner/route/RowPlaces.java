@@ -58,8 +58,9 @@ final class RowPlaces {
         return switch (resolution.statement()) {
             case Dml dml -> dml.returning().targets().items();
             case Query query
-            when query.body() instanceof Query.Select select && !select.distinct().isPresent() && !select.groupBy().isPresent() ->
-                select.targets().items();
+            when query.body() instanceof Query.Select select
+                    && !select.distinct().isPresent()
+                    && !select.groupBy().isPresent() -> select.targets().items();
             default -> List.of();
         };
     }

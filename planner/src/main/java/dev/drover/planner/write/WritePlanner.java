@@ -54,7 +54,12 @@ public final class WritePlanner {
             case Utility.Truncate truncate ->
                 broadcast(resolution, truncate.tables(), "TRUNCATE", table -> !table.isReference());
             // Most of the catalog is on the home shard alone.
-            case Utility.Lock lock -> broadcast(resolution, lock.tables(), "LOCK", table -> !table.name().schema().equals("drover"));
+            case Utility.Lock lock ->
+                broadcast(
+                        resolution,
+                        lock.tables(),
+                        "LOCK",
+                        table -> !table.name().schema().equals("drover"));
             case Utility.Refresh refresh -> RefreshPlanner.plan(refresh, context);
             default ->
                 throw new IllegalArgumentException(

@@ -1,12 +1,12 @@
 package dev.drover.router.ddl;
 
-import dev.drover.planner.sql.Dml;
-import dev.drover.planner.sql.Parser;
-import dev.drover.planner.sql.Part;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Name;
+import dev.drover.planner.sql.Parser;
+import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
@@ -108,9 +108,12 @@ record NewTable(Name name, String head, String query, String closing, Kind kind,
     private String insertInto(String target, Source original) {
         Source source = Lexer.split(query, original.standardConformingStrings()).getFirst();
         Part.With with = ((Query) Parser.parse(source)).with();
-        boolean writes = with != null && with.span().start() == source.body().start() && !with.findAll(Dml.class).isEmpty();
+        boolean writes = with != null
+                && with.span().start() == source.body().start()
+                && !with.findAll(Dml.class).isEmpty();
         int cut = with != null && writes ? with.span().end() : 0;
-        return source.text().substring(0, cut) + " INSERT INTO " + target + " " + source.text().substring(cut);
+        return source.text().substring(0, cut) + " INSERT INTO " + target + " "
+                + source.text().substring(cut);
     }
 
     private static Outcome run(BlockingExecution execution, String sql, Parameters parameters) {

@@ -1,6 +1,5 @@
 package dev.drover.router.exec;
 
-import java.util.Arrays;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -13,6 +12,7 @@ import dev.drover.router.wire.Parameters;
 import dev.drover.router.wire.Row;
 import io.netty.buffer.ByteBuf;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -117,7 +117,8 @@ public final class ShardLink {
 
     /** As {@link #command(String)}, with the rows of all its statements. It also serves COPY TO STDOUT. */
     public CompletableFuture<Outcome> command(String sql, RowSink sink, boolean relayNotices) {
-        Collector collector = new Collector(backend(), oids(), relayNotices ? this::relayNotice : RowSink.DISCARD::accept, sink, true);
+        Collector collector = new Collector(
+                backend(), oids(), relayNotices ? this::relayNotice : RowSink.DISCARD::accept, sink, true);
         backend.query(sql, collector);
         return collector.outcome;
     }
@@ -255,7 +256,9 @@ public final class ShardLink {
         @Override
         public void accept(byte type, ByteBuf frame) {
             if (type == FromServer.PARAMETER_DESCRIPTION) {
-                parameterTypes = Arrays.stream(Frames.readTypes(Frames.body(frame))).map(oids::toHome).toArray();
+                parameterTypes = Arrays.stream(Frames.readTypes(Frames.body(frame)))
+                        .map(oids::toHome)
+                        .toArray();
             } else if (type == FromServer.ROW_DESCRIPTION) {
                 oids.descriptionToHome(frame);
                 description.complete(new Description(parameterTypes, Column.readAll(frame, backend.charset())));

@@ -96,6 +96,7 @@ final class Admissions {
         Map<String, String> everywhere = new HashMap<>();
         Map<String, String> configured = new HashMap<>();
         rows.stream().skip(1).forEach(row -> (row.isTrue(0) ? everywhere : configured).put(row.text(1), row.text(2)));
-        return new Defaults(Map.copyOf(everywhere), Map.copyOf(configured), rows.getFirst().text(2));
+        return new Defaults(
+                Map.copyOf(everywhere), Map.copyOf(configured), rows.getFirst().text(2));
     }
 }

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import dev.drover.router.exec.ShardLink;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -9,6 +8,7 @@ import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Lease;
 import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.ShardLink;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

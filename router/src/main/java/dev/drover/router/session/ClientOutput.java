@@ -1,7 +1,7 @@
 package dev.drover.router.session;
 
-import dev.drover.router.backend.Backend;
 import dev.drover.planner.SqlError;
+import dev.drover.router.backend.Backend;
 import dev.drover.router.exec.CopyFormat;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.wire.Column;

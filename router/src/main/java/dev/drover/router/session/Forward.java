@@ -1,10 +1,10 @@
 package dev.drover.router.session;
 
-import dev.drover.router.exec.CopyIn;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Reply;
+import dev.drover.router.exec.CopyIn;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.ShardOids;

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import java.util.regex.Pattern;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Command.Setting;
@@ -11,6 +10,7 @@ import dev.drover.router.wire.Row;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
 
 /** SET and RESET. One shard checks the value and says how it is spelt; the others catch up when they are next used. */
 final class SettingCommands {
