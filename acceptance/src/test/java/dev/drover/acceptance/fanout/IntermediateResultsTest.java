@@ -203,6 +203,8 @@ class IntermediateResultsTest extends Fixture {
                     assertThat(rows.getInt(1)).isEqualTo(id);
                 }
             }
+            assertThat(failure(connection, "FETCH PRIOR c").getSQLState()).isEqualTo("0A000");
+            Sql.execute(connection, "ROLLBACK", "BEGIN", "DECLARE c NO SCROLL CURSOR FOR SELECT id FROM odd");
             assertThat(failure(connection, "FETCH PRIOR c").getSQLState()).isEqualTo("55000");
         }
     }

@@ -93,6 +93,47 @@ class LocksAndRightsTest {
     }
 
     @Test
+    void statementsThatLockTheSameRowsInOrderDontDeadlock() throws Exception {
+        Callable<Integer> locker = () -> {
+            int locked = 0;
+            try (Connection connection = router.connect()) {
+                for (int i = 0; i < 20; i++) {
+                    String limit = i % 2 == 0 ? "" : " LIMIT 10";
+                    locked += Sql.column(
+                                    connection,
+                                    "SELECT id FROM jobs WHERE id <= 10 ORDER BY id" + limit + " FOR UPDATE")
+                            .size();
+                }
+            }
+            return locked;
+        };
+        try (ExecutorService lockers = Executors.newVirtualThreadPerTaskExecutor()) {
+            for (Future<Integer> locked : lockers.invokeAll(Collections.nCopies(4, locker))) {
+                assertThat(locked.get()).isEqualTo(200);
+            }
+        }
+    }
+
+    @Test
+    void aLimitLocksTheNewVersionOfTheRowThatItWaitedFor() throws Exception {
+        String waiting = "SELECT 1 FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted";
+        try (ExecutorService background = Executors.newVirtualThreadPerTaskExecutor();
+                Connection writer = router.connect()) {
+            writer.setAutoCommit(false);
+            Sql.execute(writer, "UPDATE jobs SET done = true WHERE id = 1");
+            Future<List<String>> locked =
+                    background.submit(() -> router.column("SELECT id FROM jobs ORDER BY done, id LIMIT 1 FOR UPDATE"));
+            for (int shard = 0;
+                    !locked.isDone() && cluster.shard(shard).rows(waiting).isEmpty(); ) {
+                shard = (shard + 1) % SHARDS;
+            }
+            writer.commit();
+
+            assertThat(locked.get()).containsExactly("1");
+        }
+    }
+
+    @Test
     void aQueueWithoutAnOrderServesEveryShard() throws SQLException {
         Set<String> served = new HashSet<>();
         try (Connection connection = router.connect()) {
@@ -118,7 +159,12 @@ class LocksAndRightsTest {
         assertThat(reader.value("SELECT sum(id) FROM few")).isEqualTo("45");
         assertFails(reader, "SELECT count(*) FROM jobs", "42501");
 
-        router.execute("GRANT SELECT ON jobs TO view_reader", "GRANT SELECT (done) ON tally TO view_reader");
+        router.execute("GRANT SELECT (done) ON tally TO view_reader");
+        assertThatExceptionOfType(SQLException.class)
+                .isThrownBy(() -> reader.rows("SELECT done FROM tally"))
+                .withMessageContaining("also needs SELECT on its tables");
+
+        router.execute("GRANT SELECT ON jobs TO view_reader");
         assertFails(reader, "SELECT n FROM tally", "42501");
         assertThat(reader.column("SELECT done FROM tally")).containsExactly("f");
 

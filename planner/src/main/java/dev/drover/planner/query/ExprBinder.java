@@ -72,6 +72,8 @@ final class ExprBinder {
             case Expr.Row row -> form(Kind.ROW, row, this::rowField);
             case Part.ValuesRow row -> form(Kind.OTHER, row, this::rowField);
             case Part.Window window -> window(window);
+            case Expr.Subscript subscript -> form(Kind.OTHER, subscript, this::enclosed);
+            case Expr.Field field -> form(Kind.OTHER, field, this::enclosed);
             default -> form(kind(node), node, this::term);
         };
     }
@@ -146,6 +148,13 @@ final class ExprBinder {
         return argument != null ? argument : scope.column(column);
     }
 
+    /** A name may stand for an expression, which takes a subscript or a field only in parentheses. */
+    private Term enclosed(Node operand) {
+        Term term = term(operand);
+        boolean name = operand instanceof Expr.Column || operand instanceof Expr.Param;
+        return name && !(term instanceof Term.Ref) ? Form.of("(?)", term).with(Trait.POLYMORPHIC) : term;
+    }
+
     /** In a row a star stands for its columns, and anywhere else for the whole row. */
     private Term rowField(Node field) {
         if (!(field instanceof Expr.Star star)) {
@@ -167,7 +176,7 @@ final class ExprBinder {
 
     private Term call(Expr.Call function) {
         if (traits.readsDistributed(function)) {
-            return bodies.value(function, terms(function.args()));
+            return bodies.value(function, this::term);
         }
         List<Routine> routines = resolution.names().routines(function);
         if (function.over() != null) {
@@ -179,6 +188,7 @@ final class ExprBinder {
         Form text = form(Kind.AGGREGATE, function, this::term);
         Set<Alias> free = Terms.free(text);
         if (!free.isEmpty() && free.stream().noneMatch(scope::isOwn)) {
+            call.checkAggregate(free);
             return new Form(Kind.OUTER_AGGREGATE, text.traits(), text.parts()).with(Trait.HOME_ONLY);
         }
         boolean plain = function.syntax() == Expr.Call.Syntax.PLAIN
@@ -197,10 +207,6 @@ final class ExprBinder {
                 operands.subList(count, operands.size()));
     }
 
-    private List<Term> terms(List<Expr> exprs) {
-        return exprs.stream().map(this::term).toList();
-    }
-
     /** The query behind a function in FROM that reads distributed tables; null for any other. */
     @Nullable
     Block rowsOf(FromItem.Functions item) {
@@ -209,7 +215,7 @@ final class ExprBinder {
                 if (item.calls().size() > 1 || item.ordinality()) {
                     throw Refusals.function(function.name().toString(), "it is in ROWS FROM or has WITH ORDINALITY");
                 }
-                return bodies.rows(function, terms(function.args()));
+                return bodies.rows(function, this::term);
             }
         }
         return null;

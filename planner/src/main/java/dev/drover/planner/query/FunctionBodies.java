@@ -16,11 +16,14 @@ import dev.drover.planner.schema.Routine;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -40,19 +43,31 @@ final class FunctionBodies {
     record Call(@Nullable Routine routine, List<Term> arguments, int depth) {
         static final Call NONE = new Call(null, List.of(), 0);
 
-        /** The argument that {@code name} or {@code function.name} stands for. */
+        /** The argument that {@code name} or {@code function.name} stands for, or its {@code name.field}. */
         @Nullable
         Term argument(List<String> name) {
-            if (routine == null
-                    || (name.size() > 1
-                            && !name.getFirst().equals(routine.name().name()))) {
+            if (routine == null) {
                 return null;
+            }
+            if (name.size() > 1 && !name.getFirst().equals(routine.name().name())) {
+                Term row = name.size() == 2 ? argument(name.subList(0, 1)) : null;
+                return row == null
+                        ? null
+                        : Form.joined(Kind.OTHER, "(", List.of(row), ")." + Quote.identifier(name.getLast()));
             }
             int index = routine.parameters().stream()
                     .map(Routine.Parameter::name)
                     .toList()
                     .indexOf(name.getLast());
             return index < 0 ? null : arguments.get(index);
+        }
+
+        /** Refuses an aggregate of the caller's columns alone, which PostgreSQL would take for the caller's own. */
+        void checkAggregate(Set<Alias> aggregated) {
+            if (routine != null
+                    && Terms.free(Form.joined(Kind.OTHER, "", arguments, "")).containsAll(aggregated)) {
+                throw refuse(routine, "it has an aggregate of nothing but its arguments");
+            }
         }
     }
 
@@ -63,9 +78,10 @@ final class FunctionBodies {
     }
 
     /** A call in an expression. */
-    Term value(Expr.Call function, List<Term> arguments) {
+    Term value(Expr.Call function, Function<Expr, Term> bind) {
         Routine routine = routine(function);
-        Call call = call(routine, arguments);
+        Call call = call(
+                routine, inOrder(routine, function.args()).stream().map(bind).toList());
         if (routine.result().set()) {
             throw refuse(routine, "it returns a set outside FROM");
         }
@@ -85,9 +101,10 @@ final class FunctionBodies {
     }
 
     /** A call in FROM. */
-    Block rows(Expr.Call function, List<Term> arguments) {
+    Block rows(Expr.Call function, Function<Expr, Term> bind) {
         Routine routine = routine(function);
-        Call call = call(routine, arguments);
+        Call call = call(
+                routine, inOrder(routine, function.args()).stream().map(bind).toList());
         Block body = body(routine, call);
         List<String> types = columnTypes(routine);
         if (body.outputs().size() != types.size()) {
@@ -114,11 +131,23 @@ final class FunctionBodies {
             throw refuse(routine, "it is overloaded");
         }
         if (function.args().size() != routine.parameters().size()
-                || function.args().stream().anyMatch(Expr.NamedArg.class::isInstance)
                 || routine.parameters().stream().anyMatch(p -> p.variadic() || isPseudo(p.typeOid()))) {
-            throw refuse(routine, "its arguments are named, left out, variadic or polymorphic");
+            throw refuse(routine, "its arguments are left out, variadic or polymorphic");
         }
         return routine;
+    }
+
+    /** Puts named arguments in their parameters' places. */
+    private static List<Expr> inOrder(Routine routine, List<Expr> arguments) {
+        List<String> names =
+                routine.parameters().stream().map(Routine.Parameter::name).toList();
+        List<Expr> ordered = new ArrayList<>(arguments);
+        for (Expr argument : arguments) {
+            if (argument instanceof Expr.NamedArg named) {
+                ordered.set(names.indexOf(named.name()), named.value());
+            }
+        }
+        return ordered;
     }
 
     private boolean isPseudo(int typeOid) {

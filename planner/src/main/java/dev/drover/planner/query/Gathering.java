@@ -80,7 +80,9 @@ final class Gathering {
         Block.Distinct distinct = new Block.Distinct(
                 select.distinct().present(), Terms.mapAll(select.distinct().on(), place));
         boolean widened = values.size() > select.outputs().size();
-        if (distinct.present() && (distinct.on().isEmpty() ? widened : select.returnsSets())) {
+        if (distinct.present()
+                && ((distinct.on().isEmpty() ? widened : select.returnsSets())
+                        || values.stream().anyMatch(Terms::showsClock))) {
             return null;
         }
         Select core = select.withValues(values.isEmpty() ? List.of(Terms.TRUE) : values)
@@ -171,6 +173,9 @@ final class Gathering {
     }
 
     private From.@Nullable Input partials(Select grouped) {
+        if (grouped.values().stream().anyMatch(Terms::showsClock)) {
+            return null;
+        }
         Locality.Placed<From> from = Terms.canCross(grouped) ? locality.spread(grouped.from()) : null;
         Form values = Form.joined(Kind.OTHER, "", grouped.values(), "");
         Form placed = from == null ? null : (Form) locality.operands(values, from.keys());
@@ -227,10 +232,38 @@ final class Gathering {
                 && !Terms.isVolatile(select)
                 && columns.stream().allMatch(Terms::hasExactEquality)) {
             rows = rows.withDistinct(Block.Distinct.ROWS);
+        } else if (planning.pushdown()) {
+            rows = rows.withOrder(firstRows(select, unit));
         }
         From.Input input = planning.input(scan(rows), columns, small);
         List<Integer> lookups = lookupColumns(select, columns);
         return replace(select, unit, columns, new From.Input(input.alias(), input.id(), input.step(), lookups, small));
+    }
+
+    /** A unit that decides the order, and whose every row gives an output row, need send only its first rows. */
+    private static Order firstRows(Select select, From.Unit unit) {
+        Term bound = select.order().bound();
+        if (bound == null
+                || !keepsEveryRow(select.from(), unit)
+                || !select.isRowByRow()
+                || select.distinct().present()) {
+            return Order.NONE;
+        }
+        Order order = select.order().mapKeys(select::resolve);
+        boolean sortable = order.values().stream()
+                .allMatch(key -> Terms.filters(key, Terms.aliases(unit)) && Terms.runsAnywhere(key));
+        return sortable ? new Order(order.keys(), bound, order.withTies(), null) : Order.NONE;
+    }
+
+    private static boolean keepsEveryRow(From from, From.Unit unit) {
+        return switch (from) {
+            case From.Inner inner ->
+                inner.items().size() == 1
+                        && inner.conditions().isEmpty()
+                        && keepsEveryRow(inner.items().getFirst(), unit);
+            case From.Outer outer -> !outer.full() && keepsEveryRow(outer.left(), unit);
+            default -> from.equals(unit);
+        };
     }
 
     private Step scan(Select rows) {

@@ -35,7 +35,22 @@ final class GroupKeys {
         Select merged = select.withOrder(Order.NONE)
                 .mapClauses(term -> mergeLiterals(planning, term, seen))
                 .withOrder(order);
-        return select.outputs().stream().anyMatch(target -> target.name() == null) ? merged : addDependents(merged);
+        Select filtered = planning.pushdown() ? merged.where(keyFilters(merged)) : merged;
+        return select.outputs().stream().anyMatch(target -> target.name() == null) ? filtered : addDependents(filtered);
+    }
+
+    /** The conditions of HAVING that PostgreSQL tests before it groups, so that the rows left out raise no error. */
+    private static List<Term> keyFilters(Select select) {
+        if (select.grouping().keys().isEmpty() || select.grouping().hasSets()) {
+            return List.of();
+        }
+        return select.grouping().having().stream()
+                .filter(Terms::runsAnywhere)
+                .filter(condition -> !condition.contains(term -> Terms.isAggregate(term) || term.is(Kind.GROUPING)))
+                .filter(condition -> Terms.findAll(condition, Ref.class).stream()
+                        .map(ref -> ref.attribute().stored())
+                        .allMatch(column -> column != null && column.collationSql() == null))
+                .toList();
     }
 
     /** Equal literals become one, so that an expression that is written twice gives equal terms. */

@@ -32,6 +32,7 @@ final class Printer {
     private int emptyRows;
     private boolean afterWord;
     private boolean readsTables;
+    private boolean waitsForRows;
     private boolean needsHome;
 
     record Printed(StepSql sql, List<Step.Input> inputs, Step.Site site) {}
@@ -46,7 +47,11 @@ final class Printer {
         printer.block(block);
         printer.pieces.add(printer.piece.build());
         return new Printed(
-                new StepSql(List.copyOf(printer.pieces), List.copyOf(printer.holes), printer.readsTables),
+                new StepSql(
+                        List.copyOf(printer.pieces),
+                        List.copyOf(printer.holes),
+                        printer.readsTables,
+                        printer.waitsForRows),
                 List.copyOf(printer.inputs.values()),
                 printer.needsHome ? Step.Site.HOME : Step.Site.ANY);
     }
@@ -197,7 +202,9 @@ final class Printer {
     private void lock(Block.Lock lock) {
         text(" FOR " + lock.strength().name().replace('_', ' '));
         list(" OF ", lock.of(), ", ", alias -> text(alias.name()));
-        if (lock.waiting() != Part.Locking.Wait.BLOCK) {
+        if (lock.waiting() == Part.Locking.Wait.BLOCK) {
+            waitsForRows = true;
+        } else {
             text(" " + lock.waiting().name().replace('_', ' '));
         }
     }

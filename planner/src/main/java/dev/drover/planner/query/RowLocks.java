@@ -4,17 +4,13 @@ import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Block.SortKey;
 import dev.drover.planner.query.Term.Form;
-import dev.drover.planner.query.Term.Kind;
 import dev.drover.planner.query.Term.Output;
-import dev.drover.planner.query.Term.Ref;
-import dev.drover.planner.query.Term.Text;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.sql.Part;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Plans SELECT with FOR UPDATE or its like, so that it locks the rows that it returns and no others. */
@@ -104,7 +100,8 @@ final class RowLocks {
                     "With a LIMIT it may read only tables, and the limit must be a constant without WITH TIES.",
                     "Select from the tables directly");
         }
-        Term id = rowId(first, tables);
+        RowIdentity identity = new RowIdentity(first, tables);
+        Term id = identity.text();
         From.Input tried = planning.input(null, List.of(id), true);
         From.Input batch = planning.input(null, List.of(id), true);
         From.Input count = planning.input(null, List.of(id), true);
@@ -123,13 +120,7 @@ final class RowLocks {
         Printer.Printed pick = planning.print(
                 Select.of(List.of(found.alias().column(0)), found).withOrder(new Order(keys, wanted, false, null)));
 
-        Term place = Form.of(
-                "CAST(pg_catalog.split_part(?, '/', 1) AS pg_catalog.tid)",
-                batch.alias().column(0));
-        Printer.Printed lock = planning.print(rows.where(List.of(
-                        Form.of("? = ANY (ARRAY(?))", new Ref(first.alias(), "ctid"), Select.of(List.of(place), batch)),
-                        Form.of("? IN (?)", id, batch.selectAll())))
-                .withLocks(select.locks()));
+        Printer.Printed lock = planning.print(rows.where(identity.among(batch)).withLocks(select.locks()));
         From.Input locked = planning.input(null, rows.values(), false);
         Step claim = new Step.Claim(
                 tried.id(),
@@ -154,18 +145,5 @@ final class RowLocks {
             }
         }
         return null;
-    }
-
-    /** Text that names the versions of the rows joined. The key tells apart the same place on two shards. */
-    private static Term rowId(From.Table first, List<From.Leaf> tables) {
-        List<Term> parts = new ArrayList<>();
-        Stream.concat(Stream.of(first), tables.stream()).distinct().forEach(table -> {
-            parts.add(new Ref(table.alias(), "ctid"));
-            parts.add(Form.of("?.tableoid", new Text(table.alias().name())));
-        });
-        parts.add(new Ref(
-                first.alias(),
-                Objects.requireNonNull(first.relation()).keyColumn().name()));
-        return Form.joined(Kind.OTHER, "pg_catalog.concat_ws('/', ", parts, ")");
     }
 }

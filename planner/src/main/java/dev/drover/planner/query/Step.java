@@ -39,9 +39,9 @@ public sealed interface Step {
     }
 
     /**
-     * A locking read with a limit, which locks no more rows than it needs. Until {@code candidates} yields nothing:
-     * its rows become the batch, {@code locked} runs and its rows are added to that input, and the batch is added to
-     * the rows tried. Then {@code sql} runs on any shard, over all that was locked.
+     * A locking read with a limit, which locks no more rows than it needs. In each round the rows of {@code
+     * candidates} become the batch, {@code locked} runs and its rows are added to that input, and the batch is added
+     * to the rows tried. Once a whole batch is locked, {@code sql} runs on any shard, over all that was locked.
      *
      * @param triedId an input of one text column: every earlier batch
      * @param batchId an input of one text column

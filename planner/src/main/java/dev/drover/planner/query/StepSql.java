@@ -9,8 +9,9 @@ import java.util.function.Function;
  * A step's SQL: templates, with a hole for an input between each two. It keeps the client's {@code $n}.
  *
  * @param readsTables false if it reads nothing but its inputs, and so needs no snapshot
+ * @param waitsForRows whether it locks rows, and waits for those that others have locked
  */
-public record StepSql(List<Template> pieces, List<Hole> holes, boolean readsTables) {
+public record StepSql(List<Template> pieces, List<Hole> holes, boolean readsTables, boolean waitsForRows) {
     /** What only the executor can write. */
     public sealed interface Hole {
         int input();

@@ -195,6 +195,8 @@ sealed interface Term
         /** Runs users' code, which may read tables. */
         READS_TABLES,
         RETURNS_SET,
+        /** Its value is the time when the transaction or statement began, which differs a little between shards. */
+        CLOCK,
         /** Its value is an anonymous record or of another type that can't be an input's column. */
         RECORD,
         /** Its value is a record if an operand's is. */

@@ -151,11 +151,7 @@ final class Terms {
 
     /** Whether it has one value, which any shard can work out. */
     static boolean isConstant(Term term) {
-        return !term.contains(each -> each instanceof Ref
-                || each instanceof Loose
-                || each instanceof Block
-                || each.has(Trait.VOLATILE)
-                || each.has(Trait.HOME_ONLY));
+        return runsAnywhere(term) && !term.contains(Ref.class::isInstance);
     }
 
     /** Whether it can be evaluated for rows that PostgreSQL would leave out: it raises no error short of overflow. */
@@ -165,6 +161,20 @@ final class Terms {
                 || (term instanceof Form form
                         && form.kind() == Kind.ARITHMETIC
                         && form.operands().stream().allMatch(Terms::isHarmless));
+    }
+
+    /** Whether any shard can evaluate it, any number of times, from its columns alone. */
+    static boolean runsAnywhere(Term term) {
+        return !term.contains(each -> each instanceof Loose
+                || each instanceof Block
+                || each.has(Trait.VOLATILE)
+                || each.has(Trait.HOME_ONLY));
+    }
+
+    /** Whether two shards would give it different values for equal rows, as they would {@code now() - joined}. */
+    static boolean showsClock(Term term) {
+        return term.has(Trait.CLOCK)
+                || (term.is(Kind.ARITHMETIC) && term.children().stream().anyMatch(Terms::showsClock));
     }
 
     /** Whether a condition refers to some of these aliases and to no other, and may be tested wherever they are. */

@@ -17,6 +17,15 @@ final class Traits {
     /** record, its array, void and cstring. */
     private static final Set<Integer> RECORDS = Set.of(2249, 2287, 2278, 2275);
 
+    private static final Set<String> CLOCKS = Set.of(
+            "now",
+            "transaction_timestamp",
+            "statement_timestamp",
+            "current_timestamp",
+            "localtimestamp",
+            "current_time",
+            "localtime");
+
     private final Analysis analysis;
     private final Names names;
 
@@ -37,6 +46,7 @@ final class Traits {
             case Expr.Cast cast when isObjectId(cast.type().name().name()) -> Set.of(Trait.HOME_ONLY);
             case Expr.Row row -> Set.of(Trait.RECORD);
             case Expr.Subquery subquery when subquery.kind() != Expr.Subquery.Kind.EXISTS -> Set.of(Trait.POLYMORPHIC);
+            case Expr.ValueFunction value when CLOCKS.contains(value.keyword()) -> Set.of(Trait.CLOCK);
             case Expr.Special special when !special.keyword().startsWith("json") -> Set.of(Trait.POLYMORPHIC);
             case Expr.Case choice -> Set.of(Trait.POLYMORPHIC);
             case Part.When branch -> Set.of(Trait.POLYMORPHIC);
@@ -53,6 +63,9 @@ final class Traits {
 
     private Set<Trait> ofCall(Expr.Call call) {
         Set<Trait> traits = ofRoutines(names.routines(call));
+        if (CLOCKS.contains(call.name().name())) {
+            traits.add(Trait.CLOCK);
+        }
         if (analysis.need(call) == Analysis.Need.HOME
                 || call.name().name().matches("set_config|setseed|currval|lastval")) {
             traits.add(Trait.HOME_ONLY);

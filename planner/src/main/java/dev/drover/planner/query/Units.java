@@ -190,7 +190,7 @@ final class Units {
         return From.Inner.of(List.of(side), moved);
     }
 
-    /** Comparisons of a subquery's columns, in terms of its own tables, where they would remove the same rows. */
+    /** The conditions on a subquery's columns, in terms of its own tables, where they would remove the same rows. */
     private static List<Term> inside(Alias alias, Select query, List<Term> conditions) {
         if (alias.isOpen()
                 || query.isOpaque()
@@ -212,10 +212,8 @@ final class Units {
             }
         }
         return own(conditions, Set.of(alias), false).stream()
-                .filter(condition -> condition.is(Kind.EQUALS) || condition.is(Kind.IN_LIST))
-                .filter(condition -> ((Form) condition)
-                        .operands().stream()
-                                .allMatch(operand -> columns.containsKey(operand) || Terms.isConstant(operand)))
+                .filter(Terms::runsAnywhere)
+                .filter(condition -> columns.keySet().containsAll(Terms.findAll(condition, Ref.class)))
                 .map(condition -> Terms.substitute(condition, columns))
                 .filter(condition -> !query.from().conditions().contains(condition))
                 .toList();

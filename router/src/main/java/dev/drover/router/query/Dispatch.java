@@ -121,7 +121,7 @@ final class Dispatch {
     CompletableFuture<Outcome> read(Stage stage, @Nullable Formats formats, RowSink sink) {
         if (pipelined && inputs.large(stage).isEmpty()) {
             List<Shard> shards = shards(stage);
-            if (settings.concurrency(shards.size()) == shards.size()) {
+            if (concurrency(stage, shards.size()) == shards.size()) {
                 return readQuickly(stage, shards, request(stage, Map.of(), formats), sink);
             }
         }
@@ -168,7 +168,7 @@ final class Dispatch {
                             .thenApply(link::open);
                 })));
             }
-            return CompletableFuture.completedFuture(gather(parts));
+            return CompletableFuture.completedFuture(gather(stage, parts));
         }
         List<CompletableFuture<ShardRequest>> reads = new ArrayList<>();
         for (Shard shard : shards) {
@@ -180,9 +180,11 @@ final class Dispatch {
         }
         return Futures.all(reads)
                 .thenCompose(this::openTogether)
-                .thenApply(portals -> gather(portals.stream()
-                        .map(portal -> part(stage, portal.shard(), CompletableFuture.completedFuture(portal)))
-                        .toList()));
+                .thenApply(portals -> gather(
+                        stage,
+                        portals.stream()
+                                .map(portal -> part(stage, portal.shard(), CompletableFuture.completedFuture(portal)))
+                                .toList()));
     }
 
     /** Sends the stage's large inputs over the link, and gives the request that reads them there. */
@@ -215,12 +217,17 @@ final class Dispatch {
             supplied.add(links.withinTimeout(List.of(link.shard()), ready));
             parts.add(part(stage, link.shard(), CompletableFuture.completedFuture(bound.portal())));
         }
-        Gather rows = gather(parts);
+        Gather rows = gather(stage, parts);
         return Futures.all(supplied).thenApply(done -> rows);
     }
 
-    private Gather gather(List<Gather.Part> parts) {
-        Gather rows = new Gather(parts, links, settings.concurrency(parts.size()));
+    /** Rows are locked in shard order, so that two statements that want the same rows don't deadlock. */
+    private int concurrency(Stage stage, int shards) {
+        return stage.sql().waitsForRows() ? 1 : settings.concurrency(shards);
+    }
+
+    private Gather gather(Stage stage, List<Gather.Part> parts) {
+        Gather rows = new Gather(parts, links, concurrency(stage, parts.size()));
         open.add(rows);
         return rows;
     }

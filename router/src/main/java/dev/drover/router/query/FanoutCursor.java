@@ -24,10 +24,12 @@ import java.util.concurrent.CompletableFuture;
 public final class FanoutCursor {
     private final Result result;
     private final Formats declaredFormats;
+    private final boolean noScroll;
     private long position;
     private boolean atEnd;
 
-    private FanoutCursor(Result result, Formats declaredFormats) {
+    private FanoutCursor(Result result, Formats declaredFormats, boolean noScroll) {
+        this.noScroll = noScroll;
         this.result = result;
         this.declaredFormats = declaredFormats;
     }
@@ -39,8 +41,9 @@ public final class FanoutCursor {
 
     public static CompletableFuture<FanoutCursor> open(Execution execution, Step step, Command.Declare declare) {
         Formats formats = declare.binary() ? Formats.BINARY : Formats.TEXT;
-        return Futures.attempt(() ->
-                new Run(execution, step, null).open(formats).thenApply(result -> new FanoutCursor(result, formats)));
+        return Futures.attempt(() -> new Run(execution, step, null)
+                .open(formats)
+                .thenApply(result -> new FanoutCursor(result, formats, declare.scroll() != null)));
     }
 
     /**
@@ -96,6 +99,12 @@ public final class FanoutCursor {
             return CompletableFuture.completedFuture(position == 0 || atEnd ? 0L : 1L);
         }
         long distance = absolute && count > 0 ? count - position : count;
+        if (distance <= 0 && !noScroll) {
+            throw SqlError.refusal(
+                    "go back in a cursor over several shards",
+                    "Its rows stream from the shards, and aren't kept.",
+                    "Declare it with SCROLL.");
+        }
         if (distance <= 0) {
             throw SqlError.of(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "cursor can only scan forward")
                     .with(SqlError.HINT, "Declare it with SCROLL option to enable backward scan.");

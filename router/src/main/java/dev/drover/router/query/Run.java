@@ -145,9 +145,12 @@ final class Run {
             if (batch.rows() == 0) {
                 return CompletableFuture.completedFuture(null);
             }
+            // If the whole batch gets locked, the limit is reached or no other row qualified.
+            long enough = locked.spool().rows() + batch.rows();
             return inOrder(rounds.locking(), afresh)
-                    .thenCompose(done -> append(batch, 0, inputs.get(rounds.triedId())))
-                    .thenCompose(done -> round(rounds));
+                    .thenCompose(done -> locked.spool().rows() >= enough
+                            ? CompletableFuture.completedFuture(null)
+                            : append(batch, 0, inputs.get(rounds.triedId())).thenCompose(added -> round(rounds)));
         });
     }
 

@@ -93,11 +93,22 @@ final class Spread {
         return Futures.attempt(() -> executor.apply(stepOf(run))).exceptionallyCompose(failure -> {
             ShapeNotes notes = ShapeNotes.of(run.plan());
             if (!Fanout.needsPlainPlan(failure)) {
-                return CompletableFuture.failedFuture(failure);
+                return CompletableFuture.failedFuture(withHintOnViews(run, failure));
             }
             notes.needsPlainPlan = true;
             return executor.apply(stepOf(run));
         });
+    }
+
+    private static Throwable withHintOnViews(Run run, Throwable failure) {
+        return Futures.cause(failure) instanceof SqlError error
+                        && error.code().equals(SqlState.INSUFFICIENT_PRIVILEGE.code())
+                        && run.plan().relations().stream().anyMatch(relation -> relation.view() != null)
+                ? error.with(
+                        SqlError.HINT,
+                        "A view that sorts, groups or joins rows of several shards also needs SELECT on its tables."
+                                + " Grant that, or use a materialized view.")
+                : failure;
     }
 
     private static Step stepOf(Run run) {

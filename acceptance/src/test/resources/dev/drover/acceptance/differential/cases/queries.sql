@@ -146,3 +146,45 @@ SELECT name FROM products WHERE product_id = 3 FOR KEY SHARE;
 COMMIT;
 -- expect-error: 0A000
 SELECT count(*) FROM orders FOR UPDATE;
+
+-- case: query-function-arguments-with-subscripts-and-fields
+CREATE FUNCTION q_after(ids bigint[]) RETURNS bigint LANGUAGE sql STABLE AS $$ SELECT count(*) FROM orders WHERE order_id BETWEEN ids[1] AND $1[2] $$;
+CREATE FUNCTION q_orders(c customers) RETURNS bigint LANGUAGE sql STABLE AS $$ SELECT count(*) FROM orders WHERE customer_id = c.customer_id AND order_id > $1.tier $$;
+SELECT q_after(ARRAY[5, 60]);
+SELECT q_orders(c) FROM customers c ORDER BY customer_id LIMIT 3;
+SELECT pair[1] FROM (SELECT ARRAY[tier, tier + 1] AS pair FROM customers) c FULL JOIN (SELECT ARRAY[product_id, product_id + 1] AS pair FROM stock) s USING (pair) ORDER BY 1 DESC NULLS LAST LIMIT 2;
+CREATE FUNCTION q_first(wanted text, n int) RETURNS SETOF bigint LANGUAGE sql STABLE AS $$ SELECT order_id FROM orders WHERE status = wanted ORDER BY 1 LIMIT n $$;
+SELECT * FROM q_first(n => 2, wanted => 'paid') ORDER BY 1;
+DROP FUNCTION q_after, q_orders, q_first;
+
+-- case: query-aggregate-of-an-argument-may-refuse
+CREATE FUNCTION q_times(x int) RETURNS bigint LANGUAGE sql STABLE AS $$ SELECT sum(x) FROM orders $$;
+SELECT q_times(product_id) FROM products;
+DROP FUNCTION q_times;
+
+-- case: query-filters-come-before-errors
+SELECT tier, sum(100 / (tier - 1)) FROM customers GROUP BY tier HAVING tier > 1 AND count(*) > 0 ORDER BY 1;
+SELECT r FROM (SELECT tier, sum(100 / (tier - 1)) AS r FROM customers GROUP BY tier) s WHERE tier > 1 ORDER BY 1;
+SELECT * FROM (SELECT customer_id, tier, 100 / (tier - 1) FROM customers ORDER BY 1) s WHERE tier <> 1 ORDER BY 1 LIMIT 3;
+
+-- case: query-groups-by-the-clock
+SELECT count(*) FROM (SELECT DISTINCT now() FROM orders) s;
+SELECT count(*) FROM orders GROUP BY now() - date_trunc('year', created_at);
+SELECT count(DISTINCT current_timestamp + tier * interval '1 day') FROM customers;
+
+-- case: query-first-rows-of-a-left-join
+SELECT c.customer_id, s.on_hand FROM customers c LEFT JOIN stock s ON s.product_id = c.tier WHERE c.tier > 1 ORDER BY c.joined DESC, 1 LIMIT 5 OFFSET 3;
+SELECT s.product_id FROM stock s LEFT JOIN order_items i ON i.product_id = s.product_id AND i.order_id < 30 ORDER BY 1 LIMIT 9 OFFSET 2;
+SELECT c.tier FROM customers c LEFT JOIN stock s ON s.product_id = c.tier ORDER BY c.tier FETCH FIRST 2 ROWS WITH TIES;
+SELECT c.customer_id FROM customers c LEFT JOIN stock s ON s.product_id = c.customer_id WHERE s.product_id IS NULL ORDER BY 1 LIMIT 3;
+
+-- case: query-locks-first-rows-by-any-key
+CREATE TABLE q_keyed (name varchar(20), n int, PRIMARY KEY (n, name));
+CREATE TABLE q_keyless (name text, n int);
+SELECT create_distributed_table('q_keyed', 'name'), create_distributed_table('q_keyless', 'name', colocate_with => 'q_keyed');
+INSERT INTO q_keyed VALUES ('a,b', 1), ('NULL', 1), ('"{\', 2), ('', 2), (' x/1', 3), ('a,b', 3);
+INSERT INTO q_keyless SELECT * FROM q_keyed, (SELECT FROM generate_series(1, 2)) twice;
+SELECT * FROM q_keyed ORDER BY n, name LIMIT 5 FOR UPDATE;
+SELECT * FROM q_keyless ORDER BY n, name LIMIT 7 FOR UPDATE SKIP LOCKED;
+SELECT * FROM q_keyed k LEFT JOIN q_keyless l ON l.name = k.name AND l.n < 3 ORDER BY 2, 1, 4 LIMIT 9 FOR UPDATE OF k;
+DROP TABLE q_keyed, q_keyless;
