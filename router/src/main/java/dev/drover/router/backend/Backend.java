@@ -37,7 +37,7 @@ import org.slf4j.LoggerFactory;
 public final class Backend extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(Backend.class);
     private static final int MAX_FRAME_BYTES = 1 << 30;
-    private static final SqlError ABANDONED = SqlError.of(SqlState.QUERY_CANCELED, "the statement was abandoned");
+    private static final String ABANDONED = "the statement was abandoned";
 
     /** Hears what a connection says unasked, for as long as it is lent out. */
     public interface Listener {
@@ -46,6 +46,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         void lost(Backend backend, SqlError cause);
     }
 
+    private final SqlError abandoned = SqlError.of(SqlState.QUERY_CANCELED, ABANDONED);
     private final Shard shard;
     private final Channel channel;
     private final int pid;
@@ -332,7 +333,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             return;
         }
         cancels.insist();
-        copyFail(ABANDONED.getMessage());
+        copyFail(ABANDONED);
         loop().execute(this::resume);
     }
 
@@ -376,7 +377,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         switch (type) {
             case FromServer.DATA_ROW, FromServer.COPY_DATA -> {
                 if (cancels.areInsistent()) {
-                    replies.spoil(ABANDONED);
+                    replies.spoil(abandoned);
                 } else {
                     replies.accept(type, frame);
                 }
