@@ -1,5 +1,12 @@
 package dev.drover.router.query;
 
+import org.jspecify.annotations.Nullable;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Execution;
+import dev.drover.planner.placement.Shard;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import com.github.benmanes.caffeine.cache.Cache;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Schema;
@@ -17,24 +24,35 @@ import java.util.stream.IntStream;
 
 /** Asks PostgreSQL for the types and collations of a query's columns, without running the query. */
 final class ColumnProbe {
-    private static final String SQL = SqlFile.read(ColumnProbe.class, "columns.sql");
+    private static final String SQL = SqlFile.read(ColumnProbe.class, "type.sql");
     private static final int RECORD = 2249;
     private static final int RECORD_ARRAY = 2287;
 
+    private static final int MAX_TYPES = 10_000;
+
+    /** Finding a type's facts costs a shard several times what the rest of a probe does, so they are kept. */
+    private static final LoadingCache<Schema, Cache<TypeKey, Row>> TYPES = Caffeine.newBuilder()
+            .weakKeys()
+            .build(schema -> Caffeine.newBuilder().maximumSize(MAX_TYPES).build());
+
+    private record TypeKey(Shard shard, String oid, int modifier, String role, @Nullable String searchPath) {}
+
     private ColumnProbe() {}
 
-    static CompletableFuture<Layout> ask(ShardLink link, Schema schema, String sql, Parameters parameters) {
+    static CompletableFuture<Layout> ask(ShardLink link, Execution execution, String sql, Parameters parameters) {
         return link.describe(sql, parameters.types()).thenCompose(description -> {
             List<Column> columns = Objects.requireNonNull(description.columns());
             if (columns.stream().anyMatch(column -> column.typeOid() == RECORD || column.typeOid() == RECORD_ARRAY)) {
                 throw anonymousRecord();
             }
-            String probe = SQL.formatted(
-                    sql, Layout.list(columns.size(), Layout::name), Layout.list(columns.size(), i -> ask(i, columns)));
+            // A row description gives neither domains nor collations.
+            String probe = "SELECT " + Layout.list(columns.size(), ColumnProbe::ask) + " FROM (SELECT) AS one LEFT JOIN ("
+                    + sql + ") AS step(" + Layout.list(columns.size(), Layout::name) + ") ON false";
             return link.rows(Request.of(probe, parameters, Formats.TEXT).withoutNotices())
-                    .thenApply(rows -> new Layout(IntStream.range(0, columns.size())
-                            .mapToObj(i -> carrier(schema, columns.get(i).typeOid(), rows.get(i)))
-                            .toList()));
+                    .thenCompose(rows -> Futures.all(IntStream.range(0, columns.size())
+                            .mapToObj(i -> carrier(link, execution, columns.get(i), rows.getFirst(), 2 * i))
+                            .toList()))
+                    .thenApply(Layout::new);
         });
     }
 
@@ -45,13 +63,33 @@ final class ColumnProbe {
                 "Cast the record to a composite type, or select its fields.");
     }
 
-    private static String ask(int place, List<Column> columns) {
+    private static String ask(int place) {
         String name = Layout.name(place);
-        return "(" + place + ", pg_catalog.pg_typeof(" + name + "), "
-                + columns.get(place).typeModifier() + ", pg_catalog.pg_collation_for(" + name + "::pg_catalog.text))";
+        return "pg_catalog.pg_typeof(" + name + ")::pg_catalog.oid, pg_catalog.pg_collation_for(" + name
+                + "::pg_catalog.text)";
     }
 
-    private static Carrier carrier(Schema schema, int oid, Row facts) {
+    private static CompletableFuture<Carrier> carrier(
+            ShardLink link, Execution execution, Column column, Row probed, int at) {
+        TypeKey key = new TypeKey(
+                link.shard(), probed.text(at), column.typeModifier(), execution.plan().context().role(), execution.setting("search_path"));
+        Cache<TypeKey, Row> types = TYPES.get(execution.schema());
+        Row known = types.getIfPresent(key);
+        Parameters arguments = new Parameters(
+                new int[0],
+                Formats.TEXT,
+                Row.ofText(execution.charset(), key.oid(), Integer.toString(key.modifier())).values());
+        CompletableFuture<Row> facts = known != null
+                ? CompletableFuture.completedFuture(known)
+                : link.rows(Request.of(SQL, arguments, Formats.TEXT)).thenApply(rows -> {
+                    types.put(key, rows.getFirst());
+                    return rows.getFirst();
+                });
+        return facts.thenApply(row -> carrier(execution.schema(), column.typeOid(), row, probed.textOrNull(at + 1)));
+    }
+
+    private static Carrier carrier(Schema schema, int oid, Row facts, @Nullable String collation) {
+        String implied = facts.textOrNull(3);
         // The shard that answered may not be the home shard, whose OIDs are the ones in use here.
         DataType type = schema.type(oid);
         int arrayOid = DataType.isFixedOid(oid) ? (int) facts.number(5) : type == null ? 0 : type.arrayOid();
@@ -63,7 +101,7 @@ final class ColumnProbe {
                 facts.text(0),
                 facts.text(1),
                 facts.textOrNull(2),
-                facts.textOrNull(3),
+                implied == null || implied.equals(collation) ? null : collation,
                 binary && facts.isTrue(6));
     }
 }

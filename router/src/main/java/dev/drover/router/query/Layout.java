@@ -29,7 +29,7 @@ public final class Layout {
     public static CompletableFuture<Layout> of(Execution execution, String sql, Parameters parameters) {
         return execution
                 .join(execution.anyShard(), Access.READ)
-                .thenCompose(link -> ColumnProbe.ask(link, execution.schema(), sql, parameters));
+                .thenCompose(link -> ColumnProbe.ask(link, execution, sql, parameters));
     }
 
     static String name(int column) {

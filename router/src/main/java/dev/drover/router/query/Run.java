@@ -110,7 +110,7 @@ final class Run {
             }
             String sql =
                     inputs.request(stage, inputs.deferred(stage), Formats.TEXT).sql();
-            return links.onAny(link -> ColumnProbe.ask(link, execution.schema(), sql, execution.parameters()))
+            return links.onAny(link -> ColumnProbe.ask(link, execution, sql, execution.parameters()))
                     .thenAccept(layout -> program.learn(stage.id(), layout));
         });
     }
