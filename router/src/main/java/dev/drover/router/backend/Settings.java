@@ -1,6 +1,5 @@
 package dev.drover.router.backend;
 
-import java.util.NavigableMap;
 import static java.util.stream.Collectors.joining;
 
 import dev.drover.planner.schema.QualifiedName;
@@ -10,6 +9,7 @@ import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;

@@ -1,7 +1,7 @@
 package dev.drover.router.exec;
 
-import dev.drover.router.wire.Frames;
 import dev.drover.router.backend.Backend;
+import dev.drover.router.wire.Frames;
 import io.netty.buffer.ByteBuf;
 import java.util.concurrent.CompletableFuture;
 

@@ -1,15 +1,14 @@
 package dev.drover.router.query;
 
-import org.jspecify.annotations.Nullable;
-import dev.drover.router.exec.Futures;
-import dev.drover.router.exec.Execution;
-import dev.drover.planner.placement.Shard;
+import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
-import com.github.benmanes.caffeine.cache.Cache;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Schema;
+import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.ShardLink;
 import dev.drover.router.resource.SqlFile;
@@ -21,6 +20,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Asks PostgreSQL for the types and collations of a query's columns, without running the query. */
 final class ColumnProbe {
@@ -35,7 +35,12 @@ final class ColumnProbe {
             .weakKeys()
             .build(schema -> Caffeine.newBuilder().maximumSize(MAX_TYPES).build());
 
-    private record TypeKey(Shard shard, String oid, int modifier, String role, @Nullable String searchPath) {}
+    private record TypeKey(
+            Shard shard,
+            String oid,
+            int modifier,
+            String role,
+            @Nullable String searchPath) {}
 
     private ColumnProbe() {}
 
@@ -46,8 +51,9 @@ final class ColumnProbe {
                 throw anonymousRecord();
             }
             // A row description gives neither domains nor collations.
-            String probe = "SELECT " + Layout.list(columns.size(), ColumnProbe::ask) + " FROM (SELECT) AS one LEFT JOIN ("
-                    + sql + ") AS step(" + Layout.list(columns.size(), Layout::name) + ") ON false";
+            String probe =
+                    "SELECT " + Layout.list(columns.size(), ColumnProbe::ask) + " FROM (SELECT) AS one LEFT JOIN ("
+                            + sql + ") AS step(" + Layout.list(columns.size(), Layout::name) + ") ON false";
             return link.rows(Request.of(probe, parameters, Formats.TEXT).withoutNotices())
                     .thenCompose(rows -> Futures.all(IntStream.range(0, columns.size())
                             .mapToObj(i -> carrier(link, execution, columns.get(i), rows.getFirst(), 2 * i))
@@ -72,13 +78,18 @@ final class ColumnProbe {
     private static CompletableFuture<Carrier> carrier(
             ShardLink link, Execution execution, Column column, Row probed, int at) {
         TypeKey key = new TypeKey(
-                link.shard(), probed.text(at), column.typeModifier(), execution.plan().context().role(), execution.setting("search_path"));
+                link.shard(),
+                probed.text(at),
+                column.typeModifier(),
+                execution.plan().context().role(),
+                execution.setting("search_path"));
         Cache<TypeKey, Row> types = TYPES.get(execution.schema());
         Row known = types.getIfPresent(key);
         Parameters arguments = new Parameters(
                 new int[0],
                 Formats.TEXT,
-                Row.ofText(execution.charset(), key.oid(), Integer.toString(key.modifier())).values());
+                Row.ofText(execution.charset(), key.oid(), Integer.toString(key.modifier()))
+                        .values());
         CompletableFuture<Row> facts = known != null
                 ? CompletableFuture.completedFuture(known)
                 : link.rows(Request.of(SQL, arguments, Formats.TEXT)).thenApply(rows -> {

@@ -150,9 +150,8 @@ final class SessionEffects {
     private static Request current(Collection<String> names, boolean andAllThatAreSet) {
         String list = names.stream().sorted().map(Settings::literal).collect(Collectors.joining(", "));
         String named = "SELECT n, pg_catalog.current_setting(n, true) FROM pg_catalog.unnest(ARRAY[" + list
- + "]::pg_catalog.text[]) n";
-        return Request.of(named + (andAllThatAreSet ? ALL_SET : ""))
-                .prepared();
+                + "]::pg_catalog.text[]) n";
+        return Request.of(named + (andAllThatAreSet ? ALL_SET : "")).prepared();
     }
 
     /** Returns the names whose values have changed. */
