@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import dev.drover.planner.query.Term.Form;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
 import java.util.ArrayList;
@@ -174,6 +175,21 @@ sealed interface Block extends Term {
             return key instanceof Output output && output.index() < outputs.size()
                     ? outputs.get(output.index()).value()
                     : key;
+        }
+
+        /** The keys of any grouping set, each once, without constants. */
+        List<Term> allGroupKeys() {
+            List<Term> found = new ArrayList<>();
+            grouping.keys.forEach(key -> addGroupKeys(key, found));
+            return found;
+        }
+
+        private void addGroupKeys(Term key, List<Term> found) {
+            if (key instanceof Form set && set.kind() == Kind.GROUPING_SET) {
+                set.operands().forEach(operand -> addGroupKeys(operand, found));
+            } else if (!Terms.isConstant(resolve(key))) {
+                Terms.placeIn(found, resolve(key));
+            }
         }
 
         /** The keys that every grouping set has. */

@@ -144,8 +144,7 @@ final class Gathering {
     @Nullable
     Select partialAggregates(Select select) {
         Locality.Placed<From> from = locality.spread(select.from());
-        List<Term> keys = new ArrayList<>();
-        select.grouping().keys().forEach(key -> addKeys(select, key, keys));
+        List<Term> keys = select.allGroupKeys();
         if (from == null || keys.stream().anyMatch(key -> key.contains(term -> term.has(Trait.RETURNS_SET)))) {
             return null;
         }
@@ -162,14 +161,6 @@ final class Gathering {
         Select combined = input == null ? null : parts.combine(select.withFrom(input), keys, input);
         // A column is left over if an expression means a grouping key without being written like it.
         return combined != null && Terms.isClosed(combined) ? combined : null;
-    }
-
-    private static void addKeys(Select select, Term key, List<Term> keys) {
-        if (key instanceof Form set && set.kind() == Kind.GROUPING_SET) {
-            set.operands().forEach(operand -> addKeys(select, operand, keys));
-        } else if (!Terms.isConstant(select.resolve(key))) {
-            Terms.placeIn(keys, select.resolve(key));
-        }
     }
 
     private From.@Nullable Input partials(Select grouped) {

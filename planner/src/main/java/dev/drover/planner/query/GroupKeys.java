@@ -80,10 +80,11 @@ final class GroupKeys {
             return select;
         }
         List<Term> all = new ArrayList<>(select.grouping().keys());
+        // A key of only some grouping sets is NULL in the others, whatever it depends on.
+        List<Term> grouped = select.allGroupKeys();
         Select changed = select.withGrouping(
                         new Block.Grouping(List.of(), false, select.grouping().having()))
-                .mapClauses(term ->
-                        dependents(term, false, ref -> determined.contains(ref.alias()) && !keys.contains(ref), all));
+                .mapClauses(term -> dependents(term, false, ref -> determined.contains(ref.alias()), grouped, all));
         return changed.withGrouping(new Block.Grouping(
                 all, select.grouping().distinct(), changed.grouping().having()));
     }
@@ -97,7 +98,11 @@ final class GroupKeys {
     }
 
     /** Adds each dependent column to the keys; one that can't be a key is taken from its group's first row. */
-    private static Term dependents(Term term, boolean nested, Predicate<Ref> dependent, List<Term> keys) {
+    private static Term dependents(
+            Term term, boolean nested, Predicate<Ref> dependent, List<Term> grouped, List<Term> keys) {
+        if (grouped.contains(term)) {
+            return term;
+        }
         if (term instanceof Ref ref && dependent.test(ref)) {
             if (canGroup(ref.attribute().stored())) {
                 Terms.placeIn(keys, ref);
@@ -109,7 +114,7 @@ final class GroupKeys {
         if (term.is(Kind.OUTER_AGGREGATE) || (!nested && Terms.isAggregate(term))) {
             return term;
         }
-        return term.map(child -> dependents(child, nested || term instanceof Block, dependent, keys));
+        return term.map(child -> dependents(child, nested || term instanceof Block, dependent, grouped, keys));
     }
 
     private static boolean canGroup(@Nullable Column column) {

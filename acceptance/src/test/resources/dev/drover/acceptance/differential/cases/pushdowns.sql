@@ -53,6 +53,9 @@ SELECT p.category, count(i.order_id), avg(i.quantity) FROM products p LEFT JOIN 
 SELECT count(*) FROM stock s, orders o WHERE o.order_id < 0 GROUP BY s.on_hand;
 
 -- case: pushdown-columns-that-depend-on-a-key
+SELECT customer_id, country, tier FROM customers GROUP BY customer_id, ROLLUP (country) ORDER BY 1, 2;
+SELECT count(*) FROM (SELECT FROM customers GROUP BY customer_id, ROLLUP (country) HAVING country IS NOT NULL) c;
+SELECT customer_id, lower(country), country FROM customers GROUP BY 1, CUBE (lower(country)) ORDER BY 1, 2;
 CREATE TABLE pd_doc (customer_id bigint, id int, body json, spot point, tags text[], PRIMARY KEY (customer_id, id));
 SELECT create_distributed_table('pd_doc', 'customer_id');
 INSERT INTO pd_doc SELECT n, n % 3, json_build_object('n', n), point(n, 1), CASE WHEN n > 2 THEN ARRAY['a', n::text] END FROM generate_series(1, 9) n;
