@@ -44,6 +44,8 @@ final class Traits {
             case Expr.Operator operator -> ofOperator(operator.schema(), operator.name());
             case Expr.AnyArray any -> ofOperator(any.schema(), any.operator());
             case Expr.Cast cast when isObjectId(cast.type().name().name()) -> Set.of(Trait.HOME_ONLY);
+            case Expr.Cast cast
+            when analysis.need(cast) == Analysis.Need.HOME -> Set.of(Trait.HOME_ONLY, Trait.READS_TABLES);
             case Expr.Row row -> Set.of(Trait.RECORD);
             case Expr.Subquery subquery when subquery.kind() != Expr.Subquery.Kind.EXISTS -> Set.of(Trait.POLYMORPHIC);
             case Expr.ValueFunction value when CLOCKS.contains(value.keyword()) -> Set.of(Trait.CLOCK);

@@ -78,11 +78,11 @@ public final class Analysis {
     }
 
     /**
-     * What a call in the statement or its views needs. A statement without a write gets as far as a plan over several
+     * What a call or a cast in the statement or its views needs. A statement without a write gets as far as a plan over several
      * shards with calls that need home, and with calls of SQL functions that only read; that plan must run them where
      * they belong, or refuse. Any other code that needs more than its own row's shard has been refused by then.
      */
-    public Need need(Expr.Call call) {
+    public Need need(Expr call) {
         return calls.need(call);
     }
 

@@ -2,24 +2,36 @@ package dev.drover.planner.route;
 
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Names;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Conversions.Conversion;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Operator;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Routine;
+import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Name;
+import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Span;
+import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Token;
+import dev.drover.planner.sql.Utility;
+import java.util.BitSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds what the functions and operators in a statement's expressions need and do. */
 final class CallSurvey {
     private static final String ONE_KEY = "Confine the statement to one key. If the function touches only reference "
             + "tables and one key's rows, say so with create_distributed_function.";
+
+    private static final String CONVERT = "Drover can't tell whether it applies here. Let casts and domains read only "
+            + "reference tables, and call other functions by name.";
 
     private final CodeSurvey code;
     private final Survey survey;
@@ -46,17 +58,55 @@ final class CallSurvey {
             case Expr.Operator operator -> operator(names, operator.schema(), operator.name());
             case Expr.AnyArray any -> operator(names, any.schema(), any.operator());
             case Expr.AnyQuery any -> operator(names, any.schema(), any.operator());
-            case Expr.Cast cast
-            when cast.type().name().name().startsWith("reg") -> {
-                conduct.needs(Footprint.HOME_BY_DEFAULT);
-                conduct.add(Conduct.Trait.IMPURE);
-            }
+            case Expr.Cast cast -> cast(cast, names, movable);
             case Expr.Column column
             when !column.qualifier().isEmpty() && inputs.resolution().binding(column) instanceof Binding.NotFound ->
                 asField(names, column.span(), column.name());
             case Expr.Field field when field.name() != null -> asField(names, field.span(), field.name());
             default -> {}
         }
+    }
+
+    private void cast(Expr.Cast cast, Names names, boolean movable) {
+        if (cast.type().name().name().startsWith("reg")) {
+            conduct.needs(Footprint.HOME_BY_DEFAULT);
+            conduct.add(Conduct.Trait.IMPURE);
+        }
+        for (Conversion conversion : new Conversions(code, survey.callerNames()).written(cast, names)) {
+            Footprint footprint = conversion.footprint();
+            boolean moves =
+                    movable && onlyReads(conversion.body()) && footprint.parts().isEmpty();
+            note(cast, footprint);
+            survey.runs(conversion.what(), conversion.body(), footprint, moves ? null : CONVERT);
+        }
+    }
+
+    /** No plan can choose where these run, since nothing in the statement shows where they apply. */
+    void automaticConversions(Resolution resolution) {
+        Statement statement = resolution.statement();
+        if (!code.schema().convertsWithCode()
+                || !(statement instanceof Utility.Call
+                        || !statement.findAll(Query.class).isEmpty()
+                        || !statement.findAll(Dml.class).isEmpty())) {
+            return;
+        }
+        List<Token> tokens = Lexer.tokens(resolution.source());
+        BitSet written = new BitSet();
+        for (Expr.Cast cast : statement.findAll(Expr.Cast.class)) {
+            written.set(cast.type().span().start(), cast.type().span().end());
+        }
+        List<Token> others =
+                tokens.stream().filter(token -> !written.get(token.start())).toList();
+        boolean unlisted = resolution.ranges().stream().anyMatch(range -> range.origin() instanceof Range.Unlisted);
+        Conversions conversions = new Conversions(code, survey.callerNames());
+        Stream.concat(
+                        conversions.automaticCasts(Conversions.words(tokens), unlisted).stream(),
+                        conversions.automaticChecks(Conversions.words(others)).stream())
+                .forEach(found -> survey.runs(found.what(), found.body(), found.footprint(), CONVERT));
+    }
+
+    private static boolean onlyReads(Conduct body) {
+        return !body.has(Conduct.Trait.WRITES) && !body.has(Conduct.Trait.UNREADABLE);
     }
 
     private void operator(Names names, @Nullable String qualifier, String symbol) {
@@ -112,10 +162,11 @@ final class CallSurvey {
         for (Routine routine : routines) {
             Conduct body = code.routine(routine, survey.callerNames(), null);
             Footprint footprint = body.footprint().replace(leaf -> argument(call, args, routine, leaf));
-            boolean reads = !body.has(Conduct.Trait.WRITES) && !body.has(Conduct.Trait.UNREADABLE);
             boolean inlinable =
                     routine.code() != null && routine.code().language().equals("sql");
-            boolean moves = movable && reads && (inlinable || footprint.parts().isEmpty());
+            boolean moves = movable
+                    && onlyReads(body)
+                    && (inlinable || footprint.parts().isEmpty());
             note(call, footprint);
             String kind = routine.kind() == Routine.Kind.PROCEDURE ? "procedure " : "function ";
             survey.runs(kind + routine.name(), body, footprint, moves ? null : ONE_KEY);
@@ -147,7 +198,7 @@ final class CallSurvey {
         }
     }
 
-    private void note(Expr.Call call, Footprint footprint) {
+    private void note(Expr call, Footprint footprint) {
         Analysis.Need need = !footprint.parts().isEmpty()
                 ? Analysis.Need.DISTRIBUTED_TABLES
                 : footprint.needsHome() ? Analysis.Need.HOME : Analysis.Need.NOTHING;

@@ -6,12 +6,14 @@ import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Routine;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Identifiers;
+import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Utility;
 import java.util.HashMap;
@@ -41,6 +43,7 @@ final class CodeSurvey {
     private final PlanContext context;
     private final Schema schema;
     private final Map<Use, Conduct> known = new HashMap<>();
+    private final Map<Integer, Conduct> domains = new HashMap<>();
     private final Set<Use> open = new HashSet<>();
     private final Set<Use> recursive = new HashSet<>();
     private final Set<List<Object>> openExpressions = new HashSet<>();
@@ -162,6 +165,12 @@ final class CodeSurvey {
                 new Survey.Place(false, code.standardBody() && path == null ? caller : names, transitionTables);
         Body body = body(
                 code.language(), code.body(), names, place, conduct, (b, expr) -> variable(routine, table, b, expr));
+        if (body != null && table != null && schema.convertsWithCode()) {
+            takeOn(
+                    new Conversions(this, place.names())
+                            .automaticCasts(List.of(table.name().name()), false),
+                    conduct);
+        }
         if (body != null
                 && table != null
                 && table.isDistributed()
@@ -224,6 +233,13 @@ final class CodeSurvey {
                 Inputs inputs = Inputs.ofBody(Resolution.of(sql, names), expr -> variables.find(body, expr));
                 new Survey(this, place, Pruning.of(inputs, null, Facts.NONE), conduct).statement(inputs);
             }
+            if (language.equals("plpgsql") && schema.convertsWithCode()) {
+                // Declarations name types too.
+                List<String> words = Conversions.words(Lexer.tokens(text, true));
+                Conversions conversions = new Conversions(this, place.names());
+                takeOn(conversions.automaticCasts(words, false), conduct);
+                takeOn(conversions.automaticChecks(words), conduct);
+            }
             if (body.buildsDefinitions()) {
                 conduct.changesSchema(Footprint.EVERY_SHARD);
             }
@@ -235,6 +251,30 @@ final class CodeSurvey {
             conduct.unreadable(schema, "has SQL that Drover doesn't read (" + unparsed.getMessage() + ")");
             return null;
         }
+    }
+
+    private static void takeOn(List<Conversions.Conversion> conversions, Conduct conduct) {
+        for (Conversions.Conversion conversion : conversions) {
+            conduct.absorb(conversion.body());
+            conduct.needs(
+                    conversion.footprint(),
+                    "may run " + conversion.what() + ", which "
+                            + conversion.body().reason());
+        }
+    }
+
+    /** For a domain's own checks. */
+    Conduct checks(DataType domain) {
+        // A check may come back to its own domain, and then finds nothing more.
+        Conduct conduct = domains.putIfAbsent(domain.oid(), new Conduct());
+        if (conduct == null) {
+            conduct = new Conduct();
+            String sql = "SELECT " + String.join(", ", domain.checks());
+            Survey.Place place = new Survey.Place(false, null, Set.of());
+            body("sql", sql, Names.qualified(schema), place, conduct, (b, expr) -> null);
+            domains.put(domain.oid(), conduct);
+        }
+        return conduct;
     }
 
     private static KeyFilter.@Nullable Symbol variable(

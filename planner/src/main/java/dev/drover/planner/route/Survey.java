@@ -97,6 +97,7 @@ final class Survey {
                 }
                 return true;
             });
+            calls.automaticConversions(resolution);
         }
     }
 

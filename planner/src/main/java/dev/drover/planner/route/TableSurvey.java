@@ -2,7 +2,6 @@ package dev.drover.planner.route;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.schema.Column;
-import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Distribution;
 import dev.drover.planner.schema.ForeignKey;
 import dev.drover.planner.schema.Operation;
@@ -112,14 +111,12 @@ final class TableSurvey {
             if (column.defaultSql() != null && (defaulted || column.isGenerated())) {
                 expression(table, "the default of " + column.name(), column.defaultSql());
             }
-            DataType type = code.schema().type(column.typeOid());
-            for (;
-                    type != null && type.kind() == DataType.Kind.DOMAIN;
-                    type = code.schema().type(type.baseOid())) {
-                for (String check : type.checks()) {
-                    expression(table, "a check of domain " + type.name(), check.replaceAll("\\bVALUE\\b", "NULL"));
-                }
-            }
+        }
+        if (code.schema().convertsWithCode()) {
+            List<Integer> types = table.columns().stream().map(Column::typeOid).toList();
+            new Conversions(code, survey.callerNames())
+                    .checks(code.schema().typesWithin(types))
+                    .forEach(check -> perRow(table, check.what(), check.body(), DECLARE));
         }
         table.constraints().checks().forEach(check -> expression(table, "a check constraint", check));
     }

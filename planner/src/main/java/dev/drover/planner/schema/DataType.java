@@ -5,7 +5,7 @@ import java.util.List;
 /**
  * A type, by its OIDs on the home shard. An OID that doesn't apply is 0.
  *
- * @param baseOid what a domain is defined over
+ * @param baseOid what a domain, a range or a multirange is defined over
  * @param relationOid the relation whose row type this is
  * @param fields the attributes of a composite type that isn't a table's or a view's
  * @param checks a domain's CHECK expressions

@@ -1,11 +1,14 @@
 package dev.drover.planner.schema;
 
 import dev.drover.planner.placement.Keyspace;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +35,9 @@ public final class Schema {
     private final Map<String, List<Operator>> operators;
     private final Map<Integer, DataType> types = new HashMap<>();
     private final Map<QualifiedName, DataType> typesByName = new HashMap<>();
+    private final Map<String, Set<Integer>> typesByWord = new HashMap<>();
+    private final List<Cast> casts;
+    private final boolean convertsWithCode;
     private final List<Keyspace> keyspaces;
 
     public Schema(
@@ -39,7 +45,8 @@ public final class Schema {
             Collection<Relation> relations,
             Collection<Routine> routines,
             Collection<Operator> operators,
-            Collection<DataType> types) {
+            Collection<DataType> types,
+            Collection<Cast> casts) {
         this.version = version;
         for (Relation relation : relations) {
             this.relations.put(relation.name(), relation);
@@ -63,12 +70,35 @@ public final class Schema {
             this.types.put(type.oid(), type);
             typesByName.put(type.name(), type);
         }
+        this.casts = List.copyOf(casts);
+        convertsWithCode = !casts.isEmpty()
+                || types.stream()
+                        .anyMatch(type -> !type.checks().isEmpty()
+                                && !type.name().schema().equals("information_schema"));
+        if (convertsWithCode) {
+            types.forEach(type -> bringsIn(type.name()).add(type.oid()));
+            routines.forEach(routine -> bringsIn(routine.name(), routine));
+            operators.forEach(o -> routines(o.function()).forEach(function -> bringsIn(o.name(), function)));
+        }
         keyspaces = relations.stream()
                 .filter(Relation::isDistributed)
                 .map(Relation::keyspace)
                 .distinct()
                 .sorted(Comparator.comparingInt(Keyspace::id))
                 .toList();
+    }
+
+    private Set<Integer> bringsIn(QualifiedName name) {
+        return typesByWord.computeIfAbsent(name.name(), word -> new HashSet<>());
+    }
+
+    private void bringsIn(QualifiedName name, Routine routine) {
+        if (routine.code() != null) {
+            Set<Integer> oids = bringsIn(name);
+            oids.add(routine.result().typeOid());
+            routine.result().columns().forEach(column -> oids.add(column.typeOid()));
+            routine.parameters().forEach(parameter -> oids.add(parameter.typeOid()));
+        }
     }
 
     public long version() {
@@ -125,6 +155,39 @@ public final class Schema {
 
     public Collection<DataType> types() {
         return Collections.unmodifiableCollection(types.values());
+    }
+
+    public List<Cast> casts() {
+        return casts;
+    }
+
+    /** Whether converting a value may run users' code: a cast's function or a domain's check. */
+    public boolean convertsWithCode() {
+        return convertsWithCode;
+    }
+
+    /**
+     * The types with this name, row types too, and those that users' routines and operators with this name take or
+     * give, in any schema. Only known if the schema {@link #convertsWithCode}.
+     */
+    public Set<Integer> typesBehind(String word) {
+        return Collections.unmodifiableSet(typesByWord.getOrDefault(word, Set.of()));
+    }
+
+    /** These types, and all that their values are made of: elements, bounds, fields and domains' base types. */
+    public List<DataType> typesWithin(Collection<Integer> oids) {
+        Map<Integer, DataType> found = new LinkedHashMap<>();
+        Deque<Integer> pending = new ArrayDeque<>(oids);
+        while (!pending.isEmpty()) {
+            DataType type = types.get(pending.poll());
+            if (type != null && found.putIfAbsent(type.oid(), type) == null) {
+                Relation relation = relation(type.relationOid());
+                (relation == null ? type.fields() : relation.columns()).forEach(field -> pending.add(field.typeOid()));
+                pending.add(type.elementOid());
+                pending.add(type.baseOid());
+            }
+        }
+        return List.copyOf(found.values());
     }
 
     public @Nullable DataType type(int oid) {

@@ -189,7 +189,7 @@ public final class TestSchema {
     }
 
     public Schema build() {
-        return new Schema(1, relations.values(), routines, operators, List.of());
+        return new Schema(1, relations.values(), routines, operators, List.of(), List.of());
     }
 
     private Relation get(String table) {

@@ -1,5 +1,6 @@
 package dev.drover.router.catalog;
 
+import dev.drover.planner.schema.Cast;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Operator;
 import dev.drover.planner.schema.Relation;
@@ -24,14 +25,16 @@ final class Definitions {
             Described<Relation> relations,
             Described<Routine> routines,
             Described<Operator> operators,
-            Described<DataType> types) {
+            Described<DataType> types,
+            Described<Cast> casts) {
 
         Objects reread(JsonSource home, Map<String, Map<Integer, Long>> versions, Set<String> oldNames) {
             return new Objects(
                     relations.reread(home, versions, oldNames),
                     routines.reread(home, versions, oldNames),
                     operators.reread(home, versions, oldNames),
-                    types.reread(home, versions, oldNames));
+                    types.reread(home, versions, oldNames),
+                    casts.reread(home, versions, oldNames));
         }
 
         Set<String> namesLostSince(Objects earlier) {
@@ -51,7 +54,8 @@ final class Definitions {
                 placement.place(objects.relations().all()),
                 placement.declare(objects.routines().all()),
                 objects.operators().all(),
-                objects.types().all());
+                objects.types().all(),
+                objects.casts().all());
     }
 
     static Definitions builtIn(JsonSource home) {
@@ -60,7 +64,8 @@ final class Definitions {
                         Described.RELATIONS.withBuiltIns(home),
                         Described.ROUTINES.withBuiltIns(home),
                         Described.OPERATORS,
-                        Described.TYPES.withBuiltIns(home)),
+                        Described.TYPES.withBuiltIns(home),
+                        Described.CASTS),
                 Placement.NONE);
     }
 

@@ -2,6 +2,7 @@ package dev.drover.router.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.drover.planner.schema.Cast;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Operator;
@@ -35,6 +36,7 @@ final class Described<T> {
             none("routine", Routine.class, (a, b) -> namesLost(a.name(), List.of(), b.name(), List.of()));
     static final Described<Operator> OPERATORS =
             none("operator", Operator.class, (a, b) -> namesLost(a.name(), List.of(), b.name(), List.of()));
+    static final Described<Cast> CASTS = none("cast", Cast.class, (a, b) -> Set.of());
     // SQL spells an enum's label with the type's name after it.
     static final Described<DataType> TYPES = none(
             "type",

@@ -41,7 +41,15 @@ WHERE t.oid >= 16384
 UNION ALL
 SELECT 'operator', o.oid, hashtextextended(n.nspname, 0) # drover.row_version(o.ctid, o.xmin)
 FROM pg_operator o JOIN drover.lasting_namespace n ON n.oid = o.oprnamespace
-WHERE o.oid >= 16384;
+WHERE o.oid >= 16384
+UNION ALL
+SELECT 'cast', c.oid, hashtextextended(n.nspname, 0) # drover.row_version(c.ctid, c.xmin)
+           # hashint8extended(drover.row_version(p.ctid, p.xmin), 1)
+FROM pg_cast c
+JOIN pg_proc p ON p.oid = c.castfunc
+JOIN pg_language l ON l.oid = p.prolang
+JOIN drover.lasting_namespace n ON n.oid = p.pronamespace
+WHERE c.oid >= 16384 AND l.lanname NOT IN ('c', 'internal');
 
 CREATE VIEW drover.built_in AS
 SELECT 'relation' AS kind, oid FROM pg_class WHERE oid < 16384 AND relkind IN ('r', 'v')
@@ -223,7 +231,11 @@ BEGIN
                 WHEN 'b' THEN 'BASE' WHEN 'e' THEN 'ENUM' WHEN 'c' THEN 'COMPOSITE' WHEN 'd' THEN 'DOMAIN'
                 WHEN 'r' THEN 'RANGE' WHEN 'm' THEN 'MULTIRANGE' ELSE 'PSEUDO' END END,
             'arrayOid', typarray::int4, 'elementOid', CASE WHEN is_array THEN typelem::int4 ELSE 0 END,
-            'baseOid', typbasetype::int4, 'relationOid', CASE WHEN standalone THEN 0 ELSE typrelid::int4 END,
+            'baseOid', CASE typtype
+                WHEN 'r' THEN (SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid)
+                WHEN 'm' THEN (SELECT rngtypid FROM pg_range WHERE rngmultitypid = t.oid)
+                ELSE typbasetype END::int4,
+            'relationOid', CASE WHEN standalone THEN 0 ELSE typrelid::int4 END,
             'collatable', typcollation <> 0,
             'fields', CASE WHEN standalone THEN drover.describe_columns(typrelid, false) ELSE '{}' END,
             'checks', ARRAY(
@@ -242,6 +254,11 @@ BEGIN
         WHEN 'relation' THEN drover.describe_relation(object, with_sql)
         WHEN 'routine' THEN drover.describe_routine(object, with_sql)
         WHEN 'type' THEN drover.describe_type(object, with_sql)
+        WHEN 'cast' THEN (
+            SELECT json_build_object(
+                'sourceOid', castsource::int4, 'targetOid', casttarget::int4, 'automatic', castcontext <> 'e',
+                'function', drover.routine_name(castfunc), 'functionOid', castfunc::int4)
+            FROM pg_cast WHERE oid = object)
         ELSE (
             SELECT json_build_object(
                 'name', drover.qualified(oprnamespace, oprname), 'leftTypeOid', oprleft::int4,

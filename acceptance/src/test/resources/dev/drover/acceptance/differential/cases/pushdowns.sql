@@ -144,3 +144,58 @@ WITH job AS (SELECT product_id FROM stock ORDER BY on_hand, 1 LIMIT 2 FOR UPDATE
 SELECT product_id FROM stock ORDER BY 1 LIMIT 0 FOR UPDATE;
 SELECT product_id FROM stock ORDER BY 1 LIMIT 500 FOR KEY SHARE;
 ROLLBACK;
+
+-- case: pushdown-casts-that-read-home
+CREATE TABLE pd_rates (n bigint);
+INSERT INTO pd_rates VALUES (3), (4);
+CREATE TYPE pd_pair AS (n bigint);
+CREATE FUNCTION pd_rated(pd_pair) RETURNS bigint STABLE LANGUAGE sql AS $$ SELECT $1.n * count(*) FROM pd_rates $$;
+CREATE CAST (pd_pair AS bigint) WITH FUNCTION pd_rated(pd_pair);
+CREATE FUNCTION pd_rates_exist(bigint) RETURNS boolean STABLE LANGUAGE sql AS $$ SELECT count(*) > 0 FROM pd_rates $$;
+CREATE DOMAIN pd_checked AS bigint CHECK (pd_rates_exist(VALUE));
+SELECT sum(ROW(customer_id)::pd_pair::bigint) FROM customers;
+SELECT ARRAY[ROW(customer_id)::pd_pair]::bigint[] FROM customers WHERE customer_id < 9 ORDER BY 1;
+ALTER FUNCTION pd_rated RENAME TO pd_scaled;
+SELECT count(*) FROM customers WHERE ROW(customer_id)::pd_pair::bigint > 100;
+DROP CAST (pd_pair AS bigint);
+SELECT sum(customer_id::pd_checked) FROM customers;
+DROP DOMAIN pd_checked;
+DROP FUNCTION pd_scaled, pd_rates_exist;
+DROP TYPE pd_pair;
+DROP TABLE pd_rates;
+
+-- case: pushdown-casts-that-read-shards-may-refuse
+CREATE TYPE pd_tag AS (n bigint);
+CREATE TABLE pd_tagged (tags pd_tag[]);
+INSERT INTO pd_tagged VALUES ('{(1)}');
+CREATE FUNCTION pd_counted(pd_tag) RETURNS bigint STABLE LANGUAGE sql AS $$ SELECT count(*) FROM customers $$;
+CREATE FUNCTION pd_known(bigint) RETURNS boolean STABLE LANGUAGE sql AS $$ SELECT count(*) > 0 FROM customers WHERE customer_id = $1 $$;
+CREATE DOMAIN pd_customer AS bigint CHECK (pd_known(VALUE));
+CREATE FUNCTION pd_takes(pd_customer) RETURNS int LANGUAGE sql AS $$ SELECT 1 $$;
+CREATE FUNCTION pd_declares(n bigint) RETURNS int LANGUAGE plpgsql AS $$ DECLARE c pd_customer := n; BEGIN RETURN 1; END $$;
+SELECT sum((customer_id % 9 + 1)::pd_customer) FROM customers;
+SELECT sum(pd_customer(customer_id % 9 + 1)) FROM customers;
+SELECT sum(pd_takes(customer_id % 9 + 1)) FROM customers;
+SELECT sum(pd_declares(customer_id % 9 + 1)) FROM customers;
+CREATE CAST (pd_tag AS bigint) WITH FUNCTION pd_counted(pd_tag);
+SELECT ROW(1)::pd_tag::bigint;
+DROP CAST (pd_tag AS bigint);
+CREATE CAST (pd_tag AS bigint) WITH FUNCTION pd_counted(pd_tag) AS IMPLICIT;
+SELECT int8pl(tags[1], 1) FROM pd_tagged;
+SELECT int8pl(ROW(1)::pd_tag, 1);
+DROP TABLE pd_tagged;
+DROP CAST (pd_tag AS bigint);
+DROP FUNCTION pd_counted, pd_takes, pd_declares;
+DROP DOMAIN pd_customer;
+DROP FUNCTION pd_known;
+DROP TYPE pd_tag;
+
+-- case: pushdown-casts-that-do-not-apply
+CREATE TYPE pd_mark AS (n bigint);
+CREATE FUNCTION pd_all(pd_mark) RETURNS bigint STABLE LANGUAGE sql AS $$ SELECT count(*) FROM customers $$;
+CREATE FUNCTION pd_seven(pd_mark) RETURNS int IMMUTABLE LANGUAGE sql AS $$ SELECT 7 $$;
+CREATE CAST (pd_mark AS int) WITH FUNCTION pd_seven(pd_mark) AS IMPLICIT;
+SELECT sum(ROW(customer_id)::pd_mark::int), max(int4pl(ROW(1)::pd_mark, tier)) FROM customers;
+CREATE CAST (pd_mark AS bigint) WITH FUNCTION pd_all(pd_mark) AS IMPLICIT;
+SELECT count(*), sum(tier::numeric) FROM customers WHERE customer_id > 5::bigint;
+DROP TYPE pd_mark CASCADE;
