@@ -134,7 +134,10 @@ SELECT count(*) FROM customers;
 
 -- case: set-role-keeps-grants-and-policies
 CREATE ROLE s_clerk;
+-- Drover has made an admin who isn't a superuser a member already, which PostgreSQL remarks on.
+SET client_min_messages = warning;
 GRANT s_clerk TO CURRENT_USER;
+RESET client_min_messages;
 CREATE TABLE s_secret (customer_id bigint, owner name, pin int);
 SELECT create_distributed_table('s_secret', 'customer_id');
 INSERT INTO s_secret SELECT n, CASE WHEN n % 2 = 0 THEN 's_clerk' ELSE 'other' END, n FROM generate_series(1, 12) n;
@@ -160,7 +163,10 @@ DROP ROLE s_clerk;
 
 -- case: view-needs-its-own-grant
 CREATE ROLE s_reader;
+-- Drover has made an admin who isn't a superuser a member already, which PostgreSQL remarks on.
+SET client_min_messages = warning;
 GRANT s_reader TO CURRENT_USER;
+RESET client_min_messages;
 CREATE VIEW s_summary AS SELECT status, count(*) FROM orders GROUP BY 1;
 CREATE VIEW s_hidden AS SELECT status, count(*) FROM orders GROUP BY 1;
 GRANT SELECT ON s_summary, orders TO s_reader;
