@@ -114,6 +114,7 @@ final class ExprBinder {
             case Expr.Operator operator
             when operator.left() != null && isEquals(operator.schema(), operator.name()) -> Kind.EQUALS;
             case Expr.Operator operator when ARITHMETIC.contains(operator.name()) -> Kind.ARITHMETIC;
+            case Expr.Collate unused -> Kind.COLLATE;
             case Expr.Or unused -> Kind.OR;
             case Expr.InList in when !in.negated() -> Kind.IN_LIST;
             case Expr.AnyArray any when !any.all() && isEquals(any.schema(), any.operator()) -> Kind.IN_LIST;

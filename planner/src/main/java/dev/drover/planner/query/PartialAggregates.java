@@ -4,6 +4,7 @@ import dev.drover.planner.placement.Oids;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Aggregate;
 import dev.drover.planner.query.Term.Form;
+import dev.drover.planner.query.Term.Kind;
 import dev.drover.planner.query.Term.Ref;
 import dev.drover.planner.query.Term.Trait;
 import dev.drover.planner.schema.Column;
@@ -154,7 +155,12 @@ final class PartialAggregates {
             case "sum" -> Form.of("CAST(? AS ?)", total, new Term.TypeOf(input.id(), places.getFirst()));
             case "avg" ->
                 Form.of("(? / ?)", total, Aggregate.of("sum", input.alias().column(places.getLast())));
-            default -> Aggregate.of(call.name(), first);
+            default -> Aggregate.of(call.name(), collatedAs(call.args().getFirst(), first));
         };
+    }
+
+    /** An input's column keeps its collation, but only one that is written out overrides another's. */
+    private static Term collatedAs(Term original, Term column) {
+        return original.is(Kind.COLLATE) ? original.map(part -> part instanceof Term.Text ? part : column) : column;
     }
 }

@@ -165,6 +165,8 @@ sealed interface Term
         IN_LIST,
         /** A sum, difference or product. */
         ARITHMETIC,
+        /** {@code value COLLATE name}. */
+        COLLATE,
         OR,
         ROW,
         /** {@code value IN (query)} or {@code value = ANY (query)}. */

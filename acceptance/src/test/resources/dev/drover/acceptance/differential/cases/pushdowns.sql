@@ -199,3 +199,10 @@ SELECT sum(ROW(customer_id)::pd_mark::int), max(int4pl(ROW(1)::pd_mark, tier)) F
 CREATE CAST (pd_mark AS bigint) WITH FUNCTION pd_all(pd_mark) AS IMPLICIT;
 SELECT count(*), sum(tier::numeric) FROM customers WHERE customer_id > 5::bigint;
 DROP TYPE pd_mark CASCADE;
+
+-- case: pushdown-written-collation-of-an-aggregate
+CREATE TABLE pd_names (k int, t text COLLATE "POSIX");
+SELECT create_distributed_table('pd_names', 'k');
+INSERT INTO pd_names SELECT g, chr(60 + g) FROM generate_series(1, 50) g;
+SELECT max(t COLLATE "C") = max(upper(t)), min((t || 'x') COLLATE "C") < min(t), max(DISTINCT (t COLLATE "C")) > min(t) FROM pd_names;
+DROP TABLE pd_names;
