@@ -11,8 +11,12 @@ final class ArrayElements {
 
     private ArrayElements() {}
 
-    /** The elements that aren't NULL, or null for a spelling that is left to PostgreSQL. */
-    static @Nullable List<String> ofText(String array) {
+    /**
+     * The elements that may not be NULL, or null for a spelling that is left to PostgreSQL.
+     *
+     * @param strings whether they are strings, as the word NULL is too if array_nulls is off
+     */
+    static @Nullable List<String> ofText(String array, boolean strings) {
         List<String> elements = new ArrayList<>();
         if (!array.startsWith("{")) {
             return null;
@@ -24,7 +28,7 @@ final class ArrayElements {
                 at++;
                 continue;
             }
-            at = c == '"' ? quoted(array, at + 1, elements) : bare(array, at, elements);
+            at = c == '"' ? quoted(array, at + 1, elements) : bare(array, at, strings, elements);
             if (at < 0 || at >= array.length() || !isDelimiter(array.charAt(at))) {
                 return null;
             }
@@ -43,7 +47,7 @@ final class ArrayElements {
         return at + 1;
     }
 
-    private static int bare(String array, int start, List<String> elements) {
+    private static int bare(String array, int start, boolean strings, List<String> elements) {
         int at = start;
         for (; at < array.length() && !isDelimiter(array.charAt(at)); at++) {
             if (array.charAt(at) == '\\' || array.charAt(at) == '"' || array.charAt(at) < ' ') {
@@ -51,7 +55,7 @@ final class ArrayElements {
             }
         }
         String element = array.substring(start, at).trim();
-        if (!element.equalsIgnoreCase("null")) {
+        if (strings || !element.equalsIgnoreCase("null")) {
             elements.add(element);
         }
         return at;

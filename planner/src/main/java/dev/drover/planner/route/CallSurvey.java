@@ -179,7 +179,8 @@ final class CallSurvey {
 
     private static boolean isDrovers(Routine routine) {
         return routine.name().schema().equals("drover")
-                && !List.of("uuidv7", "exact_text").contains(routine.name().name());
+                && !List.of("uuidv7", "exact_text", "exact_value")
+                        .contains(routine.name().name());
     }
 
     private void catalogCall(Expr.Call call, List<Routine> routines) {

@@ -1,6 +1,7 @@
 package dev.drover.planner.route;
 
 import dev.drover.planner.placement.KeyReader;
+import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.placement.ShardSet;
@@ -143,6 +144,6 @@ final class KeyValues {
         if (text == null) {
             return null;
         }
-        return array ? ArrayElements.ofText(text) : List.of(signed(value, text));
+        return array ? ArrayElements.ofText(text, value.reader().type() == KeyType.TEXT) : List.of(signed(value, text));
     }
 }

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How one column's values get from one step to the next unchanged. They travel as the elements of a binary array:
- * of their own type where that is exact, and otherwise as text that is cast back.
+ * of their own type where that is exact, and otherwise as text that is read back.
  *
  * @param type the column's type, under any domain, as SQL
  * @param modifiedType the same with its length or precision
@@ -54,7 +54,7 @@ record Carrier(
         if (!needsRestoring()) {
             return element;
         }
-        String value = asText ? element + "::" + type : element;
+        String value = asText ? "drover.exact_value(" + element + ", NULL::" + type + ")" : element;
         if (domain == null) {
             return collated(value);
         }

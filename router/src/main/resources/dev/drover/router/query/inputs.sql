@@ -1,10 +1,23 @@
--- What a shard needs to send one step's rows to the next. Both functions run with the caller's rights.
+-- What a shard needs to send one step's rows to the next. These functions run with the caller's rights.
 
 -- Text that reads back as the same value, whatever the session's output settings are.
 CREATE FUNCTION drover.exact_text(value anyelement) RETURNS text
 LANGUAGE sql STABLE STRICT PARALLEL SAFE
 SET extra_float_digits = 3 SET DateStyle = 'ISO' SET IntervalStyle = 'iso_8601'
 AS 'SELECT pg_catalog.concat(value)';
+
+-- The value of such text, in the sample's type, whatever the session's input settings are.
+CREATE FUNCTION drover.exact_value(value text, sample anyelement) RETURNS anyelement
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET array_nulls = on SET xmloption = content
+AS $$
+BEGIN
+    IF value IS NOT NULL THEN
+        sample := value;
+    END IF;
+    RETURN sample;
+END
+$$;
 
 -- The chunks of an input that the router has left in cursors: name_0 holds their number, and name_1 and so on one row
 -- of arrays each. Unlike a temporary table, cursors suit a transaction that is read-only or will be prepared, and a
@@ -26,4 +39,5 @@ BEGIN
 END
 $$;
 
-GRANT EXECUTE ON FUNCTION drover.exact_text(anyelement), drover.input_chunks(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION drover.exact_text(anyelement), drover.exact_value(text, anyelement),
+    drover.input_chunks(text) TO PUBLIC;

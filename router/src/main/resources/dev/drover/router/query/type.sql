@@ -13,7 +13,9 @@ SELECT pg_catalog.format_type(t.oid, -1),
        -- The collation that needs no restoring; NULL if the type has none.
        CASE WHEN t.typcollation = 0 THEN NULL WHEN $1 = t.oid AND t.typcollation = 100 THEN '"default"' ELSE '' END,
        -- Arrays can't be nested, and the binary forms of the others left out hold OIDs, which differ between shards.
+       -- Binary XML is read as the session's xmloption says.
        t.typarray <> 0 AND t.typsend <> 0 AND t.typreceive <> 0 AND t.typcategory <> 'A'
+           AND t.oid <> 'pg_catalog.xml'::pg_catalog.regtype
            AND (t.typtype = 'e' OR t.typtype = 'b' AND NOT (t.oid < 10000 AND t.typname LIKE 'reg%')
                 OR t.typtype IN ('r', 'm') AND t.oid < 10000),
        t.typarray,

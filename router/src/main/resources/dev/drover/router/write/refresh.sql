@@ -23,6 +23,13 @@ BEGIN
     IF NOT EXISTS (SELECT FROM pg_class WHERE relkind = 'm' AND relowner = drover.caller()) THEN
         RAISE insufficient_privilege USING MESSAGE = 'must be owner of a materialized view';
     END IF;
+    -- The view reads these rows from text, under the session's settings.
+    IF NOT current_setting('array_nulls')::boolean OR current_setting('xmloption') <> 'content' THEN
+        PERFORM drover.refuse(
+            'fill a materialized view from several shards with these settings',
+            'With array_nulls off or xmloption set to document, values could change on their way.',
+            'Set array_nulls to on and xmloption to content for this statement.');
+    END IF;
     INSERT INTO drover.gathered_batches (role, rows) VALUES (pg_get_userbyid(drover.caller()), rows);
 END $$;
 

@@ -118,6 +118,31 @@ SET standard_conforming_strings = off;
 SET escape_string_warning = off;
 SELECT count(*), 'a\'; b' FROM customers WHERE name LIKE 'O\'Neil%';
 
+-- case: set-input-styles-change-no-value
+CREATE TYPE s_box AS (items int[], note xml);
+CREATE TABLE s_words (word text, items text[], note xml);
+SELECT create_distributed_table('s_words', 'word');
+INSERT INTO s_words VALUES ('NULL', '{a,NULL,"NULL"}', 'a<b/>'), ('null', NULL, NULL), ('Null', '{}', '<c/>'), ('nulL', '{NULL}', 'd');
+SET array_nulls = off;
+SET xmloption = document;
+SELECT word, items, items[2] IS NULL, note FROM s_words ORDER BY word COLLATE "C";
+SELECT ROW(ARRAY[tier, NULL], xmlconcat(xmlelement(name a), xmlelement(name b)))::s_box, NULL::s_box, ROW(NULL, NULL)::s_box FROM customers ORDER BY customer_id LIMIT 3;
+SELECT word FROM s_words WHERE word = ANY ('{NULL}');
+SELECT word FROM s_words WHERE word = ANY ('{null,Null,nulL}') ORDER BY word COLLATE "C";
+INSERT INTO s_words SELECT word || '2', items, note FROM s_words;
+UPDATE s_words SET word = word || '3';
+RESET ALL;
+SELECT * FROM s_words ORDER BY word COLLATE "C";
+DROP TABLE s_words;
+DROP TYPE s_box;
+
+-- case: set-input-styles-in-a-materialized-view-may-refuse
+CREATE MATERIALIZED VIEW s_gaps AS SELECT customer_id, ARRAY[name, NULL] AS names FROM customers;
+SET array_nulls = off;
+REFRESH MATERIALIZED VIEW s_gaps;
+SELECT count(names[2]) FROM s_gaps;
+DROP MATERIALIZED VIEW s_gaps;
+
 -- case: set-client-encoding
 SET client_encoding = 'LATIN1';
 SELECT name FROM customers WHERE customer_id % 10 IN (2, 3, 6) ORDER BY name LIMIT 30;
