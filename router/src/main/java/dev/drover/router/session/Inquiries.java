@@ -1,14 +1,18 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.ConnectFailure;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.ShardLink;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Finds a connection for work that any shard could do, going on to another shard if one is down. */
 final class Inquiries {
+    private static final int MAX_RETRIES = 2;
+
     private final Session session;
 
     Inquiries(Session session) {
@@ -34,9 +38,28 @@ final class Inquiries {
                         return question.apply(run.link(participant));
                     });
         }
-        return onAnyShard(run::borrow, run)
-                .thenCompose(link ->
-                        Futures.attempt(() -> question.apply(link)).whenComplete((answer, failure) -> link.release()));
+        return despiteLosses(
+                run,
+                () -> onAnyShard(run::borrow, run)
+                        .thenCompose(link -> Futures.attempt(() -> question.apply(link))
+                                .whenComplete((answer, failure) -> link.release())));
+    }
+
+    /** Repeats work that needs no shard in particular if it met a connection that was dying, and nothing else is lost. */
+    <T> CompletableFuture<T> despiteLosses(Run run, Supplier<CompletableFuture<T>> work) {
+        CompletableFuture<T> result = Futures.attempt(work);
+        for (int retry = 0; retry < MAX_RETRIES; retry++) {
+            result = result.exceptionallyCompose(failure -> {
+                Transaction transaction = session.transactionOrNull();
+                boolean harmless = Futures.cause(failure) instanceof SqlError error
+                        && error.isFatal()
+                        && !run.hasFailed()
+                        && session.kept().isEmpty()
+                        && (transaction == null || transaction.doomedBy() == null);
+                return harmless ? work.get() : CompletableFuture.failedFuture(failure);
+            });
+        }
+        return result;
     }
 
     /** A shard for a statement that touches no table, such as SET. It doesn't count as at work. */

@@ -40,7 +40,8 @@ final class SettingCommands {
         }
         boolean toDefault = first.values().isEmpty() && !set.fromCurrent();
         List<String> names = set.settings().stream().map(Setting::name).toList();
-        return onAnyShard(run, names, toDefault, set.local(), alone && !set.local());
+        return session.inquiries()
+                .despiteLosses(run, () -> onAnyShard(run, names, toDefault, set.local(), alone && !set.local()));
     }
 
     CompletableFuture<Outcome> reset(Run run, Command.Reset reset, boolean alone) {
@@ -50,7 +51,7 @@ final class SettingCommands {
             session.settings().resetAll();
             return CompletableFuture.completedFuture(RESET);
         }
-        return onAnyShard(run, List.of(name), true, false, alone);
+        return session.inquiries().despiteLosses(run, () -> onAnyShard(run, List.of(name), true, false, alone));
     }
 
     private CompletableFuture<Outcome> onAnyShard(

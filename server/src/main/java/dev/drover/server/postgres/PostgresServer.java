@@ -19,6 +19,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,7 @@ public final class PostgresServer implements AutoCloseable {
     public static final String HOST = "127.0.0.1";
 
     private static final Duration START_LIMIT = Duration.ofMinutes(5);
+    private static final Duration KILL_LIMIT = Duration.ofSeconds(2);
     private static final Duration STOP_LIMIT = Duration.ofMinutes(1);
     private static final int POLL_MILLIS = 20;
     private static final int LOG_LINES_SHOWN = 8;
@@ -164,6 +166,11 @@ public final class PostgresServer implements AutoCloseable {
             processes.forEach(ProcessHandle::destroyForcibly);
             Programs.await(supervisor);
             supervisor = null;
+            // A process keeps its sockets until it has died, which is some time after the signal.
+            long deadline = System.nanoTime() + KILL_LIMIT.toNanos();
+            while (processes.stream().anyMatch(ProcessHandle::isAlive) && System.nanoTime() < deadline) {
+                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+            }
         }
     }
 
