@@ -70,7 +70,8 @@ final class PartialAggregates {
         if (addsUp || isAdditive(call) || IDEMPOTENT.contains(call.name())) {
             split.add(call);
             partsOf(call).forEach(part -> Terms.placeIn(parts, part));
-        } else if (call.distinct()) {
+        } else if (call.distinct() && !call.args().stream().allMatch(Terms::isConstant)) {
+            // With only constants there would be nothing to group by, and a shard without rows would still give one.
             List<Term> operands = new ArrayList<>();
             for (Term arg : call.args()) {
                 boolean guarded = !call.filter().isEmpty() && !Terms.isHarmless(arg) && !Terms.isConstant(arg);

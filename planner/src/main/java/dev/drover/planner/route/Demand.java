@@ -91,11 +91,19 @@ final class Demand {
                 }
                 visitAll(select.from().items(), row);
                 condition(select.where().item(), row);
-                visitAll(select.distinct().items(), row);
-                visitAll(select.targets().items(), row);
                 visitAll(select.groupBy().items(), row);
-                visitAll(select.having().items(), row);
-                visitAll(select.windows().items(), row);
+                List<Node> results = new ArrayList<>(select.distinct().items());
+                results.addAll(select.targets().items());
+                results.addAll(select.having().items());
+                results.addAll(select.windows().items());
+                Facts input = row;
+                if (mayGroupNoRows(query, select, results)) {
+                    // WHERE says nothing of a group that no row has passed it into.
+                    row = outer;
+                }
+                for (Node result : results) {
+                    overGroups(result, row, input);
+                }
             }
             case Query.Table table -> item(table.table(), outer.and(asInputs(query, passed)));
             case Query.Values values -> visit(values, outer);
@@ -105,6 +113,38 @@ final class Demand {
         visitAll(query.limit().items(), outer);
         visitAll(query.offset().items(), outer);
         effort.leave();
+    }
+
+    private boolean mayGroupNoRows(Query query, Query.Select select, List<Node> results) {
+        if (select.groupBy().isPresent()) {
+            return Deduction.hasGroupingSets(select);
+        }
+        List<Node> aggregates = new ArrayList<>();
+        Stream.concat(results.stream(), query.orderBy().items().stream())
+                .forEach(part -> part.walk(node -> {
+                    if (isAggregate(node)) {
+                        aggregates.add(node);
+                    }
+                    return !(node instanceof Query);
+                }));
+        return select.having().isPresent() || !aggregates.isEmpty();
+    }
+
+    private boolean isAggregate(Node node) {
+        return node instanceof Expr.Call call
+                && resolution.names().routines(call).stream()
+                        .anyMatch(routine -> routine.kind() == Routine.Kind.AGGREGATE);
+    }
+
+    /** An aggregate's arguments are worked out for input rows, and the rest for groups. */
+    private void overGroups(Node node, Facts group, Facts input) {
+        if (group == input || isAggregate(node)) {
+            visit(node, input);
+        } else if (node instanceof Query || node instanceof Expr.Call) {
+            visit(node, group);
+        } else {
+            node.children().forEach(child -> overGroups(child, group, input));
+        }
     }
 
     /** A demand on an output applies to the input only if rows with other values can't affect those that matter. */

@@ -29,6 +29,11 @@ SELECT t, count(*) FROM orders o, unnest(o.tags) t GROUP BY 1 ORDER BY 1;
 SELECT * FROM (SELECT customer_id AS product_id, tier FROM customers) c NATURAL JOIN stock ORDER BY 1;
 SELECT j.a, j.on_hand FROM (stock JOIN products USING (product_id)) j (a) ORDER BY 1;
 
+-- case: pushdown-groups-of-no-rows
+SELECT count(DISTINCT 1), array_agg(DISTINCT 1) FROM orders WHERE order_id < 0;
+SELECT c.customer_id, (SELECT count(*) + (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id) FROM customers d WHERE d.customer_id = c.customer_id AND d.customer_id = 1) FROM customers c WHERE c.customer_id < 50 ORDER BY 1;
+SELECT c.customer_id, (SELECT (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id) FROM customers d WHERE d.customer_id = c.customer_id AND d.customer_id = 1 GROUP BY ()) FROM customers c WHERE c.customer_id < 50 ORDER BY 1;
+
 -- case: pushdown-partial-aggregates
 SELECT sum(quantity), sum(order_id), sum(unit_price), sum(quantity::smallint), sum(quantity::real), sum(quantity::float8), sum(unit_price::money), sum(quantity * interval '1 hour') FROM order_items;
 SELECT avg(quantity), avg(order_id), avg(unit_price), avg(quantity::smallint), avg((quantity + 16000000)::real), avg(quantity::float8), avg(quantity * interval '1 day') FROM order_items;
