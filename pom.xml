@@ -22,6 +22,10 @@
     <module>router</module>
     <module>operations</module>
     <module>server</module>
+    <module>jdbc</module>
+    <module>junit</module>
+    <module>spring-boot-starter</module>
+    <module>examples/shop</module>
     <module>acceptance</module>
     <module>benchmarks</module>
   </modules>
@@ -31,6 +35,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- Tests are too short to repay the optimising compiler, which is level 4. -->
     <test.jit.level>1</test.jit.level>
+    <!-- scripts/soak runs these. -->
+    <excludedGroups>soak</excludedGroups>
     <!-- Netty writes return futures that nobody needs, frames and values are byte arrays, and immutable
          snapshots are compared by identity on purpose. -->
     <errorprone.flags>-Xplugin:ErrorProne -Xep:FutureReturnValueIgnored:OFF -Xep:ArrayRecordComponent:OFF -Xep:ReferenceEquality:OFF</errorprone.flags>
@@ -70,6 +76,21 @@
       <dependency>
         <groupId>dev.drover</groupId>
         <artifactId>drover-server</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.drover</groupId>
+        <artifactId>drover-jdbc</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.drover</groupId>
+        <artifactId>drover-junit</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.drover</groupId>
+        <artifactId>drover-spring-boot-starter</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

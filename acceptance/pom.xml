@@ -18,6 +18,10 @@
       <artifactId>drover-server</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.drover</groupId>
+      <artifactId>drover-jdbc</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.trino.tpch</groupId>
       <artifactId>tpch</artifactId>
     </dependency>
