@@ -12,6 +12,11 @@
   <artifactId>drover-acceptance</artifactId>
   <description>Tests of the whole product on real PostgreSQL</description>
 
+  <properties>
+    <!-- Tests spend much of their time waiting for servers. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.drover</groupId>

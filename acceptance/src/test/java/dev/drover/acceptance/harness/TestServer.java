@@ -1,9 +1,13 @@
 package dev.drover.acceptance.harness;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import dev.drover.server.postgres.PostgresBinaries;
 import dev.drover.server.postgres.PostgresServer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -14,6 +18,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * A running PostgreSQL server that one test has to itself until it closes it. Servers are reused within the JVM, wiped
@@ -45,7 +50,7 @@ public final class TestServer implements AutoCloseable {
     }
 
     private final Path folder = Files.createTempDirectory("drover-test-");
-    private final int port = PostgresServer.freePort();
+    private final int port = portBelowEphemeral();
     private final PostgresServer server;
     private boolean reconfigured;
 
@@ -170,10 +175,23 @@ public final class TestServer implements AutoCloseable {
     private static Path template() throws IOException {
         Path folder = Path.of("target", "postgres-template-" + Integer.toHexString(BINARIES.hashCode()));
         PostgresServer template = new PostgresServer(BINARIES, folder);
-        if (!template.hasData()) {
-            template.create(SUPERUSER, PASSWORD);
+        Files.createDirectories(Path.of("target"));
+        try (FileChannel amongJvms = FileChannel.open(Path.of(folder + ".lock"), CREATE, WRITE)) {
+            amongJvms.lock();
+            if (!template.hasData()) {
+                template.create(SUPERUSER, PASSWORD);
+            }
         }
         return folder;
+    }
+
+    /** While a server is down, any outgoing connection could take a port of the ephemeral range from it. */
+    private static int portBelowEphemeral() {
+        return ThreadLocalRandom.current()
+                .ints(10_000, 32_000)
+                .filter(PostgresServer::isFree)
+                .findFirst()
+                .orElseThrow();
     }
 
     private static PostgresBinaries findBinaries() {

@@ -12,11 +12,13 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Sequences of protocol messages, answered as PostgreSQL answers them. */
+@Tag("versions")
 class ProtocolTest extends OnShop {
     private static final String NAME = "SELECT name FROM customers WHERE customer_id = $1";
     private static final String SET_TIER = "UPDATE customers SET tier = $2 WHERE customer_id = $1";
