@@ -16,6 +16,8 @@ public final class ShardMap {
     private final Map<Integer, Placement> placements = new HashMap<>();
     private final @Nullable ShardSet[] singletonsById;
     private final Placement atHome;
+    private final Map<Integer, int[]> ownerIds;
+    private final List<Transit> transits;
 
     /** The owner of each slot, as a set of one, and all the owners. */
     private record Placement(List<ShardSet> bySlot, ShardSet owners) {}
@@ -26,7 +28,14 @@ public final class ShardMap {
      * @param ownerIds for each keyspace's id, the id of the shard that owns each of its slots
      */
     public ShardMap(long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds) {
+        this(epoch, shards, homeId, ownerIds, List.of());
+    }
+
+    public ShardMap(
+            long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds, List<Transit> transits) {
         this.epoch = epoch;
+        this.ownerIds = Map.copyOf(ownerIds);
+        this.transits = List.copyOf(transits);
         all = ShardSet.of(shards);
         singletonsById = new ShardSet[all.list().getLast().id() + 1];
         for (Shard shard : all) {
@@ -83,6 +92,11 @@ public final class ShardMap {
     /** The shards that own any slot of the keyspace. */
     public ShardSet owners(Keyspace keyspace) {
         return placement(keyspace).owners();
+    }
+
+    /** Empty while nothing moves. */
+    public List<Transit> transits() {
+        return transits;
     }
 
     private Placement placement(Keyspace keyspace) {

@@ -69,7 +69,7 @@ public final class Catalog implements AutoCloseable {
         try {
             Catalog catalog = new Catalog(url, workload, pool, listener);
             // No statement runs yet, and the workload may not be ready to say so.
-            catalog.current().roster().announcements().keySet().forEach(catalog::nothingToDrain);
+            catalog.current().awaited().keySet().forEach(catalog::nothingToDrain);
             catalog.acknowledge();
             Thread.ofVirtual().name("drover-catalog").start(catalog::follow);
             return catalog;
@@ -166,7 +166,7 @@ public final class Catalog implements AutoCloseable {
                 }
                 listener.awaitNotification(HEARTBEAT_MILLIS);
                 ClusterState state = advance(loader::poll);
-                if (!state.roster().announcements().isEmpty()) {
+                if (!state.awaited().isEmpty()) {
                     epochs.expelLapsed(state.epoch());
                 }
             } catch (RuntimeException e) {
@@ -202,8 +202,8 @@ public final class Catalog implements AutoCloseable {
     }
 
     private void drain(ClusterState state) {
-        drains.keySet().retainAll(state.roster().announcements().keySet());
-        state.roster().announcements().forEach((epoch, relations) -> {
+        drains.keySet().retainAll(state.awaited().keySet());
+        state.awaited().forEach((epoch, relations) -> {
             if (!drains.containsKey(epoch)) {
                 CompletableFuture<Void> drained = workload.drained(epoch, relations);
                 drains.put(epoch, drained);

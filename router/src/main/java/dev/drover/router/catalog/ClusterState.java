@@ -106,6 +106,13 @@ public final class ClusterState {
         return new ClusterState(unannounced, homeAddress, seen, oids);
     }
 
+    /** The epochs whose older statements someone waits for. A transit's names no relations. */
+    Map<Long, Set<Integer>> awaited() {
+        Map<Long, Set<Integer>> awaited = new HashMap<>(roster.announcements());
+        map.transits().forEach(transit -> awaited.put(transit.epoch(), Set.of()));
+        return awaited;
+    }
+
     Roster roster() {
         return roster;
     }

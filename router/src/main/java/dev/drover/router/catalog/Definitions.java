@@ -58,6 +58,13 @@ final class Definitions {
                 objects.casts().all());
     }
 
+    /** The schema, and so every plan, stays when slots move. */
+    private Definitions(Definitions same, Placement placement) {
+        objects = same.objects;
+        schema = same.schema;
+        this.placement = placement;
+    }
+
     static Definitions builtIn(JsonSource home) {
         return new Definitions(
                 new Objects(
@@ -78,7 +85,10 @@ final class Definitions {
             read = read.reread(home, versions, oldNames);
         }
         Placement placed = home.read("drover.describe_placement()", Placement.class);
-        return read.equals(objects) && placed.equals(placement) ? this : new Definitions(read, placed);
+        if (read.equals(objects) && placed.declaresSameAs(placement)) {
+            return placed.equals(placement) ? this : new Definitions(this, placed);
+        }
+        return new Definitions(read, placed);
     }
 
     /** Whether no relation or type has changed, so that each shard's OIDs are as they were. */

@@ -3,6 +3,8 @@ package dev.drover.router.session;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.route.Footprint;
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Lease;
@@ -33,6 +35,7 @@ final class Attempt {
     private @Nullable SqlError interruptedBy;
     private @Nullable Source source;
     private Set<Integer> relations = Set.of();
+    private List<Footprint.Part> parts = List.of();
     private int shards;
     private long epoch;
     private boolean shardsDecide;
@@ -204,16 +207,18 @@ final class Attempt {
     }
 
     /** Records the statement's own plan; its parts' plans touch nothing more. */
-    void planned(Source text, ShapeNotes notes, ClusterState under) {
+    void planned(Source text, Plan plan, ClusterState under) {
         if (source == null) {
             source = text;
-            relations = notes.relations;
+            relations = ShapeNotes.of(plan).relations;
+            parts = plan.footprint().parts();
             epoch = under.epoch();
         }
     }
 
     void forgetPlan() {
         relations = Set.of();
+        parts = List.of();
     }
 
     void touches(int shardCount) {
@@ -229,8 +234,15 @@ final class Attempt {
         }
     }
 
-    /** Whether a change to these relations, announced at that epoch, must wait for this statement. */
+    /** Whether a change to these relations, or with none to slots in transit, must wait for this statement. */
     boolean predates(long announcement, Set<Integer> changing) {
-        return epoch < announcement && !Collections.disjoint(relations, changing);
+        return epoch < announcement
+                && (changing.isEmpty() ? usesKeyspaceInTransit() : !Collections.disjoint(relations, changing));
+    }
+
+    private boolean usesKeyspaceInTransit() {
+        return session.services().catalog().current().map().transits().stream()
+                .anyMatch(transit ->
+                        parts.stream().anyMatch(part -> part.keyspace().id() == transit.keyspaceId()));
     }
 }

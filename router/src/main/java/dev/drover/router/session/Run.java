@@ -98,7 +98,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     void plannedAs(Plan made, ClusterState under) {
         plan = made;
         cluster = under;
-        attempt.planned(source, ShapeNotes.of(made), under);
+        attempt.planned(source, made, under);
     }
 
     /** Replaces the text with its form in a key scope. */

@@ -318,6 +318,7 @@ BEGIN
         'ranges', ARRAY(
             SELECT json_build_object('keyspaceId', keyspace_id, 'first', first_slot, 'last', last_slot, 'shardId', shard_id)
             FROM drover.slot_range ORDER BY keyspace_id, first_slot),
+        'transits', drover.describe_transits(),
         'tables', ARRAY(
             SELECT json_build_object('oid', c.oid::int4, 'keyspaceId', keyspace_id, 'keyColumn', CASE
                 WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = p.relation AND attname = key_column) THEN key_column

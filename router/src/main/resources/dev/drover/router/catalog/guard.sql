@@ -1,46 +1,96 @@
 -- The guard: triggers with which a shard rejects rows that it doesn't own.
 -- Only the admin says who owns a slot; a table's owner attaches the triggers, with no more rights than an owner has.
 
-CREATE FUNCTION drover.slot_of(key bigint) RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN hashint8extended(key, 1146244950) & 4095;
-CREATE FUNCTION drover.slot_of(key uuid) RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN uuid_hash_extended(key, 1146244950) & 4095;
-CREATE FUNCTION drover.slot_of(key text) RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN hashtextextended(key, 1146244950) & 4095;
-
 CREATE FUNCTION drover.widest_type(key_type text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN 'pg_catalog.' || CASE key_type WHEN 'integer' THEN 'int8' ELSE key_type END;
 
--- Makes keyspace_N_owns(key), which tests a constant bitmap, and keyspace_N_owner(slot), which explains a refusal.
--- ranges is a JSON array of {first_slot, last_slot, shard}.
-CREATE FUNCTION drover.define_keyspace(keyspace_id int, key_type text, ranges json, epoch bigint) RETURNS void
+-- The way from a key to its slot, as SQL. It is made of built-in functions, as a publication's row filter must be.
+CREATE FUNCTION drover.slot_sql(key_type text, key text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN format('(pg_catalog.%s(%s::%s, 1146244950) OPERATOR(pg_catalog.&) 4095)::pg_catalog.int4',
+    CASE key_type WHEN 'integer' THEN 'hashint8extended' WHEN 'uuid' THEN 'uuid_hash_extended' ELSE 'hashtextextended' END,
+    key, drover.widest_type(key_type));
+
+DO $$
+DECLARE
+    key_type text;
+BEGIN
+    FOREACH key_type IN ARRAY '{integer,uuid,text}'::text[] LOOP
+        EXECUTE format('CREATE FUNCTION drover.slot_of(key %s) RETURNS int LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN %s',
+            drover.widest_type(key_type), drover.slot_sql(key_type, 'key'));
+    END LOOP;
+END $$;
+
+-- owners only explains a refusal: it is an array of [slots, shard's name], in which the first match counts.
+CREATE TABLE drover.guarded_keyspace (
+    id       int PRIMARY KEY,
+    key_type text NOT NULL,
+    owned    int4multirange NOT NULL,
+    owners   jsonb NOT NULL,
+    epoch    bigint NOT NULL
+);
+
+-- Slots whose rows are both here and on the peer. While they are armed, their gate overrules guarded_keyspace.owned.
+CREATE TABLE drover.moving_slots (
+    id          bigint PRIMARY KEY,
+    keyspace_id int NOT NULL REFERENCES drover.guarded_keyspace ON DELETE CASCADE,
+    slots       int4multirange NOT NULL,
+    peer        text NOT NULL,
+    armed       boolean NOT NULL DEFAULT false
+);
+GRANT SELECT ON drover.guarded_keyspace, drover.moving_slots TO PUBLIC;
+
+-- Makes the functions that the triggers call. keyspace_N_owns(key) tests a constant bitmap, and only for armed slots
+-- asks their gate. keyspace_N_rekeys(old, new) also fails for a row that enters a move's stream by an update.
+CREATE FUNCTION drover.compile_guard(keyspace int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    k drover.guarded_keyspace := (SELECT g FROM drover.guarded_keyspace g WHERE id = keyspace);
+    slot text := drover.slot_sql(k.key_type, 'key');
+    within text := '%s OPERATOR(pg_catalog.<@) %L::pg_catalog.int4multirange';
+    gates text;
+    entries text;
     bitmap text;
-    owners text;
 BEGIN
-    SELECT string_agg(repeat((r.shard = s.name)::int::text, last_slot - first_slot + 1), '' ORDER BY first_slot),
-           string_agg(format('WHEN slot <= %s THEN %L', last_slot, r.shard), ' ' ORDER BY first_slot)
-    INTO bitmap, owners
-    FROM json_to_recordset(ranges) r (first_slot int, last_slot int, shard text), drover.this_shard s;
+    SELECT string_agg(format('IF %s THEN RETURN (drover.pass_gate(%s, true, 0, 1000)).state OPERATOR(pg_catalog.=) ''open''; END IF; ',
+               format(within, slot, slots), id), '') FILTER (WHERE armed),
+           string_agg(format(' AND (%s OR NOT %s)', format(within, drover.slot_sql(k.key_type, 'old_key'), slots),
+               format(within, slot, slots)), '')
+    INTO gates, entries FROM drover.moving_slots WHERE keyspace_id = keyspace;
+    -- A slot past the bitmap's end is tested as its last bit, which is never set.
+    SELECT string_agg((n <@ k.owned)::int::text, '' ORDER BY n) INTO bitmap FROM generate_series(0, coalesce(upper(k.owned), 0)) n;
+    EXECUTE format('CREATE OR REPLACE FUNCTION drover.keyspace_%s_owns(key %s) RETURNS boolean LANGUAGE plpgsql STABLE AS %L',
+        keyspace, drover.widest_type(k.key_type),
+        format('BEGIN %s RETURN pg_catalog.get_bit(B%L, pg_catalog.int4smaller(%s, %s)) OPERATOR(pg_catalog.=) 1; END',
+            gates, bitmap, slot, length(bitmap) - 1));
     EXECUTE format(
-        'CREATE OR REPLACE FUNCTION drover.keyspace_%s_owns(key %s) RETURNS boolean LANGUAGE plpgsql STABLE AS %L',
-        keyspace_id, drover.widest_type(key_type),
-        format('BEGIN RETURN pg_catalog.get_bit(B%L, drover.slot_of(key)) OPERATOR(pg_catalog.=) 1; END', bitmap));
-    EXECUTE format(
-        'CREATE OR REPLACE FUNCTION drover.keyspace_%s_owner(slot int) RETURNS text LANGUAGE sql STABLE '
-        'RETURN format(''Its key is in slot %%s, whose owner is shard %%s at epoch %s.'', slot, CASE %s END)',
-        keyspace_id, epoch, owners);
-    EXECUTE format('GRANT EXECUTE ON FUNCTION drover.keyspace_%1$s_owns, drover.keyspace_%1$s_owner TO PUBLIC', keyspace_id);
+        'CREATE OR REPLACE FUNCTION drover.keyspace_%1$s_rekeys(old_key %2$s, key %2$s) RETURNS boolean LANGUAGE plpgsql STABLE AS %3$L',
+        keyspace, drover.widest_type(k.key_type),
+        format('BEGIN RETURN drover.keyspace_%1$s_owns(old_key) AND drover.keyspace_%1$s_owns(key)%2$s; END', keyspace, entries));
+    EXECUTE format('GRANT EXECUTE ON FUNCTION drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys TO PUBLIC', keyspace);
+END $$;
+
+-- ranges is a JSON array of {first_slot, last_slot, shard}. Once a shard knows a keyspace, only a gate changes what it
+-- owns, and a further call merely renews the owners' names that its errors give.
+CREATE FUNCTION drover.define_keyspace(keyspace_id int, key_type text, ranges json, epoch bigint) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    INSERT INTO drover.guarded_keyspace AS k
+    SELECT keyspace_id, key_type, coalesce(range_agg(slots) FILTER (WHERE shard = s.name), '{}'),
+           jsonb_agg(jsonb_build_array(slots::text, shard)), define_keyspace.epoch
+    FROM (SELECT shard, range_agg(int4range(first_slot, last_slot, '[]')) AS slots
+          FROM json_to_recordset(ranges) r (first_slot int, last_slot int, shard text) GROUP BY shard) r, drover.this_shard s
+    ON CONFLICT (id) DO UPDATE SET owners = excluded.owners, epoch = excluded.epoch WHERE k.epoch <= excluded.epoch;
+    PERFORM drover.compile_guard(keyspace_id);
 END $$;
 
 CREATE FUNCTION drover.forget_keyspace(keyspace_id int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 BEGIN
-    EXECUTE format('DROP FUNCTION IF EXISTS drover.keyspace_%1$s_owns, drover.keyspace_%1$s_owner', keyspace_id);
+    EXECUTE format('DROP FUNCTION IF EXISTS drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys', keyspace_id);
+    DELETE FROM drover.guarded_keyspace WHERE id = keyspace_id;
 END $$;
 
-REVOKE EXECUTE ON FUNCTION drover.define_keyspace, drover.forget_keyspace FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.compile_guard, drover.define_keyspace, drover.forget_keyspace FROM PUBLIC;
 
 -- PostgreSQL records the column that the guard depends on, and keeps that true through a rename.
 CREATE FUNCTION drover.guarded_column(relation oid) RETURNS name LANGUAGE sql STABLE
@@ -50,25 +100,90 @@ RETURN (
     JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid
     WHERE t.tgrelid = relation AND t.tgname = 'drover_guard_update' LIMIT 1);
 
+CREATE VIEW drover.guarded_table AS
+SELECT tgrelid::regclass AS relation, split_part(encode(tgargs, 'escape'), '\', 1)::int AS keyspace_id
+FROM pg_trigger WHERE tgname = 'drover_guard_update';
+GRANT SELECT ON drover.guarded_table TO PUBLIC;
+
+-- A keyspace's tables on this shard: partitions, and those that are partitioned, too.
+CREATE FUNCTION drover.guarded_tables(keyspace int) RETURNS SETOF regclass LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT relation FROM drover.guarded_table WHERE keyspace_id = keyspace ORDER BY relation;
+END;
+
+-- SQL for the slot of a distributed table's row. qualifier is empty, or what goes before a column's name, such as "t.".
+CREATE FUNCTION drover.row_slot_sql(relation regclass, qualifier text DEFAULT '') RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key_type text := (
+        SELECT k.key_type FROM drover.guarded_table t JOIN drover.guarded_keyspace k ON k.id = t.keyspace_id
+        WHERE t.relation = row_slot_sql.relation);
+BEGIN
+    IF key_type IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', relation);
+    END IF;
+    RETURN drover.slot_sql(key_type, qualifier || quote_ident(drover.guarded_column(relation)));
+END $$;
+
+-- SQL for "this table's row is in these slots", on any shard, and valid in a publication's row filter.
+CREATE FUNCTION drover.rows_in(relation regclass, slots int4multirange, qualifier text DEFAULT '') RETURNS text
+LANGUAGE sql STABLE
+RETURN format('(%s OPERATOR(pg_catalog.<@) %L::pg_catalog.int4multirange)', drover.row_slot_sql(relation, qualifier), slots);
+
+CREATE FUNCTION drover.explain_slot(keyspace int, slot int) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT coalesce(
+        (SELECT format('Its key is in slot %s, which is changing hands between this shard and shard %s after epoch %s.', slot, peer, k.epoch)
+         FROM drover.moving_slots WHERE keyspace_id = keyspace AND armed AND slot <@ slots),
+        (SELECT format('Its key is in slot %s, whose owner is shard %s at epoch %s.', slot, owner->>1, k.epoch)
+         FROM jsonb_array_elements(k.owners) WITH ORDINALITY o (owner, place)
+         WHERE slot <@ (owner->>0)::int4multirange ORDER BY place LIMIT 1))
+    FROM drover.guarded_keyspace k WHERE id = keyspace);
+
+-- Logical replication makes an INSERT of an update that enters its filter, and then lacks the unchanged TOAST values.
 CREATE FUNCTION drover.reject_unowned_row() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     key_column name := drover.guarded_column(TG_RELID);
-    explanation text;
+    owned boolean;
+    rekeyed boolean;
     slot int;
 BEGIN
     EXECUTE format(
-        'SELECT slot, drover.keyspace_%1$s_owner(slot) FROM drover.slot_of(CASE '
-        'WHEN $3 = ''INSERT'' OR drover.keyspace_%1$s_owns(($1).%2$I) THEN ($2).%2$I ELSE ($1).%2$I END) slot',
-        TG_ARGV[0], key_column)
-    INTO slot, explanation USING coalesce(OLD, NEW), coalesce(NEW, OLD), TG_OP;
+        'SELECT owned, ($1).%2$I <> ($2).%2$I, slot FROM (VALUES (1, drover.keyspace_%1$s_owns(($1).%2$I), %3$s), '
+        '(2, drover.keyspace_%1$s_owns(($2).%2$I), %4$s)) image (place, owned, slot) ORDER BY owned IS TRUE, place LIMIT 1',
+        TG_ARGV[0], key_column, drover.row_slot_sql(TG_RELID, '($1).'), drover.row_slot_sql(TG_RELID, '($2).'))
+    INTO owned, rekeyed, slot USING coalesce(OLD, NEW), coalesce(NEW, OLD);
     IF slot IS NULL THEN
         RAISE not_null_violation USING SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME, COLUMN = key_column,
             MESSAGE = format('null value in column "%s" of relation "%s", which is its shard key', key_column, TG_TABLE_NAME);
+    ELSIF owned AND rekeyed THEN
+        IF (SELECT pg_relation_size(nullif(reltoastrelid, 0)) FROM pg_class WHERE oid = TG_RELID) > 0 THEN
+            PERFORM drover.refuse(format('change the key of a row of table "%s" to one that is being moved', TG_TABLE_NAME),
+                'The move would lose the row''s large values.', 'Delete the row and insert it again, or wait for the move to finish.');
+        END IF;
+        RETURN NULL;
     END IF;
     RAISE SQLSTATE 'DR001' USING SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME,
         MESSAGE = format('shard %s does not own this row of table "%s"', (SELECT name FROM drover.this_shard), TG_TABLE_NAME),
-        DETAIL = explanation, HINT = 'Write through a Drover router.';
+        DETAIL = drover.explain_slot(TG_ARGV[0]::int, slot), HINT = 'Write through a Drover router.';
+END $$;
+
+-- A router sends TRUNCATE to every shard. On one shard alone it would empty a part of the table.
+CREATE FUNCTION drover.reject_partial_truncate() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM drover.backend WHERE pid = pg_backend_pid() AND registered_at >= (
+            SELECT coalesce(backend_start, '-infinity') FROM pg_stat_get_activity(pg_backend_pid())))
+        AND (EXISTS (SELECT FROM drover.moving_slots WHERE keyspace_id = TG_ARGV[0]::int) OR EXISTS (
+            SELECT FROM drover.guarded_keyspace, jsonb_array_elements(owners) owner
+            WHERE id = TG_ARGV[0]::int AND NOT (owner->>0)::int4multirange <@ owned))
+    THEN
+        RAISE SQLSTATE 'DR001' USING SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME,
+            MESSAGE = format('shard %s does not own all of table "%s"', (SELECT name FROM drover.this_shard), TG_TABLE_NAME),
+            DETAIL = 'Other shards hold rows of it.', HINT = 'Run TRUNCATE through a Drover router.';
+    END IF;
+    RETURN NULL;
 END $$;
 
 CREATE FUNCTION drover.reject_row_away_from_home() RETURNS trigger
@@ -95,7 +210,11 @@ BEGIN ATOMIC
     SELECT 'drover_guard_' || lower(event), 'AFTER ' || event,
            format('ROW WHEN ((%s) IS NOT TRUE)', format(test, keyspace_id, key_column)), 'drover.reject_unowned_row'::regproc
     FROM (VALUES ('INSERT', 'drover.keyspace_%s_owns(NEW.%I)'), ('DELETE', 'drover.keyspace_%s_owns(OLD.%I)'),
-                 ('UPDATE', 'drover.keyspace_%1$s_owns(OLD.%2$I) AND drover.keyspace_%1$s_owns(NEW.%2$I)')) t (event, test)
+                 ('UPDATE', 'CASE WHEN OLD.%2$I = NEW.%2$I THEN drover.keyspace_%1$s_owns(NEW.%2$I) '
+                            'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I) END')) t (event, test)
+    WHERE kind = 'distributed' AND NOT partitioned
+    UNION ALL
+    SELECT 'drover_guard_truncate', 'BEFORE TRUNCATE', 'STATEMENT', 'drover.reject_partial_truncate'::regproc
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
     SELECT 'drover_guard_update', 'AFTER UPDATE OF ' || quote_ident(key_column), 'STATEMENT WHEN (false)',
