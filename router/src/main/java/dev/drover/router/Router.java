@@ -40,6 +40,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** A running router. It keeps nothing of its own, so any number can serve one cluster. */
 public final class Router implements AutoCloseable {
@@ -109,7 +110,7 @@ public final class Router implements AutoCloseable {
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
-                        channel.pipeline().addLast(login(channel.eventLoop(), true));
+                        channel.pipeline().addLast(login(channel.eventLoop(), true, null));
                     }
                 })
                 .bind(host, port)
@@ -127,17 +128,23 @@ public final class Router implements AutoCloseable {
     /** A connection from inside this process, which speaks the same protocol and needs the same password. */
     public Socket connectInMemory() throws IOException {
         EventLoop loop = loops.next();
-        return MemorySocket.connect(loop, login(loop, false));
+        return MemorySocket.connect(loop, login(loop, false, null));
     }
 
-    private ClientLogin login(EventLoop loop, boolean overNetwork) {
+    /** A connection from inside this process that logs in as the router's own role, without being asked for a password. */
+    public Socket connectAsOwnRole() throws IOException {
+        EventLoop loop = loops.next();
+        return MemorySocket.connect(loop, login(loop, false, config.catalog()));
+    }
+
+    private ClientLogin login(EventLoop loop, boolean overNetwork, @Nullable DatabaseUrl proven) {
         ClientLogin.Policy policy = new ClientLogin.Policy(
                 catalog.current().database(),
                 overNetwork ? config.tls() : null,
                 overNetwork && config.tlsRequired(),
                 loginSecret,
                 LOGIN_LIMIT);
-        return new ClientLogin(policy, Objects.requireNonNull(workers.get(loop)));
+        return new ClientLogin(policy, Objects.requireNonNull(workers.get(loop)), proven);
     }
 
     private Map<Shard, DatabaseUrl> adminUrls() {

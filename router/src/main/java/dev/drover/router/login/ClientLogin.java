@@ -56,7 +56,7 @@ public final class ClientLogin extends ByteToMessageDecoder {
      * @param minorVersion of protocol 3; a cancel key has 4 bytes below 2, and up to 256 from 2 on
      */
     public record Client(
-            Channel channel, String role, Map<String, String> settings, int minorVersion, ScramKeys keys) {}
+            Channel channel, String role, Map<String, String> settings, int minorVersion, ShardSecret keys) {}
 
     /** What a login needs of the router. Every call is on the channel's loop. */
     public interface Host {
@@ -87,6 +87,7 @@ public final class ClientLogin extends ByteToMessageDecoder {
 
     private final Policy policy;
     private final Host host;
+    private final @Nullable DatabaseUrl proven;
     private final TlsOffer tlsOffer;
     private Stage stage = Plain.NEW;
     private int minorVersion;
@@ -94,6 +95,12 @@ public final class ClientLogin extends ByteToMessageDecoder {
     private @Nullable Future<?> deadline;
 
     public ClientLogin(Policy policy, Host host) {
+        this(policy, host, null);
+    }
+
+    /** For a channel inside this process, whose client is known to have the {@code proven} login, and gets no other. */
+    public ClientLogin(Policy policy, Host host, @Nullable DatabaseUrl proven) {
+        this.proven = proven;
         this.policy = policy;
         this.host = host;
         this.tlsOffer = new TlsOffer(policy.tls());
@@ -176,6 +183,10 @@ public final class ClientLogin extends ByteToMessageDecoder {
                 startup.extensions().forEach(name -> Frames.writeString(out, name, UTF_8));
             });
         }
+        if (proven != null && proven.role().equals(startup.role())) {
+            admit(ctx, startup, proven.secret());
+            return;
+        }
         if (tls != null) {
             certificateHash = Scram.certificateHash(tls.engine().getSession().getLocalCertificates()[0]);
         }
@@ -238,12 +249,16 @@ public final class ClientLogin extends ByteToMessageDecoder {
                         SqlState.INVALID_PASSWORD,
                         "password authentication failed for user \"" + startup.role() + "\""));
         authenticate(ctx, Handshake.AUTHENTICATION_SASL_FINAL, passed.serverFinal());
+        admit(ctx, startup, passed.keys());
+    }
+
+    private void admit(ChannelHandlerContext ctx, Startup startup, ShardSecret secret) {
         authenticate(ctx, Handshake.AUTHENTICATION_OK, "");
         if (!startup.database().equals(policy.database())) {
             throw SqlError.of(SqlState.INVALID_CATALOG_NAME, "database \"" + startup.database() + "\" does not exist")
                     .with(SqlError.HINT, "This router serves the database \"" + policy.database() + "\".");
         }
-        host.loggedIn(new Client(ctx.channel(), startup.role(), startup.settings(), minorVersion, passed.keys()));
+        host.loggedIn(new Client(ctx.channel(), startup.role(), startup.settings(), minorVersion, secret));
         ctx.pipeline().remove(this);
     }
 

@@ -59,6 +59,10 @@ public record DatabaseUrl(
         return user != null ? user : System.getProperty("user.name");
     }
 
+    public ShardSecret secret() {
+        return new ShardSecret.Password(password != null ? password : "");
+    }
+
     /** Opens a blocking connection with pgjdbc. */
     public Connection open() throws SQLException {
         return address.open(role(), password);

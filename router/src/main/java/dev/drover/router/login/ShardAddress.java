@@ -25,7 +25,7 @@ public record ShardAddress(
         String database,
         SslMode sslMode,
         @Nullable String sslRootCert) {
-    static final String SYSTEM_ROOTS = "system";
+    public static final String SYSTEM_ROOTS = "system";
     static final int CONNECT_TIMEOUT_SECONDS = 10;
 
     public ShardAddress {

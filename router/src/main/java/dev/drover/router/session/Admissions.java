@@ -14,7 +14,7 @@ import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.ShardLink;
 import dev.drover.router.login.ClientLogin.Client;
-import dev.drover.router.login.ScramKeys;
+import dev.drover.router.login.ShardSecret;
 import dev.drover.router.resource.SqlFile;
 import dev.drover.router.wire.ClientEncoding;
 import dev.drover.router.wire.Row;
@@ -36,7 +36,7 @@ final class Admissions {
 
     record Admission(Defaults defaults, Map<String, String> reported) {}
 
-    private record Key(String role, ScramKeys keys, Settings startup, long epoch) {}
+    private record Key(String role, ShardSecret keys, Settings startup, long epoch) {}
 
     private record Entry(long madeAtNanos, CompletableFuture<Admission> admission) {}
 

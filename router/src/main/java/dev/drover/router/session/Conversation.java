@@ -17,6 +17,7 @@ import dev.drover.router.wire.ClientMessage.FunctionCall;
 import dev.drover.router.wire.ClientMessage.Malformed;
 import dev.drover.router.wire.ClientMessage.Parse;
 import dev.drover.router.wire.ClientMessage.Query;
+import dev.drover.router.wire.ClientMessage.Scope;
 import dev.drover.router.wire.ClientMessage.Signal;
 import dev.drover.router.wire.FromClient;
 import dev.drover.router.wire.FromServer;
@@ -100,7 +101,7 @@ final class Conversation {
             session.starved();
             return false;
         }
-        if (skipping && message != Signal.SYNC && message != Signal.TERMINATE) {
+        if (skipping && message != Signal.SYNC && message != Signal.TERMINATE && !(message instanceof Scope)) {
             input.skip(1);
             return true;
         }
@@ -130,6 +131,7 @@ final class Conversation {
             case Describe describe -> await(extended.describe(describe), done -> {});
             case Execute execute -> await(extended.execute(execute, isAlone(input.peek(0))), this::complete);
             case Close close -> extended.close(close);
+            case Scope scope -> session.driverScope().change(scope.scope());
             case FunctionCall call -> {
                 owesReady = true;
                 await(session.dispatcher().callFunction(call.frame()), done -> {});
@@ -151,7 +153,9 @@ final class Conversation {
     }
 
     private boolean isAlone(@Nullable ClientMessage following) {
-        return following == Signal.SYNC && session.transactionOrNull() == null;
+        return following == Signal.SYNC
+                && session.transactionOrNull() == null
+                && !session.driverScope().isSet();
     }
 
     // Simple queries
@@ -176,7 +180,7 @@ final class Conversation {
         if (last) {
             script = null;
         }
-        Delivery delivery = Delivery.simple(running.isSingle() && session.transactionOrNull() == null);
+        Delivery delivery = Delivery.simple(running.isSingle() && isAlone(Signal.SYNC));
         await(session.dispatcher().execute(Portal.withoutArguments(statement), delivery), outcome -> {
             if (last && outcome != Forward.DELIVERED && outcome != Dispatcher.EMPTY) {
                 heldTag = outcome.tag();

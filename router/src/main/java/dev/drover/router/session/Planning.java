@@ -34,6 +34,7 @@ final class Planning {
 
     /** Gives the run its plan if that takes no waiting. */
     boolean tryPlan(Run run) {
+        session.driverScope().apply();
         ClientStatement statement = run.statement();
         ClusterState cluster = session.cluster();
         PlanContext context = contexts.known(cluster);

@@ -52,6 +52,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private final SessionEffects effects = new SessionEffects(this);
     private final Descriptions descriptions = new Descriptions(this);
     private final Inquiries inquiries = new Inquiries(this);
+    private final DriverScope driverScope = new DriverScope(this);
     private final Planning planning = new Planning(this);
     private final Dispatcher dispatcher = new Dispatcher(this);
     private final Endings endings = new Endings(this);
@@ -136,6 +137,10 @@ final class Session implements Backend.Listener, ShardLink.Holder {
 
     Inquiries inquiries() {
         return inquiries;
+    }
+
+    DriverScope driverScope() {
+        return driverScope;
     }
 
     Planning planning() {

@@ -18,8 +18,8 @@ import dev.drover.router.login.ClientLogin;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ScramVerifier;
 import dev.drover.router.login.ShardAddress;
-import dev.drover.router.login.ShardSecret;
 import dev.drover.router.wire.Row;
+import dev.drover.router.wire.ScopeMessage;
 import io.netty.channel.EventLoop;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -100,8 +100,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
 
     private CompletableFuture<Backend> connectAsRouter(Shard shard) {
         DatabaseUrl url = services.catalog().adminUrl(shard);
-        ShardSecret password = new ShardSecret.Password(Objects.requireNonNullElse(url.password(), ""));
-        return pools.connect(shard, url.role(), password, Map.of());
+        return pools.connect(shard, url.role(), url.secret(), Map.of());
     }
 
     CompletableFuture<List<Row>> asRouter(Shard shard, String sql) {
@@ -148,6 +147,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
                 services.clients().add(session, client.minorVersion() < 2 ? SHORT_KEY_BYTES : LONG_KEY_BYTES);
         sessions.put(session, ticket);
         admission.reported().forEach(session.output()::parameterStatus);
+        session.output().parameterStatus(ScopeMessage.ANNOUNCEMENT, "on");
         session.output().backendKey(ticket.processId(), ticket.key());
         session.output().readyForQuery('I');
         handler.start(session);

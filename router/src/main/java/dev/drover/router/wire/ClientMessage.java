@@ -31,6 +31,8 @@ public sealed interface ClientMessage {
 
     record CopyFail(String reason) implements ClientMessage {}
 
+    record Scope(ScopeMessage scope) implements ClientMessage {}
+
     /** A frame whose body makes no sense. The error is raised in the message's turn. */
     record Malformed(byte type, SqlError error) implements ClientMessage {}
 
@@ -43,7 +45,7 @@ public sealed interface ClientMessage {
 
     /** Whether a client may send a message of this type. After any other, the stream can't be trusted. */
     static boolean isKnownType(int type) {
-        return "QPBDECFdcfSHX".indexOf(type) >= 0;
+        return "QPBDECFdcfSHXk".indexOf(type) >= 0;
     }
 
     /** Decodes a frame of a known type, and moves its reader's index. */
@@ -78,6 +80,7 @@ public sealed interface ClientMessage {
             }
             case FromClient.COPY_DATA ->
                 new CopyData(in.isReadable() ? in.readRetainedSlice(in.readableBytes()) : Unpooled.EMPTY_BUFFER);
+            case ScopeMessage.TYPE -> new Scope(ScopeMessage.read(in));
             case FromClient.COPY_FAIL -> new CopyFail(readName(in));
             case FromClient.COPY_DONE -> Signal.COPY_DONE;
             case FromClient.SYNC -> Signal.SYNC;

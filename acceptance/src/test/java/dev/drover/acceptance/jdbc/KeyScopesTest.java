@@ -1,0 +1,192 @@
+package dev.drover.acceptance.jdbc;
+
+import static dev.drover.acceptance.jdbc.Application.column;
+import static dev.drover.acceptance.jdbc.Application.execute;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestCluster;
+import dev.drover.jdbc.DroverDataSource;
+import dev.drover.jdbc.KeyScope;
+import dev.drover.jdbc.Shards;
+import java.io.StringWriter;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import javax.sql.DataSource;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.postgresql.PGConnection;
+
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class KeyScopesTest {
+    private static final String CUSTOMERS = "SELECT DISTINCT customer FROM orders ORDER BY 1";
+    private static final List<String> ALL =
+            IntStream.rangeClosed(1, 9).mapToObj(Integer::toString).toList();
+
+    private final Shards shards = new Shards("orders");
+    private final List<Named<DataSource>> sources = new ArrayList<>();
+    private TestCluster cluster;
+    private Application app;
+
+    @BeforeAll
+    void start() throws Exception {
+        cluster = TestCluster.start(2);
+        app = new Application(cluster, cluster.router().user(), cluster.router().password());
+        app.throughProxy()
+                .execute(
+                        "CREATE TABLE orders (customer bigint, id int, note text, PRIMARY KEY (customer, id))",
+                        "SELECT create_distributed_table('orders', 'customer')",
+                        "INSERT INTO orders SELECT c, 1 FROM generate_series(1, 9) c",
+                        "CREATE TABLE tags (name text PRIMARY KEY)",
+                        "SELECT create_distributed_table('tags', 'name')",
+                        "INSERT INTO tags VALUES ('it''s \\ é😀'), ('plain')");
+        sources.add(Named.of("in-process", app.dataSource()));
+        sources.add(Named.of("in-process, pooled", app.pool(app.url(), 1)));
+        sources.add(Named.of("proxy", new DroverDataSource(app.proxyUrl(), app.role(), app.password())));
+        sources.add(Named.of("proxy, pooled", Shards.scoped(app.pool(app.proxyUrl(), 1))));
+    }
+
+    @AfterAll
+    void stop() throws Exception {
+        for (Named<DataSource> source : sources) {
+            ((AutoCloseable) source.getPayload()).close();
+        }
+        cluster.close();
+    }
+
+    List<Named<DataSource>> sources() {
+        return sources;
+    }
+
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("sources")
+    void aScopeEndsWithItsWorkHoweverThatEnds(DataSource source) throws Exception {
+        assertThat(shards.forKey(3L, () -> column(source, CUSTOMERS))).containsExactly("3");
+        assertThat(column(source, CUSTOMERS)).isEqualTo(ALL);
+
+        fails("42501", () -> shards.forKey(4, () -> execute(source, "INSERT INTO orders VALUES (5, 2)")));
+        assertThat(KeyScope.current()).isEmpty();
+        assertThat(column(source, CUSTOMERS)).isEqualTo(ALL);
+        assertThat(shards.keyspace("tags").forKey("it's \\ é😀", () -> column(source, "TABLE tags")))
+                .containsExactly("it's \\ é😀");
+    }
+
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("sources")
+    void itAppliesToWhatWasOpenedBeforeIt(DataSource source) throws Exception {
+        try (Connection connection = source.getConnection();
+                PreparedStatement byId = connection.prepareStatement("SELECT sum(customer) FROM orders WHERE id = ?")) {
+            PGConnection driver = connection.unwrap(PGConnection.class);
+            byId.setInt(1, 1);
+            for (int key = 1; key <= 9; key++) {
+                assertThat(shards.forKey(key, () -> number(byId))).isEqualTo(key);
+                assertThat(number(byId)).isEqualTo(45);
+            }
+            StringWriter copied = new StringWriter();
+            shards.forKey(7, () -> driver.getCopyAPI().copyOut("COPY (" + CUSTOMERS + ") TO STDOUT", copied));
+            driver.getCopyAPI().copyOut("COPY (SELECT count(*) FROM orders WHERE id = 1) TO STDOUT", copied);
+            assertThat(copied).hasToString("7\n9\n");
+        }
+    }
+
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("sources")
+    void aTransactionKeepsToOneScope(DataSource source) throws Exception {
+        try (Connection connection = source.getConnection()) {
+            connection.setAutoCommit(false);
+            shards.forKey(1, () -> Sql.execute(connection, "UPDATE orders SET note = 'lost'"));
+            fails("25001", () -> shards.forKey(2, () -> Sql.column(connection, CUSTOMERS)));
+            connection.rollback();
+
+            shards.forKey(1, () -> Sql.column(connection, CUSTOMERS));
+            fails("25001", () -> Sql.column(connection, CUSTOMERS));
+            connection.rollback();
+
+            Sql.column(connection, CUSTOMERS);
+            fails("25001", () -> shards.forKey(1, () -> Sql.column(connection, CUSTOMERS)));
+            connection.rollback();
+
+            shards.forKey(2, () -> {
+                Sql.execute(connection, "SAVEPOINT s", "DELETE FROM orders", "ROLLBACK TO s", "RESET ALL");
+                Sql.execute(connection, "UPDATE orders SET note = 'kept'");
+            });
+            connection.commit();
+            assertThat(Sql.column(connection, "SELECT DISTINCT customer || note FROM orders WHERE note IS NOT NULL"))
+                    .containsExactly("2kept");
+        }
+    }
+
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("sources")
+    void aBatchIsScopedThroughout(DataSource source) throws Exception {
+        try (Connection connection = source.getConnection();
+                PreparedStatement touch = connection.prepareStatement("UPDATE orders SET id = id WHERE id = ?")) {
+            for (int i = 0; i < 600; i++) {
+                touch.setInt(1, 1);
+                touch.addBatch();
+            }
+            assertThat(shards.forKey(6, () -> touch.executeBatch())).containsOnly(1);
+        }
+    }
+
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("sources")
+    void onlyAWrappedTaskTakesItToAnotherThread(DataSource source) throws Exception {
+        Callable<List<String>> read = () -> column(source, CUSTOMERS);
+        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            assertThat(shards.forKey(8, () -> threads.submit(read).get())).isEqualTo(ALL);
+            List<Future<List<String>>> reads = ALL.stream()
+                    .map(key -> threads.submit(shards.scope(key).wrap(read)))
+                    .toList();
+            for (int i = 0; i < ALL.size(); i++) {
+                assertThat(reads.get(i).get()).containsExactly(ALL.get(i));
+            }
+        }
+    }
+
+    @Test
+    void severalKeyspacesNeedAName() {
+        DataSource source = sources.getFirst().getPayload();
+        fails("22023", () -> new Shards().forKey(1, () -> column(source, CUSTOMERS)));
+        fails("22023", () -> new Shards("nothing").forKey(1, () -> column(source, CUSTOMERS)));
+        fails("22P02", () -> shards.forKey("one", () -> column(source, CUSTOMERS)));
+    }
+
+    @Test
+    void aServerThatWouldIgnoreScopesIsRefused() {
+        String shard = Application.url("postgresql", cluster.shard(0));
+        try (DroverDataSource direct = new DroverDataSource(shard, app.role(), app.password())) {
+            fails("0A000", direct::getConnection);
+        }
+    }
+
+    private static int number(PreparedStatement query) throws SQLException {
+        try (ResultSet rows = query.executeQuery()) {
+            assertThat(rows.next()).isTrue();
+            return rows.getInt(1);
+        }
+    }
+
+    static void fails(String code, ThrowingCallable work) {
+        assertThatThrownBy(work)
+                .isInstanceOfSatisfying(
+                        SQLException.class,
+                        error -> assertThat(error.getSQLState()).as("%s", error).isEqualTo(code));
+    }
+}
