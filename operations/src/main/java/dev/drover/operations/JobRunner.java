@@ -3,30 +3,35 @@ package dev.drover.operations;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.login.DatabaseUrl;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Claims the catalog's jobs and runs them, on a thread of its own. A claim ends with the runner's connection, and
- * another runner then takes the job up, so every job must be safe to repeat.
+ * Claims the catalog's jobs and runs each on a thread of its own. When a {@link Claim} ends early another runner takes
+ * the job up, so every job must be safe to repeat.
  */
-public final class JobRunner {
+public final class JobRunner implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(JobRunner.class);
-    private static final Duration PERIOD = Duration.ofSeconds(1);
+    private static final Duration PERIOD = Duration.ofMillis(500);
+    private static final int MOST_JOBS = 8;
 
     private final DatabaseUrl catalog;
     private final IntFunction<Optional<Path>> dumpPrograms;
+    private final Set<Claim> running = ConcurrentHashMap.newKeySet();
+    private final Routine routine;
+    private volatile boolean closed;
 
     private JobRunner(DatabaseUrl catalog, IntFunction<Optional<Path>> dumpPrograms) {
         this.catalog = catalog;
         this.dumpPrograms = dumpPrograms;
+        routine = Routine.start(catalog, "drover_job", PERIOD, this::claimAll);
     }
 
     /**
@@ -34,46 +39,71 @@ public final class JobRunner {
      *
      * @param dumpPrograms finds the folder of a pg_dump and a pg_restore that can read a server of the given version
      */
-    public static Routine start(DatabaseUrl catalog, IntFunction<Optional<Path>> dumpPrograms) {
-        return Routine.start(catalog, "drover_job", PERIOD, new JobRunner(catalog, dumpPrograms)::runNext);
+    public static JobRunner start(DatabaseUrl catalog, IntFunction<Optional<Path>> dumpPrograms) {
+        return new JobRunner(catalog, dumpPrograms);
     }
 
-    private void runNext(AdminSession home) {
-        for (String claimed : home.column("SELECT drover.claim_job()")) {
-            run(home, JsonSource.MAPPER.readValue(claimed, Job.class));
+    /** Gives up the jobs under way, without waiting for them. */
+    @Override
+    public void close() {
+        closed = true;
+        routine.close();
+        running.forEach(Claim::abort);
+    }
+
+    private void claimAll(AdminSession home) {
+        while (!closed && running.size() < MOST_JOBS && home.isTrue("EXISTS (SELECT FROM drover.claimable_job)")) {
+            Claim.next(catalog).ifPresent(claim -> {
+                running.add(claim);
+                Thread.ofPlatform().name("job-" + claim.job().id()).daemon().start(() -> hold(claim));
+            });
         }
     }
 
-    private void run(AdminSession home, Job job) {
-        Consumer<String> progress = step -> {
-            LOG.info("Job {} ({}): {}", job.id(), job.kind(), step);
-            home.execute("UPDATE drover.job SET step = ? WHERE id = ?", step, job.id());
-        };
-        SqlError error = null;
-        try {
-            switch (job.kind()) {
-                case "add_shard" -> {
-                    try (AddShard add = new AddShard(catalog, dumpPrograms, job, progress)) {
-                        add.run();
-                    }
-                }
-                default ->
-                    throw SqlError.refusal(
-                            "run a job of kind " + job.kind(),
-                            "This version doesn't know it.",
-                            "Run the same version of Drover on every router.");
+    private void hold(Claim claim) {
+        try (claim) {
+            if (!closed) {
+                runAndRecord(claim);
             }
         } catch (SqlError e) {
+            LOG.info("Job {} is left to the next runner: {}", claim.job().id(), e.getMessage());
+        } finally {
+            running.remove(claim);
+        }
+    }
+
+    private void runAndRecord(Claim claim) {
+        Job job = claim.job();
+        Optional<Duration> pause;
+        try {
+            pause = run(claim);
+        } catch (SqlError e) {
+            claim.finish(e);
             LOG.warn("Job {} ({}) failed: {}", job.id(), job.kind(), e.getMessage());
-            error = e;
+            return;
         } catch (RuntimeException e) {
             LOG.error("Job {} ({}) failed", job.id(), job.kind(), e);
-            error = SqlError.of(SqlState.INTERNAL_ERROR, e.toString());
+            claim.finish(SqlError.of(SqlState.INTERNAL_ERROR, e.toString()));
+            return;
         }
-        home.execute(
-                "UPDATE drover.job SET state = ?, error = ?::jsonb, finished_at = now() WHERE id = ?",
-                error == null ? "done" : "failed",
-                error == null ? null : JsonSource.MAPPER.writeValueAsString(error.fields()),
-                job.id());
+        pause.ifPresentOrElse(claim::park, () -> claim.finish(null));
+    }
+
+    /** Returns how long to wait before the job is run again, or nothing if it is done. */
+    private Optional<Duration> run(Claim claim) {
+        Job job = claim.job();
+        switch (job.kind()) {
+            case "add_shard" -> {
+                try (AddShard add = new AddShard(catalog, dumpPrograms, job, claim::progress)) {
+                    add.run();
+                }
+            }
+            default ->
+                throw SqlError.refusal(
+                        "run a job of kind " + job.kind(),
+                        "This version doesn't know it.",
+                        "Run the same version of Drover on every router.");
+        }
+        return Optional.empty();
     }
 }

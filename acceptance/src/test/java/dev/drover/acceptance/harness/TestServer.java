@@ -131,6 +131,7 @@ public final class TestServer implements AutoCloseable {
                     Sql.rows(connection, "SELECT database, quote_literal(gid) FROM pg_prepared_xacts")) {
                 superuser(prepared.get(0)).execute("ROLLBACK PREPARED " + prepared.get(1));
             }
+            dropReplication(connection);
             for (String drop : Sql.column(connection, """
                     SELECT format('DROP DATABASE %I (FORCE)', datname) FROM pg_database
                     WHERE datname NOT IN ('postgres', 'template0', 'template1')""")) {
@@ -150,6 +151,28 @@ public final class TestServer implements AutoCloseable {
         synchronized (TestServer.class) {
             IDLE.push(this);
         }
+    }
+
+    /** A move that is still in its rollback window would keep its database from being dropped. */
+    private void dropReplication(Connection connection) throws SQLException {
+        for (List<String> subscription : Sql.rows(
+                connection,
+                "SELECT datname, quote_ident(subname) FROM pg_subscription JOIN pg_database d ON d.oid = subdbid")) {
+            String name = "SUBSCRIPTION " + subscription.get(1);
+            superuser(subscription.get(0))
+                    .execute("ALTER " + name + " DISABLE", "ALTER " + name + " SET (slot_name = NONE)", "DROP " + name);
+        }
+        Sql.execute(connection, """
+                DO $$ BEGIN
+                    WHILE EXISTS (SELECT FROM pg_replication_slots) LOOP
+                        PERFORM pg_terminate_backend(active_pid) FROM pg_replication_slots;
+                        BEGIN
+                            PERFORM pg_drop_replication_slot(slot_name) FROM pg_replication_slots;
+                        EXCEPTION WHEN object_in_use OR undefined_object THEN
+                            PERFORM pg_sleep(0.01);
+                        END;
+                    END LOOP;
+                END $$""");
     }
 
     private void createAdmin() throws SQLException {

@@ -1,5 +1,6 @@
 package dev.drover.router.catalog;
 
+import java.util.Properties;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Quote;
@@ -39,7 +40,12 @@ public final class AdminSession implements JsonSource, AutoCloseable {
 
     /** Opens a session on which any one answer may take the given time, or with 0 any time. */
     public static AdminSession open(DatabaseUrl url, int timeoutMillis) {
-        AdminSession session = new AdminSession(translated(url::open));
+        return open(url, timeoutMillis, new Properties());
+    }
+
+    /** The same, with further pgjdbc properties. */
+    public static AdminSession open(DatabaseUrl url, int timeoutMillis, Properties extra) {
+        AdminSession session = new AdminSession(translated(() -> url.address().open(url.role(), url.password(), extra)));
         try {
             session.run(() -> session.connection.setNetworkTimeout(Runnable::run, timeoutMillis));
             session.script(SETTINGS);
@@ -134,6 +140,16 @@ public final class AdminSession implements JsonSource, AutoCloseable {
                 }
             }
         });
+    }
+
+    /** Work that needs the driver's own interface. */
+    @FunctionalInterface
+    public interface Use<T> {
+        T of(Connection connection) throws SQLException;
+    }
+
+    public <T> T use(Use<T> work) {
+        return translated(() -> work.of(connection));
     }
 
     int pid() {

@@ -40,6 +40,11 @@ public final class PostgresServer implements AutoCloseable {
             max_connections = 300
             max_prepared_transactions = 300
             wal_level = logical
+            max_worker_processes = 32
+            max_logical_replication_workers = 16
+            max_replication_slots = 20
+            max_wal_senders = 20
+            wal_retrieve_retry_interval = 100ms
             """;
 
     private final PostgresBinaries binaries;

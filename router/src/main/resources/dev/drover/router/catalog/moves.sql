@@ -1,0 +1,205 @@
+-- Moves: what users ask for and see. Each is a job, which a serve or dev process carries out.
+
+CREATE TABLE drover.move (
+    id                   bigint PRIMARY KEY REFERENCES drover.job ON DELETE CASCADE,
+    keyspace_id          int NOT NULL,
+    slots                int4multirange NOT NULL,
+    source_id            int NOT NULL,
+    target_id            int NOT NULL,
+    -- A finished move outlives its keyspace and its shards.
+    keyspace             text NOT NULL,
+    source               text NOT NULL,
+    target               text NOT NULL,
+    max_bytes_per_second bigint CHECK (max_bytes_per_second > 0),
+    max_wal_bytes        bigint NOT NULL CHECK (max_wal_bytes > 0),
+    rollback_window      interval NOT NULL CHECK (rollback_window >= '0'),
+    hold_cleanup         boolean NOT NULL,
+    dry_run              boolean NOT NULL,
+    request              text CHECK (request IN ('cancel', 'rollback', 'finish')),
+    step                 text NOT NULL DEFAULT 'waiting',
+    outcome              text CHECK (outcome IN ('planned', 'moved', 'rolled back', 'cancelled', 'failed')),
+    error                jsonb,
+    restarts             int NOT NULL DEFAULT 0,
+    -- Digests of the tables on both shards, as they were when the copy began.
+    source_tables        text,
+    target_tables        text,
+    rows_total           bigint,
+    bytes_total          bigint,
+    extra_bytes          bigint,
+    rows_copied          bigint NOT NULL DEFAULT 0,
+    bytes_copied         bigint NOT NULL DEFAULT 0,
+    lag_bytes            bigint,
+    time_left            interval,
+    pause_ms             numeric,
+    message              text,
+    warnings             text[] NOT NULL DEFAULT '{}',
+    refusals             text[] NOT NULL DEFAULT '{}',
+    stalled_since        timestamptz,
+    cut_over_at          timestamptz
+);
+
+CREATE VIEW drover.open_move AS
+SELECT m.* FROM drover.move m JOIN drover.job j USING (id) WHERE j.finished_at IS NULL AND NOT dry_run;
+
+CREATE FUNCTION drover.format_slots(slots int4multirange) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN (SELECT string_agg(concat_ws('-', lower(r), nullif(upper(r) - 1, lower(r))), ',' ORDER BY r) FROM unnest(slots) r);
+
+CREATE VIEW drover.moves AS
+SELECT m.id, keyspace, drover.format_slots(slots) AS slots, source, target,
+       CASE WHEN j.finished_at IS NOT NULL THEN CASE outcome WHEN 'moved' THEN 'done' ELSE coalesce(outcome, 'failed') END
+            WHEN outcome = 'moved' THEN 'serving' WHEN m.step = 'waiting' THEN 'waiting' ELSE 'running' END AS state,
+       m.step, CASE outcome WHEN 'moved' THEN target ELSE source END AS owner,
+       rows_copied, rows_total, bytes_copied, bytes_total, extra_bytes, lag_bytes, time_left, pause_ms,
+       coalesce(j.error ->> 'M', m.error ->> 'M', message) AS message, warnings, refusals,
+       CASE m.step WHEN 'rollback window' THEN cut_over_at + rollback_window END AS rollback_until,
+       hold_cleanup, max_bytes_per_second, request, dry_run, requested_by, requested_at, cut_over_at, j.finished_at,
+       j.error ->> 'C' AS error_code, j.error ->> 'D' AS error_detail, j.error ->> 'H' AS error_hint, keyspace_id
+FROM drover.move m JOIN drover.job j USING (id);
+
+-- Returns one move for each shard that has some of the slots, and none if the target has them all.
+CREATE FUNCTION drover.start_move(
+    keyspace_id int, slots int4multirange, to_shard text, max_bytes_per_second bigint DEFAULT NULL,
+    rollback_window interval DEFAULT '1 hour', hold_cleanup boolean DEFAULT false, dry_run boolean DEFAULT false,
+    max_wal_bytes bigint DEFAULT 17179869184) RETURNS SETOF bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- The lock keeps two requests for the same slots apart, and lets DDL refer to the keyspace.
+    keyspace drover.keyspace := (SELECT k FROM drover.keyspace k WHERE k.id = keyspace_id FOR NO KEY UPDATE);
+    target drover.shard := (SELECT s FROM drover.shard s WHERE s.name = to_shard FOR KEY SHARE);
+    rival bigint;
+    part record;
+    job_id bigint;
+BEGIN
+    IF keyspace.id IS NULL THEN
+        RAISE undefined_object USING MESSAGE = format('keyspace %s does not exist', keyspace_id);
+    ELSIF target.id IS NULL THEN
+        RAISE undefined_object USING MESSAGE = format('shard "%s" does not exist', to_shard),
+            HINT = 'The view drover.shards lists them.';
+    ELSIF (slots <@ int4range(0, 4096) AND NOT isempty(slots)) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'a move needs one or more slots from 0 to 4095';
+    ELSIF max_bytes_per_second <= 0 OR (max_wal_bytes > 0) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'max_bytes_per_second and max_wal_bytes must be above 0';
+    ELSIF (rollback_window BETWEEN '0' AND '1 year') IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'rollback_window must be from 0 to 1 year';
+    END IF;
+    SELECT m.id INTO rival FROM drover.open_move m
+    WHERE m.keyspace_id = keyspace.id AND m.slots && start_move.slots AND (m.outcome IS NULL OR m.request = 'rollback');
+    IF FOUND THEN
+        RAISE object_in_use USING MESSAGE = format('move %s is already moving some of these slots', rival),
+            HINT = 'Wait for its cutover, or cancel it.';
+    END IF;
+    FOR part IN
+        SELECT s.id, s.name, owned * slots AS slots FROM drover.shard s, drover.slots_of(keyspace.id, s.id) owned
+        WHERE s.id <> target.id AND owned && slots ORDER BY s.id
+    LOOP
+        INSERT INTO drover.job (kind, arguments, requested_by, in_line)
+        VALUES ('move', '{}', pg_get_userbyid(drover.caller()), NOT dry_run) RETURNING id INTO job_id;
+        INSERT INTO drover.move VALUES (job_id, keyspace.id, part.slots, part.id, target.id, keyspace.name, part.name,
+            target.name, max_bytes_per_second, max_wal_bytes, rollback_window, hold_cleanup, dry_run);
+        RETURN NEXT job_id;
+    END LOOP;
+    NOTIFY drover_job;
+END $$;
+
+-- The same for a table's keyspace, with slots written as '0-1023,2048'.
+CREATE FUNCTION drover.move_slots(
+    table_name regclass, slots text, to_shard text, max_bytes_per_second bigint DEFAULT NULL,
+    rollback_window interval DEFAULT '1 hour', hold_cleanup boolean DEFAULT false, dry_run boolean DEFAULT false,
+    max_wal_bytes bigint DEFAULT 17179869184) RETURNS SETOF bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keyspace_id int := (SELECT p.keyspace_id FROM drover.placed_table p WHERE relation = table_name);
+    parsed int4multirange;
+BEGIN
+    IF keyspace_id IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', table_name);
+    END IF;
+    SELECT CASE WHEN bool_and((first <= last) IS TRUE) THEN range_agg(int4range(least(first, last), last, '[]')) END INTO parsed
+    FROM string_to_table(slots, ',') part, regexp_match(part, '^\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?$') found,
+         LATERAL (SELECT found[1]::int, coalesce(found[2], found[1])::int) bounds (first, last);
+    IF parsed IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('invalid slots "%s"', slots),
+            HINT = 'Write slots and ascending ranges with commas between them, such as 0-1023,2048.';
+    END IF;
+    RETURN QUERY SELECT drover.start_move(
+        keyspace_id, parsed, to_shard, max_bytes_per_second, rollback_window, hold_cleanup, dry_run, max_wal_bytes);
+END $$;
+
+-- Locks an unfinished move, and has a runner look at it once the transaction commits.
+CREATE FUNCTION drover.wake_move(move_id bigint) RETURNS drover.move
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    m drover.move;
+BEGIN
+    UPDATE drover.job SET wake_at = now() WHERE id = move_id AND kind = 'move' AND finished_at IS NULL;
+    IF FOUND THEN
+        SELECT * INTO m FROM drover.move WHERE id = move_id FOR UPDATE;
+        NOTIFY drover_job;
+        RETURN m;
+    ELSIF EXISTS (SELECT FROM drover.move WHERE id = move_id) THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('move %s has ended', move_id);
+    END IF;
+    RAISE undefined_object USING MESSAGE = format('move %s does not exist', move_id);
+END $$;
+
+CREATE FUNCTION drover.cancel_move(move_id bigint) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    m drover.move := drover.wake_move(move_id);
+BEGIN
+    IF m.outcome = 'moved' THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('move %s has already cut over', move_id),
+            HINT = 'Roll it back instead.';
+    END IF;
+    UPDATE drover.move SET request = 'cancel' WHERE id = move_id AND outcome IS NULL;
+    -- One that hasn't begun needn't wait for its turn.
+    UPDATE drover.job SET in_line = false WHERE id = move_id AND m.step = 'waiting';
+END $$;
+
+CREATE FUNCTION drover.rollback_move(move_id bigint) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    m drover.move := drover.wake_move(move_id);
+BEGIN
+    IF m.step NOT IN ('streaming back', 'rollback window', 'rolling back') OR m.request = 'finish' THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('move %s is not in its rollback window', move_id),
+            HINT = CASE WHEN m.outcome IS NULL THEN 'Cancel it instead.' ELSE 'Move the slots back with a new move.' END;
+    END IF;
+    UPDATE drover.move SET request = 'rollback' WHERE id = move_id;
+END $$;
+
+-- Ends the rollback window now, and gives up a rollback that hasn't cut over. A hold stays.
+CREATE FUNCTION drover.finish_move(move_id bigint) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (drover.wake_move(move_id)).outcome IS DISTINCT FROM 'moved' THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('move %s has no rollback window to end', move_id),
+            HINT = 'The window opens at the cutover.';
+    END IF;
+    UPDATE drover.move SET request = 'finish' WHERE id = move_id;
+END $$;
+
+CREATE FUNCTION drover.hold_move(move_id bigint) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (drover.wake_move(move_id)).step = 'cleaning up' THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('move %s is already cleaning up', move_id);
+    END IF;
+    UPDATE drover.move SET hold_cleanup = true WHERE id = move_id;
+END $$;
+
+CREATE FUNCTION drover.release_move(move_id bigint) RETURNS void LANGUAGE sql SECURITY DEFINER
+BEGIN ATOMIC
+    SELECT drover.wake_move(move_id);
+    UPDATE drover.move SET hold_cleanup = false WHERE id = move_id;
+END;
+
+-- NULL lifts the limit.
+CREATE FUNCTION drover.throttle_move(move_id bigint, max_bytes_per_second bigint) RETURNS void LANGUAGE sql SECURITY DEFINER
+BEGIN ATOMIC
+    SELECT drover.wake_move(move_id);
+    UPDATE drover.move SET max_bytes_per_second = throttle_move.max_bytes_per_second WHERE id = move_id;
+END;
+
+REVOKE EXECUTE ON FUNCTION drover.start_move, drover.move_slots, drover.wake_move, drover.cancel_move, drover.rollback_move,
+    drover.finish_move, drover.hold_move, drover.release_move, drover.throttle_move FROM PUBLIC;
