@@ -1,6 +1,5 @@
 package dev.drover.router.catalog;
 
-import java.util.Properties;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Quote;
@@ -13,6 +12,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Properties;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
@@ -45,7 +45,8 @@ public final class AdminSession implements JsonSource, AutoCloseable {
 
     /** The same, with further pgjdbc properties. */
     public static AdminSession open(DatabaseUrl url, int timeoutMillis, Properties extra) {
-        AdminSession session = new AdminSession(translated(() -> url.address().open(url.role(), url.password(), extra)));
+        AdminSession session =
+                new AdminSession(translated(() -> url.address().open(url.role(), url.password(), extra)));
         try {
             session.run(() -> session.connection.setNetworkTimeout(Runnable::run, timeoutMillis));
             session.script(SETTINGS);

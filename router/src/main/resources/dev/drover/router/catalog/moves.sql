@@ -15,6 +15,7 @@ CREATE TABLE drover.move (
     rollback_window      interval NOT NULL CHECK (rollback_window >= '0'),
     hold_cleanup         boolean NOT NULL,
     dry_run              boolean NOT NULL,
+    cut_off_clients      boolean NOT NULL,
     request              text CHECK (request IN ('cancel', 'rollback', 'finish')),
     step                 text NOT NULL DEFAULT 'waiting',
     outcome              text CHECK (outcome IN ('planned', 'moved', 'rolled back', 'cancelled', 'failed')),
@@ -60,7 +61,7 @@ FROM drover.move m JOIN drover.job j USING (id);
 CREATE FUNCTION drover.start_move(
     keyspace_id int, slots int4multirange, to_shard text, max_bytes_per_second bigint DEFAULT NULL,
     rollback_window interval DEFAULT '1 hour', hold_cleanup boolean DEFAULT false, dry_run boolean DEFAULT false,
-    max_wal_bytes bigint DEFAULT 17179869184) RETURNS SETOF bigint
+    cut_off_clients boolean DEFAULT false, max_wal_bytes bigint DEFAULT 17179869184) RETURNS SETOF bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The lock keeps two requests for the same slots apart, and lets DDL refer to the keyspace.
@@ -95,7 +96,7 @@ BEGIN
         INSERT INTO drover.job (kind, arguments, requested_by, in_line)
         VALUES ('move', '{}', pg_get_userbyid(drover.caller()), NOT dry_run) RETURNING id INTO job_id;
         INSERT INTO drover.move VALUES (job_id, keyspace.id, part.slots, part.id, target.id, keyspace.name, part.name,
-            target.name, max_bytes_per_second, max_wal_bytes, rollback_window, hold_cleanup, dry_run);
+            target.name, max_bytes_per_second, max_wal_bytes, rollback_window, hold_cleanup, dry_run, cut_off_clients);
         RETURN NEXT job_id;
     END LOOP;
     NOTIFY drover_job;
@@ -105,7 +106,7 @@ END $$;
 CREATE FUNCTION drover.move_slots(
     table_name regclass, slots text, to_shard text, max_bytes_per_second bigint DEFAULT NULL,
     rollback_window interval DEFAULT '1 hour', hold_cleanup boolean DEFAULT false, dry_run boolean DEFAULT false,
-    max_wal_bytes bigint DEFAULT 17179869184) RETURNS SETOF bigint
+    cut_off_clients boolean DEFAULT false, max_wal_bytes bigint DEFAULT 17179869184) RETURNS SETOF bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     keyspace_id int := (SELECT p.keyspace_id FROM drover.placed_table p WHERE relation = table_name);
@@ -121,8 +122,8 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid slots "%s"', slots),
             HINT = 'Write slots and ascending ranges with commas between them, such as 0-1023,2048.';
     END IF;
-    RETURN QUERY SELECT drover.start_move(
-        keyspace_id, parsed, to_shard, max_bytes_per_second, rollback_window, hold_cleanup, dry_run, max_wal_bytes);
+    RETURN QUERY SELECT drover.start_move(keyspace_id, parsed, to_shard, max_bytes_per_second, rollback_window,
+        hold_cleanup, dry_run, cut_off_clients, max_wal_bytes);
 END $$;
 
 -- Locks an unfinished move, and has a runner look at it once the transaction commits.
