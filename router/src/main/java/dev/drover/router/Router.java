@@ -10,6 +10,8 @@ import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.commit.Deadlocks;
 import dev.drover.router.commit.Recovery;
 import dev.drover.router.exec.Futures;
+import dev.drover.router.load.KeyLimits;
+import dev.drover.router.load.LoadReporter;
 import dev.drover.router.login.ClientLogin;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.Transport;
@@ -58,6 +60,7 @@ public final class Router implements AutoCloseable {
     private final EventLoopGroup loops;
     private final Recovery recovery;
     private final Deadlocks deadlocks;
+    private final LoadReporter load;
     private final byte[] loginSecret;
 
     private Router(RouterConfig config) {
@@ -66,16 +69,28 @@ public final class Router implements AutoCloseable {
         loginSecret = catalog.loginSecret();
         loops = Transport.newLoops(config.threads());
         recovery = new Recovery(this::adminUrls);
+        KeyLimits keyLimits = new KeyLimits();
         Services services = new Services(
-                catalog, planner, recovery, new ReferenceCarrier(), statistics, new Clients(config.maxClients()));
+                catalog,
+                planner,
+                recovery,
+                new ReferenceCarrier(),
+                statistics,
+                keyLimits,
+                new Clients(config.maxClients()));
         PoolLimits limits =
                 new PoolLimits(Math.ceilDiv(config.poolSize(), config.threads()), config.poolWait(), MAX_IDLE);
         loops.forEach(loop -> workers.put(
                 (EventLoop) loop, new Worker((EventLoop) loop, services, limits, config.maxMessageBytes())));
-        deadlocks = new Deadlocks(
-                this::adminUrls,
-                () -> onEachWorker(Worker::waiters)
-                        .thenApply(each -> each.stream().flatMap(List::stream).toList()));
+        deadlocks = new Deadlocks(this::adminUrls, () -> fromAllWorkers(Worker::waiters));
+        load = new LoadReporter(
+                new LoadReporter.Sources(
+                        () -> catalog.current().map().home(),
+                        catalog::adminUrl,
+                        () -> onEachWorker(Worker::takeTally),
+                        () -> fromAllWorkers(Worker::lockSuspects)),
+                keyLimits);
+        load.start();
         statistics.start(() -> catalog.connect(catalog.current().map().home()));
         dropPlansOlderThan(catalog.current());
     }
@@ -161,6 +176,11 @@ public final class Router implements AutoCloseable {
         return Futures.all(workers.values().stream().map(work).toList());
     }
 
+    private <T> CompletableFuture<List<T>> fromAllWorkers(Function<Worker, CompletableFuture<List<T>>> work) {
+        return onEachWorker(work)
+                .thenApply(each -> each.stream().flatMap(List::stream).toList());
+    }
+
     /** Ends every client's connection. Commits under way get a few seconds to finish; recovery settles the rest. */
     @Override
     public synchronized void close() {
@@ -172,6 +192,7 @@ public final class Router implements AutoCloseable {
                 .completeOnTimeout(List.of(), STOP_LIMIT_SECONDS, TimeUnit.SECONDS)
                 .join();
         deadlocks.close();
+        load.close();
         onEachWorker(Worker::close).join();
         statistics.close();
         recovery.close();

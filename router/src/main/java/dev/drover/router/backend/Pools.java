@@ -112,7 +112,7 @@ public final class Pools {
         return false;
     }
 
-    PoolLimits limits() {
+    public PoolLimits limits() {
         return limits;
     }
 

@@ -26,6 +26,8 @@ final class Attempt {
     /** Whether a cursor goes on using what the statement has borrowed. */
     boolean outlivesStatement;
 
+    Metering.@Nullable Started started;
+
     private final Session session;
     private final long startNanos = System.nanoTime();
     private @Nullable Transaction transaction;

@@ -28,6 +28,8 @@ final class ClientOutput implements RowSink {
     private final Outbox out;
     private final Supplier<Charset> charset;
     private final List<Runnable> whenDrained = new ArrayList<>(0);
+    private long rowsSent;
+    private long bytesSent;
 
     ClientOutput(Channel channel, Supplier<Charset> charset) {
         this.channel = channel;
@@ -37,7 +39,18 @@ final class ClientOutput implements RowSink {
 
     @Override
     public void accept(ByteBuf frames) {
+        rowsSent += frames.isReadable() && frames.getByte(frames.readerIndex()) == FromServer.DATA_ROW ? 1 : 0;
+        bytesSent += frames.readableBytes();
         Frames.copy(out.buffer(), frames);
+    }
+
+    /** Rows that were passed on one by one, since the client logged in. */
+    long rowsSent() {
+        return rowsSent;
+    }
+
+    long bytesSent() {
+        return bytesSent;
     }
 
     /** Passes a shard's frame on, and reads no more from that shard while the client is behind. */

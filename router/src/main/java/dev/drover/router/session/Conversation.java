@@ -278,6 +278,7 @@ final class Conversation {
         }
         if (transaction == null) {
             session.names().closePortals();
+            session.keyAdmission().leave();
         }
         if (heldTag != null) {
             output.commandComplete(heldTag);

@@ -5,6 +5,7 @@ import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.SoleKey;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Source;
@@ -64,12 +65,14 @@ final class Dispatcher {
         return run.attempt.watch(work).handle((outcome, failure) -> {
             if (failure != null) {
                 portal.close();
+                session.metering().finish(run.attempt, null);
                 throw portal.statement.locate(Session.asError(failure));
             }
             if (!outcome.isSuspended()) {
                 portal.finalTag = outcome == Forward.DELIVERED ? "SELECT" : outcome.tag();
                 portal.close();
                 run.attempt.count();
+                session.metering().finish(run.attempt, outcome);
             }
             return outcome;
         });
@@ -132,7 +135,16 @@ final class Dispatcher {
         if (Definitions.changesSchema(run)) {
             return Definitions.run(run, portal, delivery);
         }
+        SoleKey key = SoleKey.of(plan.footprint(), run.arguments());
+        CompletableFuture<?> turn = key == null ? null : session.keyAdmission().admit(run, key, delivery.alone);
+        return turn == null
+                ? runAdmitted(run, key, portal, delivery)
+                : turn.thenCompose(admitted -> runAdmitted(run, key, portal, delivery));
+    }
+
+    private CompletableFuture<Outcome> runAdmitted(Run run, @Nullable SoleKey key, Portal portal, Delivery delivery) {
         CompletableFuture<Outcome> outcome = locate(run, delivery.alone).thenCompose(shards -> {
+            session.metering().start(run, shards, key);
             run.attempt.touches(Math.max(1, shards.size()));
             return shards.size() > 1
                     ? Spread.run(run, shards, portal, delivery)
@@ -250,12 +262,17 @@ final class Dispatcher {
             return null;
         }
         Run run = new Run(session, portal.statement, portal.parameters, portal.resultFormats);
+        SoleKey key;
         try {
             if (!session.planning().tryPlan(run) || !OneShard.isPlain(run, delivery)) {
                 return null;
             }
             ShardSet shards = shards(run);
             if (shards.size() != 1 || !shards.first().equals(target.shard())) {
+                return null;
+            }
+            key = SoleKey.of(run.plan().footprint(), run.arguments());
+            if (key != null && session.keyAdmission().isLimited(key)) {
                 return null;
             }
         } catch (SqlError raisedAgainInItsTurn) {
@@ -265,6 +282,7 @@ final class Dispatcher {
         return watch(portal, run, () -> {
             run.attempt.transaction();
             run.attempt.touches(1);
+            session.metering().start(run, run.map().only(target.shard()), key);
             return oneShard.forward(run, run.use(target, run.access(), false), portal, delivery);
         });
     }

@@ -3,6 +3,7 @@ package dev.drover.router.session;
 import dev.drover.planner.Planner;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.commit.Recovery;
+import dev.drover.router.load.KeyLimits;
 import dev.drover.router.query.StatementStatistics;
 import dev.drover.router.write.ReferenceCarrier;
 
@@ -13,4 +14,5 @@ public record Services(
         Recovery recovery,
         ReferenceCarrier references,
         StatementStatistics statistics,
+        KeyLimits limits,
         Clients clients) {}

@@ -56,6 +56,8 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private final Planning planning = new Planning(this);
     private final Dispatcher dispatcher = new Dispatcher(this);
     private final Endings endings = new Endings(this);
+    private final KeyAdmission keyAdmission = new KeyAdmission(this);
+    private final Metering metering = new Metering(this);
     private final Deque<Attempt> running = new ArrayDeque<>(1);
 
     private @Nullable Transaction transaction;
@@ -297,6 +299,14 @@ final class Session implements Backend.Listener, ShardLink.Holder {
         }
     }
 
+    KeyAdmission keyAdmission() {
+        return keyAdmission;
+    }
+
+    Metering metering() {
+        return metering;
+    }
+
     boolean isClosed() {
         return closed;
     }
@@ -324,6 +334,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
                     names.closePortals();
                     cursors.closeAll();
                     kept.releaseAll();
+                    keyAdmission.leave();
                     account.close();
                     worker.left(this);
                 });

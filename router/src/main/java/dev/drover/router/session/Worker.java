@@ -14,6 +14,9 @@ import dev.drover.router.commit.Deadlocks;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.ShardLink;
+import dev.drover.router.load.LockSampler;
+import dev.drover.router.load.PoolShares;
+import dev.drover.router.load.Tally;
 import dev.drover.router.login.ClientLogin;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ScramVerifier;
@@ -48,12 +51,15 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     private final AtomicLong pipelinedReads = new AtomicLong();
     private final SearchPaths searchPaths = new SearchPaths();
     private final Map<Session, Clients.Ticket> sessions = new HashMap<>();
+    private final PoolShares poolShares;
+    private Tally tally = new Tally();
 
     public Worker(EventLoop loop, Services services, PoolLimits limits, int maxMessageBytes) {
         this.loop = loop;
         this.services = services;
         this.maxMessageBytes = maxMessageBytes;
         pools = new Pools(loop, this, limits);
+        poolShares = new PoolShares(limits.size());
         barrier = new Barrier(loop, this::connectAsRouter);
         admissions = new Admissions(services.catalog(), pools);
     }
@@ -68,6 +74,14 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
 
     Pools pools() {
         return pools;
+    }
+
+    PoolShares poolShares() {
+        return poolShares;
+    }
+
+    Tally tally() {
+        return tally;
     }
 
     Barrier barrier() {
@@ -178,6 +192,28 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
         } else if (!met.isDone()) {
             loop.schedule(() -> poll(condition, met), DRAIN_POLL_MILLIS, TimeUnit.MILLISECONDS);
         }
+    }
+
+    /** The load since the last call. */
+    public CompletableFuture<Tally> takeTally() {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    Tally taken = tally;
+                    tally = new Tally();
+                    return taken;
+                },
+                loop);
+    }
+
+    public CompletableFuture<List<LockSampler.Suspect>> lockSuspects() {
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    List<LockSampler.Suspect> suspects = new ArrayList<>();
+                    long nowNanos = System.nanoTime();
+                    sessions.keySet().forEach(session -> session.metering().addSuspect(nowNanos, suspects));
+                    return suspects;
+                },
+                loop);
     }
 
     /** The transactions that could be in a deadlock across shards. */

@@ -1,0 +1,28 @@
+package dev.drover.router.load;
+
+import dev.drover.planner.route.SoleKey;
+import java.util.HashMap;
+import java.util.Map;
+
+/** Keeps a quarter of each of one event loop's pools from any one key, so that other keys find a connection. */
+public final class PoolShares {
+    /** Each role has pools of its own. */
+    public record User(String role, SoleKey key) {}
+
+    private final Map<User, KeyGate> gates = new HashMap<>();
+    private final int share;
+
+    public PoolShares(int poolSize) {
+        share = Math.max(1, poolSize * 3 / 4);
+    }
+
+    public KeyGate gate(User user) {
+        return gates.computeIfAbsent(user, absent -> new KeyGate(share));
+    }
+
+    public void dropIfUnused(User user, KeyGate gate) {
+        if (gate.isUnused()) {
+            gates.remove(user, gate);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.SoleKey;
+import dev.drover.planner.schema.Relation;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.load.Cost;
+import dev.drover.router.load.LockSampler;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Adds a client's statements to its event loop's tally of load. */
+final class Metering {
+    /** A statement that has been admitted and has found its shards. */
+    record Started(Plan plan, ShardSet shards, @Nullable SoleKey key, long atNanos) {}
+
+    private final Session session;
+    private long countedRows;
+    private long countedBytes;
+
+    Metering(Session session) {
+        this.session = session;
+    }
+
+    void start(Run run, ShardSet shards, @Nullable SoleKey key) {
+        ShardSet touched = shards.isAny() ? run.map().only(session.anyShard()) : shards;
+        run.attempt.started = new Started(run.plan(), touched, key, System.nanoTime());
+    }
+
+    /** Statements end in the order of their answers, so all that was sent since the last is this one's. */
+    void finish(Attempt attempt, @Nullable Outcome outcomeUnlessFailed) {
+        ClientOutput output = session.output();
+        long rows = outcomeUnlessFailed == null || outcomeUnlessFailed == Forward.DELIVERED
+                ? output.rowsSent() - countedRows
+                : outcomeUnlessFailed.rows();
+        long bytes = output.bytesSent() - countedBytes;
+        countedRows = output.rowsSent();
+        countedBytes = output.bytesSent();
+        Started started = attempt.started;
+        if (started != null) {
+            attempt.started = null;
+            long nanos = System.nanoTime() - started.atNanos;
+            Cost cost = new Cost(started.plan.mayWrite(), outcomeUnlessFailed == null, nanos, rows, bytes);
+            session.worker().tally().add(started.shards, started.key, cost);
+        }
+    }
+
+    /** Adds the running statement, if it could be waiting for a row of its key. */
+    void addSuspect(long nowNanos, List<LockSampler.Suspect> suspects) {
+        Attempt attempt = session.running().peek();
+        Started started = attempt == null ? null : attempt.started;
+        Transaction transaction = session.transactionOrNull();
+        if (started == null
+                || started.key == null
+                || transaction == null
+                || !started.plan.mayWrite()
+                || nowNanos - started.atNanos < LockSampler.SUSPECT_AFTER.toNanos()) {
+            return;
+        }
+        Participant on = transaction.on(started.shards.first());
+        if (on != null) {
+            int table = started.plan.relations().stream()
+                    .filter(Relation::isDistributed)
+                    .mapToInt(Relation::oid)
+                    .findFirst()
+                    .orElse(0);
+            suspects.add(new LockSampler.Suspect(on.shard(), on.backend().pid(), started.key, table));
+        }
+    }
+}
