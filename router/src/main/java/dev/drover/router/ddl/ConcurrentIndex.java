@@ -23,7 +23,8 @@ final class ConcurrentIndex {
         this.statement = statement;
     }
 
-    String create() {
+    /** @param followShards learns of shards that were added while the home shard built the index */
+    String create(Runnable followShards) {
         Optional<PlacedTable> table = findTable();
         List<Index> before = table.map(found -> indexes(shards.home(), found)).orElse(List.of());
         try {
@@ -34,6 +35,7 @@ final class ConcurrentIndex {
             }
             return "CREATE INDEX";
         }
+        followShards.run();
         if (table.isPresent()) {
             List<Index> made = indexes(shards.home(), table.get()).stream()
                     .filter(index -> before.stream().noneMatch(old -> old.name().equals(index.name())))

@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import java.util.List;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
@@ -26,10 +27,13 @@ final class Keyspaces {
         this.catalog = catalog;
     }
 
-    /** Locks the tables that were just declared, and gives their new keyspaces' slots to shards. */
-    void assign(Shards shards) {
-        for (Assigned keyspace :
-                shards.atHome().read("drover.assign_slots(drover.lock_declared())", Assigned[].class)) {
+    /**
+     * Gives the slots of new keyspaces to shards.
+     *
+     * @param spread those that don't stay on the home shard
+     */
+    void assign(Shards shards, List<Integer> spread) {
+        for (Assigned keyspace : shards.atHome().read("drover.assign_slots(" + Shards.ints(spread) + ")", Assigned[].class)) {
             created.add(keyspace.id());
             for (Shard shard : shards.all()) {
                 catalog.administer(

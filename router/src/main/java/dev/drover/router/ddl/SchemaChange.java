@@ -1,5 +1,7 @@
 package dev.drover.router.ddl;
 
+import java.util.HashSet;
+import java.util.Set;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -36,6 +38,10 @@ public final class SchemaChange {
     private String transactionId = "";
     private boolean changedInTransaction;
     private boolean changedOutsideTransaction;
+
+    private record Turn(String transactionId, List<Integer> shardIds) {}
+
+    private record Declared(boolean any, List<Integer> spread, List<Integer> leaving) {}
 
     private record Target(int oid, boolean temporary, boolean owned) {}
 
@@ -97,7 +103,7 @@ public final class SchemaChange {
     /** Before a statement that calls create_distributed_table or its like runs on the home shard. */
     public void beforeCatalogCall(BlockingExecution execution) {
         Shards shards = shards(execution);
-        begin(shards);
+        begin(shards, false);
         allowCalls(shards, List.of(shards.home()), true);
     }
 
@@ -134,7 +140,7 @@ public final class SchemaChange {
     }
 
     private Shards shards(BlockingExecution execution) {
-        return new Shards(execution, state.map());
+        return new Shards(execution, () -> state.map());
     }
 
     private String ddl(Shards shards, DdlText statement, Source source) {
@@ -154,7 +160,7 @@ public final class SchemaChange {
         } else if (statement.isUpkeep()) {
             return everywhere(shards, statement);
         }
-        begin(shards);
+        begin(shards, true);
         if (statement.changesPlans()) {
             announce(shards, targets.lastingAndOwned());
         }
@@ -175,22 +181,27 @@ public final class SchemaChange {
 
     private String outsideTransaction(Shards shards, DdlText statement) {
         changedOutsideTransaction |= !statement.isUpkeep();
-        List<Shard> others = statement.staysAtHome(state.database()) ? List.of() : shards.others();
-        if (!others.isEmpty() && statement.is("create", "index")) {
-            return new ConcurrentIndex(shards, statement).create();
-        }
         BlockingExecution execution = shards.execution();
-        Runnable elsewhere = () -> others.forEach(shard -> execution.executeAlone(shard, sqlFor(shard, statement)));
+        String sql = statement.words().text();
+        if (statement.staysAtHome(state.database())) {
+            return execution.executeAlone(shards.home(), sql).tag();
+        } else if (statement.is("create", "index")) {
+            return new ConcurrentIndex(shards, statement).create(() -> takeTurnAlone(shards));
+        }
+        Set<Shard> done = new HashSet<>();
+        Runnable elsewhere = () -> shards.others().stream()
+                .filter(done::add)
+                .forEach(shard -> execution.executeAlone(shard, sqlFor(shard, statement)));
         // The home shard loses an index last, so that after a failure the same statement still finds it.
-        boolean homeLast = statement.is("drop", "index");
-        if (homeLast) {
+        boolean dropsIndex = statement.is("drop", "index");
+        if (dropsIndex) {
             elsewhere.run();
         }
-        String tag =
-                execution.executeAlone(shards.home(), statement.words().text()).tag();
-        if (!homeLast) {
-            elsewhere.run();
+        String tag = execution.executeAlone(shards.home(), sql).tag();
+        if (dropsIndex) {
+            takeTurnAlone(shards);
         }
+        elsewhere.run();
         return tag;
     }
 
@@ -269,7 +280,7 @@ public final class SchemaChange {
 
     private String block(Shards shards, DoBlock block, Source source) {
         block.requireNoPassword();
-        begin(shards);
+        begin(shards, true);
         announce(shards, resolve(shards, block.targets()).lastingAndOwned());
         allowCalls(shards, shards.all(), true);
         String tag = block.run(shards, source.text());
@@ -284,7 +295,7 @@ public final class SchemaChange {
         String find = "drover.created_as(" + Shards.text(table.name().schema()) + ", "
                 + Shards.text(table.name().name()) + ", " + temporary + ")";
         if (!temporary) {
-            begin(shards);
+            begin(shards, true);
         }
         boolean existed = !shards.atHome().evaluate(find).isEmpty();
         String tag =
@@ -301,9 +312,23 @@ public final class SchemaChange {
                 : tag;
     }
 
-    private void begin(Shards shards) {
-        transactionId = shards.atHome()
-                .evaluate("drover.begin_schema_change(" + shards.all().size() + ")");
+    /** Waits for any change to the set of shards, and keeps the next one off until the transaction ends. */
+    private void begin(Shards shards, boolean isDdl) {
+        Turn turn = shards.atHome().read("drover.begin_schema_change(" + isDdl + ")", Turn.class);
+        transactionId = turn.transactionId();
+        followShards(shards, turn);
+    }
+
+    private void followShards(Shards shards, Turn turn) {
+        if (!turn.shardIds().equals(shards.all().stream().map(Shard::id).toList())) {
+            state = catalog.refresh();
+            reread(shards.execution());
+        }
+    }
+
+    /** No lock spans a statement outside a transaction, so this makes a shard that is being added copy the schema anew. */
+    private void takeTurnAlone(Shards shards) {
+        followShards(shards, shards.aloneOn(shards.home()).read("drover.begin_schema_change(true)", Turn.class));
     }
 
     private static Targets resolve(Shards shards, List<String> names) {
@@ -323,9 +348,14 @@ public final class SchemaChange {
         shards.call(where, "pg_catalog.set_config('drover.router_follows', '" + (allowed ? "on" : "") + "', true)");
     }
 
+    /** A table whose rows stay on the home shard needs no announcement, as older plans for it remain right. */
     private void placeDeclared(Shards shards) {
-        announce(shards, List.of(shards.atHome().read("drover.declared_tables()", Integer[].class)));
-        keyspaces.assign(shards);
+        Declared declared = shards.atHome().read("drover.survey_declared()", Declared.class);
+        if (declared.any()) {
+            announce(shards, declared.leaving());
+            shards.call(List.of(shards.home()), "drover.lock_declared(" + Shards.ints(declared.leaving()) + ")");
+            keyspaces.assign(shards, declared.spread());
+        }
     }
 
     private void settle(Shards shards, boolean rowsRewritten) {

@@ -26,14 +26,19 @@ import org.jspecify.annotations.Nullable;
  * The shards, as the client's role reaches them. Names and JSON travel as Base64, as the client's encoding may have no
  * spelling for them.
  */
-record Shards(BlockingExecution execution, ShardMap map) {
+record Shards(BlockingExecution execution, Supplier<ShardMap> latest) {
+
+    /** A shard may be added while the statement waits for its turn. */
+    ShardMap map() {
+        return latest.get();
+    }
 
     Shard home() {
-        return map.home();
+        return map().home();
     }
 
     List<Shard> all() {
-        return map.shards();
+        return map().shards();
     }
 
     List<Shard> others() {
@@ -103,6 +108,10 @@ record Shards(BlockingExecution execution, ShardMap map) {
                 ? "NULL"
                 : "pg_catalog.convert_from(pg_catalog.decode('"
                         + Base64.getEncoder().encodeToString(value.getBytes(UTF_8)) + "', 'base64'), 'UTF8')";
+    }
+
+    static String ints(List<Integer> values) {
+        return "ARRAY" + values + "::pg_catalog.int4[]";
     }
 
     static String json(Object value) {

@@ -35,11 +35,8 @@ BEGIN
             format('Column "%s" decides which shard holds each row.', t.key_column),
             'Create a table with the new key, distribute it, and copy the rows.');
     END IF;
-    IF t.fresh AND NOT (SELECT attnotnull FROM pg_attribute WHERE (attrelid, attnum) = (t.relation, t.key_attnum)) THEN
-        IF drover.has_rows(t.relation, format('%I IS NULL', t.key_column)) THEN
-            RAISE not_null_violation USING
-                MESSAGE = format('column "%s" of table %s contains null values, so it cannot be its shard key', t.key_column, t.relation);
-        END IF;
+    IF t.fresh AND t.spread THEN
+        PERFORM drover.require_keys(t.relation, t.key_column);
     END IF;
 END $$;
 

@@ -70,17 +70,3 @@ BEGIN ATOMIC
 END;
 
 REVOKE EXECUTE ON FUNCTION drover.publish, drover.announce, drover.acknowledge FROM PUBLIC;
-
--- DDL shares this lock, and adding a shard takes it alone.
-CREATE TABLE drover.schema_lock ();
-
-CREATE FUNCTION drover.begin_schema_change(known_shards int) RETURNS xid8
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    LOCK drover.schema_lock IN ROW SHARE MODE;
-    IF known_shards <> (SELECT count(*) FROM drover.shard) THEN
-        RAISE serialization_failure USING MESSAGE = 'a shard was added during this transaction',
-            HINT = 'Run the transaction again.';
-    END IF;
-    RETURN pg_current_xact_id();
-END $$;

@@ -29,25 +29,6 @@ SELECT id, kind, arguments, requested_by, requested_at, state, step, finished_at
        error ->> 'M' AS error_message, error ->> 'D' AS error_detail, error ->> 'H' AS error_hint
 FROM drover.job;
 
--- Returns the job's id. Routers reach the new shard with their own login, so the URL holds none.
-CREATE FUNCTION drover.add_shard(name text, url text) RETURNS bigint
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    job_id bigint;
-BEGIN
-    IF (name ~ '^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$') IS NOT TRUE THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('invalid shard name "%s"', name),
-            HINT = 'Use up to 63 letters, digits, _, . and -, starting with a letter or a digit.';
-    ELSIF (url ~* '^postgres(ql)?://[^@]+$' AND url !~* '[?&](user|password)=') IS NOT TRUE THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'a shard''s URL must be postgresql://host:port/database, with no login',
-            HINT = 'Routers log in there as they do on the home shard.';
-    END IF;
-    INSERT INTO drover.job (kind, arguments) VALUES ('add_shard', jsonb_build_object('name', name, 'url', url))
-    RETURNING id INTO job_id;
-    NOTIFY drover_job;
-    RETURN job_id;
-END $$;
-
 -- The jobs that are due, whose turn it is, and that no living backend has.
 CREATE VIEW drover.claimable_job AS
 SELECT id FROM drover.job j
@@ -66,4 +47,4 @@ BEGIN ATOMIC
     RETURNING json_build_object('id', id, 'kind', kind, 'arguments', arguments, 'step', step, 'claim', claims);
 END;
 
-REVOKE EXECUTE ON FUNCTION drover.add_shard, drover.claim_job FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.claim_job FROM PUBLIC;

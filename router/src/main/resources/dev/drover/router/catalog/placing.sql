@@ -25,6 +25,7 @@ BEGIN
     ELSIF c.relispartition THEN
         PERFORM drover.refuse(what, 'It is a partition.', format('Distribute %s.', pg_partition_root(relation)));
     END IF;
+    PERFORM nextval('drover.schema_changes');
 END $$;
 
 CREATE FUNCTION drover.keyspace_of(partner regclass, wanted_type text) RETURNS drover.keyspace
@@ -148,4 +149,72 @@ BEGIN
     END IF;
     DELETE FROM drover.declared_routine WHERE routine = p.oid;
     INSERT INTO drover.declared_routine VALUES (p.oid, p.proname, keyspaces[1], place);
+END $$;
+
+CREATE FUNCTION drover.declared_tables() RETURNS regclass[] LANGUAGE sql STABLE
+RETURN ARRAY(SELECT relation FROM drover.placed_table WHERE NOT settled ORDER BY relation);
+
+-- The new keyspaces that start out on the shards that aren't drained. One that has rows stays where they are.
+CREATE FUNCTION drover.keyspaces_to_spread() RETURNS int[] LANGUAGE sql
+RETURN ARRAY(
+    SELECT keyspace_id FROM drover.placed_table p
+    WHERE NOT settled AND keyspace_id IS NOT NULL
+      AND NOT EXISTS (SELECT FROM drover.slot_range r WHERE r.keyspace_id = p.keyspace_id)
+      AND EXISTS (SELECT FROM drover.shards WHERE id <> 0 AND id NOT IN (TABLE drover.drained_shard))
+    GROUP BY keyspace_id HAVING 0 IN (TABLE drover.drained_shard) OR NOT bool_or(drover.has_rows(relation)));
+
+-- Does what is slow before anything is locked, and waits for a gap in the traffic. Returns the new keyspaces to spread,
+-- and the newly declared tables whose rows won't all stay on the home shard.
+CREATE FUNCTION drover.survey_declared() RETURNS json
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    spread_keyspaces int[];
+    leaving regclass[];
+BEGIN
+    IF drover.declared_tables() = '{}' THEN
+        RETURN '{"any": false, "spread": [], "leaving": []}';
+    END IF;
+    PERFORM drover.lock_out_vacuum(drover.declared_tables());
+    -- Looking past forced row security alters the table.
+    PERFORM drover.lock_gently(ARRAY(SELECT t FROM unnest(drover.declared_tables()) t WHERE row_security_active(t)), 'ACCESS EXCLUSIVE');
+    PERFORM drover.require_keys(relation, key_column) FROM drover.placed_table WHERE NOT settled AND keyspace_id IS NOT NULL;
+    spread_keyspaces := drover.keyspaces_to_spread();
+    leaving := ARRAY(
+        SELECT relation FROM drover.table_placement
+        WHERE relation = ANY (drover.declared_tables()) AND (spread OR keyspace_id = ANY (spread_keyspaces)) ORDER BY relation);
+    PERFORM drover.lock_gently(leaving, 'ACCESS EXCLUSIVE', keep => false);
+    RETURN json_build_object('any', true, 'spread', spread_keyspaces, 'leaving', leaving::oid[]::int4[]);
+END $$;
+
+CREATE FUNCTION drover.require_keys(relation regclass, key_column name) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT (SELECT attnotnull FROM pg_attribute WHERE attrelid = relation AND attname = key_column) THEN
+        IF drover.has_rows(relation, format('%I IS NULL', key_column)) THEN
+            RAISE not_null_violation USING
+                MESSAGE = format('column "%s" of table %s contains null values, so it cannot be its shard key', key_column, relation);
+        END IF;
+    END IF;
+END $$;
+
+-- A table that stays on the home shard only gets triggers, so its readers go on.
+CREATE FUNCTION drover.lock_declared(leaving int4[]) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT drover.lock_gently(leaving::oid[]::regclass[], 'ACCESS EXCLUSIVE');
+    SELECT drover.lock_gently(drover.declared_tables(), 'SHARE ROW EXCLUSIVE');
+END;
+
+-- Gives owners to the slots of new keyspaces, and returns those keyspaces.
+CREATE FUNCTION drover.assign_slots(spread int[]) RETURNS json
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    new_keyspaces int[] := ARRAY(
+        SELECT id FROM drover.keyspace WHERE NOT EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = id));
+BEGIN
+    INSERT INTO drover.slot_range
+    SELECT keyspace, (4096 * (place - 1) + shards - 1) / shards, (4096 * place + shards - 1) / shards - 1, id
+    FROM unnest(new_keyspaces) keyspace, LATERAL (
+        SELECT id, row_number() OVER (ORDER BY id) AS place, count(*) OVER () AS shards FROM drover.shard
+        WHERE CASE WHEN keyspace = ANY (spread) THEN id NOT IN (TABLE drover.drained_shard) ELSE id = 0 END) owners;
+    RETURN to_json(ARRAY(SELECT drover.describe_keyspace(id) FROM unnest(new_keyspaces) id));
 END $$;

@@ -1,42 +1,11 @@
 -- Brings the catalog into line with a transaction's DDL, and tells the router what is left to do on the shards.
 
--- Locks the newly declared tables, and returns the new keyspaces whose tables are all empty.
-CREATE FUNCTION drover.lock_declared() RETURNS int[]
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    declared regclass;
-BEGIN
-    FOR declared IN SELECT relation FROM drover.placed_table WHERE NOT settled ORDER BY relation LOOP
-        EXECUTE format('LOCK %s IN ACCESS EXCLUSIVE MODE', declared);
-    END LOOP;
-    RETURN ARRAY(
-        SELECT keyspace_id FROM drover.placed_table p
-        WHERE NOT settled AND keyspace_id IS NOT NULL
-          AND NOT EXISTS (SELECT FROM drover.slot_range r WHERE r.keyspace_id = p.keyspace_id)
-        GROUP BY keyspace_id HAVING NOT bool_or(drover.has_rows(relation)));
-END $$;
-
 CREATE FUNCTION drover.describe_keyspace(id int) RETURNS json LANGUAGE sql STABLE
 RETURN (
     SELECT json_build_object('id', k.id, 'keyType', key_type, 'ranges', (
         SELECT json_agg(json_build_object('first_slot', first_slot, 'last_slot', last_slot, 'shard', shard))::text
         FROM drover.slots WHERE keyspace_id = k.id))
     FROM drover.keyspace k WHERE k.id = describe_keyspace.id);
-
--- Gives owners to the slots of new keyspaces, and returns those keyspaces.
-CREATE FUNCTION drover.assign_slots(spread int[]) RETURNS json
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    new_keyspaces int[] := ARRAY(
-        SELECT id FROM drover.keyspace WHERE NOT EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = id));
-BEGIN
-    INSERT INTO drover.slot_range
-    SELECT keyspace, (4096 * (place - 1) + shards - 1) / shards, (4096 * place + shards - 1) / shards - 1, id
-    FROM unnest(new_keyspaces) keyspace, LATERAL (
-        SELECT id, row_number() OVER (ORDER BY id) AS place, count(*) OVER () AS shards
-        FROM drover.shard WHERE id = 0 OR keyspace = ANY (spread)) owners;
-    RETURN to_json(ARRAY(SELECT drover.describe_keyspace(id) FROM unnest(new_keyspaces) id));
-END $$;
 
 CREATE FUNCTION drover.forget_dropped() RETURNS void LANGUAGE sql
 BEGIN ATOMIC
@@ -209,6 +178,3 @@ RETURN (
          FROM unnest(drover.describe_columns(relation, false)) WITH ORDINALITY t (c, place)),
         (SELECT 'WITH (' || string_agg(format('%I = %L', option_name, option_value), ', ') || ')' FROM pg_options_to_table(reloptions)))
     FROM pg_class WHERE oid = relation);
-
-CREATE FUNCTION drover.declared_tables() RETURNS json LANGUAGE sql STABLE
-RETURN to_json(ARRAY(SELECT relation::oid::int4 FROM drover.placed_table WHERE NOT settled));

@@ -57,6 +57,12 @@ ALTER TABLE drover.reference_debts ENABLE ALWAYS TRIGGER reference_debt_is_paid;
 -- Images are made by format() and not by a cast, because a table's owner can define the cast.
 CREATE FUNCTION drover.record_reference_change() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
+    IF pg_sequence_last_value('drover.reference_log_switch') = 1 THEN
+        INSERT INTO drover.reference_log
+        SELECT TG_RELID, format('%s', OLD), -1 WHERE TG_OP IN ('UPDATE', 'DELETE')
+        UNION ALL SELECT TG_RELID, format('%s', NEW), 1 WHERE TG_OP IN ('INSERT', 'UPDATE')
+        UNION ALL SELECT TG_RELID, NULL, 0 WHERE TG_OP = 'TRUNCATE';
+    END IF;
     IF NOT EXISTS (SELECT FROM drover.reference_debts WHERE xact = pg_current_xact_id()) THEN
         IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
             -- Adding a shard updates this row, so a snapshot from before that fails here.
