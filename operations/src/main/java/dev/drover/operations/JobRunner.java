@@ -23,14 +23,14 @@ public final class JobRunner implements AutoCloseable {
     private static final int MOST_JOBS = 8;
 
     private final DatabaseUrl catalog;
-    private final IntFunction<Optional<Path>> dumpPrograms;
+    private final ClusterJobs clusterJobs;
     private final Set<Claim> running = ConcurrentHashMap.newKeySet();
     private final Routine routine;
     private volatile boolean closed;
 
-    private JobRunner(DatabaseUrl catalog, IntFunction<Optional<Path>> dumpPrograms) {
+    private JobRunner(DatabaseUrl catalog, ClusterJobs clusterJobs) {
         this.catalog = catalog;
-        this.dumpPrograms = dumpPrograms;
+        this.clusterJobs = clusterJobs;
         routine = Routine.start(catalog, "drover_job", PERIOD, this::claimAll);
     }
 
@@ -40,7 +40,11 @@ public final class JobRunner implements AutoCloseable {
      * @param dumpPrograms finds the folder of a pg_dump and a pg_restore that can read a server of the given version
      */
     public static JobRunner start(DatabaseUrl catalog, IntFunction<Optional<Path>> dumpPrograms) {
-        return new JobRunner(catalog, dumpPrograms);
+        return start(catalog, new ClusterJobs(catalog, dumpPrograms));
+    }
+
+    public static JobRunner start(DatabaseUrl catalog, ClusterJobs clusterJobs) {
+        return new JobRunner(catalog, clusterJobs);
     }
 
     /** Gives up the jobs under way, without waiting for them. */
@@ -92,18 +96,7 @@ public final class JobRunner implements AutoCloseable {
     /** Returns how long to wait before the job is run again, or nothing if it is done. */
     private Optional<Duration> run(Claim claim) {
         Job job = claim.job();
-        switch (job.kind()) {
-            case "add_shard" -> {
-                try (AddShard add = new AddShard(catalog, dumpPrograms, job, claim::progress)) {
-                    add.run();
-                }
-            }
-            default ->
-                throw SqlError.refusal(
-                        "run a job of kind " + job.kind(),
-                        "This version doesn't know it.",
-                        "Run the same version of Drover on every router.");
-        }
+        clusterJobs.run(job, claim::progress);
         return Optional.empty();
     }
 }

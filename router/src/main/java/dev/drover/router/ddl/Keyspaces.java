@@ -1,12 +1,12 @@
 package dev.drover.router.ddl;
 
-import java.util.List;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.catalog.ClusterState;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,7 +33,8 @@ final class Keyspaces {
      * @param spread those that don't stay on the home shard
      */
     void assign(Shards shards, List<Integer> spread) {
-        for (Assigned keyspace : shards.atHome().read("drover.assign_slots(" + Shards.ints(spread) + ")", Assigned[].class)) {
+        for (Assigned keyspace :
+                shards.atHome().read("drover.assign_slots(" + Shards.ints(spread) + ")", Assigned[].class)) {
             created.add(keyspace.id());
             for (Shard shard : shards.all()) {
                 catalog.administer(

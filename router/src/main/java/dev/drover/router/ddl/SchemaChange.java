@@ -1,7 +1,5 @@
 package dev.drover.router.ddl;
 
-import java.util.HashSet;
-import java.util.Set;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -14,8 +12,10 @@ import dev.drover.planner.sql.Utility;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.exec.BlockingExecution;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
