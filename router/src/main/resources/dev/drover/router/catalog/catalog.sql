@@ -51,16 +51,7 @@ CREATE TABLE drover.declared_routine (
     parameter   int NOT NULL
 );
 
-CREATE TABLE drover.sequence_range (
-    sequence    regclass,
-    shard_id    int REFERENCES drover.shard,
-    first_value bigint NOT NULL,
-    last_value  bigint NOT NULL,
-    PRIMARY KEY (sequence, shard_id)
-);
-
-GRANT SELECT ON drover.keyspace, drover.slot_range, drover.placed_table, drover.declared_routine,
-    drover.sequence_range TO PUBLIC;
+GRANT SELECT ON drover.keyspace, drover.slot_range, drover.placed_table, drover.declared_routine TO PUBLIC;
 
 CREATE TABLE drover.login (
     role     regrole PRIMARY KEY,

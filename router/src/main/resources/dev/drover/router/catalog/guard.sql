@@ -329,39 +329,6 @@ CREATE FUNCTION drover.checksum(relation regclass) RETURNS text LANGUAGE sql SET
 RETURN drover.over_all_rows(relation, format(
     'SELECT coalesce(sum(hashtextextended(ROW(t.*)::text, 0)), 0) FROM ONLY %s t', relation));
 
--- Confines sequences to this shard's range of values. sequences is what drover.describe_sequences gives on the home shard.
-CREATE FUNCTION drover.confine_sequences(sequences json) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    s record;
-    used boolean;
-BEGIN
-    FOR s IN
-        SELECT r.*, q.*, q.seqrelid::regclass AS sequence
-        FROM json_to_recordset(sequences) r (schema name, name name, shard_id int, first_value bigint, last_value bigint, fresh boolean)
-        JOIN drover.this_shard USING (shard_id)
-        JOIN pg_sequence q ON q.seqrelid = drover.owned_relation(r.schema, r.name)
-    LOOP
-        IF NOT s.fresh THEN
-            IF s.seqcycle OR s.seqincrement < 0 OR s.seqmax > s.last_value OR (s.shard_id <> 0 AND s.seqmin < s.first_value) THEN
-                PERFORM drover.refuse(format('change the bounds or the direction of sequence %s', s.sequence),
-                    'A distributed table takes values from it, so each shard keeps to a range of its own.',
-                    'Leave MINVALUE, MAXVALUE and CYCLE as they are, and use setval() to skip values.');
-            END IF;
-        ELSIF s.shard_id = 0 THEN
-            EXECUTE format('ALTER SEQUENCE %s MAXVALUE %s', s.sequence, s.last_value);
-        ELSE
-            EXECUTE format('SELECT is_called FROM %s', s.sequence) INTO used;
-            IF used THEN
-                PERFORM drover.refuse(format('fill existing rows from sequence %s', s.sequence),
-                    'Each shard would give its rows the same values.',
-                    'Add the column without a default, set the default to nextval(...), then fill it with UPDATE ... SET column = DEFAULT.');
-            END IF;
-            EXECUTE format('ALTER SEQUENCE %1$s MINVALUE %2$s MAXVALUE %3$s START %2$s RESTART', s.sequence, s.first_value, s.last_value);
-        END IF;
-    END LOOP;
-END $$;
-
 -- The columns that COPY reads and writes.
 CREATE FUNCTION drover.copied_columns(relation regclass) RETURNS text LANGUAGE sql STABLE
 RETURN (

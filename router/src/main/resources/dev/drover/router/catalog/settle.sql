@@ -15,73 +15,13 @@ BEGIN ATOMIC
     DELETE FROM drover.keyspace WHERE id IN (
         SELECT id FROM drover.keyspace
         WHERE NOT EXISTS (SELECT FROM drover.placed_table WHERE keyspace_id = id) FOR UPDATE SKIP LOCKED);
-    DELETE FROM drover.sequence_range WHERE sequence IN (
-        SELECT sequence FROM drover.sequence_range
-        WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = sequence) FOR UPDATE SKIP LOCKED);
+    SELECT drover.forget_dropped_sequences();
     DELETE FROM drover.declared_routine WHERE routine IN (
         SELECT routine FROM drover.declared_routine
         WHERE NOT EXISTS (SELECT FROM pg_proc WHERE oid = routine) FOR UPDATE SKIP LOCKED);
     DELETE FROM drover.login WHERE role IN (
         SELECT role FROM drover.login WHERE NOT EXISTS (SELECT FROM pg_roles WHERE oid = role) FOR UPDATE SKIP LOCKED);
 END;
-
--- The sequences that a table's defaults and identity columns draw on.
-CREATE VIEW drover.table_sequence AS
-SELECT a.adrelid AS relation, s.* FROM pg_attrdef a
-JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = a.oid AND d.refclassid = 'pg_class'::regclass
-JOIN pg_sequence s ON s.seqrelid = d.refobjid
-UNION ALL
-SELECT d.refobjid, s.* FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
-WHERE d.classid = 'pg_class'::regclass AND d.refclassid = 'pg_class'::regclass AND d.deptype = 'i';
-GRANT SELECT ON drover.table_sequence TO PUBLIC;
-
--- Divides a sequence's unused values among the shards. Ranges are round numbers where there is room, and end below
--- 2^53 so that JavaScript holds them exactly.
-CREATE FUNCTION drover.divide_sequence(divided regclass, used bigint) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    s pg_sequence := (SELECT pg_sequence FROM pg_sequence WHERE seqrelid = divided);
-    shards int := (SELECT count(*) FROM drover.shard);
-    ceiling numeric := CASE WHEN used < 2::numeric ^ 52 THEN least(s.seqmax, 9007199254740991) ELSE s.seqmax END;
-    width numeric := least(1000000000000, div(ceiling - used, shards));
-    base numeric := CASE WHEN used < width / 2 THEN 0 ELSE used END;
-BEGIN
-    IF NOT pg_has_role(drover.caller(), (SELECT relowner FROM pg_class WHERE oid = divided), 'USAGE') THEN
-        RAISE insufficient_privilege USING MESSAGE = format('must be owner of sequence %s', divided);
-    ELSIF s.seqcycle OR s.seqincrement < 0 OR width < 4 * s.seqincrement::numeric THEN
-        PERFORM drover.refuse(format('use sequence %s in a distributed table', divided),
-            'It cycles, counts down, or has too few values left to give each shard a range.',
-            'Use an ascending sequence with NO CYCLE.');
-    END IF;
-    -- A pooled id generator also uses the values next to the one that it drew, so ranges stay a step apart.
-    INSERT INTO drover.sequence_range
-    SELECT divided, id, CASE id WHEN 0 THEN s.seqmin ELSE base + (place - 1) * width + s.seqincrement END,
-           base + place * width - s.seqincrement + 1
-    FROM (SELECT id, row_number() OVER (ORDER BY id) AS place FROM drover.shard) owners;
-END $$;
-
-CREATE FUNCTION drover.describe_sequences(relations oid[]) RETURNS json
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fresh_sequences oid[] := ARRAY(
-        SELECT DISTINCT seqrelid FROM drover.table_sequence s JOIN drover.table_placement p USING (relation)
-        WHERE s.relation = ANY (relations) AND p.kind = 'distributed' AND p.spread
-          AND NOT EXISTS (SELECT FROM drover.sequence_range WHERE sequence = seqrelid));
-    fresh regclass;
-    used bigint;
-BEGIN
-    FOREACH fresh IN ARRAY fresh_sequences LOOP
-        -- Altering the sequence makes others' nextval wait, so what is read next stays true.
-        EXECUTE format('ALTER SEQUENCE %s CACHE %s', fresh, (SELECT seqcache FROM pg_sequence WHERE seqrelid = fresh));
-        EXECUTE format('SELECT greatest(last_value, 0) FROM %s', fresh) INTO used;
-        PERFORM drover.divide_sequence(fresh, used);
-    END LOOP;
-    RETURN to_json(ARRAY(
-        SELECT json_build_object('schema', nspname, 'name', relname, 'shard_id', shard_id, 'first_value', first_value,
-            'last_value', last_value, 'fresh', c.oid = ANY (fresh_sequences))
-        FROM drover.sequence_range JOIN pg_class c ON c.oid = sequence JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE c.oid = ANY (relations || fresh_sequences)));
-END $$;
 
 -- An undistributed table that refers to a spread one is "waiting" to be distributed, and takes no rows meanwhile.
 CREATE FUNCTION drover.is_waiting(child oid) RETURNS boolean LANGUAGE sql STABLE
