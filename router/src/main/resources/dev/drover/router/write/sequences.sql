@@ -1,10 +1,13 @@
 -- Divides the values of the sequences that spread tables draw on, so that each shard can draw without asking another.
 -- The functions that return JSON return orders for drover.confine_sequences, to be run in the same transaction.
 
+-- The bounds are those from before the division. Each range is made of whole blocks, which are counted from base.
 CREATE TABLE drover.divided_sequence (
     sequence  regclass PRIMARY KEY,
     min_value bigint NOT NULL,
-    max_value bigint NOT NULL
+    max_value bigint NOT NULL,
+    base      bigint NOT NULL,
+    block     bigint NOT NULL
 );
 
 -- Ranges are only ever added, each above the others, so a value has one shard for good, even one that has been removed.
@@ -42,38 +45,39 @@ RETURN (
             WHERE r.sequence = sequence_order.sequence AND r.shard_id = sequence_order.shard_id))
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = sequence);
 
+-- Ranges end below 2^53 while they can, so that JavaScript holds their values exactly.
+CREATE FUNCTION drover.id_ceiling(max_value bigint, used bigint) RETURNS numeric LANGUAGE sql IMMUTABLE
+RETURN least(max_value, CASE WHEN used < 1::int8 << 52 THEN (1::int8 << 53) - 1 END);
+
 -- Gives each of these shards a new range, with room above used. At least half of what is left stays in reserve.
--- Ranges are round numbers where there is room, and end below 2^53 so that JavaScript holds them exactly.
 CREATE FUNCTION drover.add_ranges(divided regclass, shard_ids int[], used bigint) RETURNS SETOF drover.sequence_range
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     s pg_sequence := (SELECT pg_sequence FROM pg_sequence WHERE seqrelid = divided);
-    original drover.divided_sequence;
+    first_block numeric := least(1000000000000, div(drover.id_ceiling(s.seqmax, used) - used, 256) + 1);
+    whole drover.divided_sequence;
     taken numeric;
-    base numeric;
+    start numeric;
     width numeric;
 BEGIN
     PERFORM drover.require_sequence_owner(divided);
     -- An update, so that of two transactions that add ranges one sees the other's or fails.
-    INSERT INTO drover.divided_sequence AS d VALUES (divided, s.seqmin, s.seqmax)
-    ON CONFLICT (sequence) DO UPDATE SET max_value = d.max_value RETURNING * INTO original;
+    INSERT INTO drover.divided_sequence AS d
+    VALUES (divided, s.seqmin, s.seqmax, CASE WHEN used < first_block / 2 THEN 0 ELSE used END, first_block)
+    ON CONFLICT (sequence) DO UPDATE SET block = d.block RETURNING * INTO whole;
     SELECT max(last_value)::numeric + s.seqincrement - 1 INTO taken FROM drover.sequence_range WHERE sequence = divided;
-    base := greatest(taken, used, 0);
-    width := least(1000000000000, div(
-        least(original.max_value, CASE WHEN base < 2::numeric ^ 52 THEN 9007199254740991 END) - base,
-        2 * greatest((SELECT count(*) FROM drover.shard), cardinality(shard_ids))));
+    start := whole.base + whole.block * ceil((greatest(taken, used - whole.block / 2, whole.base) - whole.base) / whole.block);
+    width := whole.block * least(div(1000000000000, whole.block), div(drover.id_ceiling(whole.max_value, used) - start,
+        2::numeric * whole.block * greatest((SELECT count(*) FROM drover.shard), cardinality(shard_ids))));
     IF s.seqcycle OR s.seqincrement < 0 OR width < 4 * s.seqincrement::numeric THEN
         PERFORM drover.refuse(format('give each shard a range of sequence %s', divided),
             'It cycles, counts down, or has too few values left.', 'Use an ascending bigint sequence with NO CYCLE.');
     END IF;
-    IF taken IS NULL AND base < width / 2 THEN
-        base := 0;
-    END IF;
     -- A pooled id generator also uses the values next to the one that it drew, so ranges stay a step apart.
     RETURN QUERY INSERT INTO drover.sequence_range
     SELECT divided, id,
-           CASE id WHEN 0 THEN coalesce(taken + s.seqincrement, s.seqmin) ELSE base + (place - 1) * width + s.seqincrement END,
-           base + place * width - s.seqincrement + 1
+           CASE id WHEN 0 THEN coalesce(taken + s.seqincrement, s.seqmin) ELSE start + (place - 1) * width + s.seqincrement END,
+           start + place * width - s.seqincrement + 1
     FROM (SELECT id, row_number() OVER (ORDER BY id) AS place FROM unnest(shard_ids) id) owners
     RETURNING *;
 END $$;
