@@ -5,6 +5,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.PoolLimits;
+import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.commit.Deadlocks;
@@ -15,6 +16,7 @@ import dev.drover.router.load.LoadReporter;
 import dev.drover.router.login.ClientLogin;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.Transport;
+import dev.drover.router.memory.MemoryEndpoint;
 import dev.drover.router.memory.MemorySocket;
 import dev.drover.router.query.StatementStatistics;
 import dev.drover.router.session.Clients;
@@ -36,6 +38,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -150,6 +153,16 @@ public final class Router implements AutoCloseable {
     public Socket connectAsOwnRole() throws IOException {
         EventLoop loop = loops.next();
         return MemorySocket.connect(loop, login(loop, false, config.catalog()));
+    }
+
+    /** A session as the router's own role, whose statements are routed like any client's. */
+    public AdminSession openSession() {
+        try (MemoryEndpoint endpoint = new MemoryEndpoint(this::connectAsOwnRole)) {
+            return AdminSession.open(
+                    () -> endpoint.open(
+                            catalog.current().database(), config.catalog().role(), "", new Properties()),
+                    0);
+        }
     }
 
     private ClientLogin login(EventLoop loop, boolean overNetwork, @Nullable DatabaseUrl proven) {

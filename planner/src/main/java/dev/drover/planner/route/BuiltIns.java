@@ -10,6 +10,8 @@ final class BuiltIns {
             "create_distributed_table",
             "create_reference_table",
             "create_distributed_function",
+            "create_time_partitions",
+            "drop_old_time_partitions",
             "alter_distributed_table",
             "undistribute_table");
 

@@ -30,7 +30,7 @@ public final class AdminSession implements JsonSource, AutoCloseable {
     private final Connection connection;
 
     @FunctionalInterface
-    private interface Call<T> {
+    public interface Call<T> {
         T run() throws SQLException;
     }
 
@@ -45,8 +45,12 @@ public final class AdminSession implements JsonSource, AutoCloseable {
 
     /** The same, with further pgjdbc properties. */
     public static AdminSession open(DatabaseUrl url, int timeoutMillis, Properties extra) {
-        AdminSession session =
-                new AdminSession(translated(() -> url.address().open(url.role(), url.password(), extra)));
+        return open(() -> url.address().open(url.role(), url.password(), extra), timeoutMillis);
+    }
+
+    /** The same, on a connection that the caller makes. */
+    public static AdminSession open(Call<Connection> connect, int timeoutMillis) {
+        AdminSession session = new AdminSession(translated(connect));
         try {
             session.run(() -> session.connection.setNetworkTimeout(Runnable::run, timeoutMillis));
             session.script(SETTINGS);

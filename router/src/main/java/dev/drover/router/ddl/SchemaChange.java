@@ -113,6 +113,17 @@ public final class SchemaChange {
         allowCalls(shards, List.of(shards.home()), false);
         placeDeclared(shards);
         settle(shards, false);
+        runQueued(shards);
+    }
+
+    /** The DDL that calls such as create_time_partitions have worked out. */
+    private void runQueued(Shards shards) {
+        for (String sql : shards.atHome().read("drover.take_queued_ddl()", String[].class)) {
+            Source source = Source.of(sql);
+            if (Parser.parse(source) instanceof Ddl ddl && !ddl.outsideTransaction()) {
+                ddl(shards, new DdlText(ddl, Words.of(source)), source);
+            }
+        }
     }
 
     public void beforeCommit(BlockingExecution execution) {
@@ -287,6 +298,7 @@ public final class SchemaChange {
         allowCalls(shards, shards.all(), false);
         placeDeclared(shards);
         settle(shards, true);
+        runQueued(shards);
         return tag;
     }
 

@@ -49,17 +49,21 @@ END $$;
 
 -- The same calls without the schema's name: in pg_catalog if the admin may create there, otherwise in public.
 -- Their bodies depend on schema drover, so they are dropped with it.
-DO $$
+CREATE FUNCTION drover.offer_unqualified(VARIADIC names name[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     place name := CASE WHEN has_schema_privilege('pg_catalog', 'CREATE') THEN 'pg_catalog' ELSE 'public' END;
     call record;
 BEGIN
-    FOR call IN
-        SELECT oid, proname, proargnames FROM pg_proc
-        WHERE pronamespace = 'drover'::regnamespace
-          AND proname IN ('create_distributed_table', 'create_reference_table', 'create_distributed_function')
-    LOOP
-        EXECUTE format('CREATE FUNCTION %1$I.%2$I(%3$s) RETURNS void LANGUAGE sql BEGIN ATOMIC SELECT drover.%2$I(%4$s); END',
-            place, call.proname, pg_get_function_arguments(call.oid), array_to_string(call.proargnames, ', '));
+    FOR call IN SELECT * FROM pg_proc WHERE pronamespace = 'drover'::regnamespace AND proname = ANY (names) LOOP
+        -- A body like this can't CALL, so a procedure is copied.
+        EXECUTE CASE call.prokind
+            WHEN 'p' THEN regexp_replace(pg_get_functiondef(call.oid), 'OR REPLACE PROCEDURE drover', 'PROCEDURE ' || place)
+            ELSE format('CREATE FUNCTION %1$I.%2$I(%3$s) RETURNS %5$s LANGUAGE sql BEGIN ATOMIC SELECT drover.%2$I(%4$s); END',
+                place, call.proname, pg_get_function_arguments(call.oid), array_to_string(call.proargnames, ', '),
+                call.prorettype::regtype) END;
     END LOOP;
 END $$;
+REVOKE EXECUTE ON FUNCTION drover.offer_unqualified FROM PUBLIC;
+
+SELECT drover.offer_unqualified('create_distributed_table', 'create_reference_table', 'create_distributed_function');

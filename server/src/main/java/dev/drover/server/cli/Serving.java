@@ -2,6 +2,7 @@ package dev.drover.server.cli;
 
 import dev.drover.operations.HealthProbe;
 import dev.drover.operations.JobRunner;
+import dev.drover.operations.PartitionPolicies;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.ShardAddress;
@@ -35,6 +36,7 @@ final class Serving {
     static ShardAddress start(Lifetime lifetime, RouterConfig config, String host, int port, List<Path> pgBin) {
         Router router = lifetime.add(Router.start(config));
         lifetime.add(JobRunner.start(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major)));
+        lifetime.add(PartitionPolicies.start(config.catalog(), router::openSession));
         lifetime.add(HealthProbe.start(config.catalog()));
         return new ShardAddress(
                 host,
