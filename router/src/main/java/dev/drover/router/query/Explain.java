@@ -9,18 +9,14 @@ import dev.drover.planner.sql.Utility.Option;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
-import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.ListedRows;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Row;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import java.nio.charset.Charset;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -58,7 +54,7 @@ public final class Explain {
             return ran.thenApply(done -> {
                 PlanReport report =
                         new PlanReport(trace, execution.source(), explain, System.nanoTime() - startedNanos);
-                return new Lines(format.equals("json") ? List.of(report.json()) : report.text(), execution.charset());
+                return rowsOf(format.equals("json") ? List.of(report.json()) : report.text(), execution.charset());
             });
         });
     }
@@ -80,7 +76,7 @@ public final class Explain {
                         case "json" -> lines.replaceAll(json -> PlanReport.withShard(json, shard));
                         default -> {}
                     }
-                    return new Lines(lines, execution.charset());
+                    return rowsOf(lines, execution.charset());
                 });
     }
 
@@ -102,31 +98,7 @@ public final class Explain {
         return options.toString();
     }
 
-    private static final class Lines implements RowSource {
-        private final Deque<String> left;
-        private final Charset charset;
-
-        Lines(List<String> lines, Charset charset) {
-            this.left = new ArrayDeque<>(lines);
-            this.charset = charset;
-        }
-
-        @Override
-        public CompletableFuture<Outcome> fetch(int maxRows, RowSink sink) {
-            ByteBuf frame = Unpooled.buffer();
-            for (int sent = 1; !left.isEmpty(); sent++) {
-                Row.ofText(charset, left.remove()).write(frame.clear());
-                sink.accept(frame);
-                if (sent == maxRows) {
-                    return CompletableFuture.completedFuture(Outcome.SUSPENDED);
-                }
-            }
-            return CompletableFuture.completedFuture(new Outcome("EXPLAIN"));
-        }
-
-        @Override
-        public void close() {
-            left.clear();
-        }
+    private static RowSource rowsOf(List<String> lines, Charset charset) {
+        return new ListedRows(lines.stream().map(line -> Row.ofText(charset, line)).toList(), "EXPLAIN");
     }
 }

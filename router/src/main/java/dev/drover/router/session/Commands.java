@@ -54,6 +54,7 @@ final class Commands {
             case Command.SetConstraints constraints -> transactions.setConstraints(run, alone);
             case Command.Set set -> settings.set(run, set, alone);
             case Command.Reset reset -> settings.reset(run, reset, alone);
+            case Command.Show show when ShardHealth.isAskedBy(show) -> ShardHealth.show(run, portal, delivery);
             case Command.Show show ->
                 session.inquiries()
                         .enlistAny(run, alone)

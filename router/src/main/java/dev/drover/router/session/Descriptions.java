@@ -87,6 +87,9 @@ final class Descriptions {
         if (command instanceof Command.Execute || command instanceof Command.Fetch) {
             return ofOther(run, command);
         }
+        if (command instanceof Command.Show show && ShardHealth.isAskedBy(show)) {
+            return CompletableFuture.completedFuture(new Description(statement.parameterTypes, ShardHealth.COLUMNS));
+        }
         boolean needsShard = command == null || command instanceof Command.Show || command instanceof Command.Declare;
         CompletableFuture<Description> fresh = needsShard
                 ? describe(run, statement.text(), statement.parameterTypes)

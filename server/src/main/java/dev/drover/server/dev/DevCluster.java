@@ -9,12 +9,12 @@ import dev.drover.server.postgres.PostgresBinaries;
 import dev.drover.server.postgres.PostgresServer;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +27,7 @@ public final class DevCluster implements AutoCloseable {
 
     private final DevFolder folder;
     private final Consumer<String> progress;
-    private final List<PostgresServer> servers = new ArrayList<>();
+    private final SequencedMap<String, PostgresServer> servers = new LinkedHashMap<>();
     private boolean closed;
 
     public DevCluster(Path dir, Consumer<String> progress) throws IOException {
@@ -82,10 +82,27 @@ public final class DevCluster implements AutoCloseable {
         return home;
     }
 
+    /** Shuts one shard's server down, as tests of outages do. */
+    public synchronized void stop(String shard) throws IOException {
+        server(shard).close();
+    }
+
+    public synchronized void restart(String shard) throws IOException {
+        server(shard).start(folder.port(shard).orElseThrow(), Map.of());
+    }
+
+    private PostgresServer server(String shard) {
+        PostgresServer server = servers.get(shard);
+        if (server == null) {
+            throw new IllegalArgumentException("there is no shard " + shard + "; there are " + servers.keySet());
+        }
+        return server;
+    }
+
     @Override
     public synchronized void close() throws IOException {
         closed = true;
-        for (PostgresServer server : servers.reversed()) {
+        for (PostgresServer server : servers.reversed().values()) {
             server.close();
         }
         folder.close();
@@ -108,7 +125,7 @@ public final class DevCluster implements AutoCloseable {
         server.awaitEarlierRun();
         int port = savedPort.filter(PostgresServer::isFree).orElse(PostgresServer.freePort());
         folder.savePort(name, port);
-        servers.add(server);
+        servers.put(name, server);
         server.start(port, Map.of());
         return new ShardAddress(PostgresServer.HOST, port, DATABASE);
     }
