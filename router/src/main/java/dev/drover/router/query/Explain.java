@@ -99,6 +99,7 @@ public final class Explain {
     }
 
     private static RowSource rowsOf(List<String> lines, Charset charset) {
-        return new ListedRows(lines.stream().map(line -> Row.ofText(charset, line)).toList(), "EXPLAIN");
+        return new ListedRows(
+                lines.stream().map(line -> Row.ofText(charset, line)).toList(), "EXPLAIN");
     }
 }

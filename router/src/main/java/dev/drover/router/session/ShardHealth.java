@@ -34,9 +34,11 @@ final class ShardHealth {
         return run.session
                 .descriptions()
                 .announce(run, delivery)
-                .thenCompose(announced -> Futures.all(
-                        run.map().shards().stream().map(shard -> probe(run, shard)).toList()))
-                .thenCompose(rows -> run.session.dispatcher().fetch(run, portal, new ListedRows(rows, "SHOW"), delivery));
+                .thenCompose(announced -> Futures.all(run.map().shards().stream()
+                        .map(shard -> probe(run, shard))
+                        .toList()))
+                .thenCompose(
+                        rows -> run.session.dispatcher().fetch(run, portal, new ListedRows(rows, "SHOW"), delivery));
     }
 
     private static CompletableFuture<Row> probe(Run run, Shard shard) {
