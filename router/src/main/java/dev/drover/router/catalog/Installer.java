@@ -72,6 +72,9 @@ public final class Installer {
             home.execute("SELECT drover.check_tables(ARRAY(SELECT relation FROM drover.placed_table), true)");
             shard.script("BEGIN");
             runScripts(shard, address, id, name);
+            shard.execute(
+                    "UPDATE drover.seal_key SET secret = decode(?, 'hex')",
+                    home.value("SELECT encode(secret, 'hex') FROM drover.seal_key"));
             shard.script("COMMIT");
             try {
                 contents.copySchema();
