@@ -1,5 +1,7 @@
 package dev.drover.acceptance.generator;
 
+import java.time.ZoneOffset;
+import java.time.LocalTime;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.generator.Judge.Kind;
@@ -16,7 +18,7 @@ class GeneratedQueriesTest {
     private static final long FIRST_SEED = Long.getLong("drover.seed", 1);
     private static final int QUERIES = Integer.getInteger("drover.queries", 300);
     private static final int SHRUNK_OF_EACH_KIND = Integer.getInteger("drover.examples", 2);
-    private static final int PROGRESS_EVERY = 5_000;
+    private static final int PROGRESS_EVERY = 1_000;
 
     private final Map<Kind, Integer> totals = new EnumMap<>(Kind.class);
     private final Map<String, Integer> causes = new TreeMap<>();
@@ -31,13 +33,15 @@ class GeneratedQueriesTest {
                 Verdict verdict = judge.judge(seed, Set.of());
                 totals.merge(verdict.kind(), 1, Integer::sum);
                 String cause = verdict.kind() + " " + verdict.summary();
-                if (verdict.kind() != Kind.RIGHT && causes.merge(cause, 1, Integer::sum) <= SHRUNK_OF_EACH_KIND) {
+                int alike = verdict.kind() == Kind.RIGHT ? 0 : causes.merge(cause, 1, Integer::sum);
+                if (verdict.kind() == Kind.WRONG || (verdict.kind() == Kind.REFUSED && alike <= SHRUNK_OF_EACH_KIND)) {
                     // Each try at shrinking a slow query would wait for its timeout.
-                    Verdict shown = verdict.summary().startsWith("57014") ? verdict : judge.shrink(seed, verdict);
+                    boolean shrink = alike <= SHRUNK_OF_EACH_KIND && !verdict.summary().startsWith("57014");
+                    Verdict shown = shrink ? judge.shrink(seed, verdict) : verdict;
                     System.out.printf("%s, -Ddrover.seed=%d%n%s%n%n", cause, seed, shown.report());
                 }
                 if (done % PROGRESS_EVERY == 0) {
-                    System.out.println(done + " queries: " + totals);
+                    System.out.println(LocalTime.now(ZoneOffset.UTC).withNano(0) + " " + done + " queries: " + totals);
                 }
             }
         }

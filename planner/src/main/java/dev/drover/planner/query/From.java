@@ -102,6 +102,8 @@ sealed interface From extends Term {
 
     /** The rows of the items' product that meet every condition. An item may refer to those before it. */
     record Inner(List<From> items, List<Term> conditions) implements From {
+        static final Inner EMPTY = new Inner(List.of(), List.of());
+
         /** Merges the items that are themselves inner joins. */
         static Inner of(List<? extends From> items, List<Term> conditions) {
             List<From> flat = new ArrayList<>();

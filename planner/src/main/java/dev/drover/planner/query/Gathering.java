@@ -128,7 +128,7 @@ final class Gathering {
 
     /** The columns of FROM that the rest of a query uses; at least one, as an input needs that. */
     static List<? extends Term> needed(Select select) {
-        return orTrue(Terms.refs(select.withFrom(new From.Inner(List.of(), List.of())), Terms.aliases(select.from())));
+        return orTrue(Terms.refs(select.withFrom(From.Inner.EMPTY), Terms.aliases(select.from())));
     }
 
     private static List<? extends Term> orTrue(List<Ref> columns) {
@@ -146,6 +146,9 @@ final class Gathering {
         Locality.Placed<From> from = locality.spread(select.from());
         List<Term> keys = select.allGroupKeys();
         if (from == null || keys.stream().anyMatch(key -> key.contains(term -> term.has(Trait.RETURNS_SET)))) {
+            return null;
+        }
+        if (select.grouping().hasSets() && !GroupKeys.areDistinct(planning, keys)) {
             return null;
         }
         PartialAggregates parts = new PartialAggregates(keys);

@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import java.util.Locale;
 import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Form;
@@ -24,6 +25,8 @@ final class GroupKeys {
     private static final Set<Integer> UNSORTABLE =
             Set.of(114, 142, 600, 601, 602, 603, 604, 628, 718, 28, 29, 2970, 5038, 4072);
 
+    private static final Set<String> UNITS = Set.of("year", "quarter", "month", "week", "day", "hour", "minute");
+
     private GroupKeys() {}
 
     static Select normalize(Planning planning, Select select) {
@@ -35,8 +38,40 @@ final class GroupKeys {
         Select merged = select.withOrder(Order.NONE)
                 .mapClauses(term -> mergeLiterals(planning, term, seen))
                 .withOrder(order);
-        Select filtered = planning.pushdown() ? merged.where(keyFilters(merged)) : merged;
+        Select filtered = MergedKeys.normalize(planning, planning.pushdown() ? merged.where(keyFilters(merged)) : merged);
         return select.outputs().stream().anyMatch(target -> target.name() == null) ? filtered : addDependents(filtered);
+    }
+
+    /**
+     * Whether PostgreSQL too takes no key for another, nor for an expression of others. It would {@code n::int} for
+     * {@code n}, and then a grouping set that has the one has both.
+     */
+    static boolean areDistinct(Planning planning, List<Term> keys) {
+        Set<Set<Object>> seen = new HashSet<>();
+        for (Term key : keys) {
+            Map<Term, Term> others = new HashMap<>();
+            keys.stream().filter(other -> !other.equals(key)).forEach(other -> others.put(other, Terms.TRUE));
+            if (Terms.isClosed(PartialAggregates.replace(key, others)) || !seen.add(marks(planning, key))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** What any spelling of a key has: its columns, and the unit of a date_trunc or an EXTRACT. */
+    private static Set<Object> marks(Planning planning, Term key) {
+        Set<Object> marks = new HashSet<>(Terms.findAll(key, Ref.class));
+        for (Form form : Terms.findAll(key, Form.class)) {
+            String word = switch (form.parts().size() == 1 ? form.parts().getFirst() : form) {
+                case Term.Literal literal -> planning.analysis().pin(literal.index());
+                case Term.Text text -> text.sql().replace("'", "");
+                default -> "";
+            };
+            if (UNITS.contains(word.toLowerCase(Locale.ROOT))) {
+                marks.add(word.toLowerCase(Locale.ROOT));
+            }
+        }
+        return marks;
     }
 
     /** The conditions of HAVING that PostgreSQL tests before it groups, so that the rows left out raise no error. */

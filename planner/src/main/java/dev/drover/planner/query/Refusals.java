@@ -23,6 +23,13 @@ final class Refusals {
                 "Select from a subquery whose columns have distinct names.");
     }
 
+    static SqlError mergedInGroupingSets() {
+        return SqlError.refusal(
+                "use both a column of USING and one of its sides with grouping sets over several shards",
+                "Whether they are one column depends on types that only PostgreSQL knows.",
+                "Use just one of them in the query.");
+    }
+
     static SqlError writingCte(String name) {
         return SqlError.refusal(
                 "run the write in WITH \"" + name + "\" as part of this query",

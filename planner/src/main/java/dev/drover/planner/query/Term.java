@@ -168,6 +168,8 @@ sealed interface Term
         /** {@code value COLLATE name}. */
         COLLATE,
         OR,
+        /** A column of USING, in a join that isn't FULL, whose sides may or may not be of one type. */
+        MERGED,
         ROW,
         /** {@code value IN (query)} or {@code value = ANY (query)}. */
         IN_QUERY,

@@ -155,6 +155,14 @@ public final class ShardLink {
         return reply.description;
     }
 
+    /** Has the shard plan a statement and check the role's rights, without running it. It gives no parameter types. */
+    public CompletableFuture<Description> describeBound(Request request) {
+        Describing reply = new Describing();
+        bind("", request, reply);
+        backend.describePortal("", reply);
+        return reply.description;
+    }
+
     /** Has the shard run a PREPARE of that name, describes the statement, and drops it again. */
     public CompletableFuture<Description> describePrepare(String sql, String name) {
         // Not through backend(): once made, the statement must be dropped even if the caller has given up.

@@ -1,5 +1,7 @@
 package dev.drover.router.session;
 
+import dev.drover.router.exec.ShardLink;
+import dev.drover.router.exec.Request;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.route.Plan;
@@ -65,6 +67,19 @@ final class Descriptions {
             notes.describedAs(meaning, description);
             return description;
         });
+    }
+
+    /** The description that the statement's portal has, which a shard must plan for if it can differ from this one. */
+    CompletableFuture<Description> ofPortal(Run run, Description ofStatement) {
+        Plan plan = run.plan();
+        if (!Modifiers.areLacking(ofStatement.columns()) || !ShapeNotes.of(plan).foldsModifiers(plan)) {
+            return CompletableFuture.completedFuture(ofStatement);
+        }
+        return session.inquiries().ask(run, link -> bind(run, link));
+    }
+
+    static CompletableFuture<Description> bind(Run run, ShardLink link) {
+        return link.describeBound(Request.of(run.source().text(), run.parameters(), Formats.TEXT));
     }
 
     /** Writes what comes before the rows of a statement that the router passes on in parts. */

@@ -43,6 +43,7 @@ final class ShapeNotes {
     private final Pace paceOfScatter = new Pace();
     private final Pace paceOfFinish = new Pace();
     private volatile @Nullable Described described;
+    private volatile @Nullable Boolean foldsModifiers;
 
     private ShapeNotes(Plan plan) {
         relations = plan.relations().stream().map(Relation::oid).collect(Collectors.toUnmodifiableSet());
@@ -74,6 +75,15 @@ final class ShapeNotes {
 
     static ShapeNotes of(Plan plan) {
         return plan.attachment(ShapeNotes.class, ShapeNotes::new);
+    }
+
+    boolean foldsModifiers(Plan plan) {
+        Boolean known = foldsModifiers;
+        if (known == null) {
+            known = Modifiers.mayReappear(plan);
+            foldsModifiers = known;
+        }
+        return known;
     }
 
     /** A plan over several shards reads them all, and then finishes on one. */

@@ -33,7 +33,12 @@ final class Spread {
         if (delivery.alone && run.plan().statement() instanceof Utility.Lock) {
             throw TransactionCommands.onlyInBlocks("LOCK TABLE");
         }
-        return prepare(run, shards).thenCompose(description -> {
+        CompletableFuture<Description> described = prepare(run, shards);
+        if (delivery.describe) {
+            described = described.thenCompose(description -> run.session.descriptions().ofPortal(run, description));
+        }
+        return described.thenCompose(description -> {
+            run.attempt.requireAlive();
             delivery.announce(run.session.output(), description.columns(), run.resultFormats());
             return Dispatcher.withoutPosition(deliver(run, portal, delivery));
         });

@@ -188,3 +188,21 @@ SELECT * FROM q_keyed ORDER BY n, name LIMIT 5 FOR UPDATE;
 SELECT * FROM q_keyless ORDER BY n, name LIMIT 7 FOR UPDATE SKIP LOCKED;
 SELECT * FROM q_keyed k LEFT JOIN q_keyless l ON l.name = k.name AND l.n < 3 ORDER BY 2, 1, 4 LIMIT 9 FOR UPDATE OF k;
 DROP TABLE q_keyed, q_keyless;
+
+-- case: query-groups-by-a-merged-column
+SELECT j.tier, (SELECT count(*) FROM stock WHERE product_id = j.tier) FROM customers JOIN (SELECT product_id + 0 AS tier FROM stock) s USING (tier) AS j GROUP BY j.tier ORDER BY 1;
+SELECT tier, (SELECT tier + 1) FROM customers LEFT JOIN (SELECT product_id + 1 AS tier FROM stock) s USING (tier) GROUP BY ROLLUP (tier) ORDER BY 1, 2;
+SELECT tier, count(*) FROM customers c JOIN (SELECT product_id + 0 AS tier FROM stock) s USING (tier) GROUP BY c.tier ORDER BY 1;
+SELECT c.tier, count(s.tier) FROM customers c LEFT JOIN (SELECT product_id + 1 AS tier FROM stock) s USING (tier) GROUP BY tier ORDER BY 1;
+SELECT c.name, count(*) FROM customers c JOIN (SELECT order_id % 7 AS customer_id FROM orders) o USING (customer_id) GROUP BY customer_id ORDER BY 1, 2;
+
+-- case: query-grouping-sets-with-one-key-in-two-spellings
+SELECT tier, count(*) FROM customers GROUP BY ROLLUP (tier::int, tier) ORDER BY 1, 2;
+SELECT tier+1, count(*) FROM customers GROUP BY ROLLUP (tier + 1, tier+1) ORDER BY 1, 2;
+SELECT tier::int + 1, count(*) FROM customers GROUP BY GROUPING SETS (tier, tier + 1) ORDER BY 1, 2;
+SELECT date_trunc('month', joined), count(*) FROM customers GROUP BY ROLLUP (date_trunc('year', joined), date_trunc('month', joined)) ORDER BY 1, 2;
+SELECT date_trunc('year', joined), count(*) FROM customers GROUP BY ROLLUP (date_trunc('year', joined), date_trunc('year', joined)) ORDER BY 1, 2;
+
+-- case: query-type-modifiers-of-folded-columns
+SELECT CASE WHEN 1 = 1 THEN total END, coalesce(NULL, status::varchar(3)) FROM orders WHERE order_id < 9;
+SELECT CASE WHEN 1 = 2 THEN total END, coalesce(NULL, status::varchar(3)) FROM orders WHERE order_id < 9;
