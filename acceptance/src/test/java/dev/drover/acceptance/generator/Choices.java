@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Random choices arranged as a tree, each a function of the seed and its path. Muting a path makes every choice below
@@ -18,28 +19,36 @@ final class Choices {
     record Recipe(long seed, int variant, Set<String> muted) {}
 
     private final Recipe recipe;
-    private final String path;
+    private final @Nullable Choices parent;
+    private final Object label;
     private final long state;
     private final boolean muted;
-    private final Set<String> mutable;
+    private final List<Choices> mutable;
     private int made;
+    private boolean listed;
 
-    /** Adds to {@code mutable} each path whose muting would change something. */
-    Choices(Recipe recipe, Set<String> mutable) {
-        this(recipe, "", recipe.seed(), false, mutable);
+    /** Adds to {@code mutable} the choices whose muting would change something. */
+    Choices(Recipe recipe, List<Choices> mutable) {
+        this(recipe, null, "", recipe.seed(), mutable);
     }
 
-    private Choices(Recipe recipe, String path, long state, boolean parentMuted, Set<String> mutable) {
+    private Choices(Recipe recipe, @Nullable Choices parent, Object label, long state, List<Choices> mutable) {
         this.recipe = recipe;
-        this.path = path;
+        this.parent = parent;
+        this.label = label;
         this.state = state;
-        this.muted = parentMuted || recipe.muted().contains(path);
+        this.muted = (parent != null && parent.muted)
+                || (!recipe.muted().isEmpty() && recipe.muted().contains(path()));
         this.mutable = mutable;
     }
 
     Choices at(Object label) {
         long mixed = new SplittableRandom(state).nextLong() + label.toString().hashCode();
-        return new Choices(recipe, path + "/" + label, mixed, muted, mutable);
+        return new Choices(recipe, this, label, mixed, mutable);
+    }
+
+    String path() {
+        return parent == null ? "" : parent.path() + "/" + label;
     }
 
     int below(int bound) {
@@ -76,8 +85,9 @@ final class Choices {
     private int draw(int bound, int variant) {
         int drawn = muted ? 0 : new SplittableRandom(state ^ ((long) variant << 48)).nextInt(bound);
         if (drawn != 0) {
-            for (int end = path.length(); end > 0; end = path.lastIndexOf('/', end - 1)) {
-                mutable.add(path.substring(0, end));
+            for (Choices at = this; at.parent != null && !at.listed; at = at.parent) {
+                at.listed = true;
+                mutable.add(at);
             }
         }
         return drawn;

@@ -1,12 +1,12 @@
 package dev.drover.acceptance.generator;
 
-import java.time.ZoneOffset;
-import java.time.LocalTime;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.generator.Judge.Kind;
 import dev.drover.acceptance.generator.Judge.Verdict;
 import dev.drover.acceptance.harness.TestCluster;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Set;
@@ -36,7 +36,8 @@ class GeneratedQueriesTest {
                 int alike = verdict.kind() == Kind.RIGHT ? 0 : causes.merge(cause, 1, Integer::sum);
                 if (verdict.kind() == Kind.WRONG || (verdict.kind() == Kind.REFUSED && alike <= SHRUNK_OF_EACH_KIND)) {
                     // Each try at shrinking a slow query would wait for its timeout.
-                    boolean shrink = alike <= SHRUNK_OF_EACH_KIND && !verdict.summary().startsWith("57014");
+                    boolean shrink =
+                            alike <= SHRUNK_OF_EACH_KIND && !verdict.summary().startsWith("57014");
                     Verdict shown = shrink ? judge.shrink(seed, verdict) : verdict;
                     System.out.printf("%s, -Ddrover.seed=%d%n%s%n%n", cause, seed, shown.report());
                 }

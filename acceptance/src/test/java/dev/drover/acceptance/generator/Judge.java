@@ -70,6 +70,7 @@ final class Judge implements AutoCloseable {
         Trial trial = Trial.of(new Recipe(seed, 0, muted), tables);
         for (int tries = 0; tries < MAX_SHRINK_TRIES; ) {
             Optional<String> path = trial.mutable().stream()
+                    .map(Choices::path)
                     .filter(candidate -> !tried.contains(candidate))
                     .min(Comparator.comparingLong(
                             candidate -> candidate.chars().filter(c -> c == '/').count()));

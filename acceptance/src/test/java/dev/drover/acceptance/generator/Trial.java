@@ -6,18 +6,17 @@ import dev.drover.acceptance.differential.Protocol;
 import dev.drover.acceptance.differential.Request;
 import dev.drover.acceptance.generator.Choices.Recipe;
 import dev.drover.acceptance.harness.WireMessage;
-import java.util.LinkedHashSet;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 
 /**
  * A generated query, and how it is sent.
  *
  * @param begin what opens its transaction, or empty for none
  * @param key the value of drover.key, or empty for no key scope
- * @param mutable the paths of choices that could be simpler
+ * @param mutable the choices that could be simpler
  */
-record Trial(Request request, String begin, String key, Set<String> mutable) {
+record Trial(Request request, String begin, String key, List<Choices> mutable) {
     private static final int DEPTH = 2;
     private static final List<String> BEGINS = List.of(
             "BEGIN",
@@ -26,7 +25,7 @@ record Trial(Request request, String begin, String key, Set<String> mutable) {
             "BEGIN; UPDATE entry SET n = 2 WHERE id < 9");
 
     static Trial of(Recipe recipe, Tables tables) {
-        Set<String> mutable = new LinkedHashSet<>();
+        List<Choices> mutable = new ArrayList<>();
         Choices root = new Choices(recipe, mutable);
         Choices c = root.at("sending");
         String key = c.percent(6) ? c.oneOf("3", "1", "5", "40") : "";

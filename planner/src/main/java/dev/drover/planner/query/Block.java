@@ -203,10 +203,9 @@ sealed interface Block extends Term {
         /** The terms of this query's expressions that pass the test, outside FROM, WHERE and subqueries. */
         List<Term> find(Predicate<Term> test) {
             List<Term> found = new ArrayList<>();
-            mapClauses(term -> {
-                Terms.collectOwn(term, test, found);
-                return term;
-            });
+            List<Term> clauses = new ArrayList<>();
+            addClauses(clauses);
+            clauses.forEach(term -> Terms.collectOwn(term, test, found));
             return found;
         }
 
@@ -252,6 +251,29 @@ sealed interface Block extends Term {
                     Terms.mapAll(windows, change),
                     order.map(change),
                     locks);
+        }
+
+        @Override
+        public List<Term> children() {
+            List<Term> children = new ArrayList<>();
+            children.add(from);
+            addClauses(children);
+            return children;
+        }
+
+        private void addClauses(List<Term> terms) {
+            outputs.forEach(target -> terms.add(target.value));
+            terms.addAll(distinct.on);
+            terms.addAll(grouping.keys);
+            terms.addAll(grouping.having);
+            terms.addAll(windows);
+            order.keys.forEach(key -> terms.add(key.value));
+            if (order.limit != null) {
+                terms.add(order.limit);
+            }
+            if (order.offset != null) {
+                terms.add(order.offset);
+            }
         }
 
         @Override

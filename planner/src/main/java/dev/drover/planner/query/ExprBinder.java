@@ -9,7 +9,6 @@ import dev.drover.planner.query.Term.Trait;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Analysis;
-import dev.drover.planner.schema.Routine;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
@@ -179,11 +178,10 @@ final class ExprBinder {
         if (traits.readsDistributed(function)) {
             return bodies.value(function, this::term);
         }
-        List<Routine> routines = resolution.names().routines(function);
         if (function.over() != null) {
             return form(Kind.WINDOW_CALL, function, this::term);
         }
-        if (routines.stream().noneMatch(routine -> routine.kind() == Routine.Kind.AGGREGATE)) {
+        if (!resolution.names().isAggregate(function)) {
             return form(Kind.OTHER, function, this::term);
         }
         Form text = form(Kind.AGGREGATE, function, this::term);
@@ -195,7 +193,7 @@ final class ExprBinder {
         boolean plain = function.syntax() == Expr.Call.Syntax.PLAIN
                 && function.orderBy().isEmpty()
                 && !function.variadic()
-                && routines.stream().allMatch(routine -> routine.code() == null);
+                && resolution.names().routines(function).stream().allMatch(routine -> routine.code() == null);
         if (!plain) {
             return text;
         }

@@ -125,6 +125,13 @@ sealed interface From extends Term {
         }
 
         @Override
+        public List<Term> children() {
+            List<Term> children = new ArrayList<>(items);
+            children.addAll(conditions);
+            return children;
+        }
+
+        @Override
         public Inner map(UnaryOperator<Term> change) {
             List<From> changed = new ArrayList<>();
             for (From item : items) {

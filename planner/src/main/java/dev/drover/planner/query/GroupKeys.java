@@ -1,6 +1,5 @@
 package dev.drover.planner.query;
 
-import java.util.Locale;
 import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Form;
@@ -14,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -38,7 +38,8 @@ final class GroupKeys {
         Select merged = select.withOrder(Order.NONE)
                 .mapClauses(term -> mergeLiterals(planning, term, seen))
                 .withOrder(order);
-        Select filtered = MergedKeys.normalize(planning, planning.pushdown() ? merged.where(keyFilters(merged)) : merged);
+        Select filtered =
+                MergedKeys.normalize(planning, planning.pushdown() ? merged.where(keyFilters(merged)) : merged);
         return select.outputs().stream().anyMatch(target -> target.name() == null) ? filtered : addDependents(filtered);
     }
 

@@ -12,6 +12,7 @@ import dev.drover.planner.query.Term.Ref;
 import dev.drover.planner.query.Term.Shared;
 import dev.drover.planner.query.Term.Text;
 import dev.drover.planner.query.Term.Trait;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
@@ -51,9 +52,31 @@ final class Printer {
                         List.copyOf(printer.pieces),
                         List.copyOf(printer.holes),
                         printer.readsTables,
-                        printer.waitsForRows),
+                        printer.waitsForRows,
+                        storedColumns(block)),
                 List.copyOf(printer.inputs.values()),
                 printer.needsHome ? Step.Site.HOME : Step.Site.ANY);
+    }
+
+    private static List<Column> storedColumns(Block block) {
+        if (!(block instanceof Select select)) {
+            return List.of();
+        }
+        List<Alias> tables = Terms.leaves(select.from()).stream()
+                .filter(From.Table.class::isInstance)
+                .map(From.Leaf::alias)
+                .toList();
+        List<Column> columns = new ArrayList<>();
+        for (Term value : select.values()) {
+            Column stored = value instanceof Ref ref && tables.contains(ref.alias())
+                    ? ref.attribute().stored()
+                    : null;
+            if (stored == null) {
+                return List.of();
+            }
+            columns.add(stored);
+        }
+        return List.copyOf(columns);
     }
 
     /** Keeps a name apart from a keyword that the client wrote right beside a quoted one. */

@@ -167,7 +167,9 @@ final class Scope {
 
     /** The merged column has the type that both sides convert to. */
     private static Term preferring(Term first, Term second) {
-        return Terms.haveSameType(first, second) || isWider(first, second) ? first : Form.of(Kind.MERGED, "COALESCE(?, ?)", first, second).with(Trait.POLYMORPHIC);
+        return Terms.haveSameType(first, second) || isWider(first, second)
+                ? first
+                : Form.of(Kind.MERGED, "COALESCE(?, ?)", first, second).with(Trait.POLYMORPHIC);
     }
 
     private static boolean isWider(Term first, Term second) {

@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Template;
 import java.util.List;
@@ -10,8 +11,14 @@ import java.util.function.Function;
  *
  * @param readsTables false if it reads nothing but its inputs, and so needs no snapshot
  * @param waitsForRows whether it locks rows, and waits for those that others have locked
+ * @param storedColumns the tables' columns that it selects, if it selects nothing else; their types need no asking
  */
-public record StepSql(List<Template> pieces, List<Hole> holes, boolean readsTables, boolean waitsForRows) {
+public record StepSql(
+        List<Template> pieces,
+        List<Hole> holes,
+        boolean readsTables,
+        boolean waitsForRows,
+        List<Column> storedColumns) {
     /** What only the executor can write. */
     public sealed interface Hole {
         int input();

@@ -28,7 +28,11 @@ sealed interface Term
         return this;
     }
 
+    /** The terms that {@link #map} visits. The commonest kinds list them, which is far cheaper than a copy. */
     default List<Term> children() {
+        if (this instanceof Text || this instanceof Ref || this instanceof Literal) {
+            return List.of();
+        }
         List<Term> children = new ArrayList<>();
         map(child -> {
             children.add(child);
@@ -126,6 +130,11 @@ sealed interface Term
 
         List<Term> operands() {
             return parts.stream().filter(part -> !(part instanceof Text)).toList();
+        }
+
+        @Override
+        public List<Term> children() {
+            return parts;
         }
 
         @Override

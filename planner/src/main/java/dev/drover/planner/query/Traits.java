@@ -10,6 +10,7 @@ import dev.drover.planner.sql.Part;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Tells what an expression itself, its operands aside, asks of the place where it runs. */
@@ -25,6 +26,10 @@ final class Traits {
             "localtimestamp",
             "current_time",
             "localtime");
+
+    private static final Set<String> SESSION_STATE = Set.of("set_config", "setseed", "currval", "lastval");
+    private static final Pattern OBJECT_IDS =
+            Pattern.compile("reg(class|type|proc|procedure|oper|operator|namespace|role|collation)");
 
     private final Analysis analysis;
     private final Names names;
@@ -60,7 +65,7 @@ final class Traits {
 
     /** Values of regclass and its like are OIDs, and clients see the home shard's. */
     private static boolean isObjectId(String type) {
-        return type.matches("reg(class|type|proc|procedure|oper|operator|namespace|role|collation)");
+        return type.startsWith("reg") && OBJECT_IDS.matcher(type).matches();
     }
 
     private Set<Trait> ofCall(Expr.Call call) {
@@ -69,7 +74,7 @@ final class Traits {
             traits.add(Trait.CLOCK);
         }
         if (analysis.need(call) == Analysis.Need.HOME
-                || call.name().name().matches("set_config|setseed|currval|lastval")) {
+                || SESSION_STATE.contains(call.name().name())) {
             traits.add(Trait.HOME_ONLY);
         }
         return traits;

@@ -8,6 +8,7 @@ import dev.drover.planner.schema.Routine;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Name;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -79,7 +80,13 @@ public final class Names {
         return routines(call, call.args().size());
     }
 
-    /** The same, if only so many of its arguments count. */
+    /** Whether the call is of an aggregate, and no window call. */
+    public boolean isAggregate(Expr.Call call) {
+        return call.over() == null
+                && routines(call).stream().anyMatch(routine -> routine.kind() == Routine.Kind.AGGREGATE);
+    }
+
+    /** Every overload that the call could mean, if only so many of its arguments count. */
     public List<Routine> routines(Expr.Call call, int arguments) {
         List<Routine> named = call.syntax() == Expr.Call.Syntax.PLAIN
                 ? routines(call.name())
@@ -92,9 +99,19 @@ public final class Names {
 
     /** Every overload of the name that no earlier schema's overload hides. */
     public List<Routine> routines(Name name) {
-        Map<List<Integer>, Routine> visible = new LinkedHashMap<>();
+        List<List<Routine>> bySchema = new ArrayList<>(1);
         for (String candidate : schemasFor(name)) {
-            for (Routine routine : schema.routines(new QualifiedName(candidate, name.name()))) {
+            List<Routine> overloads = schema.routines(new QualifiedName(candidate, name.name()));
+            if (!overloads.isEmpty()) {
+                bySchema.add(overloads);
+            }
+        }
+        if (bySchema.size() == 1) {
+            return bySchema.getFirst();
+        }
+        Map<List<Integer>, Routine> visible = new LinkedHashMap<>();
+        for (List<Routine> overloads : bySchema) {
+            for (Routine routine : overloads) {
                 visible.putIfAbsent(
                         routine.parameters().stream()
                                 .map(Routine.Parameter::typeOid)

@@ -15,7 +15,7 @@ public final class Analysis {
     private final PlanContext context;
     private final Resolution resolution;
     private final Pruning pruning;
-    private final Conduct conduct = new Conduct();
+    private final Conduct conduct;
     private final CallSurvey calls;
     private final BitSet pinned = new BitSet();
 
@@ -34,6 +34,7 @@ public final class Analysis {
      */
     public Analysis(Source source, PlanContext context) {
         this.context = context;
+        conduct = new Conduct();
         Statement statement = Parser.parse(source);
         resolution = Resolution.of(source, statement, context.names());
         Inputs inputs = Inputs.ofClient(resolution, context);
@@ -48,6 +49,16 @@ public final class Analysis {
         }
         Arrays.stream(Parser.pinnedLiterals(source, statement)).forEach(pinned::set);
         pinned.or(inputs.pinned());
+    }
+
+    /** The same analysis, on which more literals can be pinned without changing this one. */
+    Analysis(Analysis other) {
+        context = other.context;
+        resolution = other.resolution;
+        pruning = other.pruning;
+        conduct = other.conduct;
+        calls = other.calls;
+        pinned.or(other.pinned);
     }
 
     public PlanContext context() {

@@ -58,13 +58,15 @@ final class Demand {
             case Dml dml -> dml(dml, row);
             case FromItem item -> item(item, row);
             case Expr.Call call -> {
-                findings.calls
-                        .computeIfAbsent(call, c -> new ArrayList<>())
-                        .add(new CallSite(deduction.conditions(), row));
+                noteCall(call, row);
                 visitAll(call.children(), row);
             }
             default -> visitAll(node.children(), row);
         }
+    }
+
+    private void noteCall(Expr.Call call, Facts row) {
+        findings.calls.computeIfAbsent(call, c -> new ArrayList<>()).add(new CallSite(deduction.conditions(), row));
     }
 
     private void visitAll(List<? extends Node> nodes, Facts row) {
@@ -131,18 +133,19 @@ final class Demand {
     }
 
     private boolean isAggregate(Node node) {
-        return node instanceof Expr.Call call
-                && resolution.names().routines(call).stream()
-                        .anyMatch(routine -> routine.kind() == Routine.Kind.AGGREGATE);
+        return node instanceof Expr.Call call && resolution.names().isAggregate(call);
     }
 
     /** An aggregate's arguments are worked out for input rows, and the rest for groups. */
     private void overGroups(Node node, Facts group, Facts input) {
         if (group == input || isAggregate(node)) {
             visit(node, input);
-        } else if (node instanceof Query || node instanceof Expr.Call) {
+        } else if (node instanceof Query) {
             visit(node, group);
         } else {
+            if (node instanceof Expr.Call call) {
+                noteCall(call, group);
+            }
             node.children().forEach(child -> overGroups(child, group, input));
         }
     }

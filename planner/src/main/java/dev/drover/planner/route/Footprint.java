@@ -68,6 +68,9 @@ public final class Footprint {
     }
 
     public static Footprint union(List<Footprint> all) {
+        if (all.isEmpty()) {
+            return ANYWHERE;
+        }
         Map<Keyspace, List<KeyFilter>> keys = all.stream()
                 .flatMap(footprint -> footprint.parts.stream())
                 .collect(Collectors.groupingBy(

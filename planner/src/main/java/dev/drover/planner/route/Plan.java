@@ -178,7 +178,7 @@ public final class Plan {
                 return type.cast(variant.plan());
             }
         }
-        Analysis own = new Analysis(source, context());
+        Analysis own = source.text().equals(source().text()) ? new Analysis(analysis) : new Analysis(source, context());
         T plan = planner.apply(own);
         // A race may lose a variant, which is then made again.
         variants = Stream.concat(Stream.of(new Variant(own.pins(), plan)), known.stream())

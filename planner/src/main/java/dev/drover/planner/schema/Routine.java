@@ -83,8 +83,12 @@ public record Routine(
 
     /** Whether a call with this many arguments could mean this overload. */
     public boolean accepts(int arguments) {
-        long required = parameters.stream().filter(p -> !p.hasDefault()).count();
-        boolean open = kind == Kind.PROCEDURE || parameters.stream().anyMatch(Parameter::variadic);
+        int required = 0;
+        boolean open = kind == Kind.PROCEDURE;
+        for (Parameter parameter : parameters) {
+            required += parameter.hasDefault() ? 0 : 1;
+            open |= parameter.variadic();
+        }
         return arguments >= required && (open || arguments <= parameters.size());
     }
 }

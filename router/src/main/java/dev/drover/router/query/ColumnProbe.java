@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.query.StepSql;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Schema;
 import dev.drover.router.exec.Execution;
@@ -16,6 +17,7 @@ import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
 import dev.drover.router.wire.Row;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -42,7 +44,47 @@ final class ColumnProbe {
             String role,
             @Nullable String searchPath) {}
 
+    private static final LoadingCache<Schema, Cache<StoredKey, Carrier>> STORED = Caffeine.newBuilder()
+            .weakKeys()
+            .build(schema -> Caffeine.newBuilder().maximumSize(MAX_TYPES).build());
+
+    /** What decides how a table's column travels. The names of types and collations depend on who looks them up. */
+    private record StoredKey(
+            String type,
+            @Nullable String collation,
+            String role,
+            @Nullable String searchPath) {}
+
     private ColumnProbe() {}
+
+    /** The layout of a step that selects only tables' columns, if each is like one that has been probed. */
+    static @Nullable Layout recall(Execution execution, StepSql sql) {
+        Cache<StoredKey, Carrier> known = STORED.get(execution.schema());
+        List<Carrier> carriers = new ArrayList<>();
+        for (StoredKey key : keys(execution, sql)) {
+            Carrier carrier = known.getIfPresent(key);
+            if (carrier == null) {
+                return null;
+            }
+            carriers.add(carrier);
+        }
+        return carriers.isEmpty() ? null : new Layout(carriers);
+    }
+
+    static void remember(Execution execution, StepSql sql, Layout layout) {
+        List<StoredKey> keys = keys(execution, sql);
+        for (int i = 0; i < keys.size(); i++) {
+            STORED.get(execution.schema()).put(keys.get(i), layout.column(i));
+        }
+    }
+
+    private static List<StoredKey> keys(Execution execution, StepSql sql) {
+        String role = execution.plan().context().role();
+        String searchPath = execution.setting("search_path");
+        return sql.storedColumns().stream()
+                .map(column -> new StoredKey(column.typeSql(), column.collationSql(), role, searchPath))
+                .toList();
+    }
 
     static CompletableFuture<Layout> ask(ShardLink link, Execution execution, String sql, Parameters parameters) {
         return link.describe(sql, parameters.types()).thenCompose(description -> {

@@ -108,10 +108,18 @@ final class Run {
             if (program.knowsLayout(stage.id()) || (stage.id() == Stage.RESULT && !ofResultToo)) {
                 return CompletableFuture.completedFuture(null);
             }
+            Layout known = ColumnProbe.recall(execution, stage.sql());
+            if (known != null) {
+                program.learn(stage.id(), known);
+                return CompletableFuture.completedFuture(null);
+            }
             String sql =
                     inputs.request(stage, inputs.deferred(stage), Formats.TEXT).sql();
             return links.onAny(link -> ColumnProbe.ask(link, execution, sql, execution.parameters()))
-                    .thenAccept(layout -> program.learn(stage.id(), layout));
+                    .thenAccept(layout -> {
+                        ColumnProbe.remember(execution, stage.sql(), layout);
+                        program.learn(stage.id(), layout);
+                    });
         });
     }
 

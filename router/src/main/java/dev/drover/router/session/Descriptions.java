@@ -1,13 +1,13 @@
 package dev.drover.router.session;
 
-import dev.drover.router.exec.ShardLink;
-import dev.drover.router.exec.Request;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Command;
 import dev.drover.router.exec.Description;
 import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.ShardLink;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;

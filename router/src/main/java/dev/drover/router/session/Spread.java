@@ -35,7 +35,8 @@ final class Spread {
         }
         CompletableFuture<Description> described = prepare(run, shards);
         if (delivery.describe) {
-            described = described.thenCompose(description -> run.session.descriptions().ofPortal(run, description));
+            described = described.thenCompose(
+                    description -> run.session.descriptions().ofPortal(run, description));
         }
         return described.thenCompose(description -> {
             run.attempt.requireAlive();
