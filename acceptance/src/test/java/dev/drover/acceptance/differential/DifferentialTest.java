@@ -42,7 +42,7 @@ class DifferentialTest {
                 .flatMap(subject -> Stream.of(Protocol.values())
                         .map(protocol -> dynamicTest(
                                 subject.name() + " " + protocol,
-                                () -> check(subject, protocol, notBuilt.contains(subject.name())))))
+                                () -> check(cluster, subject, protocol, notBuilt.contains(subject.name())))))
                 .filter(test -> picked.matcher(test.getDisplayName()).find());
     }
 
@@ -51,14 +51,15 @@ class DifferentialTest {
         assertThat(cases().stream().map(Case::name)).doesNotHaveDuplicates().containsAll(notBuilt());
     }
 
-    private static void check(Case subject, Protocol protocol, boolean notBuilt) throws IOException, SQLException {
+    static void check(TestCluster cluster, Case subject, Protocol protocol, boolean notBuilt)
+            throws IOException, SQLException {
         List<String> faults = CaseRun.faults(subject, protocol, notBuilt, cluster.router(), cluster.oracle());
         assertThat(faults)
                 .withFailMessage(() -> subject.name() + " " + protocol + "\n" + String.join("\n", faults))
                 .isEmpty();
     }
 
-    private static List<Case> cases() throws IOException, URISyntaxException {
+    static List<Case> cases() throws IOException, URISyntaxException {
         List<Case> cases = new ArrayList<>();
         try (Stream<Path> files = Files.list(resource("cases"))) {
             for (Path file : files.filter(path -> path.toString().endsWith(".sql"))
@@ -70,7 +71,7 @@ class DifferentialTest {
         return cases;
     }
 
-    private static List<String> notBuilt() throws IOException, URISyntaxException {
+    static List<String> notBuilt() throws IOException, URISyntaxException {
         return Files.readAllLines(resource("refused-or-right.txt")).stream()
                 .map(line -> line.replaceFirst("#.*", "").strip())
                 .filter(name -> !name.isEmpty())

@@ -2,57 +2,91 @@ package dev.drover.planner.placement;
 
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Who owns each slot, at one epoch. Immutable. A keyspace that the map doesn't list is wholly the home shard's. */
 public final class ShardMap {
+    /** The owner of the slots that a {@linkplain #divided divided} map sets apart. */
+    public static final Shard INSIDE = new Shard(1, "inside");
+
+    /** The owner of a divided map's other slots. */
+    public static final Shard OUTSIDE = new Shard(0, "outside");
+
     private final long epoch;
     private final ShardSet all;
     private final Shard home;
     private final Map<Integer, Placement> placements = new HashMap<>();
     private final @Nullable ShardSet[] singletonsById;
     private final Placement atHome;
-    private final Map<Integer, int[]> ownerIds;
     private final List<Transit> transits;
+    private final Map<Division, ShardMap> divisions;
+    private final Map<Shard, Map<Integer, SlotSet>> copies = new ConcurrentHashMap<>();
 
-    /** The owner of each slot, as a set of one, and all the owners. */
-    private record Placement(List<ShardSet> bySlot, ShardSet owners) {}
+    private record Division(int keyspaceId, SlotSet slots) {}
+
+    /** The id of each slot's owner, and all the owners. */
+    private final class Placement {
+        final int[] ownerIds;
+        final ShardSet owners;
+
+        Placement(int[] ownerIds) {
+            this.ownerIds = ownerIds;
+            ShardSet found = ShardSet.ANY;
+            for (int slot = 0; slot < ownerIds.length; slot++) {
+                if (slot == 0 || ownerIds[slot] != ownerIds[slot - 1]) {
+                    found = found.union(singleton(ownerIds[slot]));
+                }
+            }
+            owners = found;
+        }
+    }
+
+    /** A map in which nothing moves. */
+    public ShardMap(long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds) {
+        this(epoch, shards, homeId, ownerIds, List.of());
+    }
 
     /**
      * The map as the catalog gives it.
      *
      * @param ownerIds for each keyspace's id, the id of the shard that owns each of its slots
      */
-    public ShardMap(long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds) {
-        this(epoch, shards, homeId, ownerIds, List.of());
-    }
-
     public ShardMap(
             long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds, List<Transit> transits) {
         this.epoch = epoch;
-        this.ownerIds = Map.copyOf(ownerIds);
         this.transits = List.copyOf(transits);
+        divisions = new ConcurrentHashMap<>();
         all = ShardSet.of(shards);
         singletonsById = new ShardSet[all.list().getLast().id() + 1];
         for (Shard shard : all) {
             singletonsById[shard.id()] = ShardSet.of(List.of(shard));
         }
         home = shard(homeId);
-        atHome = new Placement(Collections.nCopies(Slots.COUNT, only(home)), only(home));
+        int[] allHome = new int[Slots.COUNT];
+        Arrays.fill(allHome, homeId);
+        atHome = new Placement(allHome);
         ownerIds.forEach((keyspaceId, ids) -> {
             if (ids.length < Slots.COUNT) {
                 throw new IllegalArgumentException("keyspace " + keyspaceId + " has only " + ids.length + " slots");
             }
-            placements.put(
-                    keyspaceId,
-                    new Placement(
-                            Arrays.stream(ids).mapToObj(this::singleton).toList(),
-                            ShardSet.of(Arrays.stream(ids).mapToObj(this::shard).toList())));
+            placements.put(keyspaceId, new Placement(ids.clone()));
         });
+    }
+
+    private ShardMap(ShardMap base, List<Transit> transits) {
+        epoch = base.epoch;
+        all = base.all;
+        home = base.home;
+        singletonsById = base.singletonsById;
+        atHome = base.atHome;
+        divisions = base.divisions;
+        placements.putAll(base.placements);
+        this.transits = transits;
     }
 
     public long epoch() {
@@ -86,12 +120,12 @@ public final class ShardMap {
 
     /** The slot's owner, as a set of one. */
     public ShardSet ownerSet(Keyspace keyspace, int slot) {
-        return placement(keyspace).bySlot().get(slot);
+        return singleton(placement(keyspace.id()).ownerIds[slot]);
     }
 
     /** The shards that own any slot of the keyspace. */
     public ShardSet owners(Keyspace keyspace) {
-        return placement(keyspace).owners();
+        return placement(keyspace.id()).owners;
     }
 
     /** Empty while nothing moves. */
@@ -99,8 +133,89 @@ public final class ShardMap {
         return transits;
     }
 
-    private Placement placement(Keyspace keyspace) {
-        return placements.getOrDefault(keyspace.id(), atHome);
+    public boolean isInTransit(Keyspace keyspace, int slot) {
+        for (Transit transit : transits) {
+            if (transit.keyspaceId() == keyspace.id() && transit.slots().contains(slot)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** The one owner of a gated transit's slots. */
+    public Shard owner(Transit gated) {
+        return shard(placement(gated.keyspaceId()).ownerIds[gated.slots().first()]);
+    }
+
+    /** This map, with a gated transit's slots on the shard that its gates have named. */
+    public ShardMap withOwner(Transit gated, Shard owner) {
+        if (owner(gated).equals(owner)) {
+            return this;
+        }
+        int[] ids = placement(gated.keyspaceId()).ownerIds.clone();
+        gated.slots().stream().forEach(slot -> ids[slot] = owner.id());
+        ShardMap changed = new ShardMap(this, transits);
+        changed.placements.put(gated.keyspaceId(), new Placement(ids));
+        return changed;
+    }
+
+    /** This map's shards and further keyspaces, with the other's owners and transits. Null if it lacks one of those owners. */
+    public @Nullable ShardMap withOwnersOf(ShardMap other) {
+        if (!other.placements.values().stream()
+                .allMatch(placement -> all.list().containsAll(placement.owners.list()))) {
+            return null;
+        }
+        ShardMap changed = new ShardMap(this, other.transits);
+        changed.placements.putAll(other.placements);
+        return changed;
+    }
+
+    /** The slots that have another owner in the other map, by the ids of the keyspaces that have any. */
+    public Map<Integer, SlotSet> differences(ShardMap other) {
+        Map<Integer, SlotSet> moved = new HashMap<>();
+        placements.forEach((keyspaceId, placement) -> {
+            int[] here = placement.ownerIds;
+            Placement theirs = other.placements.getOrDefault(keyspaceId, placement);
+            if (!Arrays.equals(here, theirs.ownerIds)) {
+                int[] there = theirs.ownerIds;
+                IntStream slots = IntStream.range(0, Math.min(here.length, there.length));
+                moved.put(keyspaceId, SlotSet.of(slots.filter(slot -> here[slot] != there[slot])));
+            }
+        });
+        return moved;
+    }
+
+    /** The slots whose rows the shard may hold without owning them, by the ids of the keyspaces that have any. */
+    public Map<Integer, SlotSet> copiesOn(Shard shard) {
+        return transits.isEmpty() ? Map.of() : copies.computeIfAbsent(shard, this::findCopies);
+    }
+
+    private Map<Integer, SlotSet> findCopies(Shard shard) {
+        Map<Integer, SlotSet> found = new HashMap<>();
+        for (Transit transit : transits) {
+            int[] ownerIds = placement(transit.keyspaceId()).ownerIds;
+            SlotSet unowned = SlotSet.of(transit.slots().stream().filter(slot -> ownerIds[slot] != shard.id()));
+            if (transit.involves(shard) && !unowned.isEmpty()) {
+                found.merge(transit.keyspaceId(), unowned, SlotSet::union);
+            }
+        }
+        return Map.copyOf(found);
+    }
+
+    /**
+     * A map of {@link #INSIDE} and {@link #OUTSIDE}. Routing keys by it tells whether they can be in these slots, and
+     * so no second way from a key to its slot is needed.
+     */
+    public ShardMap divided(int keyspaceId, SlotSet slots) {
+        return divisions.computeIfAbsent(new Division(keyspaceId, slots), division -> {
+            int[] ids = new int[placement(keyspaceId).ownerIds.length];
+            Arrays.setAll(ids, slot -> (slots.contains(slot) ? INSIDE : OUTSIDE).id());
+            return new ShardMap(epoch, List.of(OUTSIDE, INSIDE), OUTSIDE.id(), Map.of(keyspaceId, ids));
+        });
+    }
+
+    private Placement placement(int keyspaceId) {
+        return placements.getOrDefault(keyspaceId, atHome);
     }
 
     private ShardSet singleton(int id) {

@@ -8,8 +8,6 @@ import org.jspecify.annotations.Nullable;
 
 /** An immutable set of one keyspace's slots. */
 public final class SlotSet {
-    public static final SlotSet NONE = new SlotSet(new BitSet());
-
     private final BitSet slots;
 
     private SlotSet(BitSet slots) {
@@ -37,6 +35,10 @@ public final class SlotSet {
 
     public IntStream stream() {
         return slots.stream();
+    }
+
+    SlotSet union(SlotSet other) {
+        return of(IntStream.concat(stream(), other.stream()));
     }
 
     static SlotSet of(IntStream members) {

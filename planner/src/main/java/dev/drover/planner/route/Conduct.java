@@ -26,6 +26,7 @@ final class Conduct {
     enum Trait {
         WRITES,
         WRITES_REFERENCE,
+        LOCKS_ROWS,
         /** Running it twice, or beside another client's statement, might show. */
         IMPURE,
         /** Runs SQL that can't be read beforehand. */

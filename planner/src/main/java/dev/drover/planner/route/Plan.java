@@ -108,6 +108,11 @@ public final class Plan {
         return traits.contains(Conduct.Trait.WRITES);
     }
 
+    /** Whether it may take row locks without writing, also in code that it runs. */
+    public boolean locksRows() {
+        return traits.contains(Conduct.Trait.LOCKS_ROWS);
+    }
+
     /** Whether it may write a reference table, also through functions, triggers and cascades. */
     public boolean mayWriteReference() {
         return traits.contains(Conduct.Trait.WRITES_REFERENCE);

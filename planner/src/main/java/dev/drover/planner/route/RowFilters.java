@@ -31,21 +31,25 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RowFilters {
     private final Resolution resolution;
+    private final String tag;
     private final Function<Range, @Nullable String> conditions;
     private final List<Template.Edit> edits = new ArrayList<>();
 
-    private RowFilters(Resolution resolution, Function<Range, @Nullable String> conditions) {
+    private RowFilters(Resolution resolution, String tag, Function<Range, @Nullable String> conditions) {
         this.resolution = resolution;
+        this.tag = tag;
         this.conditions = conditions;
     }
 
     /**
      * The edits that filter the statement's own tables and views, but for an INSERT's target.
      *
+     * @param tag a part of each alias that it adds
      * @param conditions SQL over a range's {@linkplain #column columns}, or null to leave it whole
      */
-    public static List<Template.Edit> edits(Resolution resolution, Function<Range, @Nullable String> conditions) {
-        RowFilters filters = new RowFilters(resolution, conditions);
+    public static List<Template.Edit> edits(
+            Resolution resolution, String tag, Function<Range, @Nullable String> conditions) {
+        RowFilters filters = new RowFilters(resolution, tag, conditions);
         resolution.statement().walk(node -> {
             filters.visit(node);
             return true;
@@ -104,7 +108,7 @@ public final class RowFilters {
         String condition = condition(item);
         if (condition != null) {
             insert(item.span().start(), "(");
-            insert(item.span().end(), "JOIN (SELECT) drover_filter_" + edits.size() + " ON " + condition + ")");
+            insert(item.span().end(), "JOIN (SELECT) drover_" + tag + "_" + edits.size() + " ON " + condition + ")");
         }
     }
 

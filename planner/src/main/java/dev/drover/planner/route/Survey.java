@@ -180,7 +180,7 @@ final class Survey {
             creates(into.temporary() || Names.isInTemporarySchema(into.table()));
         }
         for (Part.Locking locking : query.locking().items()) {
-            conduct.add(Conduct.Trait.IMPURE);
+            conduct.add(Conduct.Trait.IMPURE, Conduct.Trait.LOCKS_ROWS);
             // A shared lock on any copy stops a writer, which visits them all. Exclusive ones must meet on one.
             if (locking.strength().compareTo(Part.Locking.Strength.SHARE) > 0
                     && query.body() instanceof Query.Select select) {

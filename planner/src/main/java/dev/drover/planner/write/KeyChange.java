@@ -63,6 +63,12 @@ final class KeyChange {
             delete.text(" AND (").copy(where.span()).text(")");
         }
         if (!allLeave) {
+            // A row whose key stays is never to leave, though its slot may be in transit.
+            delete.text(" AND (")
+                    .copy(key.span())
+                    .text(")::" + table.keyspace().keyType().sqlType()
+                            + "::pg_catalog.text COLLATE \"C\" IS DISTINCT FROM "
+                            + Quote.qualified(named.name(), table.keyColumn().name()) + "::pg_catalog.text");
             Keys.owned(
                     delete.text(" AND NOT "),
                     table.keyspace().keyType(),

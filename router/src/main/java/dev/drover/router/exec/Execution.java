@@ -1,6 +1,7 @@
 package dev.drover.router.exec;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.route.Arguments;
@@ -12,6 +13,7 @@ import dev.drover.router.wire.Parameters;
 import dev.drover.router.wire.Row;
 import io.netty.channel.EventLoop;
 import java.nio.charset.Charset;
+import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +27,11 @@ public interface Execution {
 
     EventLoop loop();
 
-    /** The map and schema that the statement was planned with. */
+    /** Who owns the slots of the statement's footprint, also while they move. */
     ShardMap map();
+
+    /** The map for slots outside the footprint. For a write they stay with those owners until the transaction ends. */
+    CompletableFuture<ShardMap> owners(Keyspace keyspace, Collection<Integer> slots, Access access);
 
     Schema schema();
 

@@ -34,6 +34,11 @@ public final class ShardLink {
 
         /** False once the statement has failed or its transaction has ended. */
         boolean holds(Backend backend);
+
+        /** The statement as the shard is to get it: blind to rows that it holds for a move without owning them. */
+        default String confine(String sql, Shard shard) {
+            return sql;
+        }
     }
 
     private final Backend backend;
@@ -228,11 +233,12 @@ public final class ShardLink {
         ShardOids oids = oids();
         Parameters parameters = request.parameters();
         int[] types = oids.typesToShard(parameters.types());
+        String sql = holder.confine(request.sql(), shard());
         String statement = "";
         if (request.reusable()) {
-            statement = backend().prepare(request.sql(), types, holder.parseContext(), reply);
+            statement = backend().prepare(sql, types, holder.parseContext(), reply);
         } else {
-            backend().parse(request.sql(), types, reply);
+            backend().parse(sql, types, reply);
         }
         backend.bind(portal, statement, oids.valuesToShard(parameters), request.resultFormats(), reply);
     }

@@ -3,6 +3,7 @@ package dev.drover.router.session;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Source;
@@ -19,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The life of a statement and its parts: what it holds and waits for, its deadline, and how it is interrupted. */
@@ -40,6 +42,7 @@ final class Attempt {
     private List<Footprint.Part> parts = List.of();
     private int shards;
     private long epoch;
+    private long wholeMapEpoch = Long.MAX_VALUE;
     private boolean shardsDecide;
     private boolean shardsKeepTime;
     private List<Lease> borrowed = List.of();
@@ -208,14 +211,22 @@ final class Attempt {
         return borrowed.stream().anyMatch(lease -> lease.backend() == backend);
     }
 
-    /** Records the statement's own plan; its parts' plans touch nothing more. */
+    /** Records the statement's own plan. Its parts' plans touch no more relations, but only they may name its keys. */
     void planned(Source text, Plan plan, ClusterState under) {
         if (source == null) {
             source = text;
             relations = ShapeNotes.of(plan).relations;
-            parts = plan.footprint().parts();
             epoch = under.epoch();
         }
+        List<Footprint.Part> more = plan.footprint().parts();
+        parts = parts.isEmpty()
+                ? more
+                : Stream.concat(parts.stream(), more.stream()).distinct().toList();
+    }
+
+    /** It relies on where the map puts every keyspace, and not only its plan's. */
+    void dependsOnAllOf(ShardMap map) {
+        wholeMapEpoch = Math.min(wholeMapEpoch, map.epoch());
     }
 
     void forgetPlan() {
@@ -238,8 +249,10 @@ final class Attempt {
 
     /** Whether a change to these relations, or with none to slots in transit, must wait for this statement. */
     boolean predates(long announcement, Set<Integer> changing) {
-        return epoch < announcement
-                && (changing.isEmpty() ? usesKeyspaceInTransit() : !Collections.disjoint(relations, changing));
+        if (changing.isEmpty()) {
+            return wholeMapEpoch < announcement || (epoch < announcement && usesKeyspaceInTransit());
+        }
+        return epoch < announcement && !Collections.disjoint(relations, changing);
     }
 
     private boolean usesKeyspaceInTransit() {

@@ -143,14 +143,20 @@ final class Dispatcher {
     }
 
     private CompletableFuture<Outcome> runAdmitted(Run run, @Nullable SoleKey key, Portal portal, Delivery delivery) {
-        CompletableFuture<Outcome> outcome = locate(run, delivery.alone).thenCompose(shards -> {
+        Delivery gated =
+                delivery.alone && session.ownership().needsTransaction(run) ? delivery.inTransaction() : delivery;
+        CompletableFuture<Outcome> outcome = locate(run, gated.alone).thenCompose(shards -> {
             session.metering().start(run, shards, key);
             run.attempt.touches(Math.max(1, shards.size()));
-            return shards.size() > 1
-                    ? Spread.run(run, shards, portal, delivery)
-                    : oneShard.run(run, shards, portal, delivery);
+            return needsPlan(run, shards)
+                    ? Spread.run(run, shards, portal, gated)
+                    : oneShard.run(run, shards, portal, gated);
         });
         return run.isScoped() ? withoutPosition(outcome) : outcome;
+    }
+
+    private static boolean needsPlan(Run run, ShardSet shards) {
+        return shards.size() > 1 || (!run.map().transits().isEmpty() && MovingWrites.needsPlan(run));
     }
 
     private static @Nullable Statement innerOf(Statement statement) {
@@ -165,8 +171,12 @@ final class Dispatcher {
         return session.planning().plan(run).thenCompose(planned -> locate(run, alone));
     }
 
-    /** The planned statement's shards, once the transaction's isolation level is safe there. */
+    /** The planned statement's shards, once they own its slots and the transaction's isolation level is safe there. */
     CompletableFuture<ShardSet> locate(Run run, boolean alone) {
+        return session.ownership().settle(run, alone).thenCompose(settled -> admit(run, alone));
+    }
+
+    private CompletableFuture<ShardSet> admit(Run run, boolean alone) {
         String cursor = ShapeNotes.of(run.plan()).currentOf;
         CompletableFuture<ShardSet> located = cursor == null
                 ? CompletableFuture.completedFuture(shards(run))
@@ -218,7 +228,7 @@ final class Dispatcher {
 
     private CompletableFuture<RowSource> open(Run run) {
         return locate(run, false)
-                .thenCompose(shards -> shards.size() > 1 ? Spread.open(run, shards) : oneShard.open(run, shards));
+                .thenCompose(shards -> needsPlan(run, shards) ? Spread.open(run, shards) : oneShard.open(run, shards));
     }
 
     /** Sends the next rows of an open result. */
@@ -264,7 +274,9 @@ final class Dispatcher {
         Run run = new Run(session, portal.statement, portal.parameters, portal.resultFormats);
         SoleKey key;
         try {
-            if (!session.planning().tryPlan(run) || !OneShard.isPlain(run, delivery)) {
+            if (!session.planning().tryPlan(run)
+                    || !OneShard.isPlain(run, delivery)
+                    || !session.ownership().isPlain(run)) {
                 return null;
             }
             ShardSet shards = shards(run);

@@ -1,13 +1,16 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.placement.SlotSet;
 import dev.drover.planner.route.Arguments;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Utility;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Lease;
 import dev.drover.router.catalog.ClusterState;
@@ -31,9 +34,13 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,12 +50,16 @@ import org.jspecify.annotations.Nullable;
 final class Run implements Execution, ShardLink.Holder, RowSink {
     final Session session;
     final Attempt attempt;
+    /** What gates said before the statement's snapshots, and must still say after them. */
+    List<Gate.Answer> gatesToConfirm = List.of();
 
     private final Formats resultFormats;
     private final ClientStatement statement;
     private Source source;
     private Parameters parameters;
     private ClusterState cluster;
+    private ShardMap map;
+    private boolean spread;
     private @Nullable Plan plan;
     private @Nullable Arguments arguments;
     private boolean scoped;
@@ -67,6 +78,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         this.parameters = parameters;
         this.resultFormats = resultFormats;
         cluster = session.cluster();
+        map = cluster.map();
     }
 
     /** Another statement that runs as a part of this one, and fails with it. */
@@ -98,6 +110,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     void plannedAs(Plan made, ClusterState under) {
         plan = made;
         cluster = under;
+        map = under.map();
         attempt.planned(source, made, under);
     }
 
@@ -182,7 +195,30 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public ShardMap map() {
-        return cluster.map();
+        return map;
+    }
+
+    void routeBy(ShardMap settled) {
+        map = settled;
+    }
+
+    /** From here on its shards get statements that name keys of other shards, or none. */
+    void spread() {
+        spread = true;
+    }
+
+    @Override
+    public String confine(String sql, Shard shard) {
+        Map<Integer, SlotSet> copies = spread ? map.copiesOn(shard) : Map.of();
+        return copies.isEmpty()
+                ? sql
+                : ShapeNotes.of(plan()).ownershipFilter.apply(sql, source.standardConformingStrings(), copies);
+    }
+
+    @Override
+    public CompletableFuture<ShardMap> owners(Keyspace keyspace, Collection<Integer> slots, Access access) {
+        return Futures.attempt(
+                () -> session.ownership().owners(this, Reach.of(keyspace, slots), access == Access.WRITE));
     }
 
     @Override
@@ -227,6 +263,9 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     Participant use(Participant participant, Access access, boolean alone) {
         attempt.requireAlive();
         participant.hasWork = true;
+        if (!alone) {
+            keepMap(attempt.transaction());
+        }
         participant.wrote |= access == Access.WRITE;
         if (!effects().isEmpty()) {
             session.effects().before(effects(), participant);
@@ -235,6 +274,14 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
             participant.enter();
         }
         return participant;
+    }
+
+    private void keepMap(Transaction transaction) {
+        if (transaction.keptMap == null
+                && transaction.keepsSnapshot()
+                && (plan == null || !(plan.statement() instanceof Utility.Lock))) {
+            session.ownership().beforeSnapshot(this, transaction);
+        }
     }
 
     ShardLink link(Participant participant) {
@@ -277,12 +324,25 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public CompletableFuture<List<ShardLink>> borrowTogether(List<Shard> shards) {
-        return Snapshots.borrow(this, shards);
+        return confirmed(Snapshots.borrow(this, shards), link -> link, ShardLink::release);
     }
 
     @Override
     public CompletableFuture<List<ShardPortal>> openTogether(List<ShardRequest> reads) {
-        return Snapshots.open(this, reads);
+        return confirmed(Snapshots.open(this, reads), ShardPortal::link, ShardPortal::close);
+    }
+
+    private <T> CompletableFuture<List<T>> confirmed(
+            CompletableFuture<List<T>> snapshots, Function<T, ShardLink> linkOf, Consumer<T> discard) {
+        if (gatesToConfirm.isEmpty()) {
+            return snapshots;
+        }
+        return snapshots.thenCompose(taken -> Ownership.confirm(this, taken, linkOf)
+                .whenComplete((same, failure) -> {
+                    if (failure != null) {
+                        taken.forEach(discard);
+                    }
+                }));
     }
 
     @Override
@@ -307,7 +367,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public ShardOids oids(Shard shard) {
-        return cluster.oids(shard);
+        boolean known = map == cluster.map() || cluster.map().all().contains(shard);
+        return (known ? cluster : session.services().catalog().current()).oids(shard);
     }
 
     @Override

@@ -53,6 +53,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private final Descriptions descriptions = new Descriptions(this);
     private final Inquiries inquiries = new Inquiries(this);
     private final DriverScope driverScope = new DriverScope(this);
+    private final Ownership ownership = new Ownership(this);
     private final Planning planning = new Planning(this);
     private final Dispatcher dispatcher = new Dispatcher(this);
     private final Endings endings = new Endings(this);
@@ -143,6 +144,10 @@ final class Session implements Backend.Listener, ShardLink.Holder {
 
     DriverScope driverScope() {
         return driverScope;
+    }
+
+    Ownership ownership() {
+        return ownership;
     }
 
     Planning planning() {

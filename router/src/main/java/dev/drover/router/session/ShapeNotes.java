@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.route.OwnershipFilter;
 import dev.drover.planner.route.Parameterized;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.schema.Relation;
@@ -28,6 +29,7 @@ final class ShapeNotes {
     /** By their OIDs on the home shard. */
     final Set<Integer> relations;
 
+    final OwnershipFilter ownershipFilter;
     final boolean mayReturnRows;
     final boolean hasWritingClause;
     final boolean listsPreparedStatements;
@@ -47,6 +49,7 @@ final class ShapeNotes {
 
     private ShapeNotes(Plan plan) {
         relations = plan.relations().stream().map(Relation::oid).collect(Collectors.toUnmodifiableSet());
+        ownershipFilter = new OwnershipFilter(plan.context());
         Statement statement = plan.statement();
         mayReturnRows = switch (statement) {
             case Dml write -> write.returning().targets().isPresent();

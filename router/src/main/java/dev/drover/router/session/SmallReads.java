@@ -39,7 +39,10 @@ final class SmallReads {
     }
 
     CompletableFuture<List<Outcome>> run() {
-        if (!pace.qualifies() || !run.mayDetach() || !Pipelined.isAllowed(run.session)) {
+        if (!pace.qualifies()
+                || !run.gatesToConfirm.isEmpty()
+                || !run.mayDetach()
+                || !Pipelined.isAllowed(run.session)) {
             return readAlone();
         }
         Set<Shard> shards = new HashSet<>();
@@ -74,8 +77,14 @@ final class SmallReads {
         Parameters parameters = Pipelined.toShard(request.parameters(), oids);
         boolean describe = oids.mayChangeRows(request.resultFormats());
         Object context = request.reusable() && run.statement().isTimeless() ? run.parseContext() : null;
-        SharedRead shared =
-                new SharedRead(request.sql(), parameters, request.resultFormats(), context, describe, pace, recipient);
+        SharedRead shared = new SharedRead(
+                run.confine(request.sql(), read.shard()),
+                parameters,
+                request.resultFormats(),
+                context,
+                describe,
+                pace,
+                recipient);
         if (!run.session.pool(read.shard()).share(run.session.settings().effective(), shared)) {
             recipient.runAlone();
         }

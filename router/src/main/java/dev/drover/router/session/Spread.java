@@ -84,6 +84,7 @@ final class Spread {
                     "Call it in a statement of its own.");
         }
         FanoutSettings.requireAllowed(run, shards.size());
+        run.spread();
         return run.session.descriptions().ofShape(run, run.plan()).thenApply(description -> {
             run.attempt.requireAlive();
             if (description.parameterTypes().length > run.parameters().count()) {
@@ -96,13 +97,17 @@ final class Spread {
 
     /** Runs the query's plan; or the one without pushdowns, if a pushed-down result has a type that can't travel. */
     static <T> CompletableFuture<T> read(Run run, Function<Step, CompletableFuture<T>> executor) {
+        ShapeNotes notes = ShapeNotes.of(run.plan());
+        boolean wasPlain = notes.needsPlainPlan;
         return Futures.attempt(() -> executor.apply(stepOf(run))).exceptionallyCompose(failure -> {
-            ShapeNotes notes = ShapeNotes.of(run.plan());
-            if (!Fanout.needsPlainPlan(failure)) {
+            if (Ownership.mayStartOver(run, failure)) {
+                return run.session.ownership().settle(run, false).thenCompose(settled -> read(run, executor));
+            }
+            if (!Fanout.needsPlainPlan(failure) || wasPlain) {
                 return CompletableFuture.failedFuture(withHintOnViews(run, failure));
             }
             notes.needsPlainPlan = true;
-            return executor.apply(stepOf(run));
+            return read(run, executor);
         });
     }
 
@@ -162,6 +167,8 @@ final class Spread {
                         "It runs as several statements, on shards " + shards + ".",
                         "Explain its SELECT, or the write for one key.");
             }
+            inner.routeBy(run.map());
+            inner.gatesToConfirm = run.gatesToConfirm;
             return prepare(inner, shards)
                     .thenCompose(description -> read(inner, step -> Explain.ofPlan(inner, step, explain)));
         });

@@ -42,6 +42,10 @@ final class Transaction {
     @Nullable
     Set<Shard> snapshotShards;
 
+    /** Null unless it keeps its snapshot, and has taken that or is about to. */
+    @Nullable
+    KeptMap keptMap;
+
     @Nullable
     SchemaChanges schemaChanges;
 

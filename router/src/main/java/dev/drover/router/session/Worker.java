@@ -49,6 +49,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     private final Barrier barrier;
     private final Admissions admissions;
     private final AtomicLong pipelinedReads = new AtomicLong();
+    private final Handovers handovers = new Handovers();
     private final SearchPaths searchPaths = new SearchPaths();
     private final Map<Session, Clients.Ticket> sessions = new HashMap<>();
     private final PoolShares poolShares;
@@ -82,6 +83,10 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
 
     Tally tally() {
         return tally;
+    }
+
+    Handovers handovers() {
+        return handovers;
     }
 
     Barrier barrier() {

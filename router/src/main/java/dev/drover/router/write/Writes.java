@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
 
 /** Runs INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH over several shards. */
 public final class Writes {
@@ -84,10 +85,11 @@ public final class Writes {
     }
 
     private List<ShardRequest> statements(WritePlan.Scatter plan, Formats formats) {
-        return onEach(plan.footprint(), fill -> plan.sql().render(execution.source(), fill), formats);
+        return onEach(plan.footprint(), fill -> plan.sql().render(execution.source(), fill), formats, slot -> true);
     }
 
-    private List<ShardRequest> onEach(Footprint footprint, Function<IntFunction<String>, String> sql, Formats formats) {
+    private List<ShardRequest> onEach(
+            Footprint footprint, Function<IntFunction<String>, String> sql, Formats formats, IntPredicate counted) {
         ShardSet shards = footprint.shards(execution.map(), execution.arguments());
         return (shards.isAny() ? List.of(execution.anyShard()) : shards.list())
                 .stream()
@@ -95,23 +97,24 @@ public final class Writes {
                                 shard,
                                 Request.of(
                                         sql.apply(hole -> ownedSlots(
-                                                footprint.parts().getFirst().keyspace(), shard)),
+                                                footprint.parts().getFirst().keyspace(), shard, counted)),
                                         execution.parameters(),
                                         formats)))
                         .toList();
     }
 
-    private String ownedSlots(Keyspace keyspace, Shard shard) {
+    private String ownedSlots(Keyspace keyspace, Shard shard, IntPredicate counted) {
         StringBuilder bits = new StringBuilder("B'");
         for (int slot = 0; slot < Slots.COUNT; slot++) {
-            bits.append(execution.map().owner(keyspace, slot).equals(shard) ? '1' : '0');
+            bits.append(execution.map().owner(keyspace, slot).equals(shard) && counted.test(slot) ? '1' : '0');
         }
         return bits.append('\'').toString();
     }
 
     /** Locks are taken in the order of the shards, so that two such statements can't deadlock. */
     private CompletableFuture<RowSource> broadcast(WritePlan.Broadcast plan) {
-        ShardSet shards = plan.everyShard()
+        // Any shard may hold copies of rows in transit.
+        ShardSet shards = plan.everyShard() || !execution.map().transits().isEmpty()
                 ? execution.map().all()
                 : plan.footprint().shards(execution.map(), execution.arguments());
         Access access = plan.writes() ? Access.WRITE : Access.READ;
@@ -159,12 +162,16 @@ public final class Writes {
                 new WriteResult(execution, plan.intake().destination().reply(), true);
         List<ShardRequest> staying =
                 plan.staying() == null ? List.of() : statements(plan.staying(), result.numberedFormats());
+        // A row can enter a move's stream only by an INSERT.
+        Keyspace keyspace = plan.footprint().parts().getFirst().keyspace();
+        IntPredicate settled = slot -> !execution.map().isInTransit(keyspace, slot);
         return Layout.of(execution, columns, execution.parameters())
                 .thenCompose(layout -> deleted.runInTurn(onEach(
                                 plan.footprint(),
                                 fill -> SharedInputs.returning(
                                         leaving, layout, sql -> sql.render(execution.source(), fill)),
-                                Formats.BINARY))
+                                Formats.BINARY,
+                                settled))
                         .thenCompose(done -> result.runInTurn(staying))
                         .thenCompose(done -> Feeder.feed(execution, plan.intake(), columns, layout, deleted, result)))
                 .thenApply(done -> result);

@@ -66,7 +66,7 @@ BEGIN
     THEN
         RAISE object_in_use USING MESSAGE = format('another move has taken on slots of move %s', gate_id);
     END IF;
-    UPDATE drover.moving_slots SET armed = true WHERE id = gate_id;
+    UPDATE drover.moving_slots SET armed = true, armed_term = (SELECT term FROM drover.gate WHERE id = gate_id) WHERE id = gate_id;
     PERFORM drover.compile_guard(m.keyspace_id);
 END $$;
 
@@ -93,16 +93,27 @@ BEGIN
     PERFORM drover.compile_guard(m.keyspace_id);
 END $$;
 
+-- Fails with 55006 while rows remain that only this move accounts for: routers are about to stop filtering them.
 CREATE FUNCTION drover.drop_gate(gate_id bigint) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     m drover.moving_slots := drover.lock_moving_slots(gate_id);
+    gone int4multirange;
+    unclean regclass;
 BEGIN
-    IF m.id IS NOT NULL THEN
-        PERFORM drover.disarm_gate(gate_id);
-        DELETE FROM drover.moving_slots WHERE id = gate_id;
-        PERFORM drover.compile_guard(m.keyspace_id);
+    IF m.id IS NULL THEN
+        RETURN;
     END IF;
+    PERFORM drover.disarm_gate(gate_id);
+    DELETE FROM drover.moving_slots WHERE id = gate_id;
+    gone := m.slots - (SELECT owned FROM drover.guarded_keyspace WHERE id = m.keyspace_id)
+        - (SELECT coalesce(range_agg(slots), '{}') FROM drover.moving_slots WHERE keyspace_id = m.keyspace_id);
+    SELECT t INTO unclean FROM drover.guarded_tables(m.keyspace_id) t JOIN pg_class c ON c.oid = t
+    WHERE CASE WHEN c.relkind = 'r' AND NOT isempty(gone) THEN drover.has_rows(t, drover.rows_in(t, gone)) END LIMIT 1;
+    IF FOUND THEN
+        RAISE object_in_use USING MESSAGE = format('table %s still holds rows of move %s', unclean, gate_id);
+    END IF;
+    PERFORM drover.compile_guard(m.keyspace_id);
 END $$;
 
 -- The transactions that have written or locked rows of the keyspace, and so may have an older guard; given an earlier

@@ -35,7 +35,9 @@ CREATE TABLE drover.moving_slots (
     keyspace_id int NOT NULL REFERENCES drover.guarded_keyspace ON DELETE CASCADE,
     slots       int4multirange NOT NULL,
     peer        text NOT NULL,
-    armed       boolean NOT NULL DEFAULT false
+    armed       boolean NOT NULL DEFAULT false,
+    -- The gate's term when it was last armed.
+    armed_term  bigint
 );
 GRANT SELECT ON drover.guarded_keyspace, drover.moving_slots TO PUBLIC;
 
@@ -205,26 +207,29 @@ END $$;
 
 -- The triggers that a table should have here. Row triggers go on leaves, so that a partition can be attached and detached.
 CREATE FUNCTION drover.wanted_guards(partitioned boolean, kind text, keyspace_id int, key_column name)
-RETURNS TABLE (name name, event text, action text, function regproc) LANGUAGE sql STABLE
+RETURNS TABLE (name name, event text, action text, function text) LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT 'drover_guard_' || lower(event), 'AFTER ' || event,
-           format('ROW WHEN ((%s) IS NOT TRUE)', format(test, keyspace_id, key_column)), 'drover.reject_unowned_row'::regproc
+           format('ROW WHEN ((%s) IS NOT TRUE)', format(test, keyspace_id, key_column)), 'drover.reject_unowned_row'
     FROM (VALUES ('INSERT', 'drover.keyspace_%s_owns(NEW.%I)'), ('DELETE', 'drover.keyspace_%s_owns(OLD.%I)'),
                  ('UPDATE', 'CASE WHEN OLD.%2$I = NEW.%2$I THEN drover.keyspace_%1$s_owns(NEW.%2$I) '
                             'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I) END')) t (event, test)
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
-    SELECT 'drover_guard_truncate', 'BEFORE TRUNCATE', 'STATEMENT', 'drover.reject_partial_truncate'::regproc
+    SELECT 'drover_guard_truncate', 'BEFORE TRUNCATE', 'STATEMENT', 'drover.reject_partial_truncate'
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
     SELECT 'drover_guard_update', 'AFTER UPDATE OF ' || quote_ident(key_column), 'STATEMENT WHEN (false)',
-           'drover.reject_unowned_row'::regproc
+           'drover.reject_unowned_row'
     WHERE kind = 'distributed' AND partitioned
     UNION ALL
-    SELECT 'drover_guard_home', 'BEFORE INSERT', 'ROW', 'drover.reject_row_away_from_home'::regproc
+    SELECT 'drover_guard_copies', 'BEFORE UPDATE OR DELETE', 'ROW WHEN (drover.holds_moving_slots())', 'drover.set_copies_aside'
+    WHERE kind = 'reference' AND NOT partitioned
+    UNION ALL
+    SELECT 'drover_guard_home', 'BEFORE INSERT', 'ROW', 'drover.reject_row_away_from_home'
     WHERE kind IN ('local', 'waiting') AND NOT partitioned AND NOT drover.is_home()
     UNION ALL
-    SELECT 'drover_guard_waiting', 'BEFORE INSERT', 'ROW', 'drover.reject_row_until_distributed'::regproc
+    SELECT 'drover_guard_waiting', 'BEFORE INSERT', 'ROW', 'drover.reject_row_until_distributed'
     WHERE kind = 'waiting' AND NOT partitioned AND drover.is_home();
 END;
 

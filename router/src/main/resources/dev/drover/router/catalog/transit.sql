@@ -18,11 +18,11 @@
 --           other  open_gate(id, closing), in the transaction that notes its WAL position
 --           home   set_transit_owner(id, shard)
 --                  Drop the subscription that fed the new owner.
--- Disarm    home   set_transit_phase(id, 'filtered'), PUBLISH
---           both   disarm_gate(id)
+-- Disarm    both   disarm_gate(id), soon: some changes of reference tables wait for it on the old owner
+--           home   set_transit_phase(id, 'filtered'), PUBLISH
 -- Roll back        Arm, Cut over and Disarm again.
 -- End              Delete the other shard's rows. A move that is cancelled reopens and disarms first.
---           both   drop_gate(id)
+--           both   drop_gate(id): if it finds rows that came back meanwhile, delete again
 --           home   end_transit(id)
 --
 -- After a crash, drover.gate says how far a cutover came: "closed" is yet to be decided; and where both shards say

@@ -1,0 +1,69 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Transit;
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Utility;
+import dev.drover.planner.write.WritePlan;
+import dev.drover.planner.write.WritePlanner;
+import java.util.regex.Pattern;
+
+/** The writes that can't be forwarded as they are while their slots are in transit. */
+final class MovingWrites {
+    private static final Pattern MAY_END_TRANSACTION = Pattern.compile("(?i)\\b(commit|rollback|call)\\b");
+
+    /** Whether an UPDATE may change a key, and can be done as a DELETE and an INSERT. */
+    private record Rekeying(boolean byReinserting) {}
+
+    private MovingWrites() {}
+
+    /**
+     * TRUNCATE must reach the copies too. And a row can't enter a move's stream by an UPDATE, which would lose its large
+     * values; where that can't be avoided, the guard decides.
+     */
+    static boolean needsPlan(Run run) {
+        Statement statement = run.plan().statement();
+        if (!(statement instanceof Utility.Truncate || statement instanceof Dml.Update)) {
+            return false;
+        }
+        for (Transit transit : run.map().transits()) {
+            int sides = Reach.sides(run, transit.keyspaceId(), transit.slots()).size();
+            if (statement instanceof Utility.Truncate ? sides > 0 : sides > 1 && reinserts(run)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean reinserts(Run run) {
+        return run.plan()
+                .across(run.source(), Rekeying.class, analysis -> {
+                    try {
+                        return new Rekeying(analysis.pruning().changesKey((Dml) analysis.statement())
+                                && WritePlanner.plan(analysis.resolution(), analysis.context())
+                                        instanceof WritePlan.Move);
+                    } catch (SqlError refusedOverSeveral) {
+                        return new Rekeying(false);
+                    }
+                })
+                .byReinserting();
+    }
+
+    /** Code that commits can't run inside BEGIN, and LOCK must fail outside it. */
+    static boolean mayRunInTransaction(Run run) {
+        Plan plan = run.plan();
+        return switch (plan.statement()) {
+            case Utility.Lock lock -> false;
+            case Utility.Do block ->
+                !MAY_END_TRANSACTION.matcher(run.source().text()).find();
+            case Utility.Call call ->
+                plan.resolution().names().routines(call.call()).stream()
+                        .noneMatch(procedure -> MAY_END_TRANSACTION
+                                .matcher(procedure.code().body())
+                                .find());
+            default -> true;
+        };
+    }
+}
