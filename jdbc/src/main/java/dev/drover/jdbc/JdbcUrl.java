@@ -110,7 +110,8 @@ record JdbcUrl(RouterConfig router, Properties session) {
                 roots(all));
         RouterConfig defaults =
                 RouterConfig.of(new DatabaseUrl(address, all.getProperty("user"), all.getProperty("password")));
-        return defaults.withThreads(positive(all, THREADS, defaults.threads()))
+        return defaults.withTlsForAllShards()
+                .withThreads(positive(all, THREADS, defaults.threads()))
                 .withPool(
                         positive(all, POOL_SIZE, defaults.poolSize()), Duration.ofSeconds(positive(all, POOL_WAIT, (int)
                                 defaults.poolWait().toSeconds())));

@@ -53,6 +53,7 @@ public final class Router implements AutoCloseable {
     private static final Duration MAX_IDLE = Duration.ofMinutes(2);
     private static final int STOP_LIMIT_SECONDS = 15;
     private static final int ACCEPT_BACKLOG = 4096;
+    private static final byte[] NO_DECOYS = {};
 
     private final RouterConfig config;
     private final Map<EventLoop, Worker> workers = new ConcurrentHashMap<>();
@@ -64,12 +65,10 @@ public final class Router implements AutoCloseable {
     private final Recovery recovery;
     private final Deadlocks deadlocks;
     private final LoadReporter load;
-    private final byte[] loginSecret;
 
     private Router(RouterConfig config) {
         this.config = config;
-        catalog = Catalog.open(config.catalog(), this::drained);
-        loginSecret = catalog.loginSecret();
+        catalog = Catalog.open(config.catalog(), config.tlsForAllShards(), this::drained);
         loops = Transport.newLoops(config.threads());
         recovery = new Recovery(this::adminUrls);
         KeyLimits keyLimits = new KeyLimits();
@@ -119,6 +118,7 @@ public final class Router implements AutoCloseable {
 
     /** Accepts clients over TCP. Port 0 means any free one. */
     public InetSocketAddress listen(String host, int port) {
+        byte[] decoySecret = catalog.loginSecret();
         ChannelFuture bound = new ServerBootstrap()
                 .group(loops)
                 .channel(Transport.serverChannel())
@@ -128,7 +128,7 @@ public final class Router implements AutoCloseable {
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
-                        channel.pipeline().addLast(login(channel.eventLoop(), true, null));
+                        channel.pipeline().addLast(login(channel.eventLoop(), true, decoySecret, null));
                     }
                 })
                 .bind(host, port)
@@ -146,13 +146,13 @@ public final class Router implements AutoCloseable {
     /** A connection from inside this process, which speaks the same protocol and needs the same password. */
     public Socket connectInMemory() throws IOException {
         EventLoop loop = loops.next();
-        return MemorySocket.connect(loop, login(loop, false, null));
+        return MemorySocket.connect(loop, login(loop, false, catalog.loginSecret(), null));
     }
 
     /** A connection from inside this process that logs in as the router's own role, without being asked for a password. */
     public Socket connectAsOwnRole() throws IOException {
         EventLoop loop = loops.next();
-        return MemorySocket.connect(loop, login(loop, false, config.catalog()));
+        return MemorySocket.connect(loop, login(loop, false, NO_DECOYS, config.catalog()));
     }
 
     /** A session as the router's own role, whose statements are routed like any client's. */
@@ -165,12 +165,12 @@ public final class Router implements AutoCloseable {
         }
     }
 
-    private ClientLogin login(EventLoop loop, boolean overNetwork, @Nullable DatabaseUrl proven) {
+    private ClientLogin login(EventLoop loop, boolean overNetwork, byte[] decoySecret, @Nullable DatabaseUrl proven) {
         ClientLogin.Policy policy = new ClientLogin.Policy(
                 catalog.current().database(),
                 overNetwork ? config.tls() : null,
                 overNetwork && config.tlsRequired(),
-                loginSecret,
+                decoySecret,
                 LOGIN_LIMIT);
         return new ClientLogin(policy, Objects.requireNonNull(workers.get(loop)), proven);
     }

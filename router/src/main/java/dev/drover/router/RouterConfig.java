@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * How a router runs.
  *
  * @param catalog the home shard, with the router's own login on every shard
+ * @param tlsForAllShards whether the catalog's TLS settings are also the least for the other shards
  * @param tls the certificate offered to clients, if any
  * @param threads event loops
  * @param poolSize connections to each shard for each role, divided among the event loops
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record RouterConfig(
         DatabaseUrl catalog,
+        boolean tlsForAllShards,
         @Nullable ServerTls tls,
         boolean tlsRequired,
         int threads,
@@ -39,23 +41,39 @@ public record RouterConfig(
         int threads = Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 8);
         // A message is in memory several times over on its way, and one client must not be able to exhaust it.
         int messageBytes = (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 8);
-        return new RouterConfig(catalog, null, false, threads, 64, Duration.ofSeconds(30), 20_000, messageBytes);
+        return new RouterConfig(catalog, false, null, false, threads, 64, Duration.ofSeconds(30), 20_000, messageBytes);
     }
 
     public RouterConfig withTls(@Nullable ServerTls certificate, boolean required) {
         return new RouterConfig(
-                catalog, certificate, required, threads, poolSize, poolWait, maxClients, maxMessageBytes);
+                catalog,
+                tlsForAllShards,
+                certificate,
+                required,
+                threads,
+                poolSize,
+                poolWait,
+                maxClients,
+                maxMessageBytes);
+    }
+
+    public RouterConfig withTlsForAllShards() {
+        return new RouterConfig(
+                catalog, true, tls, tlsRequired, threads, poolSize, poolWait, maxClients, maxMessageBytes);
     }
 
     public RouterConfig withThreads(int count) {
-        return new RouterConfig(catalog, tls, tlsRequired, count, poolSize, poolWait, maxClients, maxMessageBytes);
+        return new RouterConfig(
+                catalog, tlsForAllShards, tls, tlsRequired, count, poolSize, poolWait, maxClients, maxMessageBytes);
     }
 
     public RouterConfig withPool(int size, Duration wait) {
-        return new RouterConfig(catalog, tls, tlsRequired, threads, size, wait, maxClients, maxMessageBytes);
+        return new RouterConfig(
+                catalog, tlsForAllShards, tls, tlsRequired, threads, size, wait, maxClients, maxMessageBytes);
     }
 
     public RouterConfig withClientLimits(int clients, int messageBytes) {
-        return new RouterConfig(catalog, tls, tlsRequired, threads, poolSize, poolWait, clients, messageBytes);
+        return new RouterConfig(
+                catalog, tlsForAllShards, tls, tlsRequired, threads, poolSize, poolWait, clients, messageBytes);
     }
 }

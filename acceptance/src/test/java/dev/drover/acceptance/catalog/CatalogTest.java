@@ -164,8 +164,8 @@ class CatalogTest {
         try (Connection itsOwn = other.connect();
                 Connection healthy = other.connect()) {
             String id = "'00000000-0000-0000-0000-000000000001'";
-            home.execute("INSERT INTO drover.router (id, pid) VALUES (" + id + ", 0)");
-            Sql.execute(itsOwn, "SELECT drover.register_backend(" + id + ", pg_backend_pid())");
+            home.execute("INSERT INTO drover.router (id, pid) VALUES (drover.router_id(" + id + "), 0)");
+            Sql.execute(itsOwn, "SELECT drover.register_backend(" + id + ", 0, pg_backend_pid())");
             int pid = Integer.parseInt(
                     Sql.column(healthy, "SELECT pg_backend_pid()").getFirst());
             catalog.register(shard, pid).get();
@@ -173,8 +173,8 @@ class CatalogTest {
             catalog.epochs().publish();
 
             assertThatThrownBy(() -> Sql.execute(itsOwn, "SELECT pg_sleep(60)")).isInstanceOf(SQLException.class);
-            assertThat(Sql.value(healthy, "SELECT epoch FROM drover.this_shard"))
-                    .isEqualTo(String.valueOf(catalog.current().epoch()));
+            assertThat(Sql.column(healthy, "SELECT id = drover.router_id(" + id + ") FROM drover.barred_router"))
+                    .containsExactly("t");
             assertThat(home.column("SELECT id FROM drover.router"))
                     .containsExactly(catalog.routerId().toString());
         }
@@ -198,12 +198,13 @@ class CatalogTest {
         for (String sql : List.of(
                 "TABLE drover.login",
                 "TABLE drover.cluster",
-                "SELECT drover.describe_cluster()",
+                "TABLE drover.seal_key",
                 "SELECT drover.set_verifier('admin', 'x')",
                 "SELECT drover.record_verifier('admin', 'x', 'y')",
-                "SELECT drover.publish()")) {
+                "SELECT drover.voucher_for('1', 'admin', 'x')")) {
             assertThatThrownBy(() -> app.execute(sql)).as(sql).hasMessageContaining("permission denied");
         }
+        assertThat(app.value("SELECT drover.describe_cluster()->>'verifiers'")).isEqualTo("{}");
         home.execute("CREATE TABLE granted (a int)");
         assertThat(app.rows("TABLE granted")).isEmpty();
     }

@@ -21,6 +21,7 @@ import dev.drover.router.wire.Row;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -36,6 +37,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGConnection;
 
 class CommitTest {
     private static final AtomicInteger ENTRIES = new AtomicInteger();
@@ -267,14 +269,15 @@ class CommitTest {
     @Test
     void onlyOldDecisionsOfFinishedCommitsArePruned() throws Exception {
         router.close();
-        String needed = "ab".repeat(16);
-        ledger.admin(HOME).execute("TRUNCATE drover.commit_decision", """
-                INSERT INTO drover.commit_decision VALUES
-                    ('\\x01', true, now() - interval '1 hour'), ('\\x02', false, now() - interval '1 hour'),
-                    ('\\x03', true, now()), ('\\x%s', true, now() - interval '1 hour')""".formatted(needed));
         try (Connection decider = ledger.clerk(HOME).connect()) {
             Sql.execute(decider, "BEGIN");
-            String name = "drover:" + needed + ":0:" + Sql.value(decider, "SELECT pg_backend_pid()") + ":2";
+            int pid = decider.unwrap(PGConnection.class).getBackendPID();
+            String needed = "ab".repeat(24) + HexFormat.of().toHexDigits(pid);
+            ledger.admin(HOME).execute("TRUNCATE drover.commit_decision", """
+                    INSERT INTO drover.commit_decision VALUES
+                        ('\\x01', true, now() - interval '1 hour'), ('\\x02', false, now() - interval '1 hour'),
+                        ('\\x03', true, now()), ('\\x%s', true, now() - interval '1 hour')""".formatted(needed));
+            String name = "drover:" + needed + ":0:" + pid + ":2";
             ledger.clerk(THIRD)
                     .execute("BEGIN", "INSERT INTO entry VALUES (" + entry + ")", "PREPARE TRANSACTION '" + name + "'");
             router = new Committer(ledger);

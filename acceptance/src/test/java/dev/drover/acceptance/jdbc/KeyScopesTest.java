@@ -47,7 +47,7 @@ class KeyScopesTest {
     @BeforeAll
     void start() throws Exception {
         cluster = TestCluster.start(2);
-        app = new Application(cluster, cluster.router().user(), cluster.router().password());
+        app = Application.create(cluster, "shop");
         app.throughProxy()
                 .execute(
                         "CREATE TABLE orders (customer bigint, id int, note text, PRIMARY KEY (customer, id))",

@@ -123,7 +123,7 @@ class ReferenceTableTest {
     }
 
     @Test
-    void anOrdinaryRoleWritesButCannotCarry() throws Exception {
+    void anOrdinaryRoleWritesButCannotMakeUpAChange() throws Exception {
         router.execute("CREATE ROLE clerk LOGIN PASSWORD 'clerk'", "GRANT CREATE ON SCHEMA public TO clerk");
         Endpoint clerk = router.as("clerk", "clerk");
         clerk.execute(
@@ -134,13 +134,12 @@ class ReferenceTableTest {
                 "INSERT INTO owned VALUES (1), (2)",
                 "UPDATE owned SET id = 3 WHERE id = 2");
         assertEqualCopies("owned", 2);
-        for (String call : List.of(
-                "take_reference_changes('', 3)",
-                "stage_reference_changes(NULL, '[]')",
-                "apply_reference_changes('x')")) {
+        for (String call :
+                List.of("take_reference_changes('{}')", "stage_reference_changes('[]')", "seal('parcel', '[]')")) {
             assertFails(cluster.shard(1).as("clerk", "clerk"), "42501", "SELECT drover." + call);
         }
-        assertFails(cluster.shard(1).as("clerk", "clerk"), "42501", "TABLE drover.carrier_secret");
+        assertFails(cluster.shard(0).as("clerk", "clerk"), "42501", "SELECT drover.apply_reference_changes()");
+        assertFails(cluster.shard(1).as("clerk", "clerk"), "42501", "TABLE drover.seal_key");
     }
 
     private static void reference(String definition) throws SQLException {

@@ -19,13 +19,25 @@ final class AdminPool implements AutoCloseable {
     private static final int SESSIONS_PER_SHARD = 3;
 
     private final DatabaseUrl home;
+    private final boolean tlsForAllShards;
     private final Map<ShardAddress, Sessions> shards = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
     private record Sessions(Semaphore permits, Deque<AdminSession> idle) {}
 
     AdminPool(DatabaseUrl home) {
+        this(home, false);
+    }
+
+    AdminPool(DatabaseUrl home, boolean tlsForAllShards) {
         this.home = home;
+        this.tlsForAllShards = tlsForAllShards;
+    }
+
+    /** The cluster's shards, as this router is to reach them. */
+    Roster roster(JsonSource atHome) {
+        Roster roster = Roster.read(atHome);
+        return tlsForAllShards ? roster.withTlsOf(home.address()) : roster;
     }
 
     <T> T atHome(Function<AdminSession, T> work) {

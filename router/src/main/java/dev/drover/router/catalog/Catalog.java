@@ -13,6 +13,8 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.UnaryOperator;
@@ -29,19 +31,25 @@ public final class Catalog implements AutoCloseable {
     private static final int HEARTBEAT_MILLIS = 500;
     private static final Duration RECONNECT_PAUSE = Duration.ofMillis(250);
 
-    private final UUID routerId = UUID.randomUUID();
+    private final UUID secret = UUID.randomUUID();
+    private final UUID routerId;
     private final DatabaseUrl url;
     private final Workload workload;
     private final AdminPool pool;
     private final Epochs epochs;
     private final StateLoader loader;
-    private final byte[] loginSecret;
+    private final byte @Nullable [] loginSecret;
     private final ReentrantLock loading = new ReentrantLock();
     private final ReentrantLock acknowledging = new ReentrantLock();
     private final Map<Long, CompletableFuture<Void>> drains = new ConcurrentHashMap<>();
     private volatile AdminSession listener;
     private volatile int listenerPid;
     private volatile Published published;
+    /** Counts this router's joinings: a shard that has expelled it takes connections only for a later term. */
+    private final AtomicInteger term = new AtomicInteger();
+
+    private final AtomicBoolean expelling = new AtomicBoolean();
+    private volatile int lastExpelledTerm = -1;
     private volatile boolean closed;
 
     private record Published(ClusterState state, CompletableFuture<ClusterState> next) {}
@@ -55,17 +63,24 @@ public final class Catalog implements AutoCloseable {
         listenerPid = listener.pid();
         epochs = new Epochs(pool);
         loader = new StateLoader(pool, url.address());
-        loginSecret = HexFormat.of()
-                .parseHex(listener.value("SELECT encode(sha256('login'::bytea || secret), 'hex') FROM drover.cluster"));
-        // The router's row comes before its first reading, so that a publisher either waits for it or is seen by it.
-        listener.execute("SELECT drover.acknowledge(?, ?, 0, '{}')", routerId, listenerPid);
+        loginSecret = listener.isTrue("drover.session_is_admin()")
+                ? HexFormat.of()
+                        .parseHex(listener.value(
+                                "SELECT encode(sha256('login'::bytea || secret), 'hex') FROM drover.cluster"))
+                : null;
+        routerId = join(0);
         published = new Published(loader.load(null), new CompletableFuture<>());
     }
 
     /** Joins the cluster whose home shard is at the URL. The URL's login is the router's own on every shard. */
     public static Catalog open(DatabaseUrl url, Workload workload) {
+        return open(url, false, workload);
+    }
+
+    /** With {@code tlsForAllShards}, no shard is reached with less TLS than the URL asks for. */
+    public static Catalog open(DatabaseUrl url, boolean tlsForAllShards, Workload workload) {
         AdminSession listener = listen(url);
-        AdminPool pool = new AdminPool(url);
+        AdminPool pool = new AdminPool(url, tlsForAllShards);
         try {
             Catalog catalog = new Catalog(url, workload, pool, listener);
             // No statement runs yet, and the workload may not be ready to say so.
@@ -114,8 +129,13 @@ public final class Catalog implements AutoCloseable {
         return epochs;
     }
 
-    /** Random bytes that are the same on every router of the cluster, and that no ordinary role can read. */
+    /** Random bytes that are the same on every router of the cluster, and that only the admin gets. */
     public byte[] loginSecret() {
+        if (loginSecret == null) {
+            throw SqlError.of(
+                            SqlState.INSUFFICIENT_PRIVILEGE, "role \"" + url.role() + "\" can't let other roles log in")
+                    .with(SqlError.HINT, "Start a proxy with the login of the role that ran \"drover init\".");
+        }
         return loginSecret.clone();
     }
 
@@ -140,11 +160,17 @@ public final class Catalog implements AutoCloseable {
      * wrongly.
      */
     public CompletableFuture<Void> register(Shard shard, int backendPid) {
+        int asked = term.get();
         ClusterState state = current();
         return CompletableFuture.runAsync(
                 () -> pool.run(state.address(shard), session -> {
-                    session.execute("SELECT drover.register_backend(?, ?)", routerId, backendPid);
-                    if (session.number("SELECT epoch FROM drover.this_shard") > state.epoch()) {
+                    session.execute("SELECT drover.register_backend(?, ?, ?)", secret, asked, backendPid);
+                    boolean barred = session.isTrue(
+                            "EXISTS (SELECT FROM drover.barred_router WHERE id = ? AND term >= ?)", routerId, asked);
+                    if (barred) {
+                        lastExpelledTerm = asked;
+                    }
+                    if (barred || session.number("SELECT epoch FROM drover.this_shard") > state.epoch()) {
                         throw SqlError.of(SqlState.CANNOT_CONNECT_NOW, "this router has missed a change to the cluster")
                                 .with(SqlError.HINT, "It catches up as soon as it reaches the home shard. Try again.");
                     }
@@ -164,10 +190,13 @@ public final class Catalog implements AutoCloseable {
                     reachable = true;
                     LOG.info("The catalog is back");
                 }
+                if (lastExpelledTerm == term.get()) {
+                    rejoin();
+                }
                 listener.awaitNotification(HEARTBEAT_MILLIS);
                 ClusterState state = advance(loader::poll);
                 if (!state.awaited().isEmpty()) {
-                    epochs.expelLapsed(state.epoch());
+                    expelLapsed();
                 }
             } catch (RuntimeException e) {
                 if (reachable && !closed) {
@@ -182,6 +211,42 @@ public final class Catalog implements AutoCloseable {
             }
         }
         listener.close();
+    }
+
+    private void rejoin() {
+        LOG.warn("This router was taken for dead, and joins the cluster again");
+        acknowledging.lock();
+        try {
+            if (!closed) {
+                join(term.get() + 1);
+            }
+        } finally {
+            acknowledging.unlock();
+        }
+        refresh();
+        term.incrementAndGet();
+    }
+
+    private UUID join(int newTerm) {
+        return UUID.fromString(listener.value("SELECT drover.join_cluster(?, ?, ?)", secret, newTerm, listenerPid));
+    }
+
+    /**
+     * A frozen router's open DDL would otherwise hold everyone's statements back for ever. A shard may be slow to
+     * answer, and this router must go on renewing its own lease meanwhile.
+     */
+    private void expelLapsed() {
+        if (expelling.compareAndSet(false, true)) {
+            Thread.startVirtualThread(() -> {
+                try {
+                    epochs.expelLapsed();
+                } catch (SqlError e) {
+                    LOG.debug("Could not expel silent routers yet", e);
+                } finally {
+                    expelling.set(false);
+                }
+            });
+        }
     }
 
     private ClusterState advance(UnaryOperator<ClusterState> step) {
@@ -220,13 +285,12 @@ public final class Catalog implements AutoCloseable {
                     .filter(entry -> entry.getValue().isDone())
                     .mapToLong(Map.Entry::getKey)
                     .toArray();
-            if (!closed) {
-                pool.runAtHome(home -> home.execute(
-                        "SELECT drover.acknowledge(?, ?, ?, ?)",
-                        routerId,
-                        listenerPid,
-                        current().epoch(),
-                        drained));
+            int acknowledged = term.get();
+            String sql = "drover.acknowledge(?, ?, ?, ?)";
+            if (!closed
+                    && !pool.atHome(home ->
+                            home.isTrue(sql, secret, listenerPid, current().epoch(), drained))) {
+                lastExpelledTerm = acknowledged;
             }
         } finally {
             acknowledging.unlock();
@@ -240,7 +304,7 @@ public final class Catalog implements AutoCloseable {
         try {
             closed = true;
             listener.abort();
-            pool.runAtHome(home -> home.execute("DELETE FROM drover.router WHERE id = ?", routerId));
+            pool.runAtHome(home -> home.execute("SELECT drover.leave_cluster(?)", secret));
         } catch (SqlError e) {
             LOG.debug("The router's lease is left to lapse: {}", e.getMessage());
         } finally {

@@ -2,6 +2,7 @@ package dev.drover.router.catalog;
 
 import dev.drover.planner.SqlError;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -13,11 +14,13 @@ import org.slf4j.LoggerFactory;
 /** Publishes an epoch, and waits until every router has acknowledged it or has had its connections ended. */
 public final class Epochs {
     private static final Logger LOG = LoggerFactory.getLogger(Epochs.class);
-    /** For a router that renews its lease and yet doesn't catch up. */
+    /** Any router that is still behind has lost its lease well before this. */
     private static final Duration ACKNOWLEDGEMENT_LIMIT = Duration.ofSeconds(60);
 
     private static final Duration FIRST_PAUSE = Duration.ofMillis(1);
     private static final Duration LONGEST_PAUSE = Duration.ofMillis(25);
+
+    private record Ended(int spared, String receipt) {}
 
     private final AdminPool pool;
 
@@ -50,58 +53,57 @@ public final class Epochs {
                         home.isTrue("NOT EXISTS (SELECT FROM drover.router WHERE ? <> ALL (drained))", announcement)));
     }
 
+    /** A router that joins later reads the epoch anyway. */
     private void awaitRouters(long epoch) {
-        await(
-                ACKNOWLEDGEMENT_LIMIT,
-                () -> routers("epoch < " + epoch + " AND NOT lapsed").isEmpty());
-        expel(routers("epoch < " + epoch), epoch);
+        String since = pool.atHome(home -> home.value("SELECT clock_timestamp()"));
+        BooleanSupplier onlyLapsedAreBehind = () -> pool.atHome(home -> home.isTrue(
+                "NOT EXISTS (SELECT FROM drover.router_lease WHERE epoch < ? AND started_at <= ?::timestamptz AND NOT lapsed)",
+                epoch,
+                since));
+        // One that wakes up in between is not expelled, and must be waited for after all.
+        await(ACKNOWLEDGEMENT_LIMIT, () -> {
+            if (!onlyLapsedAreBehind.getAsBoolean()) {
+                return false;
+            }
+            expelLapsed();
+            return onlyLapsedAreBehind.getAsBoolean();
+        });
     }
 
-    /** A frozen router's open DDL would otherwise hold everyone's statements back for ever. */
-    void expelLapsed(long epoch) {
-        expel(routers("lapsed"), epoch);
-    }
-
-    private List<String> routers(String condition) {
-        return pool.atHome(home -> home.column("SELECT id FROM drover.router_lease WHERE " + condition));
-    }
-
-    /** Each shard first bars new connections of routers behind the epoch, and only then looks for the old ones. */
-    private void expel(List<String> routers, long epoch) {
-        if (routers.isEmpty()) {
-            return;
-        }
-        LOG.warn("Ending the connections of routers {}, which have stopped answering", routers);
-        for (Roster.Member shard : pool.atHome(Roster::read).shards()) {
-            if (shard.id() == Installer.HOME_ID) {
-                pool.runAtHome(session -> expelFrom(session, routers, epoch));
-            } else {
-                try {
-                    pool.run(shard.address(), session -> expelFrom(session, routers, epoch));
-                } catch (SqlError e) {
-                    LOG.warn("Can't end their connections to shard {}: {}", shard.name(), e.getMessage());
+    /**
+     * Each shard first bars new connections of the routers whose leases have lapsed, and only then ends the old ones.
+     * The shards act on the home shard's sealed order, so this router's own role needs no right to it.
+     */
+    void expelLapsed() {
+        for (String order : pool.atHome(home -> home.column("SELECT drover.order_expulsion()"))) {
+            List<String> receipts = new ArrayList<>();
+            for (Roster.Member shard : pool.atHome(pool::roster).shards()) {
+                if (shard.id() == Installer.HOME_ID) {
+                    receipts.add(pool.atHome(session -> expelFrom(session, order)));
+                } else {
+                    try {
+                        receipts.add(pool.call(shard.address(), session -> expelFrom(session, order)));
+                    } catch (SqlError e) {
+                        LOG.warn("Can't end silent routers' connections to shard {}: {}", shard.name(), e.getMessage());
+                    }
                 }
             }
+            pool.atHome(home ->
+                            home.column("SELECT drover.finish_expulsion(?, ?)", order, receipts.toArray(String[]::new)))
+                    .forEach(id -> LOG.warn("Ended the connections of router {}, which had stopped answering", id));
         }
-        routers.forEach(id -> pool.runAtHome(home -> home.execute(
-                "DELETE FROM drover.router WHERE id IN"
-                        + " (SELECT id FROM drover.router_lease WHERE id = ?::uuid AND (lapsed OR epoch < ?))",
-                id,
-                epoch)));
     }
 
-    private static void expelFrom(AdminSession shard, List<String> routers, long epoch) {
-        shard.execute("UPDATE drover.this_shard SET epoch = greatest(epoch, ?)", epoch);
-        for (String id : routers) {
-            long spared = shard.number("SELECT drover.end_backends(?::uuid)", id);
-            if (spared > 0) {
-                LOG.warn(
-                        "{} connections of router {} stay open: the admin needs pg_read_all_stats and"
-                                + " pg_signal_backend to end them, and only a superuser can end a superuser's",
-                        spared,
-                        id);
-            }
+    private static String expelFrom(AdminSession shard, String order) {
+        shard.execute("SELECT drover.bar_routers(?)", order);
+        Ended ended = JsonSource.MAPPER.readValue(shard.value("SELECT drover.end_backends(?)", order), Ended.class);
+        if (ended.spared() > 0) {
+            LOG.warn(
+                    "{} connections of silent routers stay open: the admin needs pg_read_all_stats and"
+                            + " pg_signal_backend to end them, and only a superuser can end a superuser's",
+                    ended.spared());
         }
+        return ended.receipt();
     }
 
     private static boolean await(Duration limit, BooleanSupplier condition) {

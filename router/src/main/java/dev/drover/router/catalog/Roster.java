@@ -9,8 +9,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The part of the catalog that only the admin reads, as {@code drover.describe_cluster} gives it.
+ * The cluster as {@code drover.describe_cluster} gives it.
  *
+ * @param verifiers empty unless the admin has asked
  * @param announcements the relations that are changing, by the epoch that said so
  */
 record Roster(long epoch, List<Member> shards, Map<String, String> verifiers, Map<Long, Set<Integer>> announcements) {
@@ -31,10 +32,20 @@ record Roster(long epoch, List<Member> shards, Map<String, String> verifiers, Ma
         ShardAddress address() {
             return new ShardAddress(host, port, database, SslMode.parse(sslmode), sslrootcert);
         }
+
+        Member withTlsOf(ShardAddress other) {
+            ShardAddress safer = address().withTlsOf(other);
+            return new Member(id, name, host, port, database, safer.sslMode().keyword(), safer.sslRootCert());
+        }
     }
 
     static Roster read(JsonSource home) {
         return home.read("drover.describe_cluster()", Roster.class);
+    }
+
+    Roster withTlsOf(ShardAddress other) {
+        return new Roster(
+                epoch, shards.stream().map(shard -> shard.withTlsOf(other)).toList(), verifiers, announcements);
     }
 
     @Override

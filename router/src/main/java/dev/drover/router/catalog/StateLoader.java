@@ -30,7 +30,7 @@ final class StateLoader {
 
     ClusterState load(@Nullable ClusterState last) {
         Reading read = pool.atHome(home -> home.inSnapshot(() -> new Reading(
-                Roster.read(home),
+                pool.roster(home),
                 home.number("SELECT drover.schema_version()"),
                 (last == null ? Definitions.builtIn(home) : last.definitions()).reread(home),
                 LocalOids.read(home))));
@@ -50,7 +50,7 @@ final class StateLoader {
 
     /** The given state itself if it is still true. */
     ClusterState poll(ClusterState last) {
-        if (!last.definitions().isComplete() || !pool.atHome(Roster::read).equals(last.roster()) || schemaChanged()) {
+        if (!last.definitions().isComplete() || !pool.atHome(pool::roster).equals(last.roster()) || schemaChanged()) {
             return load(last);
         }
         for (Roster.Member shard : last.roster().shards()) {

@@ -101,7 +101,8 @@ final class BarrierHold {
 
     private CompletableFuture<?> lock(Backend backend) {
         locked.add(backend);
-        return ShardLink.standalone(backend).command("BEGIN; LOCK drover.commit_barrier IN SHARE MODE");
+        return ShardLink.standalone(backend)
+                .command("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT drover.hold_barrier()");
     }
 
     /** Whether no shard can have taken its lock back since {@link #lock}. */
@@ -111,7 +112,7 @@ final class BarrierHold {
     }
 
     void unlock() {
-        locked.forEach(backend -> backend.query("COMMIT", Reply.SWALLOW));
+        locked.forEach(backend -> backend.query("ROLLBACK", Reply.SWALLOW));
         locked.clear();
     }
 

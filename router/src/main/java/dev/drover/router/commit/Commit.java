@@ -59,7 +59,7 @@ public final class Commit {
                 .findAny()
                 .orElse(links.getLast());
         RANDOM.nextBytes(secret);
-        this.name = CommitName.of(secret, decider.shard().id(), decider.pid());
+        this.name = CommitName.of(secret, decider.login(), decider.shard().id(), decider.pid());
     }
 
     /**
@@ -108,7 +108,9 @@ public final class Commit {
     private CompletableFuture<Optional<SqlError>> decide() {
         // A parameter, unlike a literal, doesn't show in pg_stat_activity.
         Request request = Request.of(
-                        "SELECT drover.decide_commit($1)", Parameters.NONE.plus(BYTEA, true, secret), Formats.TEXT)
+                        "SELECT drover.decide_commit($1, $2)",
+                        Parameters.NONE.plus(BYTEA, true, secret).plus(BYTEA, true, name.rest()),
+                        Formats.TEXT)
                 .prepared();
         CompletableFuture<Outcome> inserted = Futures.attempt(() -> decider.run(request, RowSink.DISCARD));
         CompletableFuture<Outcome> committed = send(decider, "COMMIT", RowSink.DISCARD);

@@ -1,7 +1,7 @@
 package dev.drover.router.commit;
 
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.HexFormat;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -12,17 +12,25 @@ import java.util.regex.Pattern;
  * that decide. Each name ends with the id of the shard that it is prepared on.
  */
 record CommitName(String id, int deciderId, int deciderPid) {
-    private static final Pattern NAME = Pattern.compile("drover:([0-9a-f]{32}):(\\d{1,9}):(\\d{1,9}):\\d+");
-    private static final int ID_BYTES = 16;
+    private static final Pattern NAME = Pattern.compile("drover:([0-9a-f]{56}):(\\d{1,9}):(\\d{1,9}):\\d+");
+    private static final int SECRET_HASH_BYTES = 16;
+    private static final int LOGIN_HASH_BYTES = 8;
+    private static final HexFormat HEX = HexFormat.of();
 
-    /** The id is the one that {@code drover.decide_commit(secret)} inserts. */
-    static CommitName of(byte[] secret, int deciderId, int deciderPid) {
-        try {
-            byte[] hash = MessageDigest.getInstance("SHA-256").digest(secret);
-            return new CommitName(HexFormat.of().formatHex(hash, 0, ID_BYTES), deciderId, deciderPid);
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("every JVM has SHA-256", e);
-        }
+    /**
+     * The id is the one that {@code drover.decide_commit(secret, rest)} inserts. It holds the login, which may settle the
+     * commit, and the deciding process, so that a forged name can't make a live commit look abandoned.
+     */
+    static CommitName of(byte[] secret, String login, int deciderId, int deciderPid) {
+        String id = HEX.formatHex(Digests.sha256(secret), 0, SECRET_HASH_BYTES)
+                + HEX.formatHex(Digests.sha256(login.getBytes(UTF_8)), 0, LOGIN_HASH_BYTES)
+                + HEX.toHexDigits(deciderPid);
+        return new CommitName(id, deciderId, deciderPid);
+    }
+
+    /** The part of the id that doesn't follow from the secret. */
+    byte[] rest() {
+        return HEX.parseHex(id, 2 * SECRET_HASH_BYTES, id.length());
     }
 
     /** Empty unless a router would give this name to a transaction on that shard. */
@@ -33,7 +41,8 @@ record CommitName(String id, int deciderId, int deciderPid) {
         }
         return Optional.of(new CommitName(
                         parts.group(1), Integer.parseInt(parts.group(2)), Integer.parseInt(parts.group(3))))
-                .filter(parsed -> parsed.on(shardId).equals(name));
+                .filter(parsed ->
+                        parsed.on(shardId).equals(name) && parsed.id.endsWith(HEX.toHexDigits(parsed.deciderPid)));
     }
 
     /** It holds no character that needs escaping in SQL. */

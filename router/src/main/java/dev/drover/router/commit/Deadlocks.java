@@ -1,7 +1,6 @@
 package dev.drover.router.commit;
 
 import static dev.drover.router.commit.AdminConnections.query;
-import static dev.drover.router.commit.AdminConnections.update;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
@@ -39,7 +38,7 @@ public final class Deadlocks implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Deadlocks.class);
     private static final Duration ROUND = Duration.ofMillis(400);
     private static final long ANSWER_WITHIN_MILLIS = 1000;
-    private static final String REPORT = SqlFile.read(Deadlocks.class, "report-waiters.sql");
+    private static final String REPORT = "SELECT drover.report_waiters(?, ?, ?, ?)";
     private static final String WAITS = SqlFile.read(Deadlocks.class, "waits.sql");
 
     /**
@@ -55,7 +54,8 @@ public final class Deadlocks implements AutoCloseable {
 
     private record Seen(int pid, Party party, String waitingSince, Integer[] blockers) {}
 
-    private final UUID router = UUID.randomUUID();
+    private final UUID secret = UUID.randomUUID();
+    private final UUID router = Digests.routerId(secret);
     private final AdminConnections admin;
     private final Supplier<CompletableFuture<List<Waiter>>> waiters;
     private final Ticker ticker;
@@ -137,11 +137,11 @@ public final class Deadlocks implements AutoCloseable {
     }
 
     private void report(Connection connection, List<Member> members) throws SQLException {
-        update(
+        query(
                 connection,
+                row -> true,
                 REPORT,
-                router,
-                router,
+                secret,
                 members.stream().mapToLong(member -> member.transaction().id()).toArray(),
                 members.stream()
                         .mapToLong(member -> member.transaction().startedMillis())

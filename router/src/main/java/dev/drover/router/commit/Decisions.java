@@ -29,6 +29,7 @@ final class Decisions {
         this.admin = admin;
     }
 
+    /** Those that this router's role may settle. */
     List<Prepared> preparedOn(int shardId) throws SQLException {
         return admin
                 .call(
@@ -43,7 +44,8 @@ final class Decisions {
                                 },
                                 """
                         SELECT gid, coalesce(owner, ''), prepared::text FROM pg_prepared_xacts
-                        WHERE database = current_database() ORDER BY gid"""))
+                        WHERE database = current_database() AND drover.may_settle(split_part(gid, ':', 2))
+                          AND (drover.session_is_admin() OR pg_has_role(session_user, owner, 'MEMBER')) ORDER BY gid"""))
                 .stream()
                 .flatMap(Optional::stream)
                 .toList();
@@ -62,16 +64,12 @@ final class Decisions {
 
     /** Whether the commit happened. If nobody has decided yet, this decides against it. */
     boolean force(CommitName name) throws SQLException {
-        return admin.call(name.deciderId(), connection -> {
-            // It waits for a decider that has inserted its row, so the row must be read with a later snapshot.
-            update(connection, """
-                    INSERT INTO drover.commit_decision (id, committed) VALUES (decode(?, 'hex'), false)
-                    ON CONFLICT DO NOTHING""", name.id());
-            String sql = "SELECT committed FROM drover.commit_decision WHERE id = decode(?, 'hex')";
-            return query(connection, row -> row.getBoolean(1), sql, name.id()).stream()
-                    .findAny()
-                    .orElseThrow(() -> new SQLException("the decision has just been pruned"));
-        });
+        String sql = "SELECT outcome FROM drover.force_decision(?) outcome WHERE outcome IS NOT NULL";
+        return admin
+                .call(name.deciderId(), connection -> query(connection, row -> row.getBoolean(1), sql, name.id()))
+                .stream()
+                .findAny()
+                .orElseThrow(() -> new SQLException("the decision has just been pruned"));
     }
 
     /** Commits or rolls back the shard's part, unless that has been done. */
@@ -106,8 +104,7 @@ final class Decisions {
      * prepared, so that is safe for rows in a snapshot taken before any shard is asked.
      */
     void prune(int shardId) throws SQLException {
-        String old = "committed AND decided_at < now() - make_interval(secs => " + KEPT_FOR.toSeconds() + ")";
-        String anyOld = "SELECT FROM drover.commit_decision WHERE " + old + " LIMIT 1";
+        String anyOld = "SELECT drover.old_decisions(" + KEPT_FOR.toSeconds() + ", '{}', 1)";
         if (admin.call(shardId, connection -> query(connection, row -> true, anyOld))
                 .isEmpty()) {
             return;
@@ -118,13 +115,14 @@ final class Decisions {
             int deleted;
             do {
                 query(connection, row -> true, anyOld);
-                deleted = update(
-                        connection,
-                        "DELETE FROM drover.commit_decision WHERE ctid = ANY (ARRAY(SELECT ctid FROM"
-                                + " drover.commit_decision WHERE " + old
-                                + " AND encode(id, 'hex') <> ALL (?) LIMIT ?))",
-                        idsPreparedAnywhere(),
-                        PRUNE_BATCH_ROWS);
+                deleted = query(
+                                connection,
+                                row -> row.getInt(1),
+                                "SELECT drover.prune_decisions(?, ?, ?)",
+                                (int) KEPT_FOR.toSeconds(),
+                                idsPreparedAnywhere(),
+                                PRUNE_BATCH_ROWS)
+                        .getFirst();
                 connection.commit();
             } while (deleted == PRUNE_BATCH_ROWS);
         }
@@ -134,8 +132,14 @@ final class Decisions {
     private String[] idsPreparedAnywhere() throws SQLException {
         List<String> ids = new ArrayList<>();
         for (int shardId :
-                admin.call(HOME_ID, home -> query(home, row -> row.getInt(1), "SELECT id FROM drover.shard"))) {
-            preparedOn(shardId).forEach(prepared -> ids.add(prepared.name().id()));
+                admin.call(HOME_ID, home -> query(home, row -> row.getInt(1), "SELECT id FROM drover.shards"))) {
+            ids.addAll(
+                    admin.call(
+                            shardId,
+                            shard -> query(
+                                    shard,
+                                    row -> row.getString(1),
+                                    "SELECT split_part(gid, ':', 2) FROM pg_prepared_xacts WHERE database = current_database()")));
         }
         return ids.toArray(String[]::new);
     }

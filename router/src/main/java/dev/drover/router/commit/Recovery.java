@@ -16,7 +16,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Settles the commits that any router left unfinished. Every router runs one; they need not know of each other,
+ * Settles the commits that any router left unfinished: all of them with the admin's login, and otherwise the role's own. Every router runs one; they need not know of each other,
  * because each obeys the decision row. Shards are watched apart, so one that is down delays no other.
  */
 public final class Recovery implements AutoCloseable {

@@ -1,6 +1,6 @@
 package dev.drover.router.commit;
 
-import static dev.drover.router.commit.AdminConnections.update;
+import static dev.drover.router.commit.AdminConnections.query;
 
 import dev.drover.planner.SqlState;
 import dev.drover.router.commit.Decisions.Prepared;
@@ -24,12 +24,15 @@ final class ShardRecovery {
 
     private static final Duration PRUNE_EVERY = Duration.ofSeconds(30);
 
+    private static final int ROUNDS_PER_STALL_CHECK = 3;
+
     private final int shardId;
     private final AdminConnections admin;
     private final Decisions decisions;
     private final Map<Prepared, Long> firstSeenNanos = new HashMap<>();
     private final Map<Prepared, String> decidersTransactions = new HashMap<>();
     private @Nullable Map<Prepared, String> reported;
+    private long rounds;
     private long prunedNanos = System.nanoTime() - PRUNE_EVERY.toNanos();
 
     ShardRecovery(int shardId, AdminConnections admin) {
@@ -40,6 +43,11 @@ final class ShardRecovery {
 
     /** A transaction is left alone in the round that first sees it, since nearly all are gone a moment later. */
     void round() throws SQLException {
+        if (++rounds % ROUNDS_PER_STALL_CHECK == 0) {
+            admin.call(shardId, shard -> query(shard, row -> row.getString(1), "SELECT drover.end_stallers()"))
+                    .forEach(role -> LOG.warn(
+                            "Ended a session of role {} on shard {}: it kept one of Drover's locks", role, shardId));
+        }
         List<Prepared> found = decisions.preparedOn(shardId);
         firstSeenNanos.keySet().retainAll(found);
         decidersTransactions.keySet().retainAll(found);
@@ -99,27 +107,21 @@ final class ShardRecovery {
     }
 
     private void report(Map<Prepared, String> inDoubt) throws SQLException {
-        admin.call(Decisions.HOME_ID, home -> {
-            String[] names = inDoubt.keySet().stream()
-                    .map(prepared -> prepared.name().on(shardId))
-                    .toArray(String[]::new);
-            for (Map.Entry<Prepared, String> entry : inDoubt.entrySet()) {
-                Prepared prepared = entry.getKey();
-                update(
+        List<Prepared> listed = List.copyOf(inDoubt.keySet());
+        admin.call(
+                Decisions.HOME_ID,
+                home -> query(
                         home,
-                        """
-                        INSERT INTO drover.in_doubt_report VALUES (?, ?, ?, ?::timestamptz, ?, ?)
-                        ON CONFLICT (shard_id, name) DO UPDATE SET reason = excluded.reason""",
+                        row -> true,
+                        "SELECT drover.report_in_doubt(?, ?, ?, ?, ?, ?)",
                         shardId,
-                        prepared.name().on(shardId),
-                        prepared.role(),
-                        prepared.preparedAt(),
-                        prepared.name().deciderId(),
-                        entry.getValue());
-            }
-            return update(
-                    home, "DELETE FROM drover.in_doubt_report WHERE shard_id = ? AND name <> ALL (?)", shardId, names);
-        });
+                        listed.stream().map(each -> each.name().on(shardId)).toArray(String[]::new),
+                        listed.stream().map(Prepared::role).toArray(String[]::new),
+                        listed.stream().map(Prepared::preparedAt).toArray(String[]::new),
+                        listed.stream()
+                                .mapToInt(each -> each.name().deciderId())
+                                .toArray(),
+                        listed.stream().map(inDoubt::get).toArray(String[]::new)));
         inDoubt.forEach((prepared, reason) ->
                 LOG.warn("{} is in doubt: {}", prepared.name().on(shardId), reason));
         reported = inDoubt;

@@ -12,16 +12,18 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The functions with which each shard's guard knows its slots. Only the admin may write them, so they are made outside
+ * The functions with which each shard's guard knows its slots. They are made on the home shard's sealed order, outside
  * the client's transaction, before it needs them, and dropped after it.
  */
 final class Keyspaces {
     private static final Logger LOG = LoggerFactory.getLogger(Keyspaces.class);
 
+    private static final String OBEY = "SELECT drover.obey_keyspace_order(?)";
+
     private final Catalog catalog;
     private final Set<Integer> created = new HashSet<>();
 
-    private record Assigned(int id, String keyType, String ranges) {}
+    private record Assigned(int id) {}
 
     Keyspaces(Catalog catalog) {
         this.catalog = catalog;
@@ -36,15 +38,8 @@ final class Keyspaces {
         for (Assigned keyspace :
                 shards.atHome().read("drover.assign_slots(" + Shards.ints(spread) + ")", Assigned[].class)) {
             created.add(keyspace.id());
-            for (Shard shard : shards.all()) {
-                catalog.administer(
-                        shard,
-                        "SELECT drover.define_keyspace(?, ?, ?::json, ?)",
-                        keyspace.id(),
-                        keyspace.keyType(),
-                        keyspace.ranges(),
-                        catalog.current().epoch() + 1);
-            }
+            String order = shards.atHome().evaluate("drover.order_keyspace(" + keyspace.id() + ")");
+            shards.all().forEach(shard -> catalog.administer(shard, OBEY, order));
         }
     }
 
@@ -55,9 +50,11 @@ final class Keyspaces {
         kept.keyspaces().stream().map(Keyspace::id).forEach(unused::remove);
         catalog.current().keyspaces().stream().map(Keyspace::id).forEach(unused::remove);
         for (int id : unused) {
+            List<String> orders =
+                    catalog.administer(before.map().home(), "SELECT drover.order_keyspace_removal(?)", id);
             for (Shard shard : before.map().shards()) {
                 try {
-                    catalog.administer(shard, "SELECT drover.forget_keyspace(?)", id);
+                    orders.forEach(order -> catalog.administer(shard, OBEY, order));
                 } catch (SqlError e) {
                     LOG.info(
                             "Keyspace {} leaves two unused functions on shard {}: {}",

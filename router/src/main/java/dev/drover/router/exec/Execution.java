@@ -10,7 +10,6 @@ import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
-import dev.drover.router.wire.Row;
 import io.netty.channel.EventLoop;
 import java.nio.charset.Charset;
 import java.util.Collection;
@@ -95,9 +94,6 @@ public interface Execution {
 
     /** Plans and opens another statement as a part of this one. A SELECT has its snapshot when the future completes. */
     CompletableFuture<RowSource> nested(Source source, Parameters parameters, Formats resultFormats);
-
-    /** Runs a query on the router's own login, outside the transaction. Never pass it a client's text. */
-    CompletableFuture<List<Row>> asRouter(Shard shard, String sql);
 
     /**
      * Asks the client for COPY data and passes it to the sink, as bare bytes cut anywhere, with back-pressure. It

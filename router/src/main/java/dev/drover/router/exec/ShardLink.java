@@ -80,6 +80,10 @@ public final class ShardLink {
         return backend.shard();
     }
 
+    public String login() {
+        return backend.reported().getOrDefault("session_authorization", "");
+    }
+
     public int pid() {
         return backend.pid();
     }

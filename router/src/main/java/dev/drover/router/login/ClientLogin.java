@@ -183,8 +183,11 @@ public final class ClientLogin extends ByteToMessageDecoder {
                 startup.extensions().forEach(name -> Frames.writeString(out, name, UTF_8));
             });
         }
-        if (proven != null && proven.role().equals(startup.role())) {
-            admit(ctx, startup, proven.secret());
+        if (proven != null) {
+            admit(
+                    ctx,
+                    new Startup(proven.role(), startup.database(), startup.settings(), startup.extensions()),
+                    proven.secret());
             return;
         }
         if (tls != null) {

@@ -46,6 +46,17 @@ public record ShardAddress(
         return new ShardAddress(host, port, other, sslMode, sslRootCert);
     }
 
+    /** At least as strict as the other address, and with its root certificates if it names any. */
+    public ShardAddress withTlsOf(ShardAddress other) {
+        boolean stricter = other.sslMode.compareTo(SslMode.REQUIRE) >= 0 && other.sslMode.compareTo(sslMode) > 0;
+        return new ShardAddress(
+                host,
+                port,
+                database,
+                stricter ? other.sslMode : sslMode,
+                other.sslRootCert != null ? other.sslRootCert : sslRootCert);
+    }
+
     /** Opens a blocking connection with pgjdbc. */
     public Connection open(String user, @Nullable String password) throws SQLException {
         return open(user, password, new Properties());

@@ -29,7 +29,6 @@ import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.FromServer;
 import dev.drover.router.wire.Parameters;
-import dev.drover.router.wire.Row;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.EventLoop;
 import java.nio.charset.Charset;
@@ -358,11 +357,6 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     @Override
     public CompletableFuture<RowSource> nested(Source text, Parameters itsParameters, Formats itsFormats) {
         return session.dispatcher().openPart(inner(text, itsParameters, itsFormats));
-    }
-
-    @Override
-    public CompletableFuture<List<Row>> asRouter(Shard shard, String sql) {
-        return session.worker().asRouter(shard, sql);
     }
 
     @Override

@@ -12,8 +12,6 @@ import dev.drover.router.backend.Settings;
 import dev.drover.router.commit.Barrier;
 import dev.drover.router.commit.Deadlocks;
 import dev.drover.router.exec.Futures;
-import dev.drover.router.exec.Request;
-import dev.drover.router.exec.ShardLink;
 import dev.drover.router.load.LockSampler;
 import dev.drover.router.load.PoolShares;
 import dev.drover.router.load.Tally;
@@ -21,7 +19,6 @@ import dev.drover.router.login.ClientLogin;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ScramVerifier;
 import dev.drover.router.login.ShardAddress;
-import dev.drover.router.wire.Row;
 import dev.drover.router.wire.ScopeMessage;
 import io.netty.channel.EventLoop;
 import java.util.ArrayList;
@@ -120,13 +117,6 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     private CompletableFuture<Backend> connectAsRouter(Shard shard) {
         DatabaseUrl url = services.catalog().adminUrl(shard);
         return pools.connect(shard, url.role(), url.secret(), Map.of());
-    }
-
-    CompletableFuture<List<Row>> asRouter(Shard shard, String sql) {
-        return connectAsRouter(shard)
-                .thenCompose(backend -> ShardLink.standalone(backend)
-                        .rows(Request.of(sql))
-                        .whenComplete((rows, failure) -> backend.close()));
     }
 
     // Clients

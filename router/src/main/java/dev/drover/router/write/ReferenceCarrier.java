@@ -3,7 +3,6 @@ package dev.drover.router.write;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
-import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
@@ -15,36 +14,26 @@ import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
 import dev.drover.router.wire.Row;
 import io.netty.buffer.ByteBuf;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 
 /**
  * Takes the changes of reference tables that the home shard has recorded, and applies them on every other shard in the
- * client's transaction. A router has one. The shards' side is in {@code reference.sql}.
+ * client's transaction. The shards' side is in {@code reference.sql}.
  */
 public final class ReferenceCarrier {
     private static final int BYTEA = 17;
 
-    private final Map<Shard, String> secrets = new ConcurrentHashMap<>();
+    private static final Request PENDING =
+            Request.of("SELECT drover.pending_reference_changes()").prepared();
+    private static final Request TRANSACTION =
+            Request.of("SELECT pg_catalog.pg_current_xact_id()").prepared();
 
-    /** A shard's link, and the proof with which the router is let in for this transaction. */
-    private record Entry(ShardLink link, String proof) {
-        Request call(String sql, byte[]... more) {
-            Parameters parameters = Parameters.NONE.plus(Oids.TEXT, false, proof.getBytes(UTF_8));
-            for (byte[] value : more) {
-                parameters = parameters.plus(BYTEA, true, value);
-            }
-            // A client can ask for debugging notices, which would show it the proof.
-            return Request.of(sql, parameters, Formats.BINARY).withoutNotices();
-        }
-    }
+    /** Another shard's link, and the id of the client's transaction there. */
+    private record Receiver(ShardLink link, String transaction) {}
 
     /** Call it after each statement that may have written a reference table, before the client hears that it ended. */
     public CompletableFuture<Void> carry(Execution execution) {
@@ -56,15 +45,10 @@ public final class ReferenceCarrier {
         return Failures.reworded(
                 execution
                         .join(execution.map().home(), Access.READ)
-                        .thenCompose(home -> home.rows(Request.of("SELECT drover.pending_reference_changes()")
-                                        .prepared())
-                                .thenCompose(rows -> {
-                                    String transaction = rows.getFirst().textOrNull(0);
-                                    return transaction == null
-                                            ? CompletableFuture.completedFuture(null)
-                                            : enter(execution, home, transaction)
-                                                    .thenCompose(entry -> deliver(execution, entry, others));
-                                })),
+                        .thenCompose(home -> home.rows(PENDING)
+                                .thenCompose(rows -> rows.getFirst().textOrNull(0) == null
+                                        ? CompletableFuture.completedFuture(null)
+                                        : deliver(execution, home, others))),
                 // The context of an error can list a call's parameters.
                 error -> error.with(SqlError.CONTEXT, null));
     }
@@ -77,72 +61,55 @@ public final class ReferenceCarrier {
                 .thenCompose(fired -> carry(execution));
     }
 
-    private CompletableFuture<Void> deliver(Execution execution, Entry home, List<Shard> others) {
+    private static CompletableFuture<Void> deliver(Execution execution, ShardLink home, List<Shard> others) {
         return Futures.all(others.stream().map(shard -> enter(execution, shard)).toList())
                 .thenCompose(copies -> {
                     Staging staging = new Staging(copies);
-                    return home.link
-                            .run(
-                                    home.call("SELECT drover.take_reference_changes($1, " + (others.size() + 1) + ")"),
+                    String receivers = copies.stream()
+                            .map(copy -> "\"" + copy.link.shard().id() + "\": " + copy.transaction)
+                            .collect(Collectors.joining(", ", "{", "}"));
+                    return home.run(
+                                    call("SELECT drover.take_reference_changes('" + receivers + "')", Parameters.NONE),
                                     staging)
                             .thenCompose(taken -> staging.staged)
-                            .thenCompose(staged -> onEach(copies, "SELECT drover.apply_reference_changes($1)"));
+                            .thenCompose(staged ->
+                                    onEach(copies, "SELECT drover.apply_reference_changes()", Parameters.NONE));
                 });
     }
 
-    private static CompletableFuture<Void> onEach(List<Entry> copies, String sql, byte[]... more) {
+    /** A client can ask for debugging notices, which could show it rows. */
+    private static Request call(String sql, Parameters parameters) {
+        return Request.of(sql, parameters, Formats.BINARY).withoutNotices();
+    }
+
+    private static CompletableFuture<Void> onEach(List<Receiver> copies, String sql, Parameters parameters) {
         return Futures.all(copies.stream()
-                        .map(copy -> copy.link.run(copy.call(sql, more), RowSink.DISCARD))
+                        .map(copy -> copy.link.run(call(sql, parameters), RowSink.DISCARD))
                         .toList())
                 .thenAccept(outcomes -> {});
     }
 
-    private CompletableFuture<Entry> enter(Execution execution, Shard shard) {
+    private static CompletableFuture<Receiver> enter(Execution execution, Shard shard) {
         return execution
                 .join(shard, Access.WRITE)
-                .thenCompose(link -> link.rows(Request.of("SELECT pg_catalog.pg_current_xact_id()")
-                                .prepared())
-                        .thenCompose(
-                                rows -> enter(execution, link, rows.getFirst().text(0))));
-    }
-
-    private CompletableFuture<Entry> enter(Execution execution, ShardLink link, String transaction) {
-        return secret(execution, link.shard()).thenApply(secret -> new Entry(link, digest(transaction + ":" + secret)));
-    }
-
-    private CompletableFuture<String> secret(Execution execution, Shard shard) {
-        String known = secrets.get(shard);
-        if (known != null) {
-            return CompletableFuture.completedFuture(known);
-        }
-        return execution
-                .asRouter(shard, "SELECT secret FROM drover.carrier_secret")
-                .thenApply(rows ->
-                        secrets.computeIfAbsent(shard, key -> rows.getFirst().text(0)));
-    }
-
-    private static String digest(String text) {
-        try {
-            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("every JVM has SHA-256", e);
-        }
+                .thenCompose(link -> link.rows(TRANSACTION)
+                        .thenApply(rows -> new Receiver(link, rows.getFirst().text(0))));
     }
 
     /** Passes each parcel on to every copy, and takes the next when they all have it. */
     private static final class Staging implements RowSink {
-        private final List<Entry> copies;
+        private final List<Receiver> copies;
         private CompletableFuture<Void> staged = CompletableFuture.completedFuture(null);
 
-        Staging(List<Entry> copies) {
+        Staging(List<Receiver> copies) {
             this.copies = copies;
         }
 
         @Override
         public void accept(ByteBuf frame) {
             byte[] parcel = Objects.requireNonNull(Row.read(frame, UTF_8).values()[0]);
-            staged = staged.thenCompose(
-                    previous -> onEach(copies, "SELECT drover.stage_reference_changes($1, $2)", parcel));
+            staged = staged.thenCompose(previous -> onEach(
+                    copies, "SELECT drover.stage_reference_changes($1)", Parameters.NONE.plus(BYTEA, true, parcel)));
         }
 
         @Override

@@ -65,18 +65,29 @@ BEGIN ATOMIC
 END;
 
 -- A router vouches that one transaction has set this verifier on every shard.
-CREATE FUNCTION drover.vouch(transaction_id xid8, role_name name, new_verifier text) RETURNS text LANGUAGE sql STABLE
+CREATE FUNCTION drover.voucher_for(transaction_id xid8, role_name name, new_verifier text) RETURNS text LANGUAGE sql STABLE
 RETURN (
     SELECT encode(sha256(secret || sha256(secret || convert_to(
         format('%s %L %L', transaction_id, role_name, new_verifier), 'UTF8'))), 'hex')
     FROM drover.cluster);
 
-REVOKE EXECUTE ON FUNCTION drover.set_verifier, drover.vouch FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.set_verifier, drover.voucher_for FROM PUBLIC;
+
+-- The catalog can't read what PostgreSQL has stored, so an ordinary role's router is believed about that role alone.
+CREATE FUNCTION drover.vouch(transaction_id xid8, role_name name, new_verifier text) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (drover.session_is_admin() OR role_name = session_user) IS NOT TRUE THEN
+        PERFORM drover.refuse('set another role''s password through a router inside an application',
+            'Only a router with the admin''s login can record it.', 'Run the statement through a proxy.');
+    END IF;
+    RETURN drover.voucher_for(transaction_id, role_name, new_verifier);
+END $$;
 
 CREATE FUNCTION drover.record_verifier(role_name name, new_verifier text, voucher text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF voucher IS DISTINCT FROM drover.vouch(pg_current_xact_id(), role_name, new_verifier) THEN
+    IF voucher IS DISTINCT FROM drover.voucher_for(pg_current_xact_id(), role_name, new_verifier) THEN
         RAISE insufficient_privilege USING MESSAGE = 'permission denied to record a password',
             HINT = 'Run ALTER ROLE ... PASSWORD through a router.';
     END IF;

@@ -330,12 +330,3 @@ BEGIN
             SELECT json_build_object('oid', routine::int4, 'keyspaceId', keyspace_id, 'parameter', parameter)
             FROM drover.declared_routine JOIN pg_proc p ON p.oid = routine AND proname = name ORDER BY routine));
 END $$;
-
-CREATE FUNCTION drover.describe_cluster() RETURNS json LANGUAGE sql STABLE
-RETURN json_build_object(
-    'epoch', (SELECT epoch FROM drover.cluster),
-    'shards', ARRAY(SELECT to_json(s) FROM drover.shard s ORDER BY id),
-    'verifiers', (SELECT coalesce(json_object_agg(rolname, verifier ORDER BY rolname), '{}')
-                  FROM drover.login JOIN pg_roles r ON r.oid = role WHERE (rolvaliduntil < now()) IS NOT TRUE),
-    'announcements', (SELECT coalesce(json_object_agg(epoch, relations::int4[]), '{}') FROM drover.open_announcement));
-REVOKE EXECUTE ON FUNCTION drover.describe_cluster FROM PUBLIC;

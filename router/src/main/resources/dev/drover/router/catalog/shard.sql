@@ -1,4 +1,4 @@
--- What every shard has: its identity, and the list of routers' connections to it.
+-- What every shard has: its identity, and views of its own objects.
 
 CREATE SCHEMA drover;
 GRANT USAGE ON SCHEMA drover TO PUBLIC;
@@ -24,48 +24,6 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE feature_not_supported USING MESSAGE = 'Drover can''t ' || what, DETAIL = reason, HINT = way_out;
 END $$;
-
-CREATE UNLOGGED TABLE drover.backend (
-    pid           int PRIMARY KEY,
-    router_id     uuid NOT NULL,
-    registered_at timestamptz NOT NULL DEFAULT clock_timestamp()
-);
-
-CREATE FUNCTION drover.register_backend(router uuid, backend_pid int) RETURNS void LANGUAGE sql
-BEGIN ATOMIC
-    INSERT INTO drover.backend (pid, router_id) VALUES (backend_pid, router)
-    ON CONFLICT (pid) DO UPDATE SET router_id = excluded.router_id, registered_at = excluded.registered_at;
-    DELETE FROM drover.backend WHERE pid IN (
-        SELECT pid FROM drover.backend
-        WHERE registered_at < now() - interval '1 minute' AND pid NOT IN (SELECT pid FROM pg_stat_get_activity(NULL))
-        FOR UPDATE SKIP LOCKED);
-END;
-
--- A process that started after the registration merely has the same pid.
-CREATE FUNCTION drover.end_backends(router uuid) RETURNS int
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    backend record;
-    spared int := 0;
-BEGIN
-    FOR backend IN
-        SELECT b.pid, a.backend_start <= b.registered_at AS same
-        FROM drover.backend b JOIN pg_stat_activity a USING (pid) WHERE b.router_id = router
-    LOOP
-        BEGIN
-            IF backend.same THEN
-                PERFORM pg_terminate_backend(backend.pid);
-            ELSIF backend.same IS NULL THEN
-                spared := spared + 1;
-            END IF;
-        EXCEPTION WHEN insufficient_privilege THEN
-            spared := spared + 1;
-        END;
-    END LOOP;
-    RETURN spared;
-END $$;
-
-REVOKE EXECUTE ON FUNCTION drover.register_backend, drover.end_backends FROM PUBLIC;
 
 CREATE VIEW drover.lasting_namespace AS
 SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_(toast|temp_)';

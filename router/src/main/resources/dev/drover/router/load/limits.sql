@@ -51,7 +51,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     LEFT JOIN (SELECT keyspace_id, key, count(DISTINCT s.router) FROM drover.key_sample s
                WHERE at > now() - interval '6 seconds' AND s.router <> $1 GROUP BY 1, 2) o (keyspace_id, key, others)
         ON (o.keyspace_id, o.key) = (l.keyspace_id, l.key),
-    LATERAL (SELECT coalesce(others, 0) + 1) r (routers);
+    LATERAL (SELECT coalesce(others, 0) + 1) r (routers)
+    WHERE k.id IN (SELECT drover.readable_keyspaces());
 $$;
 
-REVOKE EXECUTE ON FUNCTION drover.limit_key, drover.limit_shares FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.limit_key FROM PUBLIC;

@@ -43,12 +43,23 @@ RETURN ROW(counts[1][i], counts[2][i], counts[3][i], counts[4][i], counts[5][i],
 CREATE FUNCTION drover.key_text(key_type text, key text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN CASE key_type WHEN 'integer' THEN key::bigint::text WHEN 'uuid' THEN key::uuid::text ELSE key END;
 
+-- The keyspaces whose keys the session's login can read. Its router may report their load, and learn their limits.
+CREATE FUNCTION drover.readable_keyspaces() RETURNS SETOF int LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT k.id FROM drover.keyspace k WHERE drover.session_is_admin() OR EXISTS (
+        SELECT FROM drover.placed_table p JOIN pg_class c ON c.oid = p.relation
+        JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = p.key_column
+        WHERE p.keyspace_id = k.id AND has_column_privilege(session_user, c.oid, a.attnum, 'SELECT')
+          AND (NOT c.relrowsecurity OR pg_has_role(session_user, c.relowner, 'USAGE')));
+END;
+
 CREATE FUNCTION drover.add_shard_load(
     seconds float8, shard_ids int[], counts bigint[], errors bigint[], cross_shard bigint[], latencies bigint[])
 RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     INSERT INTO drover.shard_sample (seconds, shard_id, counts, errors, cross_shard, latencies)
     SELECT least($1, 60), id, drover.counts_at($3, i), $4[i], $5[i], $6[(i - 1) * 56 + 1 : i * 56]
-    FROM unnest($2) WITH ORDINALITY s (id, i);
+    FROM unnest($2) WITH ORDINALITY s (id, i)
+    WHERE drover.session_is_admin() OR EXISTS (SELECT drover.readable_keyspaces());
 
     DELETE FROM drover.shard_sample WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM drover.shard_sample WHERE at < now() - interval '1 hour' FOR UPDATE SKIP LOCKED));
@@ -60,7 +71,8 @@ $$;
 
 CREATE FUNCTION drover.add_slot_load(keyspace_id int, slots int[], counts bigint[])
 RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    INSERT INTO drover.slot_sample (keyspace_id, slots, counts) VALUES ($1, $2, $3::float4[]);
+    INSERT INTO drover.slot_sample (keyspace_id, slots, counts)
+    SELECT $1, $2, $3::float4[] WHERE $1 IN (SELECT drover.readable_keyspaces());
 $$;
 
 CREATE FUNCTION drover.add_key_load(
@@ -69,7 +81,7 @@ RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
     INSERT INTO drover.key_sample (router, keyspace_id, key, slot, locked_table, counts)
     SELECT $1, k.id, drover.key_text(k.key_type, s.key), s.slot, nullif(s.locked, 0)::oid, drover.counts_at($6, i)
     FROM unnest($2, $3, $4, $5) WITH ORDINALITY s (keyspace_id, key, slot, locked, i)
-    JOIN drover.keyspace k ON k.id = s.keyspace_id;
+    JOIN drover.keyspace k ON k.id = s.keyspace_id WHERE k.id IN (SELECT drover.readable_keyspaces());
 $$;
 
 -- Forgets all load, so that what follows a change can be judged alone.
@@ -77,8 +89,7 @@ CREATE FUNCTION drover.reset_load() RETURNS void LANGUAGE sql SET search_path = 
     DELETE FROM drover.shard_sample; DELETE FROM drover.slot_sample; DELETE FROM drover.key_sample;
 $$;
 
-REVOKE EXECUTE ON FUNCTION drover.add_shard_load, drover.add_slot_load, drover.add_key_load, drover.reset_load
-    FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.reset_load FROM PUBLIC;
 
 -- The seconds that the reports of a period cover, which is less than all of it while the load is new.
 CREATE FUNCTION drover.seconds_reported(period interval) RETURNS float8

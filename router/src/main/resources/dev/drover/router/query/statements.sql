@@ -15,7 +15,8 @@ CREATE UNLOGGED TABLE drover.statement_total (
 CREATE FUNCTION drover.add_statements(
     roles text[], queries text[], calls bigint[], multi_shard_calls bigint[], shards bigint[],
     nanos bigint[], max_nanos bigint[])
-RETURNS void LANGUAGE sql SET search_path = pg_catalog AS $$
+RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT drover.forbid_prepare();
     -- Routers take turns, so that they can't deadlock over rows. Readers don't wait.
     LOCK TABLE drover.statement_total IN SHARE ROW EXCLUSIVE MODE;
 
@@ -24,6 +25,7 @@ RETURNS void LANGUAGE sql SET search_path = pg_catalog AS $$
            sum(n.nanos) / 1e6, max(n.max_nanos) / 1e6, now()
     FROM unnest($1, $2, $3, $4, $5, $6, $7) AS n(role, query, calls, multi_shard_calls, shards, nanos, max_nanos)
     JOIN pg_roles r ON r.rolname = n.role
+    WHERE (SELECT drover.session_is_admin()) OR pg_has_role(session_user, r.oid, 'MEMBER')
     GROUP BY r.oid, n.query
     ON CONFLICT (role, digest) DO UPDATE
     SET calls = old.calls + excluded.calls,
@@ -50,5 +52,5 @@ FROM drover.statement_total s
 JOIN pg_roles r ON r.oid = s.role
 WHERE pg_has_role(s.role, 'USAGE') OR pg_has_role('pg_read_all_stats', 'USAGE');
 
-REVOKE EXECUTE ON FUNCTION drover.add_statements, drover.reset_statements FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.reset_statements FROM PUBLIC;
 GRANT SELECT ON drover.statements TO PUBLIC;

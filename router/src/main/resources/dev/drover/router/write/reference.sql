@@ -1,10 +1,8 @@
 -- Keeps the copies of reference tables equal. Triggers on the home shard record each changed row. After the statement
 -- the router takes the record and applies it on every other shard, in the same transaction.
 
--- Routers work on the client's own connection, so a router proves what it is with this secret, which it reads on its
--- own login. The proof holds for one transaction on one shard.
-CREATE TABLE drover.carrier_secret (secret text NOT NULL);
-INSERT INTO drover.carrier_secret VALUES (gen_random_uuid()::text || gen_random_uuid()::text);
+-- A router may have no more than its client's login, so the record travels sealed: nobody on the way can read it, and a
+-- shard applies only what the home shard has recorded.
 
 -- No row of these three tables outlives its transaction.
 CREATE UNLOGGED TABLE drover.reference_changes (
@@ -24,17 +22,6 @@ CREATE UNLOGGED TABLE drover.reference_debts (
     relation text NOT NULL
 );
 CREATE UNLOGGED TABLE drover.reference_deliveries (xact xid8 PRIMARY KEY DEFAULT pg_current_xact_id());
-
-CREATE FUNCTION drover.require_carrier(proof text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM FROM drover.carrier_secret
-    WHERE sha256(convert_to(proof, 'UTF8')) = sha256(convert_to(
-        encode(sha256(convert_to(pg_current_xact_id() || ':' || secret, 'UTF8')), 'hex'), 'UTF8'));
-    IF NOT FOUND THEN
-        RAISE insufficient_privilege USING MESSAGE = 'only a router can carry changes of reference tables';
-    END IF;
-END $$;
 
 -- Recording, on the home shard ----------------------------------------------------------------------------------------
 
@@ -99,7 +86,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE relkind = 'r' AND oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
 $$;
 
--- The transaction's id, over which the router makes its proof, or NULL if there is nothing to carry.
+-- The transaction's id, or NULL if there is nothing to carry.
 CREATE FUNCTION drover.pending_reference_changes() RETURNS xid8
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -110,13 +97,15 @@ BEGIN
 END $$;
 
 -- Hands over each row's first and last image, in parcels of about a megabyte. Triggers don't fire in the order of the
--- changes when they nest, so a row's versions are linked by their places. Parcels are bytes because the client's
--- encoding may lack some of their characters.
-CREATE FUNCTION drover.take_reference_changes(proof text, shards int) RETURNS SETOF bytea
+-- changes when they nest, so a row's versions are linked by their places. receivers gives, by the id of each other
+-- shard, the one transaction there in which the parcels are valid.
+CREATE FUNCTION drover.take_reference_changes(receivers jsonb) RETURNS SETOF bytea
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
 BEGIN
-    PERFORM drover.require_carrier(proof);
-    IF shards <> (SELECT count(*) FROM drover.shard) THEN
+    IF NOT drover.is_home() THEN
+        RAISE insufficient_privilege USING MESSAGE = 'only the home shard records changes of reference tables';
+    ELSIF EXISTS (SELECT FROM drover.shard FULL JOIN jsonb_object_keys(receivers) receiver ON receiver = id::text
+                  WHERE id IS DISTINCT FROM 0 AND num_nulls(id, receiver) > 0) THEN
         RAISE serialization_failure USING MESSAGE = 'could not serialize access due to a concurrent change of shards';
     END IF;
     DELETE FROM drover.reference_debts WHERE xact = pg_current_xact_id();
@@ -137,7 +126,8 @@ BEGIN
         JOIN taken z ON z.position = ends.last
         WHERE a.new_image IS NULL OR a.old_image IS NOT NULL OR z.new_image IS NOT NULL
     )
-    SELECT convert_to(json_agg(change ORDER BY position)::text, 'UTF8')
+    SELECT drover.seal('parcel', convert_to(
+        json_build_object('receivers', receivers, 'changes', json_agg(change ORDER BY position))::text, 'UTF8'))
     FROM (SELECT *, sum(octet_length(change::text)) OVER (ORDER BY position) / 1048576 AS parcel FROM net) sized
     GROUP BY parcel ORDER BY parcel;
 END $$;
@@ -171,13 +161,19 @@ BEGIN
         HINT = 'Write to reference tables through a router.';
 END $$;
 
-CREATE FUNCTION drover.stage_reference_changes(proof text, parcel bytea) RETURNS void
+CREATE FUNCTION drover.stage_reference_changes(sealed bytea) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parcel jsonb := convert_from(drover.unseal('parcel', sealed), 'UTF8');
 BEGIN
-    PERFORM drover.require_carrier(proof);
+    IF drover.is_home() OR pg_current_xact_id()::text IS DISTINCT FROM
+        parcel->'receivers'->>(SELECT shard_id::text FROM drover.this_shard)
+    THEN
+        RAISE insufficient_privilege USING MESSAGE = 'this parcel is meant for another transaction';
+    END IF;
     INSERT INTO drover.reference_changes (relation, old_image, new_image)
     SELECT (change ->> 0)::regclass, change ->> 1, change ->> 2
-    FROM jsonb_array_elements(convert_from(parcel, 'UTF8')::jsonb) change;
+    FROM jsonb_array_elements(parcel->'changes') change;
 END $$;
 
 -- A query that locks the rows with the old images in $1, and gives each image's number with its row's place.
@@ -302,14 +298,16 @@ $$;
 
 -- Changing a table runs its owner's code (checks, index expressions, cascades and their triggers), which must not have
 -- the admin's rights. So the work is done by a function that belongs to the owner and that no other transaction sees.
-CREATE FUNCTION drover.apply_reference_changes(proof text) RETURNS void
+CREATE FUNCTION drover.apply_reference_changes() RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET jit = off SET row_security = on AS $$
 DECLARE
     batch record;
     runner text;
     scratch text := 'drover_delivery_' || pg_current_xact_id();
 BEGIN
-    PERFORM drover.require_carrier(proof);
+    IF drover.is_home() THEN
+        RAISE insufficient_privilege USING MESSAGE = 'the home shard holds no copies of reference tables';
+    END IF;
     INSERT INTO drover.reference_deliveries DEFAULT VALUES;
     FOR batch IN
         SELECT relowner::regrole AS owner, array_agg(DISTINCT relnamespace::regnamespace::text) AS schemas,
@@ -393,9 +391,9 @@ BEGIN
     END LOOP;
 END $$;
 
-REVOKE ALL ON drover.carrier_secret, drover.reference_changes, drover.reference_debts, drover.reference_deliveries
+REVOKE ALL ON drover.reference_changes, drover.reference_debts, drover.reference_deliveries
 FROM PUBLIC;
-REVOKE ALL ON FUNCTION drover.require_carrier, drover.refuse_uncarried, drover.reference_search,
+REVOKE ALL ON FUNCTION drover.refuse_uncarried, drover.reference_search,
     drover.reference_steps, drover.reference_delivery FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION drover.pending_reference_changes, drover.take_reference_changes,
     drover.stage_reference_changes, drover.apply_reference_changes, drover.delivering_reference_changes,
