@@ -66,7 +66,8 @@ public final class HandMove {
 
     /** Leaves moves under way in every phase, in a keyspace that is spread evenly over three shards. */
     public static void holdEveryPhase(TestCluster cluster, String table) throws Exception {
-        start(cluster, table, "{[0,700)}", 0, 1).arm().cutOver();
+        HandMove unrecorded = start(cluster, table, "{[0,700)}", 0, 1).arm().cutOver();
+        unrecorded.value(unrecorded.other(), "drover.disarm_gate(" + unrecorded.id + ")");
         start(cluster, table, "{[1400,1800),[2000,2300)}", 1, 2);
         start(cluster, table, "{[2300,2700)}", 1, 0).arm();
         start(cluster, table, "{[3000,3700)}", 2, 0).arm().cutOver().settle();

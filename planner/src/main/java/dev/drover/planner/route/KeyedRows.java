@@ -2,10 +2,12 @@ package dev.drover.planner.route;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
@@ -47,14 +49,15 @@ final class KeyedRows {
     /** The statement with its filters; null if it needs none. */
     @Nullable
     Template rewrite(Resolution resolution) {
-        List<Template.Edit> edits = edits(resolution);
+        List<Template.Edit> edits = edits(resolution, true);
         Source source = resolution.source();
         return edits.isEmpty()
                 ? null
                 : Template.builder(source).copy(source.body(), edits).build();
     }
 
-    private List<Template.Edit> edits(Resolution resolution) {
+    /** @param asClient whether the relations that it names are read with the client's rights */
+    private List<Template.Edit> edits(Resolution resolution, boolean asClient) {
         Map<Range, String> conditions = new HashMap<>();
         List<Template.Edit> inlined = new ArrayList<>();
         Set<Range> targets = resolution.statement().findAll(Dml.class).stream()
@@ -65,7 +68,11 @@ final class KeyedRows {
             if (key >= 0) {
                 conditions.put(range, condition.apply(RowFilters.column(range, key)));
             } else if (range.origin() instanceof Range.View view && areIn(view.definition())) {
-                inlined.add(inline(range, view, targets.contains(range)));
+                inlined.add(inline(
+                        range,
+                        view,
+                        targets.contains(range),
+                        asClient ? privilegeCheck(resolution, range, view) : null));
             }
         }
         List<Template.Edit> edits = new ArrayList<>(RowFilters.edits(resolution, tag, conditions::get));
@@ -108,7 +115,7 @@ final class KeyedRows {
     }
 
     /** In place of the view, its definition is read with the client's rights, which must give the same rows. */
-    private Template.Edit inline(Range range, Range.View view, boolean written) {
+    private Template.Edit inline(Range range, Range.View view, boolean written, @Nullable String check) {
         Resolution definition = view.definition();
         Relation.View options = Objects.requireNonNull(view.relation().view());
         boolean sameRows = options.securityInvoker()
@@ -124,12 +131,35 @@ final class KeyedRows {
         }
         Source source = definition.source();
         String query = Template.builder(source)
-                .copy(source.body(), edits(definition))
+                .copy(source.body(), edits(definition, check != null && options.securityInvoker()))
                 .build()
                 .render(source);
+        if (check != null) {
+            query = "SELECT * FROM (" + query + ") drover_view WHERE " + check;
+        }
         String columns = range.columns().stream().map(Quote::identifier).collect(Collectors.joining(", "));
         return new Template.Edit(
                 table.span(), "(" + query + ") " + Quote.identifier(range.name()) + " (" + columns + ")");
+    }
+
+    /** A condition that is always true, and needs the right to read the columns that the statement uses of the view. */
+    private static String privilegeCheck(Resolution resolution, Range range, Range.View view) {
+        List<Binding> used = new ArrayList<>();
+        resolution.statement().findAll(Expr.Column.class).forEach(column -> used.add(resolution.binding(column)));
+        resolution.statement().findAll(Expr.Star.class).stream()
+                .flatMap(star -> resolution.expansion(star).columns().stream())
+                .forEach(output -> used.add(output.binding()));
+        return used.stream()
+                .flatMap(binding -> binding instanceof Binding.Field field
+                                && field.range().equals(range)
+                        ? Stream.of(view.relation().columns().get(field.index()).name())
+                        : Stream.empty())
+                .distinct()
+                .map(Quote::identifier)
+                .collect(Collectors.joining(
+                        ", ",
+                        "NOT EXISTS (SELECT ",
+                        " FROM " + view.relation().name().sql() + " WHERE false)"));
     }
 
     boolean areIn(Resolution resolution) {

@@ -179,12 +179,14 @@ public final class SchemaChange {
         if (statement.is("create", "role") || statement.is("alter", "role")) {
             tag = role(shards, statement, new RoleChange(statement, source.standardConformingStrings()));
         } else {
+            Runnable guardAgain = KeyRetyping.release(shards, statement);
             tag = atHome(shards, statement);
             if (statement.ddl().verb().equals("create")
                     && resolve(shards, List.of()).temporaryObjects() > targets.temporaryObjects()) {
                 return temporary(shards, tag);
             }
             elsewhere(shards, statement);
+            guardAgain.run();
         }
         settle(shards, statement.mayRewriteRows());
         return tag;
@@ -264,7 +266,7 @@ public final class SchemaChange {
                 throw SqlError.refusal(
                         "drop or retype the key of a distributed table",
                         "It decides which shard holds each row.",
-                        "Create a table with the new key, distribute it, and copy the rows.");
+                        "ALTER ... TYPE smallint, integer, bigint or text works if it keeps the values. Otherwise choose another key with alter_distributed_table.");
             }
             throw e;
         }

@@ -114,7 +114,9 @@ public final class Writes {
     /** Locks are taken in the order of the shards, so that two such statements can't deadlock. */
     private CompletableFuture<RowSource> broadcast(WritePlan.Broadcast plan) {
         // Any shard may hold copies of rows in transit.
-        ShardSet shards = plan.everyShard() || !execution.map().transits().isEmpty()
+        ShardSet shards = plan.everyShard()
+                        || (!execution.map().transits().isEmpty()
+                                && !plan.footprint().parts().isEmpty())
                 ? execution.map().all()
                 : plan.footprint().shards(execution.map(), execution.arguments());
         Access access = plan.writes() ? Access.WRITE : Access.READ;

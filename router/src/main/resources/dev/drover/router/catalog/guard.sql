@@ -255,6 +255,19 @@ BEGIN
     END LOOP;
 END $$;
 
+CREATE FUNCTION drover.guard_tree(root regclass, kind text, keyspace_id int, key_column name) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT drover.guard_table(relid, kind, keyspace_id, key_column) FROM (SELECT relid FROM pg_partition_tree(root) UNION SELECT root) tree;
+END;
+
+-- The table's keyspace, if the column is its key and that type holds the same values.
+CREATE FUNCTION drover.retyped_keyspace(root regclass, key_column name, type_name text) RETURNS int LANGUAGE sql STABLE
+RETURN (
+    SELECT k.id FROM drover.guarded_table t JOIN drover.guarded_keyspace k ON k.id = t.keyspace_id
+    WHERE t.relation = root AND drover.guarded_column(root) = key_column
+      AND type_name = ANY (CASE k.key_type WHEN 'integer' THEN '{smallint,int2,int,integer,int4,bigint,int8}'
+          WHEN 'text' THEN '{text,varchar}' END::text[]));
+
 -- Unlike a cast to regclass, this needs no right on the schema. It finds only what the caller may alter.
 CREATE FUNCTION drover.owned_relation(schema name, name name) RETURNS regclass LANGUAGE sql STABLE
 RETURN (
