@@ -66,6 +66,48 @@ class LocksAndRightsTest {
     }
 
     @Test
+    void aQueuePassesMoreLockedRowsThanItListsAtOnce() throws SQLException {
+        try (Connection holder = router.connect();
+                Connection worker = router.connect()) {
+            holder.setAutoCommit(false);
+            worker.setAutoCommit(false);
+            Sql.execute(holder, "SELECT FROM jobs WHERE id < 70 AND id <> 40 FOR UPDATE");
+            String next = "SELECT id FROM jobs ORDER BY id LIMIT %s FOR UPDATE SKIP LOCKED";
+            assertThat(Sql.column(worker, next.formatted(2))).containsExactly("40", "70");
+            assertThat(router.column(next.formatted(0))).isEmpty();
+            assertThat(router.column(next.formatted("NULL::int"))).hasSize(JOBS - 70);
+            assertThat(router.column(next.formatted(Long.MAX_VALUE))).hasSize(JOBS - 70);
+            assertFails(router, next.formatted(-1), "2201W");
+        }
+    }
+
+    @Test
+    void aSubqueryThatMightLockTooManyRowsIsRefused() {
+        assertFails(router, "SELECT * FROM (SELECT id FROM jobs FOR UPDATE) held WHERE id < 9", "0A000");
+        assertFails(router, "WITH held AS (SELECT id FROM jobs FOR UPDATE) SELECT * FROM held LIMIT 1", "0A000");
+    }
+
+    @Test
+    void anOuterColumnThatLooksLikeATemporaryTablesIsRefused() {
+        assertFails(
+                router,
+                "CREATE TEMP TABLE wanted (n int); SELECT * FROM jobs WHERE 1 IN (SELECT id FROM wanted)",
+                "0A000");
+    }
+
+    @Test
+    void showGivesASettingsDefaultUntilItIsSet() throws SQLException {
+        try (Connection connection = router.connect()) {
+            String show = "SHOW drover.max_intermediate_size";
+            assertThat(Sql.value(connection, show)).isEqualTo("4GB");
+            Sql.execute(connection, "SET drover.max_intermediate_size = '1MB'");
+            assertThat(Sql.value(connection, show)).isEqualTo("1MB");
+            Sql.execute(connection, "RESET drover.max_intermediate_size");
+            assertThat(Sql.value(connection, show)).isEqualTo("4GB");
+        }
+    }
+
+    @Test
     void workersClaimEachJobOnce() throws Exception {
         Callable<List<String>> worker = () -> {
             List<String> claimed = new ArrayList<>();
@@ -159,10 +201,13 @@ class LocksAndRightsTest {
         assertThat(reader.value("SELECT sum(id) FROM few")).isEqualTo("45");
         assertFails(reader, "SELECT count(*) FROM jobs", "42501");
 
+        assertFails(reader, "SELECT done FROM tally", "42501");
         router.execute("GRANT SELECT (done) ON tally TO view_reader");
-        assertThatExceptionOfType(SQLException.class)
-                .isThrownBy(() -> reader.rows("SELECT done FROM tally"))
-                .withMessageContaining("also needs SELECT on its tables");
+        assertFails(reader, "SELECT n FROM tally", "42501");
+        assertFails(reader, "SELECT done FROM tally", "0A000");
+        assertFails(reader, "BEGIN; SELECT count(*) FROM few; SELECT done FROM tally", "0A000");
+        assertThat(reader.value("SELECT sum(id) FROM (TABLE few) f JOIN few g USING (id)"))
+                .isEqualTo("45");
 
         router.execute("GRANT SELECT ON jobs TO view_reader");
         assertFails(reader, "SELECT n FROM tally", "42501");

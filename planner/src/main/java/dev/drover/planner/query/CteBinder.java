@@ -127,13 +127,16 @@ final class CteBinder {
         return new Block.SetOperation(union.kind(), union.all(), operands, union.order());
     }
 
-    /** PostgreSQL's own rule. */
+    /** PostgreSQL's own rule. A CTE that nothing reads never runs. */
     @SuppressWarnings("ReferenceEquality")
     private boolean canInline(Part.Cte cte, Block block) {
         long uses = resolution.ranges().stream()
                 .filter(range -> range.origin() instanceof Range.Cte use && use.definition() == cte)
                 .count();
-        return uses <= 1
+        if (uses == 0) {
+            return true;
+        }
+        return uses == 1
                 && !Boolean.TRUE.equals(cte.materialized())
                 && !Terms.isVolatile(block)
                 && !block.contains(

@@ -19,9 +19,11 @@ import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -80,8 +82,7 @@ final class FunctionBodies {
     /** A call in an expression. */
     Term value(Expr.Call function, Function<Expr, Term> bind) {
         Routine routine = routine(function);
-        Call call = call(
-                routine, inOrder(routine, function.args()).stream().map(bind).toList());
+        Call call = call(routine, arguments(routine, function, bind));
         if (routine.result().set()) {
             throw refuse(routine, "it returns a set outside FROM");
         }
@@ -103,8 +104,7 @@ final class FunctionBodies {
     /** A call in FROM. */
     Block rows(Expr.Call function, Function<Expr, Term> bind) {
         Routine routine = routine(function);
-        Call call = call(
-                routine, inOrder(routine, function.args()).stream().map(bind).toList());
+        Call call = call(routine, arguments(routine, function, bind));
         Block body = body(routine, call);
         List<String> types = columnTypes(routine);
         if (body.outputs().size() != types.size()) {
@@ -130,24 +130,41 @@ final class FunctionBodies {
         if (routines.size() > 1) {
             throw refuse(routine, "it is overloaded");
         }
-        if (function.args().size() != routine.parameters().size()
-                || routine.parameters().stream().anyMatch(p -> p.variadic() || isPseudo(p.typeOid()))) {
-            throw refuse(routine, "its arguments are left out, variadic or polymorphic");
+        if (routine.parameters().stream().anyMatch(p -> p.variadic() || isPseudo(p.typeOid()))) {
+            throw refuse(routine, "its arguments are variadic or polymorphic");
         }
         return routine;
     }
 
-    /** Puts named arguments in their parameters' places. */
-    private static List<Expr> inOrder(Routine routine, List<Expr> arguments) {
+    /** A value for each parameter: the argument in its place or of its name, or else its default. */
+    private List<Term> arguments(Routine routine, Expr.Call function, Function<Expr, Term> bind) {
         List<String> names =
                 routine.parameters().stream().map(Routine.Parameter::name).toList();
-        List<Expr> ordered = new ArrayList<>(arguments);
-        for (Expr argument : arguments) {
-            if (argument instanceof Expr.NamedArg named) {
-                ordered.set(names.indexOf(named.name()), named.value());
+        List<Term> values = new ArrayList<>(Collections.nCopies(names.size(), Terms.TRUE));
+        if (function.args().size() < names.size()) {
+            List<Term> defaults = defaults(routine);
+            for (int i = 0; i < defaults.size(); i++) {
+                values.set(names.size() - defaults.size() + i, defaults.get(i));
             }
         }
-        return ordered;
+        for (int i = 0; i < function.args().size(); i++) {
+            if (function.args().get(i) instanceof Expr.NamedArg named) {
+                values.set(names.indexOf(named.name()), bind.apply(named.value()));
+            } else {
+                values.set(i, bind.apply(function.args().get(i)));
+            }
+        }
+        return values;
+    }
+
+    /** Those of the last parameters. */
+    private List<Term> defaults(Routine routine) {
+        String list = Objects.requireNonNull(routine.code()).parameterDefaults();
+        Analysis analysis =
+                new Analysis(Source.of("SELECT " + list), planning.analysis().context());
+        return new QueryBinder(planning, analysis, analysis.resolution(), new Call(null, List.of(), caller.depth + 1))
+                .root((Query) analysis.statement())
+                .values();
     }
 
     private boolean isPseudo(int typeOid) {

@@ -123,7 +123,24 @@ final class Gathering {
             return null;
         }
         Select top = ((Select) placed.term()).withOrder(new Order(order.keys(), bound, order.withTies(), null));
-        return over(select, values.subList(0, needed), planning.input(scatter(top, placed), values, false));
+        From.Input input = planning.input(scatter(top, placed), values, false);
+        From.Derived first = planning.derived(input.selectAll().withOrder(order));
+        Select output = select.withOrder(new Order(select.order().keys(), null, false, null));
+        return over(output, values.subList(0, needed), first);
+    }
+
+    /** Whether an output column is best left until LIMIT has chosen the rows: for others it might raise an error. */
+    static boolean mayFailPastLimit(Select select) {
+        if (select.order().limit() == null || select.isAggregated()) {
+            return false;
+        }
+        List<Term> values = select.values();
+        List<Term> keys = Terms.mapAll(select.order().values(), select::resolve);
+        return values.stream().allMatch(Terms::runsAnywhere)
+                && values.stream().noneMatch(value -> value.contains(term -> term.has(Trait.READS_TABLES)))
+                && values.stream()
+                        .anyMatch(
+                                value -> !Terms.isHarmless(value) && !Terms.isConstant(value) && !keys.contains(value));
     }
 
     /** The columns of FROM that the rest of a query uses; at least one, as an input needs that. */
@@ -135,8 +152,8 @@ final class Gathering {
         return columns.isEmpty() ? List.of(Terms.TRUE) : columns;
     }
 
-    /** The query with an input, which starts with these columns, in place of its FROM and WHERE. */
-    static Select over(Select select, List<? extends Term> columns, From.Input input) {
+    /** The query with an item, which starts with these columns, in place of its FROM and WHERE. */
+    static Select over(Select select, List<? extends Term> columns, From.Leaf input) {
         return (Select) Terms.substitute(select.withFrom(input), Terms.columnsFor(columns, input.alias()));
     }
 

@@ -75,9 +75,9 @@ final class Lowering {
         if (select.locks().isEmpty()) {
             return gather(planning.pushdown() ? prepare(select) : select, false);
         }
-        if (select.order().limit() == null || !Terms.isClosed(select) || !Terms.canCross(select)) {
+        if (!Terms.isClosed(select) || !Terms.canCross(select)) {
             throw Refusals.rowLocks(
-                    "A subquery locks rows, and it has no LIMIT or depends on the query around it.",
+                    "A subquery locks rows, and it depends on the query around it or selects a record.",
                     "Lock the rows in the outermost query");
         }
         From.Input locked = planning.input(step(select), select.values(), true);
@@ -110,7 +110,10 @@ final class Lowering {
     /** Replaces the distributed tables that a query names directly. Its subqueries are left to be lowered. */
     private Select gather(Select select, boolean once) {
         if (planning.pushdown() && !select.isOpaque() && Terms.isClosed(select)) {
-            Select pushed = gathering.results(select, once);
+            Select pushed = Gathering.mayFailPastLimit(select) ? gathering.topRows(select) : null;
+            if (pushed == null) {
+                pushed = gathering.results(select, once);
+            }
             if (pushed == null) {
                 pushed = select.isAggregated() ? gathering.partialAggregates(select) : gathering.topRows(select);
             }

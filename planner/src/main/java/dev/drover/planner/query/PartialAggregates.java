@@ -64,7 +64,7 @@ final class PartialAggregates {
 
     /** Adds an aggregate, unless it can't be split. */
     boolean add(Term term, boolean addsUp) {
-        if (!(term instanceof Aggregate call)) {
+        if (!(term instanceof Aggregate call) || hidesCollation(call)) {
             return false;
         }
         if (addsUp || isAdditive(call) || IDEMPOTENT.contains(call.name())) {
@@ -89,6 +89,13 @@ final class PartialAggregates {
             grouped.put(call, operands);
         }
         return split.contains(call) || grouped.containsKey(call);
+    }
+
+    /** Whether a COLLATE deep in its argument may be its result's. In an input that would no longer override others. */
+    private static boolean hidesCollation(Aggregate call) {
+        return (call.name().equals("min") || call.name().equals("max"))
+                && call.args().stream()
+                        .anyMatch(arg -> !arg.is(Kind.COLLATE) && arg.contains(part -> part.is(Kind.COLLATE)));
     }
 
     private static List<Term> partsOf(Aggregate call) {

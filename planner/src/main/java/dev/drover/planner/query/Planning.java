@@ -10,6 +10,7 @@ final class Planning {
     private final boolean pushdown;
     private int aliases;
     private int inputs;
+    private boolean showsDomains = true;
 
     Planning(Analysis analysis, boolean pushdown) {
         this.analysis = analysis;
@@ -23,6 +24,11 @@ final class Planning {
 
     boolean pushdown() {
         return pushdown;
+    }
+
+    /** Notes what holds for all the steps of this query. */
+    void survey(Block query) {
+        showsDomains = query.contains(Terms::mayShowDomain);
     }
 
     String newAliasName() {
@@ -40,6 +46,6 @@ final class Planning {
     }
 
     Printer.Printed print(Block block) {
-        return Printer.print(analysis.source(), block);
+        return Printer.print(analysis.source(), block, showsDomains);
     }
 }

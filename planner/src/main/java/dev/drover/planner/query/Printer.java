@@ -43,7 +43,7 @@ final class Printer {
         piece = Template.builder(source);
     }
 
-    static Printed print(Source source, Block block) {
+    static Printed print(Source source, Block block, boolean needsDomains) {
         Printer printer = new Printer(source);
         printer.block(block);
         printer.pieces.add(printer.piece.build());
@@ -53,7 +53,8 @@ final class Printer {
                         List.copyOf(printer.holes),
                         printer.readsTables,
                         printer.waitsForRows,
-                        storedColumns(block)),
+                        storedColumns(block),
+                        needsDomains),
                 List.copyOf(printer.inputs.values()),
                 printer.needsHome ? Step.Site.HOME : Step.Site.ANY);
     }

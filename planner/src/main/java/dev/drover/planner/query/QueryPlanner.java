@@ -26,6 +26,8 @@ public final class QueryPlanner {
         Locality locality = new Locality();
         Block bound = new QueryBinder(planning, analysis, analysis.resolution(), FunctionBodies.Call.NONE).root(query);
         Block expanded = (Block) new Views(planning, locality).expand(bound);
+        RowLocks.checkSubqueries(expanded);
+        planning.survey(expanded);
         return new QueryPlan(new Lowering(planning, locality).step(expanded));
     }
 }

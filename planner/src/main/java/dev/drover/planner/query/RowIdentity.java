@@ -36,8 +36,16 @@ final class RowIdentity {
         }
     }
 
+    List<Term> parts() {
+        return parts;
+    }
+
     Term text() {
-        List<Term> texts = Terms.mapAll(parts, part -> Form.cast(part, "pg_catalog.text"));
+        return text(parts);
+    }
+
+    static Term text(List<? extends Term> parts) {
+        List<Term> texts = Terms.mapAll(List.copyOf(parts), part -> Form.cast(part, "pg_catalog.text"));
         return Form.cast(Form.joined(Kind.OTHER, "ARRAY[", texts, "]"), "pg_catalog.text");
     }
 

@@ -11,10 +11,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Plans SELECT with FOR UPDATE or its like, so that it locks the rows that it returns and no others. */
 final class RowLocks {
+    private static final int SPARE_FACTOR = 16;
+    private static final int MAX_SPARE = 1000;
+
     private final Planning planning;
     private final Locality locality;
     private final Gathering gathering;
@@ -25,6 +29,36 @@ final class RowLocks {
         this.locality = locality;
         this.gathering = gathering;
         this.finish = finish;
+    }
+
+    /**
+     * PostgreSQL locks a subquery's rows as it comes to need them, and a step locks them all. That is the same only if
+     * nothing around the subquery stops early or has its conditions tested inside.
+     */
+    static void checkSubqueries(Block query) {
+        Predicate<Term> unlimited = term -> term instanceof Select select
+                && !select.locks().isEmpty()
+                && select.order().limit() == null
+                && Terms.readsDistributed(select);
+        if (query.children().stream().noneMatch(child -> child.contains(unlimited))
+                || (query instanceof Block.With with
+                        && with.definitions().stream().noneMatch(cte -> cte.contains(unlimited))
+                        && with.body().children().stream().noneMatch(child -> child.contains(unlimited)))) {
+            return;
+        }
+        boolean partly = query.contains(term -> switch (term) {
+            case Select select -> select.order().limit() != null;
+            case Block.SetOperation operation -> operation.order().limit() != null;
+            case From.Inner inner ->
+                !inner.conditions().isEmpty() && inner.items().stream().anyMatch(item -> item.contains(unlimited));
+            case From.Outer outer -> outer.contains(unlimited);
+            default -> term.is(Term.Kind.EXISTS);
+        });
+        if (partly) {
+            throw Refusals.rowLocks(
+                    "A subquery locks rows without a LIMIT, and the query around it may need only some of them.",
+                    "Move the conditions and the LIMIT into that subquery");
+        }
     }
 
     Step step(Select select) {
@@ -104,32 +138,53 @@ final class RowLocks {
         Term id = identity.text();
         From.Input tried = planning.input(null, List.of(id), true);
         From.Input batch = planning.input(null, List.of(id), true);
-        From.Input count = planning.input(null, List.of(id), true);
-        Term wanted = Form.of("CAST(? AS bigint) - (?)", bound, count.selectAll());
-
-        List<Term> values = new ArrayList<>(List.of(id));
-        Order order = rows.order().mapKeys(key -> new Output(Terms.placeIn(values, rows.resolve(key))));
-        Printer.Printed find = planning.print(rows.withValues(values)
-                .where(List.of(Form.of("? NOT IN (?)", id, tried.selectAll())))
-                .withOrder(new Order(order.keys(), wanted, false, null)));
         Footprint footprint = Objects.requireNonNull(placed.footprint());
-        From.Input found = planning.input(new Step.Scatter(find.sql(), footprint), values, false);
-        List<SortKey> keys = new ArrayList<>(order.mapKeys(key -> found.alias().column(((Output) key).index()))
-                .keys());
-        keys.add(new SortKey(Form.of("pg_catalog.random()"), ""));
-        Printer.Printed pick = planning.print(
-                Select.of(List.of(found.alias().column(0)), found).withOrder(new Order(keys, wanted, false, null)));
+        Select untried = rows.where(List.of(Form.of("? NOT IN (?)", id, tried.selectAll())));
 
         Printer.Printed lock = planning.print(rows.where(identity.among(batch)).withLocks(select.locks()));
         From.Input locked = planning.input(null, rows.values(), false);
         Step claim = new Step.Claim(
                 tried.id(),
                 batch.id(),
-                count.id(),
-                new Step.Finish(pick.inputs(), pick.sql(), Step.Site.ANY),
+                candidates(untried, identity, bound, footprint),
                 new Step.Input(locked.id(), new Step.Scatter(lock.sql(), footprint), List.of()),
                 planning.print(locked.selectAll()).sql());
         return lock.inputs().isEmpty() ? claim : new Step.Share(lock.inputs(), claim);
+    }
+
+    /** The first rows, with some to spare for those that other workers turn out to hold. */
+    private Step.Input candidates(Select rows, RowIdentity identity, Term bound, Footprint footprint) {
+        Term limit = Form.of(
+                "LEAST(CAST(? AS bigint) + LEAST(CAST(? AS bigint) * " + SPARE_FACTOR + ".0, " + MAX_SPARE + "), "
+                        + Long.MAX_VALUE + ")",
+                bound,
+                bound);
+        List<Term> values = new ArrayList<>(identity.parts());
+        Order order = rows.order().mapKeys(key -> new Output(Terms.placeIn(values, rows.resolve(key))));
+        // Naming a row costs more than sorting it, so only the first get a name.
+        From.Derived first =
+                planning.derived(rows.withValues(values).withOrder(new Order(order.keys(), limit, false, null)));
+        List<Term> columns = new ArrayList<>(List.of(
+                Form.of("CAST(0 AS integer)"),
+                RowIdentity.text(
+                        first.alias().columns().subList(0, identity.parts().size()))));
+        Order named = order.mapKeys(key ->
+                new Output(Terms.placeIn(columns, first.alias().column(((Output) key).index()))));
+        From.Input found = planning.input(
+                new Step.Scatter(planning.print(Select.of(columns, first)).sql(), footprint), columns, false);
+
+        List<SortKey> keys = new ArrayList<>(named.mapKeys(key -> found.alias().column(((Output) key).index()))
+                .keys());
+        keys.add(new SortKey(Form.of("pg_catalog.random()"), ""));
+        List<Term> listed = List.of(
+                found.alias().column(0),
+                found.alias().column(1),
+                Form.of("COALESCE(CAST(? AS bigint), " + Long.MAX_VALUE + ")", bound));
+        Printer.Printed sort = planning.print(Select.of(listed, found).withOrder(new Order(keys, limit, false, null)));
+        return new Step.Input(
+                planning.input(null, listed, false).id(),
+                new Step.Finish(sort.inputs(), sort.sql(), Step.Site.ANY),
+                List.of());
     }
 
     /** A distributed table that no outer join makes null. */

@@ -136,7 +136,11 @@ final class Scope {
             if (!range.isComplete()) {
                 open.add(alias(range));
             } else if (range.name().equals(name) || range.columns().contains(name)) {
-                throw Refusals.unknownColumns(Quote.identifier(name));
+                if (open.size() != 1) {
+                    throw Refusals.unknownColumns(Quote.identifier(name));
+                }
+                // It is all but surely the nearer table's. If not, PostgreSQL says that the column doesn't exist.
+                return open.getFirst().use(name);
             }
         }
         return new Loose(Quote.identifier(name), open);

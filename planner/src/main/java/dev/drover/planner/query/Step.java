@@ -39,13 +39,14 @@ public sealed interface Step {
     }
 
     /**
-     * A locking read with a limit, which locks no more rows than it needs. In each round the rows of {@code
-     * candidates} become the batch, {@code locked} runs and its rows are added to that input, and the batch is added
-     * to the rows tried. Once a whole batch is locked, {@code sql} runs on any shard, over all that was locked.
+     * A locking read with a limit, which locks no more rows than it needs. The next of the {@code candidates} become
+     * the batch, {@code locked} runs on their shards and its rows are added to that input, until there are enough.
+     * Candidates are listed afresh when they run out. Then {@code sql} runs on any shard, over all that was locked.
      *
      * @param triedId an input of one text column: every earlier batch
      * @param batchId an input of one text column
-     * @param countId an input of one row and one bigint: how many rows are locked so far
+     * @param candidates a Finish over one Scatter, whose first column is an integer to be replaced with the shard's
+     *     id. Its own columns are that id, the text that names a row, and how many rows are wanted in all
      */
-    record Claim(int triedId, int batchId, int countId, Finish candidates, Input locked, StepSql sql) implements Step {}
+    record Claim(int triedId, int batchId, Input candidates, Input locked, StepSql sql) implements Step {}
 }

@@ -12,13 +12,15 @@ import java.util.function.Function;
  * @param readsTables false if it reads nothing but its inputs, and so needs no snapshot
  * @param waitsForRows whether it locks rows, and waits for those that others have locked
  * @param storedColumns the tables' columns that it selects, if it selects nothing else; their types need no asking
+ * @param needsDomains false if its rows may arrive in their domains' base types, which spares running the checks again
  */
 public record StepSql(
         List<Template> pieces,
         List<Hole> holes,
         boolean readsTables,
         boolean waitsForRows,
-        List<Column> storedColumns) {
+        List<Column> storedColumns,
+        boolean needsDomains) {
     /** What only the executor can write. */
     public sealed interface Hole {
         int input();

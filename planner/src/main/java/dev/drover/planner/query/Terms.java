@@ -177,6 +177,15 @@ final class Terms {
                 || (term.is(Kind.ARITHMETIC) && term.children().stream().anyMatch(Terms::showsClock));
     }
 
+    /** Whether it may tell a domain's value from its base type's, as array_agg and users' functions can. */
+    static boolean mayShowDomain(Term term) {
+        return (term instanceof Aggregate call && call.name().equals("array_agg"))
+                || term.has(Trait.POLYMORPHIC)
+                || term.has(Trait.RECORD)
+                || term.has(Trait.READS_TABLES)
+                || term.has(Trait.HOME_ONLY);
+    }
+
     /** Whether a condition refers to some of these aliases and to no other, and may be tested wherever they are. */
     static boolean filters(Term condition, Set<Alias> aliases) {
         Set<Alias> free = free(condition);

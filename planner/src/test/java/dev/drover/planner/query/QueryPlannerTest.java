@@ -142,7 +142,7 @@ class QueryPlannerTest {
             }
             case Step.Claim claim -> {
                 out.append("Claim").append(sql);
-                describe(claim.candidates(), indent + "input" + claim.batchId() + " = ", source, out);
+                describe(claim.candidates().step(), indent + "input" + claim.batchId() + " = ", source, out);
                 inputs = List.of(claim.locked());
             }
         }

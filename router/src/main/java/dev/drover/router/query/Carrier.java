@@ -23,11 +23,11 @@ record Carrier(
         @Nullable String collation,
         boolean indexable) {
 
-    static final Carrier TEXT = plain(Oids.TEXT, Oids.TEXT_ARRAY, "pg_catalog.text");
-    static final Carrier BIGINT = plain(Oids.INT8, Oids.INT8_ARRAY, "pg_catalog.int8");
+    static final Carrier TEXT =
+            new Carrier(false, Oids.TEXT, Oids.TEXT_ARRAY, "pg_catalog.text", "pg_catalog.text", null, null, true);
 
-    private static Carrier plain(int oid, int arrayOid, String type) {
-        return new Carrier(false, oid, arrayOid, type, type, null, null, true);
+    Carrier withoutDomain() {
+        return new Carrier(asText, elementOid, arrayOid, type, modifiedType, null, collation, indexable);
     }
 
     /** What a shard sends for the column. */

@@ -12,12 +12,13 @@ import dev.drover.router.exec.ShardPortal;
 import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.wire.Formats;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -119,14 +120,26 @@ final class Dispatch {
 
     /** Runs the stage to its end. */
     CompletableFuture<Outcome> read(Stage stage, @Nullable Formats formats, RowSink sink) {
-        if (pipelined && inputs.large(stage).isEmpty()) {
-            List<Shard> shards = shards(stage);
-            if (concurrency(stage, shards.size()) == shards.size()) {
-                return readQuickly(stage, shards, request(stage, Map.of(), formats), sink);
-            }
+        return read(stage, shards(stage), formats, shard -> sink);
+    }
+
+    /** Runs the stage on some of its shards, for an input, with a sink for each. */
+    CompletableFuture<Outcome> readEach(Stage stage, Predicate<Shard> wanted, Function<Shard, RowSink> sinks) {
+        List<Shard> shards = shards(stage);
+        return read(
+                stage,
+                shards.size() == 1 ? shards : shards.stream().filter(wanted).toList(),
+                null,
+                sinks);
+    }
+
+    private CompletableFuture<Outcome> read(
+            Stage stage, List<Shard> shards, @Nullable Formats formats, Function<Shard, RowSink> sinks) {
+        if (pipelined && inputs.large(stage).isEmpty() && concurrency(stage, shards.size()) == shards.size()) {
+            return readQuickly(stage, shards, request(stage, Map.of(), formats), sinks);
         }
-        return open(stage, formats)
-                .thenCompose(rows -> rows.fetch(0, null, sink).thenApply(outcome -> {
+        return open(stage, shards, formats)
+                .thenCompose(rows -> rows.fetchEach(0, null, sinks).thenApply(outcome -> {
                     bytesRead += rows.bytes();
                     open.remove(rows);
                     rows.close();
@@ -134,31 +147,37 @@ final class Dispatch {
                 }));
     }
 
-    private CompletableFuture<Outcome> readQuickly(Stage stage, List<Shard> shards, Request request, RowSink sink) {
+    private CompletableFuture<Outcome> readQuickly(
+            Stage stage, List<Shard> shards, Request request, Function<Shard, RowSink> sinks) {
         String repeated = inputs.rows(stage) <= MAX_PREPARED_INPUT_ROWS ? stage.repeated(request.sql()) : null;
         Request sent = repeated == null
                 ? request
                 : Request.of(repeated, request.parameters(), request.resultFormats())
                         .prepared();
         List<ShardRequest> reads = new ArrayList<>(shards.size());
-        shards.forEach(shard -> reads.add(new ShardRequest(shard, sent)));
+        List<RowSink> counted = new ArrayList<>(shards.size());
         long[] rows = {0};
-        RowSink counted = sink.through(frame -> {
-            rows[0]++;
-            bytesRead += frame.readableBytes();
-            sink.accept(frame);
-        });
-        return execution
-                .readTogether(reads, Collections.nCopies(reads.size(), counted))
-                .thenApply(outcomes -> Outcome.of("SELECT", rows[0]));
+        for (Shard shard : shards) {
+            RowSink sink = sinks.apply(shard);
+            reads.add(new ShardRequest(shard, sent));
+            counted.add(sink.through(frame -> {
+                rows[0]++;
+                bytesRead += frame.readableBytes();
+                sink.accept(frame);
+            }));
+        }
+        return execution.readTogether(reads, counted).thenApply(outcomes -> Outcome.of("SELECT", rows[0]));
     }
 
     CompletableFuture<Gather> open(Stage stage, @Nullable Formats formats) {
+        return open(stage, shards(stage), formats);
+    }
+
+    private CompletableFuture<Gather> open(Stage stage, List<Shard> shards, @Nullable Formats formats) {
         List<Bound> ahead = boundAhead.remove(stage);
         if (ahead != null) {
             return supply(stage, ahead);
         }
-        List<Shard> shards = shards(stage);
         List<Integer> large = inputs.large(stage);
         if (links.isDetached() || (!large.isEmpty() && !stage.readsTables() && execution.mayBorrow())) {
             List<Gather.Part> parts = new ArrayList<>();

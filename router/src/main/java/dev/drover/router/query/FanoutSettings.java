@@ -28,14 +28,25 @@ public record FanoutSettings(
     static final String SINGLE_SHARD_ONLY = "drover.single_shard_only";
     static final String PUSHDOWN = "drover.pushdown";
 
-    private static final long DEFAULT_CONCURRENT_SHARDS = 32;
-    private static final long DEFAULT_INTERMEDIATE_BYTES = 4L << 30;
+    /** As SHOW gives them. */
+    public static final Map<String, String> DEFAULTS = Map.of(
+            SHARD_TIMEOUT, "0",
+            MAX_CONCURRENT_SHARDS, "32",
+            MAX_SHARDS, "0",
+            MAX_INTERMEDIATE_SIZE, "4GB",
+            PARTIAL_RESULTS, "off",
+            SINGLE_SHARD_ONLY, "off",
+            PUSHDOWN, "on");
+
     private static final Pattern QUANTITY = Pattern.compile("\\+?(\\d{1,18}(?:\\.\\d{1,9})?)\\s*([A-Za-z]*)");
     private static final Map<String, Long> COUNT = Map.of("", 1L);
     private static final Map<String, Long> MILLIS =
             Map.of("", 1L, "ms", 1L, "s", 1_000L, "min", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
     private static final Map<String, Long> BYTES =
             Map.of("", 1L << 10, "B", 1L, "kB", 1L << 10, "MB", 1L << 20, "GB", 1L << 30, "TB", 1L << 40);
+
+    private static final FanoutSettings BY_DEFAULT =
+            read(DEFAULTS::get, new FanoutSettings(0, 0, 0, 0, false, false, false));
 
     /** The session's settings. Fails if a value is invalid. */
     public static FanoutSettings of(Execution execution) {
@@ -73,14 +84,18 @@ public record FanoutSettings(
     }
 
     static FanoutSettings read(Function<String, @Nullable String> values) {
+        return read(values, BY_DEFAULT);
+    }
+
+    private static FanoutSettings read(Function<String, @Nullable String> values, FanoutSettings otherwise) {
         return new FanoutSettings(
-                quantity(values, SHARD_TIMEOUT, MILLIS, 0),
-                quantity(values, MAX_CONCURRENT_SHARDS, COUNT, DEFAULT_CONCURRENT_SHARDS),
-                quantity(values, MAX_SHARDS, COUNT, 0),
-                quantity(values, MAX_INTERMEDIATE_SIZE, BYTES, DEFAULT_INTERMEDIATE_BYTES),
-                flag(values, PARTIAL_RESULTS, false),
-                flag(values, SINGLE_SHARD_ONLY, false),
-                flag(values, PUSHDOWN, true));
+                quantity(values, SHARD_TIMEOUT, MILLIS, otherwise.shardTimeoutMillis),
+                quantity(values, MAX_CONCURRENT_SHARDS, COUNT, otherwise.maxConcurrentShards),
+                quantity(values, MAX_SHARDS, COUNT, otherwise.maxShards),
+                quantity(values, MAX_INTERMEDIATE_SIZE, BYTES, otherwise.maxIntermediateBytes),
+                flag(values, PARTIAL_RESULTS, otherwise.partialResults),
+                flag(values, SINGLE_SHARD_ONLY, otherwise.singleShardOnly),
+                flag(values, PUSHDOWN, otherwise.pushdown));
     }
 
     // PostgreSQL gives a custom setting the empty string once it has been reset.

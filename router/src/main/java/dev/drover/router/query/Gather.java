@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of one stage, from all its shards, as they come. */
@@ -39,26 +40,30 @@ final class Gather {
      * @param formats if they are to differ from those that the stage was bound with
      */
     CompletableFuture<Outcome> fetch(int maxRows, @Nullable Formats formats, RowSink sink) {
+        return fetchEach(maxRows, formats, shard -> sink);
+    }
+
+    CompletableFuture<Outcome> fetchEach(int maxRows, @Nullable Formats formats, Function<Shard, RowSink> sinks) {
         rowsOfFetch = 0;
         List<CompletableFuture<?>> lanes = new ArrayList<>();
         for (int i = maxRows == 0 ? concurrency : 1; i > 0; i--) {
-            lanes.add(lane(maxRows, formats, sink));
+            lanes.add(lane(maxRows, formats, sinks));
         }
         return Futures.all(lanes)
                 .thenApply(done ->
                         maxRows > 0 && rowsOfFetch == maxRows ? Outcome.SUSPENDED : Outcome.of("SELECT", rowsOfFetch));
     }
 
-    private CompletableFuture<?> lane(int maxRows, @Nullable Formats formats, RowSink sink) {
+    private CompletableFuture<?> lane(int maxRows, @Nullable Formats formats, Function<Shard, RowSink> sinks) {
         Part part = unfinished.poll();
         if (part == null) {
             return CompletableFuture.completedFuture(null);
         }
-        Reading reading = new Reading(part, sink);
+        Reading reading = new Reading(part, sinks.apply(part.shard()));
         return reading.start(maxRows == 0 ? 0 : maxRows - (int) rowsOfFetch, formats)
                 .thenCompose(done -> {
                     if (maxRows == 0 || rowsOfFetch < maxRows) {
-                        return lane(maxRows, formats, sink).thenRun(() -> {});
+                        return lane(maxRows, formats, sinks).thenRun(() -> {});
                     }
                     unfinished.addFirst(part);
                     return CompletableFuture.<Void>completedFuture(null);

@@ -18,6 +18,7 @@ final class Intermediates {
     private final long limitBytes;
     private final Map<Integer, Intermediate> byId = new HashMap<>();
     private long bytes;
+    private boolean closed;
 
     Intermediates(Execution execution, Program program, long limitBytes) {
         this.execution = execution;
@@ -98,7 +99,15 @@ final class Intermediates {
         return Request.of(sql, parameters, formats);
     }
 
+    /** Stops work that comes after the run has ended. */
+    void requireOpen() {
+        if (closed) {
+            throw SqlError.of(SqlState.QUERY_CANCELED, "the statement has ended");
+        }
+    }
+
     void close() {
+        closed = true;
         byId.values().forEach(Intermediate::close);
     }
 }

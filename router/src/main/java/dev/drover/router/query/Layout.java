@@ -44,6 +44,10 @@ public final class Layout {
         return list.toString();
     }
 
+    Layout withoutDomains() {
+        return new Layout(columns.stream().map(Carrier::withoutDomain).toList());
+    }
+
     public int width() {
         return columns.size();
     }

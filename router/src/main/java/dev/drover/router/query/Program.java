@@ -22,9 +22,8 @@ final class Program {
 
     sealed interface Task permits Stage, Rounds {}
 
-    /** The loop of a {@link Step.Claim}: {@code choosing} ends with the batch, and {@code locking} with its rows. */
-    record Rounds(int triedId, int batchId, int countId, int lockedId, List<Task> choosing, List<Task> locking)
-            implements Task {}
+    /** The loop of a {@link Step.Claim}. */
+    record Rounds(int triedId, int batchId, Stage find, Stage sort, Stage lock) implements Task {}
 
     private final List<Stage> stages = new ArrayList<>();
     private final Map<Integer, List<Integer>> lookupColumns = new HashMap<>();
@@ -60,11 +59,11 @@ final class Program {
             case Step.Claim claim -> {
                 claims = true;
                 layouts.put(claim.triedId(), new Layout(List.of(Carrier.TEXT)));
-                layouts.put(claim.countId(), new Layout(List.of(Carrier.BIGINT)));
-                List<Task> choosing = flatten(claim.batchId(), claim.candidates());
-                List<Task> locking = flatten(claim.locked());
-                int lockedId = claim.locked().id();
-                tasks.add(new Rounds(claim.triedId(), claim.batchId(), claim.countId(), lockedId, choosing, locking));
+                layouts.put(claim.batchId(), new Layout(List.of(Carrier.TEXT)));
+                List<Task> listing = flatten(claim.candidates());
+                Stage lock = (Stage) flatten(claim.locked()).getLast();
+                tasks.add(new Rounds(
+                        claim.triedId(), claim.batchId(), (Stage) listing.getFirst(), (Stage) listing.getLast(), lock));
                 tasks.add(stage(id, "Finish", claim.sql(), Site.ANY, null));
             }
         }
@@ -114,8 +113,8 @@ final class Program {
         return Objects.requireNonNull(layouts.get(id), "an input is read before it is computed");
     }
 
-    void learn(int id, Layout layout) {
-        layouts.put(id, layout);
+    void learn(Stage stage, Layout layout) {
+        layouts.put(stage.id(), stage.sql().needsDomains() ? layout : layout.withoutDomains());
     }
 
     /** Whether the last run was short and moved few rows. */

@@ -1,18 +1,12 @@
 package dev.drover.router.query;
 
 import dev.drover.planner.SqlError;
-import dev.drover.planner.SqlState;
 import dev.drover.planner.query.Step;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.wire.Formats;
-import dev.drover.router.wire.Frames;
-import dev.drover.router.wire.Row;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -110,7 +104,7 @@ final class Run {
             }
             Layout known = ColumnProbe.recall(execution, stage.sql());
             if (known != null) {
-                program.learn(stage.id(), known);
+                program.learn(stage, known);
                 return CompletableFuture.completedFuture(null);
             }
             String sql =
@@ -118,7 +112,7 @@ final class Run {
             return links.onAny(link -> ColumnProbe.ask(link, execution, sql, execution.parameters()))
                     .thenAccept(layout -> {
                         ColumnProbe.remember(execution, stage.sql(), layout);
-                        program.learn(stage.id(), layout);
+                        program.learn(stage, layout);
                     });
         });
     }
@@ -127,62 +121,15 @@ final class Run {
         return switch (task) {
             case Stage stage ->
                 dispatch.read(stage, null, inputs.get(stage.id()).spool());
-            case Program.Rounds rounds -> {
-                inputs.renew(rounds.triedId());
-                inputs.renew(rounds.lockedId());
-                yield round(rounds);
-            }
+            case Program.Rounds rounds -> new Claiming(execution, rounds, inputs, dispatch).run();
         };
-    }
-
-    private CompletableFuture<Void> round(Program.Rounds rounds) {
-        Intermediate locked = inputs.get(rounds.lockedId());
-        byte[] count =
-                ByteBuffer.allocate(Long.BYTES).putLong(locked.spool().rows()).array();
-        ByteBuf row = Unpooled.buffer();
-        new Row(new byte[][] {count}, execution.charset()).write(row);
-        inputs.renew(rounds.countId()).spool().accept(row);
-        Function<Program.Task, CompletableFuture<?>> afresh = task -> {
-            if (task instanceof Stage stage && stage.id() != rounds.lockedId()) {
-                inputs.renew(stage.id());
-            }
-            return perform(task);
-        };
-        return inOrder(rounds.choosing(), afresh).thenCompose(chosen -> {
-            Spool batch = inputs.get(rounds.batchId()).spool();
-            if (batch.rows() == 0) {
-                return CompletableFuture.completedFuture(null);
-            }
-            // If the whole batch gets locked, the limit is reached or no other row qualified.
-            long enough = locked.spool().rows() + batch.rows();
-            return inOrder(rounds.locking(), afresh)
-                    .thenCompose(done -> locked.spool().rows() >= enough
-                            ? CompletableFuture.completedFuture(null)
-                            : append(batch, 0, inputs.get(rounds.triedId())).thenCompose(added -> round(rounds)));
-        });
-    }
-
-    private static CompletableFuture<Void> append(Spool from, int index, Intermediate to) {
-        if (index == from.chunks()) {
-            to.withdraw();
-            return CompletableFuture.completedFuture(null);
-        }
-        return from.chunk(index).thenCompose(frames -> {
-            while (frames.isReadable()) {
-                int length = frames.getInt(frames.readerIndex() + 1);
-                to.spool().accept(frames.readSlice(Frames.HEADER_BYTES - Integer.BYTES + length));
-            }
-            return append(from, index + 1, to);
-        });
     }
 
     private <T> CompletableFuture<Void> inOrder(List<T> items, Function<T, CompletableFuture<?>> work) {
         CompletableFuture<Void> chain = CompletableFuture.completedFuture(null);
         for (T item : items) {
             chain = chain.thenCompose(done -> {
-                if (closed) {
-                    throw SqlError.of(SqlState.QUERY_CANCELED, "the statement has ended");
-                }
+                inputs.requireOpen();
                 return work.apply(item).thenRun(() -> {});
             });
         }

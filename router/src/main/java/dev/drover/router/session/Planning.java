@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Gets a statement its plan: from the cache if it can, and otherwise after asking PostgreSQL what the planner needs. */
 final class Planning {
     /** Longer statements are planned off the event loop, which other clients need meanwhile. */
-    private static final int MAX_CHARS_ON_LOOP = 32 << 10;
+    static final int MAX_CHARS_ON_LOOP = 32 << 10;
 
     private static final long MAX_WAIT_FOR_DDL_MILLIS = TimeUnit.MINUTES.toMillis(30);
     /** A transaction may hold a lock that the DDL waits for, in a deadlock that no shard can see. */
@@ -30,6 +30,12 @@ final class Planning {
     Planning(Session session) {
         this.session = session;
         contexts = new PlanContexts(session);
+    }
+
+    /** The session's context, if that takes no waiting. */
+    @Nullable
+    PlanContext knownContext() {
+        return contexts.known(session.cluster());
     }
 
     /** Gives the run its plan if that takes no waiting. */

@@ -1,6 +1,9 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.Planner;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.PlanContext;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Lexer;
@@ -9,6 +12,7 @@ import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Statement;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 
 /** The statements of one simple Query, and how far they have run. */
 final class Script {
@@ -35,16 +39,29 @@ final class Script {
             return checkSyntax(session, text).thenCompose(checked -> CompletableFuture.failedFuture(error));
         }
         Script script = new Script(text, statements);
-        return statements.size() > 1 && isInDoubt(statements)
+        if (statements.size() <= 1) {
+            return CompletableFuture.completedFuture(script);
+        }
+        Planner planner = session.services().planner();
+        PlanContext context = session.planning().knownContext();
+        Function<Source, Statement> parser = source -> {
+            Plan known = context == null ? null : planner.cached(source, context);
+            return known != null ? known.statement() : Parser.parse(source);
+        };
+        CompletableFuture<Boolean> inDoubt = text.length() <= Planning.MAX_CHARS_ON_LOOP
+                ? CompletableFuture.completedFuture(isInDoubt(statements, parser))
+                : CompletableFuture.supplyAsync(() -> isInDoubt(statements, parser), Thread::startVirtualThread)
+                        .whenCompleteAsync((doubt, failure) -> {}, session.loop());
+        return inDoubt.thenCompose(doubt -> doubt
                 ? checkSyntax(session, text).thenApply(checked -> script)
-                : CompletableFuture.completedFuture(script);
+                : CompletableFuture.completedFuture(script));
     }
 
-    private static boolean isInDoubt(List<Source> statements) {
+    private static boolean isInDoubt(List<Source> statements, Function<Source, Statement> parser) {
         boolean commits = false;
         for (Source source : statements) {
             try {
-                Statement statement = Parser.parse(source);
+                Statement statement = parser.apply(source);
                 if (commits && statement instanceof Ddl) {
                     return true;
                 }

@@ -104,22 +104,11 @@ final class Spread {
                 return run.session.ownership().settle(run, false).thenCompose(settled -> read(run, executor));
             }
             if (!Fanout.needsPlainPlan(failure) || wasPlain) {
-                return CompletableFuture.failedFuture(withHintOnViews(run, failure));
+                return LateRefusals.explain(run, failure);
             }
             notes.needsPlainPlan = true;
             return read(run, executor);
         });
-    }
-
-    private static Throwable withHintOnViews(Run run, Throwable failure) {
-        return Futures.cause(failure) instanceof SqlError error
-                        && error.code().equals(SqlState.INSUFFICIENT_PRIVILEGE.code())
-                        && run.plan().relations().stream().anyMatch(relation -> relation.view() != null)
-                ? error.with(
-                        SqlError.HINT,
-                        "A view that sorts, groups or joins rows of several shards also needs SELECT on its tables."
-                                + " Grant that, or use a materialized view.")
-                : failure;
     }
 
     private static Step stepOf(Run run) {

@@ -206,3 +206,49 @@ SELECT date_trunc('year', joined), count(*) FROM customers GROUP BY ROLLUP (date
 -- case: query-type-modifiers-of-folded-columns
 SELECT CASE WHEN 1 = 1 THEN total END, coalesce(NULL, status::varchar(3)) FROM orders WHERE order_id < 9;
 SELECT CASE WHEN 1 = 2 THEN total END, coalesce(NULL, status::varchar(3)) FROM orders WHERE order_id < 9;
+
+-- case: query-computes-no-output-past-its-limit
+SELECT 100 / (customer_id - 3), upper(name) FROM (SELECT * FROM customers ORDER BY customer_id LIMIT 2) c ORDER BY 1;
+SET enable_sort = off;
+SELECT 100 / (customer_id - 3), upper(name), 'x' FROM customers ORDER BY customer_id LIMIT 2;
+SELECT 100 / (customer_id - 4) AS share, customer_id + 1 FROM customers ORDER BY customer_id LIMIT 2 OFFSET 1;
+RESET enable_sort;
+
+-- case: query-keeps-a-collation-inside-an-aggregate
+CREATE TABLE q_words (id int, a text, b text COLLATE "POSIX");
+SELECT create_distributed_table('q_words', 'id');
+INSERT INTO q_words SELECT g, chr(64 + g), chr(96 + g) FROM generate_series(1, 20) g;
+SELECT max(upper(a COLLATE "C")) < min(b), max(length(a COLLATE "C")) FROM q_words;
+DROP TABLE q_words;
+
+-- case: query-runs-no-domain-check-again
+CREATE DOMAIN q_level AS int CHECK (VALUE > length(current_setting('search_path')) - 20);
+CREATE TABLE q_levels (id int, level q_level);
+SELECT create_distributed_table('q_levels', 'id');
+INSERT INTO q_levels SELECT g, g FROM generate_series(1, 9) g;
+SELECT array_agg(level ORDER BY id) FROM q_levels;
+SET search_path = public, a_schema_with_a_name_that_is_rather_long;
+SELECT level, id FROM q_levels ORDER BY level DESC;
+RESET search_path;
+DROP TABLE q_levels;
+DROP DOMAIN q_level;
+
+-- case: query-function-with-default-arguments
+CREATE FUNCTION q_orders(wanted text DEFAULT 'paid', above numeric DEFAULT 10 * 2, below numeric DEFAULT NULL) RETURNS bigint STABLE LANGUAGE sql AS 'SELECT count(*) FROM orders WHERE status <> wanted AND total > above AND (total < below) IS NOT FALSE';
+SELECT q_orders(), q_orders('new'), q_orders(below => 300), q_orders('new', below => 200);
+SELECT * FROM q_orders(above => 100);
+DROP FUNCTION q_orders;
+
+-- case: query-locks-a-whole-subquery
+WITH held AS (SELECT customer_id, tier FROM customers WHERE tier = 1 ORDER BY 1 FOR UPDATE) SELECT tier, count(*) FROM held WHERE customer_id > 3 GROUP BY 1;
+SELECT count(*) FROM (SELECT 1 FROM orders FOR SHARE) held;
+WITH unread AS (SELECT * FROM stock FOR UPDATE) SELECT count(*) FROM orders;
+BEGIN;
+WITH held AS (SELECT product_id FROM stock WHERE on_hand > 5 ORDER BY 1 FOR UPDATE) UPDATE stock s SET on_hand = on_hand + 1 FROM held WHERE held.product_id = s.product_id;
+ROLLBACK;
+
+-- case: query-subquery-on-a-temporary-table
+CREATE TEMP TABLE q_chosen AS SELECT generate_series(1, 9) AS customer_id;
+SELECT count(*) FROM orders WHERE customer_id IN (SELECT customer_id FROM q_chosen);
+SELECT name FROM customers WHERE customer_id NOT IN (SELECT customer_id FROM q_chosen WHERE customer_id > 2) ORDER BY 1;
+DROP TABLE q_chosen;

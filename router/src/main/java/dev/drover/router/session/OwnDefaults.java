@@ -1,0 +1,45 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.placement.Oids;
+import dev.drover.planner.sql.Command;
+import dev.drover.router.exec.Description;
+import dev.drover.router.exec.ListedRows;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.query.FanoutSettings;
+import dev.drover.router.wire.Column;
+import dev.drover.router.wire.Row;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** SHOW of Drover's own settings. A shard has no default for them, and doesn't know them until they are set. */
+final class OwnDefaults {
+    private static final Map<String, String> OF_SCOPE = Map.of("drover.key", "", "drover.keyspace", "");
+
+    private OwnDefaults() {}
+
+    static boolean covers(Command.Show show) {
+        return defaultOf(show) != null;
+    }
+
+    static Description describe(Run run, Command.Show show) {
+        Column column = new Column(Objects.requireNonNull(show.name()), 0, 0, Oids.TEXT, -1, -1);
+        return new Description(run.statement().parameterTypes, List.of(column));
+    }
+
+    static CompletableFuture<Outcome> show(Run run, Command.Show show, Portal portal, Delivery delivery) {
+        String set = run.setting(Objects.requireNonNull(show.name()));
+        String value = set == null || set.isEmpty() ? Objects.requireNonNull(defaultOf(show)) : set;
+        delivery.announce(run.session.output(), describe(run, show).columns(), run.resultFormats());
+        return run.session
+                .dispatcher()
+                .fetch(run, portal, new ListedRows(List.of(Row.ofText(run.charset(), value)), "SHOW"), delivery);
+    }
+
+    private static @Nullable String defaultOf(Command.Show show) {
+        String name = show.name();
+        return name == null ? null : FanoutSettings.DEFAULTS.getOrDefault(name, OF_SCOPE.get(name));
+    }
+}
