@@ -86,7 +86,7 @@ public final class TestCluster implements AutoCloseable {
 
     /** The JVM's one cluster of this name and size, started at the first call. */
     public static synchronized TestCluster shared(String name, int shards) {
-        return SHARED.computeIfAbsent(List.of(name, shards), unused -> {
+        return SHARED.computeIfAbsent(List.of(name, shards), wanted -> {
             TestCluster cluster = new TestCluster(shards);
             Runtime.getRuntime().addShutdownHook(new Thread(cluster::close, "drover-test-cluster"));
             return cluster;
@@ -122,21 +122,21 @@ public final class TestCluster implements AutoCloseable {
     }
 
     public List<String> shards() {
-        try (AdminSession admin = AdminSession.open(home, 0)) {
+        try (AdminSession admin = catalog()) {
             return admin.column("SELECT name FROM drover.shards ORDER BY id");
         }
     }
 
     /** The name of the shard that owns the key. */
     public String shardOf(String table, Object key) {
-        try (AdminSession admin = AdminSession.open(home, 0)) {
+        try (AdminSession admin = catalog()) {
             return admin.value("SELECT shard FROM drover.locate(?::regclass, ?::text)", table, key.toString());
         }
     }
 
     /** Moves the key's slot, with every key in it, and returns when the move has cleaned up. Work can go on meanwhile. */
     public void move(String table, Object key, String toShard) {
-        try (AdminSession admin = AdminSession.open(home, 0)) {
+        try (AdminSession admin = catalog()) {
             String slot = admin.value("SELECT slot FROM drover.locate(?::regclass, ?::text)", table, key.toString());
             move(admin, table, slot, toShard);
         }
@@ -144,7 +144,7 @@ public final class TestCluster implements AutoCloseable {
 
     /** The same for slots and ranges of them, such as {@code 0-1023,2048}. */
     public void moveSlots(String table, String slots, String toShard) {
-        try (AdminSession admin = AdminSession.open(home, 0)) {
+        try (AdminSession admin = catalog()) {
             move(admin, table, slots, toShard);
         }
     }
@@ -163,6 +163,11 @@ public final class TestCluster implements AutoCloseable {
     public interface Outage extends AutoCloseable {
         @Override
         void close() throws IOException;
+    }
+
+    /** Has a client closed before the cluster is, so that it doesn't report the shards' going as an outage. */
+    public synchronized void closeFirst(AutoCloseable client) {
+        parts.push(client);
     }
 
     @Override
@@ -192,6 +197,13 @@ public final class TestCluster implements AutoCloseable {
                         id));
             }
         }
+    }
+
+    /** Reads tables' names as the tests' role does. */
+    private AdminSession catalog() {
+        AdminSession admin = AdminSession.open(home, 0);
+        admin.execute("SET search_path = " + USER + ", public");
+        return admin;
     }
 
     private void createUser() {

@@ -1,0 +1,15 @@
+package dev.drover.spring.migration;
+
+import dev.drover.spring.DroverTables;
+import java.sql.SQLException;
+import org.flywaydb.core.api.migration.BaseJavaMigration;
+import org.flywaydb.core.api.migration.Context;
+
+public class V2__starter_tables extends BaseJavaMigration {
+    @Override
+    public void migrate(Context context) throws SQLException {
+        DroverTables.create(context.getConnection(), "accounts");
+        DroverTables.createCommands(context.getConnection(), "vaults");
+        DroverTables.createCounters(context.getConnection());
+    }
+}
