@@ -84,7 +84,7 @@ final class Joins {
                 == 1;
     }
 
-    private static Relation both(String sql, Relation left, Relation right) {
+    static Relation both(String sql, Relation left, Relation right) {
         return new Relation(
                 sql,
                 concat(left.columns(), right.columns()),

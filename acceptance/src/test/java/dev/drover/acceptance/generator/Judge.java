@@ -1,5 +1,8 @@
 package dev.drover.acceptance.generator;
 
+import dev.drover.acceptance.differential.Request;
+import java.util.ArrayList;
+import java.util.function.Function;
 import dev.drover.acceptance.differential.Outcome;
 import dev.drover.acceptance.differential.RowOrder;
 import dev.drover.acceptance.differential.Side;
@@ -28,13 +31,13 @@ final class Judge implements AutoCloseable {
     /** Verdicts with the same summary are likely to have the same cause. */
     record Verdict(Kind kind, String summary, String report) {}
 
-    private final Tables tables;
+    private final Function<Recipe, Trial> trials;
     private final Side plain;
     private final Side pushdownOn;
     private final Side pushdownOff;
 
-    Judge(Tables tables, Endpoint router, Endpoint oracle) throws IOException, SQLException {
-        this.tables = tables;
+    Judge(Function<Recipe, Trial> trials, Endpoint router, Endpoint oracle) throws IOException, SQLException {
+        this.trials = trials;
         plain = new Side(oracle);
         pushdownOn = new Side(router);
         pushdownOff = new Side(router);
@@ -45,16 +48,20 @@ final class Judge implements AutoCloseable {
 
     /** The query runs again with other literals, so that a plan cached for its shape must serve them too. */
     Verdict judge(long seed, Set<String> muted) throws IOException, SQLException {
-        Trial trial = Trial.of(new Recipe(seed, 0, muted), tables);
+        Trial trial = trials.apply(new Recipe(seed, 0, muted));
         Outcome expected = run(plain, trial);
         if (expected.error().isPresent()) {
-            return new Verdict(Kind.INVALID, expected.sqlState(), trial + "\n" + expected.verdict());
+            // Which of several violations comes first depends on the order of rows, but one must.
+            boolean violates = expected.sqlState().startsWith("23");
+            return violates && run(pushdownOn, trial).error().isEmpty()
+                    ? new Verdict(Kind.WRONG, "no violation", trial + "\n" + expected.verdict())
+                    : new Verdict(Kind.INVALID, expected.sqlState(), trial + "\n" + expected.verdict());
         }
         Verdict verdict = compare(trial, pushdownOn, expected);
         if (verdict.kind() == Kind.RIGHT) {
             verdict = compare(trial, pushdownOff, expected);
         }
-        Trial variant = Trial.of(new Recipe(seed, 1, muted), tables);
+        Trial variant = trials.apply(new Recipe(seed, 1, muted));
         if (verdict.kind() != Kind.RIGHT || variant.toString().equals(trial.toString())) {
             return verdict;
         }
@@ -67,7 +74,7 @@ final class Judge implements AutoCloseable {
         Set<String> muted = new HashSet<>();
         Set<String> tried = new HashSet<>();
         Verdict smallest = verdict;
-        Trial trial = Trial.of(new Recipe(seed, 0, muted), tables);
+        Trial trial = trials.apply(new Recipe(seed, 0, muted));
         for (int tries = 0; tries < MAX_SHRINK_TRIES; ) {
             Optional<String> path = trial.mutable().stream()
                     .map(Choices::path)
@@ -79,7 +86,7 @@ final class Judge implements AutoCloseable {
             }
             tried.add(path.get());
             muted.add(path.get());
-            Trial simpler = Trial.of(new Recipe(seed, 0, muted), tables);
+            Trial simpler = trials.apply(new Recipe(seed, 0, muted));
             Verdict result = smallest;
             if (!simpler.toString().equals(trial.toString())) {
                 tries++;
@@ -105,7 +112,7 @@ final class Judge implements AutoCloseable {
     private Verdict compare(Trial trial, Side drover, Outcome expected) throws IOException, SQLException {
         Outcome actual = run(drover, trial);
         Optional<String> difference =
-                actual.differenceFrom(expected, RowOrder.isFixed(trial.request().sql()));
+                actual.differenceFrom(expected, trial.contents().isEmpty() && RowOrder.isFixed(trial.request().sql()));
         if (difference.isEmpty()) {
             return new Verdict(Kind.RIGHT, "", "");
         }
@@ -122,6 +129,12 @@ final class Judge implements AutoCloseable {
         }
         side.require(trial.begin() + (trial.key().isEmpty() ? "" : "; " + Tables.enterScope(trial.key())));
         Outcome outcome = side.run(trial.request());
+        if (!trial.contents().isEmpty() && outcome.error().isEmpty()) {
+            Outcome contents = side.run(Request.simple(trial.contents()));
+            List<String> rows = new ArrayList<>(outcome.rows());
+            contents.rows().forEach(row -> rows.add("stored " + row));
+            outcome = new Outcome(outcome.envelope(), rows, contents.error(), outcome.status());
+        }
         side.require("ROLLBACK");
         return outcome;
     }

@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import dev.drover.planner.sql.Expr;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Block.Target;
 import dev.drover.planner.query.Term.Form;
@@ -127,6 +128,15 @@ final class CteBinder {
         return new Block.SetOperation(union.kind(), union.all(), operands, union.order());
     }
 
+    /** In an aggregate's argument, a correlated query could make that the aggregate of the query further out. */
+    @SuppressWarnings("ReferenceEquality")
+    private boolean isAggregated(Part.Cte cte) {
+        return resolution.statement().findAll(Expr.Call.class).stream()
+                .filter(resolution.names()::isAggregate)
+                .flatMap(call -> call.findAll(FromItem.Table.class).stream())
+                .anyMatch(table -> resolution.range(table).origin() instanceof Range.Cte use && use.definition() == cte);
+    }
+
     /** PostgreSQL's own rule. A CTE that nothing reads never runs. */
     @SuppressWarnings("ReferenceEquality")
     private boolean canInline(Part.Cte cte, Block block) {
@@ -137,6 +147,7 @@ final class CteBinder {
             return true;
         }
         return uses == 1
+                && (Terms.isClosed(block) || !isAggregated(cte))
                 && !Boolean.TRUE.equals(cte.materialized())
                 && !Terms.isVolatile(block)
                 && !block.contains(

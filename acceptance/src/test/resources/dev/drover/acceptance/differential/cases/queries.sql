@@ -252,3 +252,6 @@ CREATE TEMP TABLE q_chosen AS SELECT generate_series(1, 9) AS customer_id;
 SELECT count(*) FROM orders WHERE customer_id IN (SELECT customer_id FROM q_chosen);
 SELECT name FROM customers WHERE customer_id NOT IN (SELECT customer_id FROM q_chosen WHERE customer_id > 2) ORDER BY 1;
 DROP TABLE q_chosen;
+
+-- case: query-aggregates-a-correlated-cte
+SELECT customer_id, (WITH own AS (SELECT FROM orders o WHERE o.customer_id = c.customer_id) SELECT sum((SELECT count(*) FROM own)) FROM stock) FROM customers c WHERE tier = 1 ORDER BY 1;
