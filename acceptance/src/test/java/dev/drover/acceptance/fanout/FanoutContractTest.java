@@ -140,6 +140,31 @@ class FanoutContractTest extends Fixture {
     }
 
     @Test
+    void explainOfAWriteListsItsStepsAndOnlyAnalyzeMakesIt() throws SQLException {
+        cluster.router()
+                .execute(
+                        "CREATE TABLE explained (id int, n int)",
+                        "SELECT create_distributed_table('explained', 'id')",
+                        "INSERT INTO explained SELECT g, 0 FROM generate_series(1, 20) g");
+        String total = "SELECT sum(n) FROM explained";
+        assertThat(cluster.router().column("EXPLAIN (COSTS OFF) UPDATE explained SET n = 1"))
+                .startsWith("Write on s1, s2, s3 -> result", "  SQL: UPDATE explained SET n = 1", "  Shard s1:")
+                .contains("    Update on explained");
+        assertThat(cluster.router().column("EXPLAIN INSERT INTO explained SELECT id + 1, 1 FROM explained"))
+                .contains("Query -> rows", "Insert by key -> result");
+        assertThat(cluster.router().column("EXPLAIN DELETE FROM explained WHERE id > (" + total + ")"))
+                .contains("Write -> result");
+        assertThat(cluster.router().value("EXPLAIN (FORMAT JSON) UPDATE explained SET id = id + 1, n = 1"))
+                .contains("Insert by key");
+        assertThat(cluster.router().value(total)).isEqualTo("0");
+        assertThat(cluster.router()
+                        .column("EXPLAIN ANALYZE UPDATE explained SET n = 2 RETURNING *")
+                        .getLast())
+                .startsWith("Execution Time");
+        assertThat(cluster.router().value(total)).isEqualTo("40");
+    }
+
+    @Test
     void explainOfOneShardIsPostgresPlanWithTheShardNamed() throws SQLException {
         String query = "SELECT * FROM big WHERE id = 7";
         int owner = 0;

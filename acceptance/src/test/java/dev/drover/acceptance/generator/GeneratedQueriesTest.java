@@ -1,11 +1,8 @@
 package dev.drover.acceptance.generator;
 
-import dev.drover.acceptance.generator.Choices.Recipe;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
-import java.util.function.Function;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.drover.acceptance.generator.Choices.Recipe;
 import dev.drover.acceptance.generator.Judge.Kind;
 import dev.drover.acceptance.generator.Judge.Verdict;
 import dev.drover.acceptance.harness.TestCluster;
@@ -15,6 +12,9 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** One statement for each seed from -Ddrover.seed on. scripts/compare-queries makes a long run. */
@@ -43,18 +43,15 @@ class GeneratedQueriesTest {
     @Test
     void queries() throws Exception {
         compare(Integer.getInteger("drover.queries", 300), recipe -> Trial.query(recipe, tables));
-        assertThat(percent(Kind.REFUSED)).isLessThan(2);
-        assertThat(percent(Kind.INVALID)).isLessThan(5);
     }
 
     @Test
     void writes() throws Exception {
         compare(Integer.getInteger("drover.writes", 120), recipe -> Trial.write(recipe, tables));
-        assertThat(percent(Kind.REFUSED)).isLessThan(10);
-        assertThat(percent(Kind.INVALID)).isLessThan(10);
     }
 
     private void compare(int count, Function<Recipe, Trial> trials) throws Exception {
+        int withRows;
         try (Judge judge = new Judge(trials, cluster.router(), cluster.oracle())) {
             for (int done = 1; done <= count; done++) {
                 judge(judge, FIRST_SEED + done - 1);
@@ -62,12 +59,16 @@ class GeneratedQueriesTest {
                     System.out.println(LocalTime.now(ZoneOffset.UTC).withNano(0) + " " + done + " done: " + totals);
                 }
             }
+            withRows = judge.withRows();
         }
         causes.forEach((cause, times) -> System.out.printf("%7d %s%n", times, cause));
         System.out.printf(
                 "%d statements: %d wrong, %.2f%% refused, %.2f%% rejected by PostgreSQL too%n",
                 count, totals.getOrDefault(Kind.WRONG, 0), percent(Kind.REFUSED), percent(Kind.INVALID));
         assertThat(totals).as("the output shows each with its seed").doesNotContainKey(Kind.WRONG);
+        assertThat(percent(Kind.REFUSED)).isLessThan(2);
+        assertThat(percent(Kind.INVALID)).isLessThan(5);
+        assertThat(withRows).as("statements that returned or changed rows").isGreaterThanOrEqualTo(count / 2);
     }
 
     private void judge(Judge judge, long seed) throws Exception {

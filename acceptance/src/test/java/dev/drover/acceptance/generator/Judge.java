@@ -1,24 +1,26 @@
 package dev.drover.acceptance.generator;
 
-import dev.drover.acceptance.differential.Request;
-import java.util.ArrayList;
-import java.util.function.Function;
 import dev.drover.acceptance.differential.Outcome;
+import dev.drover.acceptance.differential.Request;
 import dev.drover.acceptance.differential.RowOrder;
 import dev.drover.acceptance.differential.Side;
 import dev.drover.acceptance.generator.Choices.Recipe;
 import dev.drover.acceptance.harness.Endpoint;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Pattern;
 
 /** Runs a recipe on plain PostgreSQL, and on Drover with pushdown on and off. */
 final class Judge implements AutoCloseable {
     private static final int MAX_SHRINK_TRIES = 400;
+    private static final Pattern SOME_ROWS = Pattern.compile("CommandComplete .* [1-9]\\d*");
 
     /** From best to worst. INVALID is a query that PostgreSQL itself rejects, or finds too slow. */
     enum Kind {
@@ -35,6 +37,7 @@ final class Judge implements AutoCloseable {
     private final Side plain;
     private final Side pushdownOn;
     private final Side pushdownOff;
+    private int withRows;
 
     Judge(Function<Recipe, Trial> trials, Endpoint router, Endpoint oracle) throws IOException, SQLException {
         this.trials = trials;
@@ -57,6 +60,7 @@ final class Judge implements AutoCloseable {
                     ? new Verdict(Kind.WRONG, "no violation", trial + "\n" + expected.verdict())
                     : new Verdict(Kind.INVALID, expected.sqlState(), trial + "\n" + expected.verdict());
         }
+        withRows += expected.envelope().stream().anyMatch(SOME_ROWS.asMatchPredicate()) ? 1 : 0;
         Verdict verdict = compare(trial, pushdownOn, expected);
         if (verdict.kind() == Kind.RIGHT) {
             verdict = compare(trial, pushdownOff, expected);
@@ -67,6 +71,11 @@ final class Judge implements AutoCloseable {
         }
         Outcome variantExpected = run(plain, variant);
         return variantExpected.error().isPresent() ? verdict : compare(variant, pushdownOn, variantExpected);
+    }
+
+    /** How many of the statements judged returned or changed any row. */
+    int withRows() {
+        return withRows;
     }
 
     /** The verdict on the simplest query found that fares as this seed's does. */
@@ -111,8 +120,9 @@ final class Judge implements AutoCloseable {
 
     private Verdict compare(Trial trial, Side drover, Outcome expected) throws IOException, SQLException {
         Outcome actual = run(drover, trial);
-        Optional<String> difference =
-                actual.differenceFrom(expected, trial.contents().isEmpty() && RowOrder.isFixed(trial.request().sql()));
+        Optional<String> difference = actual.differenceFrom(
+                expected,
+                trial.contents().isEmpty() && RowOrder.isFixed(trial.request().sql()));
         if (difference.isEmpty()) {
             return new Verdict(Kind.RIGHT, "", "");
         }

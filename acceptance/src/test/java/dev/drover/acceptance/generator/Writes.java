@@ -133,9 +133,11 @@ final class Writes {
     }
 
     private String select(List<Term> columns, Choices c) {
-        String query = Queries.of(columns.stream().map(Term::type).toList(), outer, c).sql();
-        return "SELECT " + columns.stream().map(column -> fitted(column, column.name())).collect(joining(", "))
-                + " FROM (" + query + ") source (" + names(columns) + ")";
+        String query =
+                Queries.of(columns.stream().map(Term::type).toList(), outer, c).sql();
+        return "SELECT "
+                + columns.stream().map(column -> fitted(column, column.name())).collect(joining(", ")) + " FROM ("
+                + query + ") source (" + names(columns) + ")";
     }
 
     private String merge(Choices c) {
@@ -153,7 +155,8 @@ final class Writes {
     /** A subquery with one row for each value of these columns, and one more column. */
     private Relation unique(List<Term> keys, Choices c) {
         List<Term> columns = concat(keys, List.of(new Term("extra", Type.INTEGER, "extra")));
-        String query = Queries.of(columns.stream().map(Term::type).toList(), outer, c).sql();
+        String query =
+                Queries.of(columns.stream().map(Term::type).toList(), outer, c).sql();
         String fittedKeys = keys.stream().map(key -> fitted(key, key.name())).collect(joining(", "));
         String places = keys.size() == 1 ? "1" : "1, 2";
         Relation source = Relation.derived(
@@ -212,7 +215,9 @@ final class Writes {
         List<Term> size = table.columns().stream()
                 .filter(column -> column.name().equals("size"))
                 .toList();
-        return concat(concat(required(), size), someColumns(c)).stream().distinct().toList();
+        return concat(concat(required(), size), someColumns(c)).stream()
+                .distinct()
+                .toList();
     }
 
     private List<Term> someColumns(Choices c) {

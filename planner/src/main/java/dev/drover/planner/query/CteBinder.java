@@ -1,6 +1,5 @@
 package dev.drover.planner.query;
 
-import dev.drover.planner.sql.Expr;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Block.Target;
 import dev.drover.planner.query.Term.Form;
@@ -10,6 +9,7 @@ import dev.drover.planner.query.Term.Trait;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.schema.Column;
+import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Part;
@@ -134,7 +134,8 @@ final class CteBinder {
         return resolution.statement().findAll(Expr.Call.class).stream()
                 .filter(resolution.names()::isAggregate)
                 .flatMap(call -> call.findAll(FromItem.Table.class).stream())
-                .anyMatch(table -> resolution.range(table).origin() instanceof Range.Cte use && use.definition() == cte);
+                .anyMatch(
+                        table -> resolution.range(table).origin() instanceof Range.Cte use && use.definition() == cte);
     }
 
     /** PostgreSQL's own rule. A CTE that nothing reads never runs. */

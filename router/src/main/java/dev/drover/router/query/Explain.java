@@ -13,6 +13,7 @@ import dev.drover.router.exec.ListedRows;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Row;
 import java.nio.charset.Charset;
@@ -20,8 +21,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /** Answers EXPLAIN. Its one column, text or JSON, is the same in both wire formats. */
 public final class Explain {
@@ -34,29 +37,66 @@ public final class Explain {
     /** Explains a plan over several shards. The execution's source is the one that the plan was made for. */
     public static CompletableFuture<RowSource> ofPlan(Execution execution, Step step, Utility.Explain explain) {
         return Futures.attempt(() -> {
-            String format = format(explain);
-            if (format.equals("xml") || format.equals("yaml")) {
-                throw SqlError.refusal(
-                        "explain a statement over several shards in " + format.toUpperCase(Locale.ROOT),
-                        "It joins the shards' plans as text or as JSON.",
-                        "Use FORMAT TEXT or FORMAT JSON.");
-            }
-            if (execution.source().parameterCount() > execution.parameters().count()) {
-                throw SqlError.refusal(
-                        "explain a statement over several shards without its parameters' values",
-                        "The values decide which shards it needs.",
-                        "Write values in their place, or use EXPLAIN EXECUTE.");
-            }
+            requireExplicable(execution, explain);
             Trace trace = new Trace(shardExplain(explain));
             Run run = new Run(execution, step, trace);
             long startedNanos = System.nanoTime();
             CompletableFuture<?> ran = explain.analyze() ? run.complete(Formats.TEXT, RowSink.DISCARD) : run.rehearse();
-            return ran.thenApply(done -> {
-                PlanReport report =
-                        new PlanReport(trace, execution.source(), explain, System.nanoTime() - startedNanos);
-                return rowsOf(format.equals("json") ? List.of(report.json()) : report.text(), execution.charset());
-            });
+            return ran.thenApply(done -> report(execution, trace.sections(execution.source()), explain, startedNanos));
         });
+    }
+
+    /** Explains a write over several shards, and under ANALYZE has it made. */
+    public static CompletableFuture<RowSource> ofWrite(
+            Execution execution,
+            List<WriteStep> steps,
+            Utility.Explain explain,
+            Supplier<CompletableFuture<RowSource>> write) {
+        requireExplicable(execution, explain);
+        List<PlanReport.Section> sections = new ArrayList<>();
+        List<CompletableFuture<?>> planned = new ArrayList<>();
+        for (WriteStep step : steps) {
+            SortedMap<Shard, Trace.Visit> visits = Trace.noVisits();
+            for (ShardRequest sent : step.requests()) {
+                Trace.Visit visit = new Trace.Visit();
+                visits.put(sent.shard(), visit);
+                planned.add(execution
+                        .join(sent.shard(), Access.READ)
+                        .thenCompose(link -> visit.explain(shardExplain(explain), link, sent.request())));
+            }
+            sections.add(new PlanReport.Section(step.kind(), step.output(), step.sql(), false, false, visits));
+        }
+        return Futures.all(planned).thenCompose(done -> {
+            long startedNanos = System.nanoTime();
+            CompletableFuture<?> ran = explain.analyze()
+                    ? write.get()
+                            .thenCompose(rows ->
+                                    rows.fetch(0, RowSink.DISCARD).whenComplete((outcome, failure) -> rows.close()))
+                    : CompletableFuture.completedFuture(null);
+            return ran.thenApply(ended -> report(execution, sections, explain, startedNanos));
+        });
+    }
+
+    private static RowSource report(
+            Execution execution, List<PlanReport.Section> sections, Utility.Explain explain, long startedNanos) {
+        PlanReport report = new PlanReport(sections, explain, System.nanoTime() - startedNanos);
+        return rowsOf(format(explain).equals("json") ? List.of(report.json()) : report.text(), execution.charset());
+    }
+
+    private static void requireExplicable(Execution execution, Utility.Explain explain) {
+        String format = format(explain);
+        if (format.equals("xml") || format.equals("yaml")) {
+            throw SqlError.refusal(
+                    "explain a statement over several shards in " + format.toUpperCase(Locale.ROOT),
+                    "It joins the shards' plans as text or as JSON.",
+                    "Use FORMAT TEXT or FORMAT JSON.");
+        }
+        if (execution.source().parameterCount() > execution.parameters().count()) {
+            throw SqlError.refusal(
+                    "explain a statement over several shards without its parameters' values",
+                    "The values decide which shards it needs.",
+                    "Write values in their place, or use EXPLAIN EXECUTE.");
+        }
     }
 
     /** Runs {@code sql}, a whole EXPLAIN statement, on its one shard, and adds the shard's name to text or JSON. */

@@ -1,7 +1,6 @@
 package dev.drover.router.query;
 
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Utility;
 import dev.drover.planner.sql.Utility.Option;
 import java.util.ArrayList;
@@ -11,19 +10,30 @@ import java.util.SortedMap;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
 
-/** Writes a trace as EXPLAIN's output. */
+/** Writes steps and their plans as EXPLAIN's output. */
 final class PlanReport {
-    private final Trace trace;
-    private final Source source;
+    /**
+     * One step.
+     *
+     * @param counted whether its visits' traffic was counted
+     */
+    record Section(
+            String kind,
+            String output,
+            String sql,
+            boolean counted,
+            boolean readsInputs,
+            SortedMap<Shard, Trace.Visit> visits) {}
+
+    private final List<Section> sections;
     private final long nanos;
     private final boolean analyze;
     private final boolean verbose;
     private final boolean timing;
     private final boolean summary;
 
-    PlanReport(Trace trace, Source source, Utility.Explain explain, long nanos) {
-        this.trace = trace;
-        this.source = source;
+    PlanReport(List<Section> sections, Utility.Explain explain, long nanos) {
+        this.sections = sections;
         this.nanos = nanos;
         analyze = explain.analyze();
         verbose = isOn(explain, "verbose", false);
@@ -38,12 +48,14 @@ final class PlanReport {
 
     List<String> text() {
         List<String> lines = new ArrayList<>();
-        trace.visits().forEach((stage, visits) -> {
+        sections.forEach(section -> {
+            SortedMap<Shard, Trace.Visit> visits = section.visits;
             String shards = visits.keySet().stream().map(Shard::name).collect(Collectors.joining(", "));
-            lines.add(stage.kind() + " on " + shards + " -> " + output(stage));
-            ("SQL: " + sql(stage, visits)).lines().forEach(line -> lines.add("  " + line));
+            lines.add(section.kind + (visits.isEmpty() ? "" : " on " + shards) + " -> " + section.output);
+            ("SQL: " + sql(section)).lines().forEach(line -> lines.add("  " + line));
             visits.forEach((shard, visit) -> {
-                lines.add("  Shard " + shard.name() + ":" + (analyze ? figures(stage, visit.traffic) : ""));
+                lines.add("  Shard " + shard.name() + ":"
+                        + (analyze && section.counted ? figures(section, visit.traffic) : ""));
                 visit.plan.forEach(line -> lines.add("    " + line));
             });
         });
@@ -53,23 +65,22 @@ final class PlanReport {
         return lines;
     }
 
-    private String figures(Stage stage, Traffic traffic) {
-        return (stage.inputs().isEmpty()
-                        ? ""
-                        : " (input rows=" + traffic.rowsSent + " bytes=" + traffic.bytesSent + ")")
+    private String figures(Section section, Traffic traffic) {
+        return (!section.readsInputs ? "" : " (input rows=" + traffic.rowsSent + " bytes=" + traffic.bytesSent + ")")
                 + " (output rows=" + traffic.rows + " bytes=" + traffic.bytes
                 + (timing ? " time=" + millis(traffic.nanos) + " ms)" : ")");
     }
 
     String json() {
         StringJoiner steps = new StringJoiner(",\n");
-        trace.visits().forEach((stage, visits) -> {
+        sections.forEach(section -> {
+            SortedMap<Shard, Trace.Visit> visits = section.visits;
             StringJoiner shards = new StringJoiner(",\n");
-            visits.forEach((shard, visit) -> shards.add(json(shard, visit)));
+            visits.forEach((shard, visit) -> shards.add(json(shard, visit, section.counted)));
             steps.add(object(List.of(
-                    "\"Step\": " + quote(stage.kind()),
-                    "\"Output\": " + quote(output(stage)),
-                    "\"SQL\": " + quote(sql(stage, visits)),
+                    "\"Step\": " + quote(section.kind),
+                    "\"Output\": " + quote(section.output),
+                    "\"SQL\": " + quote(sql(section)),
                     "\"Shards\": " + array(shards.toString()))));
         });
         List<String> members = new ArrayList<>(List.of("\"Steps\": " + array(steps.toString())));
@@ -79,15 +90,15 @@ final class PlanReport {
         return array(object(members));
     }
 
-    private String json(Shard shard, Trace.Visit visit) {
+    private String json(Shard shard, Trace.Visit visit, boolean counted) {
         List<String> members = new ArrayList<>(List.of("\"Shard\": " + quote(shard.name())));
-        if (analyze) {
+        if (analyze && counted) {
             members.add("\"Input Rows\": " + visit.traffic.rowsSent);
             members.add("\"Input Bytes\": " + visit.traffic.bytesSent);
             members.add("\"Output Rows\": " + visit.traffic.rows);
             members.add("\"Output Bytes\": " + visit.traffic.bytes);
         }
-        if (timing) {
+        if (timing && counted) {
             members.add("\"Time\": " + millis(visit.traffic.nanos));
         }
         members.add("\"Explain\": " + (visit.plan.isEmpty() ? "null" : visit.plan.getFirst()));
@@ -102,12 +113,10 @@ final class PlanReport {
                 : json.substring(0, at) + "\n    \"Shard\": " + quote(shard.name()) + "," + json.substring(at);
     }
 
-    private String sql(Stage stage, SortedMap<Shard, Trace.Visit> visits) {
-        return verbose ? visits.firstEntry().getValue().sql : stage.sql().describe(source);
-    }
-
-    private static String output(Stage stage) {
-        return stage.id() == Stage.RESULT ? "result" : "input" + stage.id();
+    private String sql(Section section) {
+        return verbose && !section.visits.isEmpty()
+                ? section.visits.firstEntry().getValue().sql
+                : section.sql;
     }
 
     private static String millis(long nanos) {

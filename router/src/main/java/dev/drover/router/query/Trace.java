@@ -1,6 +1,7 @@
 package dev.drover.router.query;
 
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.sql.Source;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.ShardLink;
 import dev.drover.router.wire.Formats;
@@ -19,6 +20,12 @@ final class Trace {
         final Traffic traffic = new Traffic();
         final List<String> plan = new ArrayList<>();
         String sql = "";
+
+        CompletableFuture<?> explain(String explain, ShardLink link, Request request) {
+            sql = request.sql();
+            return link.rows(Request.of(explain + sql, request.parameters(), Formats.TEXT))
+                    .thenAccept(rows -> rows.forEach(row -> plan.add(row.text(0))));
+        }
     }
 
     private final String explain;
@@ -30,8 +37,16 @@ final class Trace {
     }
 
     /** In the order that the stages first ran. */
-    Map<Stage, SortedMap<Shard, Visit>> visits() {
-        return visits;
+    List<PlanReport.Section> sections(Source source) {
+        List<PlanReport.Section> sections = new ArrayList<>();
+        visits.forEach((stage, byShard) -> sections.add(new PlanReport.Section(
+                stage.kind(),
+                stage.id() == Stage.RESULT ? "result" : "input" + stage.id(),
+                stage.sql().describe(source),
+                true,
+                !stage.inputs().isEmpty(),
+                byShard)));
+        return sections;
     }
 
     Traffic traffic(Stage stage, Shard shard) {
@@ -41,16 +56,14 @@ final class Trace {
     /** Keeps the first plan of a stage that runs more than once. */
     CompletableFuture<?> plan(Stage stage, ShardLink link, Request request) {
         Visit visit = visit(stage, link.shard());
-        if (!visit.sql.isEmpty()) {
-            return CompletableFuture.completedFuture(null);
-        }
-        visit.sql = request.sql();
-        return link.rows(Request.of(explain + request.sql(), request.parameters(), Formats.TEXT))
-                .thenAccept(rows -> rows.forEach(row -> visit.plan.add(row.text(0))));
+        return visit.sql.isEmpty() ? visit.explain(explain, link, request) : CompletableFuture.completedFuture(null);
+    }
+
+    static SortedMap<Shard, Visit> noVisits() {
+        return new TreeMap<>(Comparator.comparingInt(Shard::id));
     }
 
     private Visit visit(Stage stage, Shard shard) {
-        return visits.computeIfAbsent(stage, absent -> new TreeMap<>(Comparator.comparingInt(Shard::id)))
-                .computeIfAbsent(shard, absent -> new Visit());
+        return visits.computeIfAbsent(stage, absent -> noVisits()).computeIfAbsent(shard, absent -> new Visit());
     }
 }

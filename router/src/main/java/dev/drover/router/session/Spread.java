@@ -8,6 +8,7 @@ import dev.drover.planner.query.QueryPlan;
 import dev.drover.planner.query.QueryPlanner;
 import dev.drover.planner.query.Step;
 import dev.drover.planner.route.Effects;
+import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.copy.Copies;
@@ -150,16 +151,18 @@ final class Spread {
     private static CompletableFuture<RowSource> explainPlan(Run run, Utility.Explain explain, ShardSet shards) {
         Run inner = run.inner(run.source().slice(explain.statement().span()), run.parameters(), run.resultFormats());
         return run.session.planning().plan(inner).thenCompose(planned -> {
-            if (!isRead(inner)) {
+            if (explain.statement() instanceof Utility || explain.statement() instanceof Command) {
                 throw SqlError.refusal(
-                        "explain a write over several shards",
+                        "explain this statement over several shards",
                         "It runs as several statements, on shards " + shards + ".",
-                        "Explain its SELECT, or the write for one key.");
+                        "Explain its SELECT.");
             }
             inner.routeBy(run.map());
             inner.gatesToConfirm = run.gatesToConfirm;
             return prepare(inner, shards)
-                    .thenCompose(description -> read(inner, step -> Explain.ofPlan(inner, step, explain)));
+                    .thenCompose(description -> isRead(inner)
+                            ? read(inner, step -> Explain.ofPlan(inner, step, explain))
+                            : Explain.ofWrite(inner, Writes.outline(inner), explain, () -> rows(inner)));
         });
     }
 }

@@ -19,6 +19,7 @@ import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.query.Layout;
+import dev.drover.router.query.WriteStep;
 import dev.drover.router.wire.Formats;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -37,6 +38,12 @@ public final class Writes {
     /** Every write has been made when the future completes. PostgreSQL must have described the statement. */
     public static CompletableFuture<RowSource> open(Execution execution) {
         return Futures.attempt(() -> new Writes(execution).run(plan(execution)));
+    }
+
+    /** What {@link #open} would do. */
+    public static List<WriteStep> outline(Execution execution) {
+        return new Outline(execution.source(), scatter -> new Writes(execution).statements(scatter, Formats.TEXT))
+                .of(plan(execution));
     }
 
     private static WritePlan plan(Execution execution) {
