@@ -109,7 +109,7 @@ public final class Claim implements AutoCloseable {
     private void renew() {
         try {
             while (!ended.await(HEARTBEAT.toMillis(), TimeUnit.MILLISECONDS)) {
-                home.execute("SELECT");
+                home.execute("SELECT 1");
             }
         } catch (SqlError | InterruptedException e) {
             if (ended.getCount() > 0) {

@@ -1,5 +1,7 @@
 package dev.drover.operations;
 
+import dev.drover.operations.move.MoveJob;
+import dev.drover.operations.move.PausePoint;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
@@ -9,6 +11,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,12 +27,14 @@ public final class JobRunner implements AutoCloseable {
 
     private final DatabaseUrl catalog;
     private final ClusterJobs clusterJobs;
+    private final Consumer<PausePoint> pausePoints;
     private final Set<Claim> running = ConcurrentHashMap.newKeySet();
     private final Routine routine;
     private volatile boolean closed;
 
-    private JobRunner(DatabaseUrl catalog, ClusterJobs clusterJobs) {
+    private JobRunner(DatabaseUrl catalog, ClusterJobs clusterJobs, Consumer<PausePoint> pausePoints) {
         this.catalog = catalog;
+        this.pausePoints = pausePoints;
         this.clusterJobs = clusterJobs;
         routine = Routine.start(catalog, "drover_job", PERIOD, this::claimAll);
     }
@@ -44,7 +49,12 @@ public final class JobRunner implements AutoCloseable {
     }
 
     public static JobRunner start(DatabaseUrl catalog, ClusterJobs clusterJobs) {
-        return new JobRunner(catalog, clusterJobs);
+        return start(catalog, clusterJobs, point -> {});
+    }
+
+    /** @param pausePoints is called on a move's own thread at each point, and may hold it there */
+    public static JobRunner start(DatabaseUrl catalog, ClusterJobs clusterJobs, Consumer<PausePoint> pausePoints) {
+        return new JobRunner(catalog, clusterJobs, pausePoints);
     }
 
     /** Gives up the jobs under way, without waiting for them. */
@@ -96,6 +106,9 @@ public final class JobRunner implements AutoCloseable {
     /** Returns how long to wait before the job is run again, or nothing if it is done. */
     private Optional<Duration> run(Claim claim) {
         Job job = claim.job();
+        if (job.kind().equals("move")) {
+            return new MoveJob(catalog, claim, pausePoints).run();
+        }
         clusterJobs.run(job, claim::progress);
         return Optional.empty();
     }

@@ -47,6 +47,7 @@ public enum SqlState {
     PROGRAM_LIMIT_EXCEEDED("54000"),
     STATEMENT_TOO_COMPLEX("54001"),
     OBJECT_NOT_IN_PREREQUISITE_STATE("55000"),
+    OBJECT_IN_USE("55006"),
     LOCK_NOT_AVAILABLE("55P03"),
     QUERY_CANCELED("57014"),
     ADMIN_SHUTDOWN("57P01"),
@@ -54,6 +55,7 @@ public enum SqlState {
     IO_ERROR("58030"),
     /** This shard doesn't own the row. */
     WRONG_SHARD("DR001"),
+    DATA_CORRUPTED("XX001"),
     INTERNAL_ERROR("XX000");
 
     private final String code;

@@ -36,6 +36,7 @@ public final class SchemaChange {
     private volatile ClusterState basis;
 
     private String transactionId = "";
+    private RunningMoves moves = RunningMoves.NONE;
     private boolean changedInTransaction;
     private boolean changedOutsideTransaction;
 
@@ -179,6 +180,7 @@ public final class SchemaChange {
         if (statement.is("create", "role") || statement.is("alter", "role")) {
             tag = role(shards, statement, new RoleChange(statement, source.standardConformingStrings()));
         } else {
+            moves.clearWayFor(shards, statement);
             Runnable guardAgain = KeyRetyping.release(shards, statement);
             tag = atHome(shards, statement);
             if (statement.ddl().verb().equals("create")
@@ -330,6 +332,7 @@ public final class SchemaChange {
     private void begin(Shards shards, boolean isDdl) {
         Turn turn = shards.atHome().read("drover.begin_schema_change(" + isDdl + ")", Turn.class);
         transactionId = turn.transactionId();
+        moves = RunningMoves.find(shards);
         followShards(shards, turn);
     }
 
@@ -374,6 +377,7 @@ public final class SchemaChange {
 
     private void settle(Shards shards, boolean rowsRewritten) {
         changedInTransaction = true;
+        moves.afterChange(shards);
         Settlement.settle(shards, rowsRewritten);
         reread(shards.execution());
     }

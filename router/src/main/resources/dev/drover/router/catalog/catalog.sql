@@ -107,6 +107,11 @@ SELECT p.relation AS table_name, CASE WHEN k.id IS NULL THEN 'reference' ELSE 'd
 FROM drover.placed_table p JOIN pg_class c ON c.oid = p.relation LEFT JOIN drover.keyspace k ON k.id = p.keyspace_id
 WHERE NOT c.relispartition;
 
+CREATE FUNCTION drover.is_in_transit(keyspace int) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM drover.transit WHERE keyspace_id OPERATOR(pg_catalog.=) keyspace);
+END $$;
+
 -- Each table, and whether shards other than home hold rows of it.
 CREATE VIEW drover.table_placement AS
 SELECT c.oid::regclass AS relation, p.keyspace_id, p.key_column, a.attnum AS key_attnum,
@@ -114,7 +119,8 @@ SELECT c.oid::regclass AS relation, p.keyspace_id, p.key_column, a.attnum AS key
            AS kind,
        CASE WHEN p.relation IS NULL THEN false
             WHEN p.keyspace_id IS NULL THEN EXISTS (SELECT FROM drover.shard WHERE id <> 0)
-            ELSE EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = p.keyspace_id AND shard_id <> 0) END
+            ELSE EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = p.keyspace_id AND shard_id <> 0)
+                OR drover.is_in_transit(p.keyspace_id) END
            AS spread,
        NOT coalesce(p.settled, true) AS fresh
 FROM pg_class c

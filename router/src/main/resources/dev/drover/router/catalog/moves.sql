@@ -21,6 +21,8 @@ CREATE TABLE drover.move (
     outcome              text CHECK (outcome IN ('planned', 'moved', 'rolled back', 'cancelled', 'failed')),
     error                jsonb,
     restarts             int NOT NULL DEFAULT 0,
+    -- Whether there may be anything to clean up.
+    begun                boolean NOT NULL DEFAULT false,
     -- Digests of the tables on both shards, as they were when the copy began.
     source_tables        text,
     target_tables        text,
@@ -76,6 +78,8 @@ BEGIN
     ELSIF target.id IS NULL THEN
         RAISE undefined_object USING MESSAGE = format('shard "%s" does not exist', to_shard),
             HINT = 'The view drover.shards lists them.';
+    ELSIF target.id IN (TABLE drover.drained_shard) THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('shard "%s" is drained, and takes no slots', to_shard);
     ELSIF (slots <@ int4range(0, 4096) AND NOT isempty(slots)) IS NOT TRUE THEN
         RAISE invalid_parameter_value USING MESSAGE = 'a move needs one or more slots from 0 to 4095';
     ELSIF max_bytes_per_second <= 0 OR (max_wal_bytes > 0) IS NOT TRUE THEN
@@ -116,8 +120,8 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', table_name);
     END IF;
     SELECT CASE WHEN bool_and((first <= last) IS TRUE) THEN range_agg(int4range(least(first, last), last, '[]')) END INTO parsed
-    FROM string_to_table(slots, ',') part, regexp_match(part, '^\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?$') found,
-         LATERAL (SELECT found[1]::int, coalesce(found[2], found[1])::int) bounds (first, last);
+    FROM string_to_table(slots, ',') part, regexp_match(part, '^\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?$') written,
+         LATERAL (SELECT written[1]::int, coalesce(written[2], written[1])::int) bounds (first, last);
     IF parsed IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid slots "%s"', slots),
             HINT = 'Write slots and ascending ranges with commas between them, such as 0-1023,2048.';
@@ -204,3 +208,38 @@ END;
 
 REVOKE EXECUTE ON FUNCTION drover.start_move, drover.move_slots, drover.wake_move, drover.cancel_move, drover.rollback_move,
     drover.finish_move, drover.hold_move, drover.release_move, drover.throttle_move FROM PUBLIC;
+
+-- The moves whose gates may have decided something that the map doesn't say yet. A cutover also keeps DDL out with
+-- drover.schema_lock, so DDL finds a move here only after a crash.
+CREATE TABLE drover.cutover (
+    only_row  boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    undecided bigint[] NOT NULL DEFAULT '{}'
+);
+INSERT INTO drover.cutover DEFAULT VALUES;
+
+-- For DDL, which must know who owns each row.
+CREATE FUNCTION drover.running_moves() RETURNS json
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    undecided bigint[] := (SELECT c.undecided FROM drover.cutover c FOR SHARE);
+BEGIN
+    IF undecided <> '{}' THEN
+        RAISE serialization_failure USING MESSAGE = format('the cutover of move %s was interrupted', undecided[1]),
+            HINT = 'Run the transaction again. A serve process completes the cutover once it reaches both shards.';
+    END IF;
+    RETURN json_build_object(
+        'shardIds', ARRAY(SELECT unnest(ARRAY[source_id, destination_id]) FROM drover.transit),
+        'held', ARRAY(SELECT id FROM drover.open_move WHERE hold_cleanup AND outcome = 'moved'));
+END $$;
+
+CREATE FUNCTION drover.describe_move(move_id bigint) RETURNS json LANGUAGE sql STABLE
+RETURN (
+    SELECT json_build_object('id', id, 'keyspaceId', keyspace_id, 'slots', slots::text, 'sourceId', source_id,
+        'targetId', target_id, 'source', source, 'target', target, 'maxBytesPerSecond', max_bytes_per_second,
+        'maxWalBytes', max_wal_bytes, 'holdCleanup', hold_cleanup, 'dryRun', dry_run, 'cutOffClients', cut_off_clients,
+        'request', request, 'step', step, 'outcome', outcome, 'error', error, 'restarts', restarts, 'begun', begun,
+        'sourceTables', source_tables, 'targetTables', target_tables,
+        'undecided', (SELECT id = ANY (undecided) FROM drover.cutover),
+        'stalledMillis', coalesce(extract(epoch FROM now() - stalled_since) * 1000, 0)::bigint,
+        'windowMillis', (extract(epoch FROM coalesce(cut_over_at, now()) + rollback_window - now()) * 1000)::bigint)
+    FROM drover.move WHERE id = move_id);

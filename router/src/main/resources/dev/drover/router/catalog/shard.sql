@@ -47,7 +47,7 @@ SELECT format('%I.%I', n.nspname, c.relname) AS relation, c.oid, c.relkind,
        (SELECT string_agg(format('%I %s', attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns
 FROM pg_class c JOIN drover.lasting_namespace n ON n.oid = c.relnamespace
-WHERE c.oid >= 16384 AND n.nspname <> 'drover'
+WHERE c.oid >= 16384 AND n.nspname <> 'drover' AND NOT (c.relkind = 'i' AND starts_with(c.relname, 'drover_identity_'))
   AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e');
 GRANT SELECT ON drover.outline TO PUBLIC;
 

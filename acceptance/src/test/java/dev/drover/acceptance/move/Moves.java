@@ -1,0 +1,125 @@
+package dev.drover.acceptance.move;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestCluster;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+
+/** Three shards, two routers and a job runner, with what a user does to move slots and to see how that went. */
+final class Moves implements AutoCloseable {
+    static final int SHARDS = 3;
+    /** Of a keyspace that was spread evenly, s2 has these. */
+    static final String OF_S2 = "1366-2730";
+
+    private static final Duration LIMIT = Duration.ofSeconds(Long.getLong("drover.moveSeconds", 60));
+    private static final Set<String> ENDS = Set.of("done", "rolled back", "cancelled", "failed", "planned");
+    private static final String LEFTOVERS = """
+            SELECT 'publication ' || pubname FROM pg_publication WHERE pubname ~ '^drover'
+            UNION ALL SELECT 'subscription ' || subname FROM pg_subscription
+            UNION ALL SELECT 'slot ' || slot_name FROM pg_replication_slots
+            UNION ALL SELECT 'origin ' || roname FROM pg_replication_origin
+            UNION ALL SELECT 'index ' || relname FROM pg_class WHERE relname ~ '^drover_identity'
+            UNION ALL SELECT 'identity of ' || relation FROM drover.lent_identity
+            UNION ALL SELECT 'marker ' || token FROM drover.move_marker
+            UNION ALL SELECT 'gate ' || id FROM drover.moving_slots
+            UNION ALL SELECT 'rows of ' || t FROM drover.guarded_keyspace k, drover.moving_tables(k.id) t
+                      WHERE drover.has_rows(t, 'NOT ' || drover.rows_in(t, owned))""";
+
+    final TestCluster cluster;
+    final Mover mover;
+
+    Moves() throws IOException, SQLException {
+        cluster = TestCluster.start(SHARDS, 2);
+        mover = new Mover(home());
+    }
+
+    Endpoint router() {
+        return cluster.router();
+    }
+
+    Endpoint home() {
+        return cluster.shard(0);
+    }
+
+    Endpoint shard(String name) {
+        return cluster.shard(index(name));
+    }
+
+    static int index(String shard) {
+        return Integer.parseInt(shard.substring(1)) - 1;
+    }
+
+    /** @param options named arguments of drover.move_slots */
+    long start(String table, String slots, String to, String... options) throws SQLException {
+        String more = options.length == 0 ? "" : ", " + String.join(", ", options);
+        return Long.parseLong(Objects.requireNonNull(router().value(
+                        "SELECT drover.move_slots('" + table + "', '" + slots + "', '" + to + "'" + more + ")")));
+    }
+
+    /** Calls drover.cancel_move or one of its kin. */
+    void ask(String verb, long move) throws SQLException {
+        router().execute("SELECT drover." + verb + "_move(" + move + ")");
+    }
+
+    String show(long move, String expression) throws SQLException {
+        return String.valueOf(router().value("SELECT " + expression + " FROM drover.moves WHERE id = " + move));
+    }
+
+    /** Waits for a state or a step, and fails as soon as the move ends otherwise. */
+    void await(long move, String wanted) throws Exception {
+        awaitCondition(move, "'" + wanted + "' IN (state, step) AND (step <> 'done' OR state = '" + wanted + "')");
+    }
+
+    void awaitCondition(long move, String condition) throws Exception {
+        long deadline = System.nanoTime() + LIMIT.toNanos();
+        String query = "SELECT (" + condition + ") IS TRUE, state, to_json(m) FROM drover.moves m WHERE id = " + move;
+        try (Connection connection = home().connect()) {
+            List<String> row = Sql.rows(connection, query).getFirst();
+            while (!row.get(0).equals("t") && !ENDS.contains(row.get(1)) && System.nanoTime() < deadline) {
+                Thread.sleep(20);
+                row = Sql.rows(connection, query).getFirst();
+            }
+            assertThat(row.get(0)).as("%s in %s", condition, row.get(2)).isEqualTo("t");
+        }
+    }
+
+    void finish(long move) throws Exception {
+        await(move, "rollback window");
+        ask("finish", move);
+        await(move, "done");
+    }
+
+    void rollBack(long move) throws Exception {
+        await(move, "rollback window");
+        ask("rollback", move);
+        await(move, "rolled back");
+    }
+
+    /** The lowest key of an integer keyspace that a shard owns. */
+    long keyOn(String table, String shard) throws SQLException {
+        return Long.parseLong(Objects.requireNonNull(home().value("SELECT min(key) FROM generate_series(1, 100) key,"
+                + " drover.locate('" + table + "', key) WHERE shard = '" + shard + "'")));
+    }
+
+    void assertNothingIsLeft() throws SQLException {
+        for (int i = 0; i < SHARDS; i++) {
+            assertThat(cluster.shard(i).column(LEFTOVERS)).as("on s%d", i + 1).isEmpty();
+        }
+        assertThat(home().column("SELECT id FROM drover.transit UNION SELECT unnest(undecided) FROM drover.cutover"))
+                .isEmpty();
+    }
+
+    @Override
+    public void close() throws IOException, SQLException {
+        mover.close();
+        cluster.close();
+    }
+}

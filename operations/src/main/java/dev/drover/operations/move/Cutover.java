@@ -1,0 +1,129 @@
+package dev.drover.operations.move;
+
+import dev.drover.router.catalog.AdminSession;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives the slots to the shard that a stream feeds. Writers wait from the closing of one gate to the opening of the
+ * other, and nothing in between needs the home shard.
+ */
+final class Cutover {
+    private final Run run;
+    private final Stream stream;
+    private final long id;
+    private final boolean forward;
+
+    Cutover(Stream stream) {
+        this.stream = stream;
+        run = stream.run();
+        id = run.move().id();
+        forward = stream.from() == run.source();
+    }
+
+    void run(Watch watch) {
+        try (AdminSession home = run.sessions().open(Sessions.HOME)) {
+            // Each does nothing here, but PostgreSQL compiles it outside the pause.
+            stream.from().session().execute("SELECT drover.hand_over(?, -1)", id);
+            stream.to().session().execute("SELECT drover.open_and_note(?, ?, -1)", id, stream.name());
+            Patience.until(run, "a moment with no DDL, no lag and no transaction on the moving keys", millis -> {
+                new Transit(run).awaitGateHolders(stream.from());
+                return stream.carriesWithin(Duration.ofMillis(millis))
+                        && watch.undisturbed(() -> withoutDdl(home, millis));
+            });
+        }
+    }
+
+    /** Completes or takes back a cutover that was interrupted. The old owner alone is enough to take it back. */
+    void settle() {
+        AdminSession home = run.ledger().home();
+        AdminSession from = stream.from().session();
+        if (from.isTrue("drover.reopen_gate(?)", id)) {
+            undecide(home);
+            return;
+        }
+        long closing = from.number("SELECT term FROM drover.gate WHERE id = ?", id);
+        stream.awaitArrival(Stream.FOREVER, () -> stream.hasArrived("closing " + closing));
+        stream.to().session().execute("SELECT drover.open_and_note(?, ?, ?)", id, stream.name(), closing);
+        try (AdminSession recorder = run.sessions().open(Sessions.HOME)) {
+            recorder.script("BEGIN");
+            record(recorder, null);
+            recorder.script("COMMIT");
+        }
+    }
+
+    private boolean withoutDdl(AdminSession home, int millis) {
+        home.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'");
+        if (!Patience.gotLock(() -> home.script("LOCK drover.schema_lock IN EXCLUSIVE MODE NOWAIT"))) {
+            home.script("ROLLBACK");
+            return false;
+        }
+        Move now = run.ledger().read();
+        if (now.isAskedTo(forward ? "cancel" : "finish")) {
+            throw new Watch.Yield(Duration.ZERO);
+        }
+        run.ledger().home().execute("UPDATE drover.cutover SET undecided = undecided || ?::bigint", id);
+        Double pauseMillis = attempt(now, millis);
+        if (pauseMillis == null) {
+            undecide(home);
+        } else {
+            record(home, pauseMillis);
+        }
+        home.script("COMMIT");
+        return pauseMillis != null;
+    }
+
+    /** Returns how long writers had to wait, or null if the slots stay where they are for now. */
+    private @Nullable Double attempt(Move now, int millis) {
+        AdminSession from = stream.from().session();
+        AdminSession to = stream.to().session();
+        // A TRUNCATE between here and the marker would be undone by the inserts that are on their way.
+        to.script("BEGIN; SET LOCAL lock_timeout = 1; SET LOCAL idle_in_transaction_session_timeout = '30s'");
+        if (!Patience.gotLock(() -> to.execute("SELECT drover.lock_moving_tables(?)", now.keyspaceId()))) {
+            to.script("ROLLBACK");
+            return null;
+        }
+        to.script("SET LOCAL lock_timeout = 0");
+        stream.from().requireUnchanged(from, now);
+        stream.to().requireUnchanged(to, now);
+        long start = System.nanoTime();
+        long[] closing = new long[1];
+        if (!Patience.gotLock(
+                () -> closing[0] = from.number("SELECT drover.close_and_mark(?, ?, ?)", id, stream.name(), millis))) {
+            to.script("ROLLBACK");
+            return null;
+        }
+        run.reach(PausePoint.CLOSED);
+        if (!stream.awaitArrival(Duration.ofMillis(millis), () -> stream.hasArrived("closing " + closing[0]))
+                || !from.isTrue("drover.hand_over(?, ?)", id, closing[0])) {
+            from.execute("SELECT drover.reopen_gate(?, ?)", id, closing[0]);
+            to.script("ROLLBACK");
+            return null;
+        }
+        run.reach(PausePoint.HANDED_OVER);
+        to.execute("SELECT drover.open_and_note(?, ?, ?); COMMIT", id, stream.name(), closing[0]);
+        double pauseMillis = (System.nanoTime() - start) / 1e6;
+        run.reach(PausePoint.OPENED);
+        return pauseMillis;
+    }
+
+    /** A cancellation that came too late becomes a rollback. */
+    private void record(AdminSession home, @Nullable Double pauseMillis) {
+        home.execute("SELECT drover.set_transit_owner(?, ?)", id, stream.to().id());
+        String change = forward
+                ? "outcome = 'moved', step = 'streaming back', cut_over_at = now(),"
+                        + " request = CASE request WHEN 'cancel' THEN 'rollback' END"
+                : "outcome = 'rolled back', step = 'cleaning up'";
+        home.execute(
+                "UPDATE drover.move SET " + change
+                        + ", pause_ms = round(?::numeric, 1), lag_bytes = 0, time_left = NULL,"
+                        + " message = NULL, stalled_since = NULL WHERE id = ?",
+                pauseMillis,
+                id);
+        undecide(home);
+    }
+
+    private void undecide(AdminSession home) {
+        home.execute("UPDATE drover.cutover SET undecided = array_remove(undecided, ?::bigint)", id);
+    }
+}

@@ -1,0 +1,59 @@
+package dev.drover.operations.move;
+
+import dev.drover.operations.Claim;
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.JsonSource;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A move's row in the catalog. It is written through the claim, so a runner that has lost that records nothing. */
+final class Ledger {
+    private final Claim claim;
+    private final long id;
+
+    Ledger(Claim claim) {
+        this.claim = claim;
+        id = claim.job().id();
+    }
+
+    AdminSession home() {
+        return claim.home();
+    }
+
+    Move read() {
+        return JsonSource.MAPPER.readValue(home().value("SELECT drover.describe_move(?)", id), Move.class);
+    }
+
+    void set(String assignments, @Nullable Object... values) {
+        setIf(assignments, "true", values);
+    }
+
+    /** Returns whether the condition held. */
+    boolean setIf(String assignments, String condition, @Nullable Object... values) {
+        List<@Nullable Object> arguments = new ArrayList<>(Arrays.asList(values));
+        arguments.add(id);
+        String sql = "UPDATE drover.move SET " + assignments + " WHERE (" + condition + ") AND id = ? RETURNING id";
+        return !home().column(sql, arguments.toArray()).isEmpty();
+    }
+
+    void enter(Step step) {
+        set("step = ?, stalled_since = NULL, time_left = NULL", step.label());
+        claim.progress(step.label());
+    }
+
+    /** What the move is waiting for, or null once it no longer is. */
+    void say(@Nullable String message) {
+        setIf("message = ?", "message IS DISTINCT FROM ?::text", message, message);
+    }
+
+    /** Something that happened, which stays on record. */
+    void note(String warning) {
+        setIf("warnings = warnings || ?::text", "?::text <> ALL (warnings)", warning, warning);
+    }
+
+    void leaveLine() {
+        claim.leaveLine();
+    }
+}

@@ -1,0 +1,179 @@
+package dev.drover.operations.move;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.drover.planner.SqlError;
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ShardAddress;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import org.postgresql.PGConnection;
+
+/** The logical replication of a move's rows in one direction: a publication, a slot and a subscription of one name. */
+record Stream(Run run, String name, Side from, Side to) {
+    static final Duration FOREVER = Duration.ofDays(365);
+    private static final long FIRST_POLL_NANOS = 100_000;
+    private static final long LONGEST_POLL_NANOS = 50_000_000;
+    private static final long HEALTH_PERIOD_NANOS = 250_000_000;
+    private static final int MOST_ERRORS = 3;
+
+    /** Returns the digest of the tables that it has published. */
+    String publish() {
+        Move move = run.move();
+        return from.session()
+                .value(
+                        "SELECT drover.publish_stream(?, ?, ?, ?::int4multirange)",
+                        name,
+                        move.id(),
+                        move.keyspaceId(),
+                        move.slots());
+    }
+
+    /** The subscription waits, disabled, for its slot. Making it early proves that one shard can reach the other. */
+    void subscribe() {
+        byte[] row = ('"' + connectionString().replace("\"", "\"\"") + "\"\n").getBytes(UTF_8);
+        AdminSession subscriber = to.session();
+        subscriber.script("BEGIN");
+        subscriber.use(connection -> {
+            try {
+                return connection
+                        .unwrap(PGConnection.class)
+                        .getCopyAPI()
+                        .copyIn("COPY drover.stream_login FROM STDIN (FORMAT csv)", new ByteArrayInputStream(row));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        });
+        try {
+            subscriber.execute("SELECT drover.subscribe(?, ?)", name, run.move().keyspaceId());
+        } catch (SqlError e) {
+            throw e.with(
+                    SqlError.MESSAGE,
+                    "shard " + to.name() + " could not subscribe to shard " + from.name() + ": " + e.getMessage());
+        }
+        subscriber.script("COMMIT");
+    }
+
+    /** The slot under which changes gather until the stream's own is ready. */
+    String newSlot() {
+        return name + "_new";
+    }
+
+    /** Unlike advancing a slot, copying one saves its position, which a crash then can't set back. */
+    void keepNewSlot() {
+        from.session()
+                .execute(
+                        "SELECT pg_copy_logical_replication_slot(?::name, ?::name, false)"
+                                + " WHERE NOT EXISTS (SELECT FROM drover.stream_slot WHERE slot_name = ?)",
+                        newSlot(),
+                        name,
+                        name);
+    }
+
+    void enable() {
+        if (to.session().isTrue("(SELECT NOT enabled FROM drover.stream_subscription WHERE stream = ?)", name)) {
+            to.session().script("ALTER SUBSCRIPTION " + name + " ENABLE");
+        }
+    }
+
+    void unsubscribe() {
+        to.session().execute("SELECT drover.unsubscribe(?)", name);
+    }
+
+    void dropSlots() {
+        from.session().execute("SELECT drover.drop_slots(?)", name);
+    }
+
+    void unpublish() {
+        dropSlots();
+        from.session().script("DROP PUBLICATION IF EXISTS " + name);
+    }
+
+    /** Whether a marker that is sent now arrives within the limit. */
+    boolean carriesWithin(Duration limit) {
+        String token = "trial " + UUID.randomUUID();
+        from.session().execute("SELECT drover.send_marker(?, ?)", name, token);
+        return awaitArrival(limit, () -> hasArrived(token));
+    }
+
+    boolean hasArrived(String token) {
+        return to.session()
+                .isTrue("EXISTS (SELECT FROM drover.move_marker WHERE (stream, token) = (?, ?))", name, token);
+    }
+
+    /** Polls closely at first, as writers may be waiting. Fails if the stream turns out to be broken. */
+    boolean awaitArrival(Duration limit, BooleanSupplier arrived) {
+        long start = System.nanoTime();
+        long checked = start;
+        Health earlier = null;
+        while (!arrived.getAsBoolean()) {
+            long now = System.nanoTime();
+            if (now - start > limit.toNanos()) {
+                return false;
+            } else if (now - checked > HEALTH_PERIOD_NANOS) {
+                checked = now;
+                Health health = requireIntact();
+                if (earlier == null || !earlier.position().equals(health.position())) {
+                    earlier = health;
+                } else if (health.errors() - earlier.errors() >= MOST_ERRORS) {
+                    throw new Spoilt("shard " + to.name() + " could not apply a change (its log says why)");
+                }
+            }
+            run.sessions()
+                    .sleep(Duration.ofNanos(Math.clamp((now - start) / 20, FIRST_POLL_NANOS, LONGEST_POLL_NANOS)));
+        }
+        return true;
+    }
+
+    record Health(String position, long errors) {}
+
+    Health requireIntact() {
+        List<String> position = from.session()
+                .column(
+                        "SELECT confirmed_flush_lsn FROM drover.stream_slot WHERE slot_name = ? AND lost IS NOT TRUE",
+                        name);
+        List<String> errors =
+                to.session().column("SELECT errors FROM drover.stream_subscription WHERE stream = ? AND enabled", name);
+        if (position.isEmpty()) {
+            throw lostSlot();
+        } else if (errors.isEmpty()) {
+            throw new Spoilt("the subscription on shard " + to.name() + " was dropped or disabled");
+        }
+        return new Health(position.getFirst(), Long.parseLong(errors.getFirst()));
+    }
+
+    Spoilt lostSlot() {
+        return new Spoilt("the replication slot on shard " + from.name() + " was lost");
+    }
+
+    private String connectionString() {
+        DatabaseUrl url = run.sessions().listed(from.id());
+        ShardAddress address = url.address();
+        Map<String, String> parts = new LinkedHashMap<>();
+        parts.put("host", address.host());
+        parts.put("port", Integer.toString(address.port()));
+        parts.put("dbname", address.database());
+        parts.put("user", url.role());
+        parts.put("sslmode", address.sslMode().keyword());
+        parts.put("connect_timeout", "10");
+        if (address.sslRootCert() != null) {
+            parts.put("sslrootcert", address.sslRootCert());
+        }
+        if (url.password() != null) {
+            parts.put("password", url.password());
+        }
+        return parts.entrySet().stream()
+                .map(part -> part.getKey() + "='"
+                        + part.getValue().replace("\\", "\\\\").replace("'", "\\'") + "'")
+                .collect(Collectors.joining(" "));
+    }
+}
