@@ -1,7 +1,9 @@
 package dev.drover.acceptance.fanout;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import java.sql.Connection;
@@ -71,6 +73,31 @@ class FanoutContractTest extends Fixture {
                             .getMessage())
                     .contains("s3");
         } finally {
+            cluster.server(2).start();
+        }
+        try (Connection connection = cluster.router().connect()) {
+            Sql.execute(connection, "SET drover.partial_results = on");
+            awaitRows(connection, COUNT, List.of(List.of("30000")));
+        }
+    }
+
+    @Test
+    void aShardThatIsShuttingDownIsLeftOut() throws Exception {
+        String others = countWithout(2);
+        Endpoint shard = cluster.server(2).superuser("postgres");
+        try (Connection lingering = shard.connect()) {
+            long backend = Long.parseLong(Sql.value(lingering, "SELECT pg_backend_pid()"));
+            // After SIGTERM the server refuses logins with 57P03, until its last client has left.
+            ProcessHandle.of(backend).flatMap(ProcessHandle::parent).orElseThrow().destroy();
+            Await.until(() -> catchThrowable(() -> shard.execute("SELECT")) != null, true);
+            Sql.execute(lingering, """
+                    SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+                    WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()""");
+            try (Connection connection = cluster.router().connect()) {
+                assertPartial(connection, others, "s3");
+            }
+        } finally {
+            cluster.server(2).stop();
             cluster.server(2).start();
         }
         try (Connection connection = cluster.router().connect()) {

@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.exec.Access;
+import dev.drover.router.backend.ConnectFailure;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.ShardLink;
@@ -121,7 +122,7 @@ final class Links {
                 || missing.contains(shard)
                 || missing.size() + 1 >= borrowed.size()
                 || !(Futures.cause(failure) instanceof SqlError error)
-                || !(error.isFatal() || error.code().startsWith("08") || ShardTimer.isExpiry(error))) {
+                || !(error.isFatal() || ConnectFailure.isUnreachable(error) || ShardTimer.isExpiry(error))) {
             return false;
         }
         missing.add(shard);
