@@ -23,12 +23,15 @@ import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.jdbc.DataSourceBuilder;
 import org.springframework.dao.OptimisticLockingFailureException;
 import org.springframework.data.domain.Limit;
 import org.springframework.data.domain.Page;
 import org.springframework.data.domain.PageRequest;
 import org.springframework.data.domain.ScrollPosition;
 import org.springframework.data.domain.Sort;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 import org.springframework.jdbc.support.GeneratedKeyHolder;
 import org.springframework.jdbc.support.KeyHolder;
 
@@ -143,6 +146,20 @@ class PersistenceTest extends BankTestBase {
                         .query(Long.class)
                         .single())
                 .isEqualTo(50);
+    }
+
+    /** As Spring Boot does when Flyway is given a login of its own. */
+    @Test
+    void anotherDataSourceCanBeDerivedFromTheScopedOne(@Autowired DataSource source) {
+        DataSource derived = DataSourceBuilder.derivedFrom(source)
+                .type(SimpleDriverDataSource.class)
+                .build();
+
+        assertThat(JdbcClient.create(derived)
+                        .sql("SELECT current_user")
+                        .query(String.class)
+                        .single())
+                .isEqualTo(CLUSTER.user());
     }
 
     /** Pairs of entries share a time, which has microseconds. */

@@ -88,7 +88,10 @@ class FanoutContractTest extends Fixture {
         try (Connection lingering = shard.connect()) {
             long backend = Long.parseLong(Sql.value(lingering, "SELECT pg_backend_pid()"));
             // After SIGTERM the server refuses logins with 57P03, until its last client has left.
-            ProcessHandle.of(backend).flatMap(ProcessHandle::parent).orElseThrow().destroy();
+            ProcessHandle.of(backend)
+                    .flatMap(ProcessHandle::parent)
+                    .orElseThrow()
+                    .destroy();
             Await.until(() -> catchThrowable(() -> shard.execute("SELECT")) != null, true);
             Sql.execute(lingering, """
                     SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity

@@ -2,6 +2,8 @@ package dev.drover.spring.scope;
 
 import dev.drover.jdbc.DroverDataSource;
 import dev.drover.jdbc.Shards;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -9,6 +11,7 @@ import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.AbstractBeanDefinition;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 
 /** Makes the only or primary DataSource follow key scopes. Others may lead to other databases, and are left alone. */
 public final class ScopedDataSourcePostProcessor implements BeanPostProcessor {
@@ -21,7 +24,7 @@ public final class ScopedDataSourcePostProcessor implements BeanPostProcessor {
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
         return bean instanceof DataSource source && !(bean instanceof DroverDataSource) && isMain(beanName)
-                ? Shards.scoped(source)
+                ? new Scoped(source)
                 : bean;
     }
 
@@ -37,5 +40,25 @@ public final class ScopedDataSourcePostProcessor implements BeanPostProcessor {
     private static boolean isDefault(BeanDefinition definition) {
         return definition.isAutowireCandidate()
                 && (!(definition instanceof AbstractBeanDefinition full) || full.isDefaultCandidate());
+    }
+
+    /** Spring Boot can see through this kind of wrapper, as it must to give Flyway a login of its own. */
+    private static final class Scoped extends DelegatingDataSource {
+        private final DataSource scoped;
+
+        Scoped(DataSource target) {
+            super(target);
+            this.scoped = Shards.scoped(target);
+        }
+
+        @Override
+        public Connection getConnection() throws SQLException {
+            return scoped.getConnection();
+        }
+
+        @Override
+        public Connection getConnection(String user, String password) throws SQLException {
+            return scoped.getConnection(user, password);
+        }
     }
 }
