@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>drover-benchmarks</artifactId>
-  <description>Measures Drover beside one plain PostgreSQL and PgBouncer</description>
+  <description>Measures Drover beside one plain PostgreSQL, PgBouncer and ShardingSphere-JDBC</description>
 
   <dependencies>
     <dependency>
@@ -18,12 +18,37 @@
       <artifactId>drover-acceptance</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>com.zaxxer</groupId>
+      <artifactId>HikariCP</artifactId>
+      <version>7.0.2</version>
+    </dependency>
+    <dependency>
+      <groupId>jakarta.persistence</groupId>
+      <artifactId>jakarta.persistence-api</artifactId>
+      <version>3.2.0</version>
+    </dependency>
   </dependencies>
 
   <profiles>
     <!-- Gathers the jars that scripts/benchmark runs. -->
     <profile>
       <id>benchmark</id>
+      <!-- No other build needs these, and they are large. -->
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.shardingsphere</groupId>
+          <artifactId>shardingsphere-jdbc</artifactId>
+          <version>5.5.2</version>
+          <scope>runtime</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.hibernate.orm</groupId>
+          <artifactId>hibernate-core</artifactId>
+          <version>7.4.15.Final</version>
+          <scope>runtime</scope>
+        </dependency>
+      </dependencies>
       <build>
         <plugins>
           <plugin>

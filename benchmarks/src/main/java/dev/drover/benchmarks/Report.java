@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** The results, as Markdown tables. */
 final class Report {
     private final Map<Unit, List<String>> comparisons = new EnumMap<>(Unit.class);
+    private final List<String> java = new ArrayList<>();
     private final List<String> memory = new ArrayList<>();
 
     enum Unit {
@@ -38,6 +39,17 @@ final class Report {
         comparisons.computeIfAbsent(unit, unused -> new ArrayList<>()).add(row(cells));
     }
 
+    /** Both lists have pgjdbc's figure, then ShardingSphere's, then Drover's. */
+    void java(String title, List<Double> perSecond, List<Double> cpuMicros) {
+        List<String> cells = new ArrayList<>(List.of(title));
+        for (int i = 0; i < perSecond.size(); i++) {
+            cells.add(String.format(Locale.ROOT, "%,.0f (%.0f)", perSecond.get(i), cpuMicros.get(i)));
+        }
+        cells.add(ratio(perSecond.getLast(), perSecond.get(0)));
+        cells.add(ratio(perSecond.getLast(), perSecond.get(1)));
+        java.add(row(cells));
+    }
+
     void memory(String title, String peakResident, double seconds) {
         memory.add(row(List.of(title, peakResident, String.format(Locale.ROOT, "%.1f", seconds))));
     }
@@ -48,6 +60,12 @@ final class Report {
         comparisons.forEach((unit, rows) -> text.append(table(
                 List.of(unit.heading, "PostgreSQL", "PgBouncer", "Drover", "Drover / PostgreSQL", "Drover / PgBouncer"),
                 rows)));
+        if (!java.isEmpty()) {
+            text.append(table(
+                    List.of("In Java, a second (and the application's CPU microseconds for each)", "pgjdbc", "ShardingSphere", "Drover",
+                            "Drover / pgjdbc", "Drover / ShardingSphere"),
+                    java));
+        }
         if (!memory.isEmpty()) {
             text.append(table(List.of("A router with " + MemoryTrials.LIMITS, "Peak resident", "Seconds"), memory));
         }

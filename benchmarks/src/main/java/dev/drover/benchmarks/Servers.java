@@ -53,9 +53,13 @@ final class Servers implements AutoCloseable {
     }
 
     Service startRouter(String javaOptions) throws IOException, InterruptedException {
-        Service router = own(Service.router(home.orElseThrow(), javaOptions));
+        Service router = own(Service.router(home(), javaOptions));
         router.awaitLogin();
         return router;
+    }
+
+    DatabaseUrl home() {
+        return home.orElseThrow();
     }
 
     Tools tools() {

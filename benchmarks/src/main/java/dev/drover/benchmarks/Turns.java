@@ -1,10 +1,11 @@
 package dev.drover.benchmarks;
 
+import java.util.function.ToIntFunction;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -14,26 +15,31 @@ record Turns(Servers servers, Report report, int seconds, int rounds) {
     /** The router's JVM needs this many runs to compile its hot path; the others need one, to fill their caches. */
     private static final int ROUTER_WARM_UPS = 3;
 
-    interface Measurement {
-        double of(Target target) throws IOException, SQLException, InterruptedException;
+    interface Measurement<T> {
+        double of(T target) throws IOException, SQLException, InterruptedException;
     }
 
     interface Work {
         void run() throws IOException, SQLException, InterruptedException;
     }
 
-    Map<Target, Double> medians(String title, List<Target> targets, Measurement measurement)
+    Map<Target, Double> medians(String title, List<Target> targets, Measurement<Target> measurement)
             throws IOException, SQLException, InterruptedException {
-        for (Target target : targets) {
-            for (int left = target == Target.DROVER ? ROUTER_WARM_UPS : 1; left > 0; left--) {
+        return medians(title, targets, target -> target == Target.DROVER ? ROUTER_WARM_UPS : 1, measurement);
+    }
+
+    <T> Map<T, Double> medians(String title, List<T> targets, ToIntFunction<T> warmUps, Measurement<T> measurement)
+            throws IOException, SQLException, InterruptedException {
+        for (T target : targets) {
+            for (int left = warmUps.applyAsInt(target); left > 0; left--) {
                 measurement.of(target);
             }
         }
-        Map<Target, List<Double>> samples = new EnumMap<>(Target.class);
-        List<Target> order = new ArrayList<>(targets);
+        Map<T, List<Double>> samples = new HashMap<>();
+        List<T> order = new ArrayList<>(targets);
         for (int round = 1; round <= rounds; round++) {
             StringBuilder progress = new StringBuilder(title + ", round " + round + ":");
-            for (Target target : order) {
+            for (T target : order) {
                 double figure = measurement.of(target);
                 samples.computeIfAbsent(target, unused -> new ArrayList<>()).add(figure);
                 progress.append(String.format(Locale.ROOT, "  %s %,.0f", target, figure));
@@ -41,7 +47,7 @@ record Turns(Servers servers, Report report, int seconds, int rounds) {
             System.err.println(progress);
             Collections.rotate(order, 1);
         }
-        Map<Target, Double> medians = new EnumMap<>(Target.class);
+        Map<T, Double> medians = new HashMap<>();
         samples.forEach((target, figures) -> medians.put(target, median(figures)));
         return medians;
     }

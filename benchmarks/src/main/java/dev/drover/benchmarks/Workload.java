@@ -15,6 +15,7 @@ enum Workload {
     TOP,
     COPY,
     TPCH,
+    JDBC,
     MEMORY;
 
     void run(Turns turns) throws IOException, SQLException, InterruptedException {
@@ -30,6 +31,7 @@ enum Workload {
             case TOP -> Pgbench.compare(turns, "top 10 by an indexed column", "top.sql", "simple", 16);
             case COPY -> TimedStatements.copy(turns);
             case TPCH -> TimedStatements.tpch(turns);
+            case JDBC -> JavaTrials.run(turns);
             case MEMORY -> MemoryTrials.run(turns);
         }
     }

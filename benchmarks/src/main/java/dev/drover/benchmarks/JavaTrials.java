@@ -1,0 +1,122 @@
+package dev.drover.benchmarks;
+
+import dev.drover.benchmarks.JavaWork.Kind;
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.ShardAddress;
+import dev.drover.router.resource.SqlFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** The router inside a Java application, beside ShardingSphere-JDBC on the same two servers and pgjdbc on one. */
+final class JavaTrials {
+    private static final String TABLE = "CREATE TABLE wallets (id bigint PRIMARY KEY, balance bigint NOT NULL)";
+    private static final String ROWS = "INSERT INTO wallets SELECT n, -n FROM generate_series(1, " + JavaWork.ROWS + ") n";
+    private static final String SPHERE_DATABASE = "shardingsphere";
+    private static final int JPA_THREADS = 16;
+
+    /** In the order of the report's columns. */
+    enum Library {
+        PGJDBC("pgjdbc"),
+        SHARDINGSPHERE("ShardingSphere"),
+        DROVER("Drover");
+
+        private final String title;
+
+        Library(String title) {
+            this.title = title;
+        }
+
+        @Override
+        public String toString() {
+            return title;
+        }
+    }
+
+    private final Turns turns;
+    private final Map<Library, JavaClient> clients;
+
+    private JavaTrials(Turns turns, Map<Library, JavaClient> clients) {
+        this.turns = turns;
+        this.clients = clients;
+    }
+
+    static void run(Turns turns) throws IOException, SQLException, InterruptedException {
+        DatabaseUrl plain = turns.servers().url(Target.POSTGRES);
+        DatabaseUrl home = turns.servers().home();
+        script(plain, TABLE, ROWS, "VACUUM ANALYZE wallets");
+        script(turns.servers().url(Target.DROVER), TABLE, "SELECT create_distributed_table('wallets', 'id')", ROWS, "VACUUM ANALYZE wallets");
+        Path yaml = Files.createTempFile("drover-benchmark-", ".yaml");
+        try (JavaClient pgjdbc = new JavaClient(jdbcUrl("postgresql", plain));
+                JavaClient sphere = new JavaClient(setUpShardingSphere(home, yaml));
+                JavaClient drover = new JavaClient(jdbcUrl("drover", home))) {
+            JavaTrials trials = new JavaTrials(
+                    turns, Map.of(Library.PGJDBC, pgjdbc, Library.SHARDINGSPHERE, sphere, Library.DROVER, drover));
+            trials.compare("keyed select", Kind.SELECT, JavaClient.POOL_SIZE, 6);
+            trials.compare("keyed select", Kind.SELECT, 1, 1);
+            trials.compare("JPA find in a transaction", Kind.FIND, JPA_THREADS, 3);
+            trials.compare("JPA save", Kind.SAVE, JPA_THREADS, 2);
+        } finally {
+            Files.delete(yaml);
+        }
+    }
+
+    /** Every library gets the same warm-up. A run is shorter than one of pgbench's, since there are many. */
+    private void compare(String work, Kind kind, int threads, int warmUps)
+            throws IOException, SQLException, InterruptedException {
+        String title = work + ", " + threads + (threads == 1 ? " thread" : " threads");
+        Duration length = Duration.ofSeconds(turns.seconds()).multipliedBy(2).dividedBy(5);
+        Map<Library, List<Double>> cpu = new EnumMap<>(Library.class);
+        Map<Library, Double> rates = turns.medians(title, List.of(Library.values()), library -> warmUps, library -> {
+            JavaClient.Figures figures = Objects.requireNonNull(clients.get(library)).run(kind, threads, length);
+            cpu.computeIfAbsent(library, unused -> new ArrayList<>()).add(figures.cpuMicrosEach());
+            return figures.perSecond();
+        });
+        turns.report()
+                .java(
+                        title,
+                        List.copyOf(new EnumMap<>(rates).values()),
+                        cpu.values().stream()
+                                .map(micros -> Turns.median(micros.subList(warmUps, micros.size())))
+                                .toList());
+    }
+
+    /** Its tables are in a database of their own on each shard's server, divided by id modulo 2. */
+    private static String setUpShardingSphere(DatabaseUrl home, Path yaml) throws IOException {
+        List<String> urls = new ArrayList<>();
+        try (AdminSession catalog = AdminSession.open(home, 0)) {
+            for (String port : catalog.column("SELECT port FROM drover.shards ORDER BY id")) {
+                ShardAddress server = new ShardAddress(
+                        home.address().host(), Integer.parseInt(port), home.address().database());
+                DatabaseUrl own = home.at(server.withDatabase(SPHERE_DATABASE));
+                script(home.at(server), "CREATE DATABASE " + SPHERE_DATABASE);
+                script(own, TABLE, ROWS + " WHERE n % 2 = " + urls.size(), "VACUUM ANALYZE wallets");
+                urls.add(jdbcUrl("postgresql", own));
+            }
+        }
+        String template = SqlFile.read(JavaTrials.class, "shardingsphere.yaml");
+        return Files.writeString(yaml, template.formatted(urls.get(0), urls.get(1), JavaClient.POOL_SIZE, home.role(), home.password()))
+                .toString();
+    }
+
+    private static void script(DatabaseUrl url, String... statements) {
+        try (AdminSession session = AdminSession.open(url, 0)) {
+            session.script("RESET search_path");
+            List.of(statements).forEach(session::script);
+        }
+    }
+
+    /** The benchmark's own logins need no escaping. */
+    private static String jdbcUrl(String protocol, DatabaseUrl url) {
+        return "jdbc:%s://%s/%s?user=%s&password=%s"
+                .formatted(protocol, url.address().hostAndPort(), url.address().database(), url.role(), url.password());
+    }
+}
