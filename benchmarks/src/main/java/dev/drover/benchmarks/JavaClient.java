@@ -25,6 +25,7 @@ import javax.sql.DataSource;
  */
 final class JavaClient implements AutoCloseable {
     static final int POOL_SIZE = 64;
+    private static final String ENDED = "an application has ended, with the error above";
 
     /** The processor time is the application's, with any router in it, and not the servers'. */
     record Figures(double perSecond, double cpuMicrosEach) {}
@@ -52,13 +53,16 @@ final class JavaClient implements AutoCloseable {
         send(kind + " " + threads + " " + length.toMillis());
         String answer = process.inputReader(UTF_8).readLine();
         if (answer == null) {
-            throw new IOException("the application has ended");
+            throw new IOException(ENDED);
         }
         String[] figures = answer.split(" ", -1);
         return new Figures(Double.parseDouble(figures[0]), Double.parseDouble(figures[1]));
     }
 
     private void send(String line) throws IOException {
+        if (!process.isAlive()) {
+            throw new IOException(ENDED);
+        }
         process.outputWriter(UTF_8).append(line).append('\n').flush();
     }
 
@@ -94,9 +98,10 @@ final class JavaClient implements AutoCloseable {
     /** ShardingSphere pools each shard's connections itself. It is called by name, so that only a run needs its jars. */
     private static DataSource open(String url) throws ReflectiveOperationException {
         if (url.endsWith(".yaml")) {
-            return (DataSource) Class.forName("org.apache.shardingsphere.driver.api.yaml.YamlShardingSphereDataSourceFactory")
-                    .getMethod("createDataSource", File.class)
-                    .invoke(null, new File(url));
+            return (DataSource)
+                    Class.forName("org.apache.shardingsphere.driver.api.yaml.YamlShardingSphereDataSourceFactory")
+                            .getMethod("createDataSource", File.class)
+                            .invoke(null, new File(url));
         }
         HikariDataSource pool = new HikariDataSource();
         pool.setJdbcUrl(url);
@@ -128,6 +133,10 @@ final class JavaClient implements AutoCloseable {
     }
 
     private static long cpuNanos() {
-        return ProcessHandle.current().info().totalCpuDuration().orElse(Duration.ZERO).toNanos();
+        return ProcessHandle.current()
+                .info()
+                .totalCpuDuration()
+                .orElse(Duration.ZERO)
+                .toNanos();
     }
 }

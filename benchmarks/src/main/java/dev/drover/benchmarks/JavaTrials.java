@@ -19,7 +19,8 @@ import java.util.Objects;
 /** The router inside a Java application, beside ShardingSphere-JDBC on the same two servers and pgjdbc on one. */
 final class JavaTrials {
     private static final String TABLE = "CREATE TABLE wallets (id bigint PRIMARY KEY, balance bigint NOT NULL)";
-    private static final String ROWS = "INSERT INTO wallets SELECT n, -n FROM generate_series(1, " + JavaWork.ROWS + ") n";
+    private static final String ROWS =
+            "INSERT INTO wallets SELECT n, -n FROM generate_series(1, " + JavaWork.ROWS + ") n";
     private static final String SPHERE_DATABASE = "shardingsphere";
     private static final int JPA_THREADS = 16;
 
@@ -53,7 +54,12 @@ final class JavaTrials {
         DatabaseUrl plain = turns.servers().url(Target.POSTGRES);
         DatabaseUrl home = turns.servers().home();
         script(plain, TABLE, ROWS, "VACUUM ANALYZE wallets");
-        script(turns.servers().url(Target.DROVER), TABLE, "SELECT create_distributed_table('wallets', 'id')", ROWS, "VACUUM ANALYZE wallets");
+        script(
+                turns.servers().url(Target.DROVER),
+                TABLE,
+                "SELECT create_distributed_table('wallets', 'id')",
+                ROWS,
+                "VACUUM ANALYZE wallets");
         Path yaml = Files.createTempFile("drover-benchmark-", ".yaml");
         try (JavaClient pgjdbc = new JavaClient(jdbcUrl("postgresql", plain));
                 JavaClient sphere = new JavaClient(setUpShardingSphere(home, yaml));
@@ -76,7 +82,8 @@ final class JavaTrials {
         Duration length = Duration.ofSeconds(turns.seconds()).multipliedBy(2).dividedBy(5);
         Map<Library, List<Double>> cpu = new EnumMap<>(Library.class);
         Map<Library, Double> rates = turns.medians(title, List.of(Library.values()), library -> warmUps, library -> {
-            JavaClient.Figures figures = Objects.requireNonNull(clients.get(library)).run(kind, threads, length);
+            JavaClient.Figures figures =
+                    Objects.requireNonNull(clients.get(library)).run(kind, threads, length);
             cpu.computeIfAbsent(library, unused -> new ArrayList<>()).add(figures.cpuMicrosEach());
             return figures.perSecond();
         });
@@ -95,7 +102,9 @@ final class JavaTrials {
         try (AdminSession catalog = AdminSession.open(home, 0)) {
             for (String port : catalog.column("SELECT port FROM drover.shards ORDER BY id")) {
                 ShardAddress server = new ShardAddress(
-                        home.address().host(), Integer.parseInt(port), home.address().database());
+                        home.address().host(),
+                        Integer.parseInt(port),
+                        home.address().database());
                 DatabaseUrl own = home.at(server.withDatabase(SPHERE_DATABASE));
                 script(home.at(server), "CREATE DATABASE " + SPHERE_DATABASE);
                 script(own, TABLE, ROWS + " WHERE n % 2 = " + urls.size(), "VACUUM ANALYZE wallets");
@@ -103,7 +112,10 @@ final class JavaTrials {
             }
         }
         String template = SqlFile.read(JavaTrials.class, "shardingsphere.yaml");
-        return Files.writeString(yaml, template.formatted(urls.get(0), urls.get(1), JavaClient.POOL_SIZE, home.role(), home.password()))
+        return Files.writeString(
+                        yaml,
+                        template.formatted(
+                                urls.get(0), urls.get(1), JavaClient.POOL_SIZE, home.role(), home.password()))
                 .toString();
     }
 

@@ -62,8 +62,13 @@ final class Report {
                 rows)));
         if (!java.isEmpty()) {
             text.append(table(
-                    List.of("In Java, a second (and the application's CPU microseconds for each)", "pgjdbc", "ShardingSphere", "Drover",
-                            "Drover / pgjdbc", "Drover / ShardingSphere"),
+                    List.of(
+                            "In Java, a second (and the application's CPU microseconds for each)",
+                            "pgjdbc",
+                            "ShardingSphere",
+                            "Drover",
+                            "Drover / pgjdbc",
+                            "Drover / ShardingSphere"),
                     java));
         }
         if (!memory.isEmpty()) {

@@ -1,6 +1,5 @@
 package dev.drover.benchmarks;
 
-import java.util.function.ToIntFunction;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -9,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.ToIntFunction;
 
 /** Measures targets in turns, each round starting with another, so that a drift in the machine's speed hits all. */
 record Turns(Servers servers, Report report, int seconds, int rounds) {

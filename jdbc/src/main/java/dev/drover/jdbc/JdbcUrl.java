@@ -73,6 +73,7 @@ record JdbcUrl(RouterConfig router, Properties session) {
             throw invalid("Write jdbc:drover://host:5432/database?user=name, with one host: the home shard.");
         }
         Properties session = new Properties();
+        PGProperty.APPLICATION_NAME.set(session, PGProperty.APPLICATION_NAME.getDefaultValue());
         for (String name : all.stringPropertyNames()) {
             String value = all.getProperty(name);
             requireSupported(name, value);

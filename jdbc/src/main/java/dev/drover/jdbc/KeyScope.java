@@ -54,9 +54,11 @@ public record KeyScope(@Nullable String keyspace, String key) {
     }
 
     private static void requireSettable(String what, String text) {
-        if (text.isEmpty() || text.length() > MAX_CHARS || text.indexOf('\0') >= 0) {
-            throw new IllegalArgumentException(
-                    "A scope's " + what + " has 1 to " + MAX_CHARS + " characters, and none of them is NUL");
+        if (text.isEmpty()
+                || text.length() > MAX_CHARS
+                || text.codePoints().anyMatch(c -> c == 0 || Character.getType(c) == Character.SURROGATE)) {
+            throw new IllegalArgumentException("A scope's " + what + " has 1 to " + MAX_CHARS
+                    + " characters, and none of them is NUL or half a surrogate pair");
         }
     }
 

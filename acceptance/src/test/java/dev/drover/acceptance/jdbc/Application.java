@@ -1,5 +1,8 @@
 package dev.drover.acceptance.jdbc;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.drover.acceptance.harness.Endpoint;
@@ -10,16 +13,17 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import javax.sql.DataSource;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** An ordinary role of a cluster, and its ways in. */
 record Application(TestCluster cluster, String role, String password) {
     /** The role may create tables. */
-    static Application create(TestCluster cluster, String role) throws SQLException {
+    static Application create(TestCluster cluster, DataSource asAdmin, String role) throws SQLException {
         String password = role + "'s secret";
-        cluster.router()
-                .execute(
-                        "CREATE ROLE " + role + " LOGIN PASSWORD $$" + password + "$$",
-                        "GRANT CREATE ON SCHEMA public TO " + role);
+        execute(
+                asAdmin,
+                "CREATE ROLE " + role + " LOGIN PASSWORD $$" + password + "$$",
+                "GRANT CREATE ON SCHEMA public TO " + role);
         return new Application(cluster, role, password);
     }
 
@@ -58,8 +62,12 @@ record Application(TestCluster cluster, String role, String password) {
 
     /** The first integer key of the table that the shard owns. */
     long keyOn(String table, String shard) throws SQLException {
+        return keyOn(table, shard, 1);
+    }
+
+    long keyOn(String table, String shard, int least) throws SQLException {
         return Long.parseLong(cluster.shard(0)
-                .column("SELECT min(k) FROM generate_series(1, 200) k, drover.locate('" + table
+                .column("SELECT min(k) FROM generate_series(" + least + ", 500) k, drover.locate('" + table
                         + "', k) WHERE shard = '" + shard + "'")
                 .getFirst());
     }
@@ -74,5 +82,21 @@ record Application(TestCluster cluster, String role, String password) {
         try (Connection connection = source.getConnection()) {
             Sql.execute(connection, statements);
         }
+    }
+
+    static boolean succeeds(DataSource source, String sql) {
+        try {
+            execute(source, sql);
+            return true;
+        } catch (SQLException notYet) {
+            return false;
+        }
+    }
+
+    static void fails(String code, ThrowingCallable work) {
+        assertThatThrownBy(work)
+                .isInstanceOfSatisfying(
+                        SQLException.class,
+                        error -> assertThat(error.getSQLState()).as("%s", error).isEqualTo(code));
     }
 }

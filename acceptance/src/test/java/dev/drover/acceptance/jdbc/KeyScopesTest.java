@@ -2,9 +2,10 @@ package dev.drover.acceptance.jdbc;
 
 import static dev.drover.acceptance.jdbc.Application.column;
 import static dev.drover.acceptance.jdbc.Application.execute;
+import static dev.drover.acceptance.jdbc.Application.fails;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.jdbc.DroverDataSource;
@@ -23,7 +24,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import javax.sql.DataSource;
-import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Named;
@@ -47,7 +47,11 @@ class KeyScopesTest {
     @BeforeAll
     void start() throws Exception {
         cluster = TestCluster.start(2);
-        app = Application.create(cluster, "shop");
+        Endpoint admin = cluster.router();
+        app = Application.create(
+                cluster,
+                new DroverDataSource(Application.url("postgresql", admin), admin.user(), admin.password()),
+                "shop");
         app.throughProxy()
                 .execute(
                         "CREATE TABLE orders (customer bigint, id int, note text, PRIMARY KEY (customer, id))",
@@ -58,7 +62,9 @@ class KeyScopesTest {
                         "INSERT INTO tags VALUES ('it''s \\ é😀'), ('plain')");
         sources.add(Named.of("in-process", app.dataSource()));
         sources.add(Named.of("in-process, pooled", app.pool(app.url(), 1)));
-        sources.add(Named.of("proxy", new DroverDataSource(app.proxyUrl(), app.role(), app.password())));
+        sources.add(Named.of(
+                "proxy, simple queries",
+                new DroverDataSource(app.proxyUrl() + "?preferQueryMode=simple", app.role(), app.password())));
         sources.add(Named.of("proxy, pooled", Shards.scoped(app.pool(app.proxyUrl(), 1))));
     }
 
@@ -98,6 +104,11 @@ class KeyScopesTest {
                 assertThat(shards.forKey(key, () -> number(byId))).isEqualTo(key);
                 assertThat(number(byId)).isEqualTo(45);
             }
+            assertThat(shards.forKey(5, () -> Sql.value(connection, "SELECT current_setting('drover.key')")))
+                    .isEqualTo("5");
+            assertThat(Sql.value(connection, "SELECT coalesce(current_setting('drover.key', true), '')"))
+                    .isEmpty();
+            shards.forKey(5, () -> Sql.execute(connection, "VACUUM tags"));
             StringWriter copied = new StringWriter();
             shards.forKey(7, () -> driver.getCopyAPI().copyOut("COPY (" + CUSTOMERS + ") TO STDOUT", copied));
             driver.getCopyAPI().copyOut("COPY (SELECT count(*) FROM orders WHERE id = 1) TO STDOUT", copied);
@@ -181,12 +192,5 @@ class KeyScopesTest {
             assertThat(rows.next()).isTrue();
             return rows.getInt(1);
         }
-    }
-
-    static void fails(String code, ThrowingCallable work) {
-        assertThatThrownBy(work)
-                .isInstanceOfSatisfying(
-                        SQLException.class,
-                        error -> assertThat(error.getSQLState()).as("%s", error).isEqualTo(code));
     }
 }

@@ -7,6 +7,7 @@ import java.io.InterruptedIOException;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -17,11 +18,20 @@ import java.util.concurrent.locks.ReentrantLock;
 final class BytePipe {
     static final int CAPACITY_BYTES = 128 * 1024;
 
+    private static final long AWAKE_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
+    private static final boolean HAS_SPARE_CORE = Runtime.getRuntime().availableProcessors() > 1;
+    /** The threads of this process that are waiting to read. */
+    private static final AtomicInteger WAITING = new AtomicInteger();
+
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition changed = lock.newCondition();
     private final ByteBuf bytes = Unpooled.buffer(1024, CAPACITY_BYTES);
     private final Runnable wakeLoop;
     private boolean loopHasMore;
+    private volatile boolean answersQuickly;
+    /** For looking without the lock. It lags between an offer and its signal. */
+    private volatile int readable;
+
     private volatile boolean closed;
 
     BytePipe(Runnable wakeLoop) {
@@ -30,6 +40,34 @@ final class BytePipe {
 
     /** Blocks for at least one byte, for ever if the timeout is 0. Returns -1 once the pipe is closed and empty. */
     int read(byte[] target, int offset, int length, int timeoutMillis) throws IOException {
+        if (readable == 0 && !closed) {
+            return awaitAnswer(target, offset, length, timeoutMillis);
+        }
+        return take(target, offset, length, timeoutMillis);
+    }
+
+    /**
+     * Waking a thread on an idle core takes about as long as a nearby shard takes to answer. So a caller that is the only
+     * one waiting, and whose last answer came that quickly, stays awake for a moment.
+     */
+    @SuppressWarnings("ThreadPriorityCheck") // It lets the loop or a local shard have this core.
+    private int awaitAnswer(byte[] target, int offset, int length, int timeoutMillis) throws IOException {
+        long startNanos = System.nanoTime();
+        WAITING.incrementAndGet();
+        try {
+            if (answersQuickly && HAS_SPARE_CORE && !Thread.currentThread().isVirtual()) {
+                while (readable == 0 && WAITING.get() == 1 && System.nanoTime() - startNanos < AWAKE_NANOS) {
+                    Thread.yield();
+                }
+            }
+            return take(target, offset, length, timeoutMillis);
+        } finally {
+            WAITING.decrementAndGet();
+            answersQuickly = System.nanoTime() - startNanos < AWAKE_NANOS;
+        }
+    }
+
+    private int take(byte[] target, int offset, int length, int timeoutMillis) throws IOException {
         lock.lock();
         try {
             long nanosLeft = timeoutMillis == 0 ? Long.MAX_VALUE : TimeUnit.MILLISECONDS.toNanos(timeoutMillis);
@@ -44,6 +82,7 @@ final class BytePipe {
             }
             int count = Math.min(length, bytes.readableBytes());
             bytes.readBytes(target, offset, count);
+            readable = bytes.readableBytes();
             if (loopHasMore && bytes.readableBytes() <= CAPACITY_BYTES / 2) {
                 loopHasMore = false;
                 wakeLoop.run();
@@ -73,6 +112,7 @@ final class BytePipe {
             }
             int count = makeRoom(length);
             bytes.writeBytes(source, offset, count);
+            readable = bytes.readableBytes();
             return count;
         } finally {
             lock.unlock();
@@ -96,6 +136,7 @@ final class BytePipe {
         lock.lock();
         try {
             target.writeBytes(bytes);
+            readable = 0;
             changed.signalAll();
         } finally {
             lock.unlock();
@@ -103,18 +144,14 @@ final class BytePipe {
     }
 
     int available() {
-        lock.lock();
-        try {
-            return bytes.readableBytes();
-        } finally {
-            lock.unlock();
-        }
+        return readable;
     }
 
     void signal() {
         lock.lock();
         try {
             changed.signalAll();
+            readable = bytes.readableBytes();
         } finally {
             lock.unlock();
         }
@@ -137,13 +174,28 @@ final class BytePipe {
         return Math.min(wanted, bytes.maxWritableBytes());
     }
 
+    /** As on a real socket, an interrupt ends only a virtual thread's wait. Another thread keeps it for later. */
     @SuppressWarnings("WaitNotInLoop") // Both callers loop.
     private long await(long nanos) throws InterruptedIOException {
+        boolean isVirtual = Thread.currentThread().isVirtual();
+        boolean interrupted = !isVirtual && Thread.interrupted();
+        long startNanos = System.nanoTime();
         try {
+            if (nanos == Long.MAX_VALUE) {
+                changed.await();
+                return nanos;
+            }
             return changed.awaitNanos(nanos);
         } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new InterruptedIOException("Interrupted while waiting for the router");
+            interrupted = true;
+            if (isVirtual) {
+                throw new InterruptedIOException("Interrupted while waiting for the router");
+            }
+            return nanos == Long.MAX_VALUE ? nanos : nanos - (System.nanoTime() - startNanos);
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
         }
     }
 }

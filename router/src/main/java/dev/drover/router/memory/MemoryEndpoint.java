@@ -32,6 +32,9 @@ public final class MemoryEndpoint implements AutoCloseable {
     /** A pgjdbc connection through this endpoint, with the given further properties of that driver. */
     public Connection open(String database, String user, String password, Properties extra) throws SQLException {
         Properties properties = new Properties();
+        // The router limits its own waits for shards, and says which one was slow.
+        properties.setProperty("loginTimeout", "0");
+        properties.setProperty("connectTimeout", "0");
         properties.putAll(extra);
         properties.setProperty("socketFactory", MemorySocketFactory.class.getName());
         properties.setProperty("socketFactoryArg", name);

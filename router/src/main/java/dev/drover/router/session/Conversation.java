@@ -153,9 +153,7 @@ final class Conversation {
     }
 
     private boolean isAlone(@Nullable ClientMessage following) {
-        return following == Signal.SYNC
-                && session.transactionOrNull() == null
-                && !session.driverScope().isSet();
+        return following == Signal.SYNC && session.transactionOrNull() == null;
     }
 
     // Simple queries
@@ -180,7 +178,7 @@ final class Conversation {
         if (last) {
             script = null;
         }
-        Delivery delivery = Delivery.simple(running.isSingle() && isAlone(Signal.SYNC));
+        Delivery delivery = Delivery.simple(running.isSingle() && session.transactionOrNull() == null);
         await(session.dispatcher().execute(Portal.withoutArguments(statement), delivery), outcome -> {
             if (last && outcome != Forward.DELIVERED && outcome != Dispatcher.EMPTY) {
                 heldTag = outcome.tag();

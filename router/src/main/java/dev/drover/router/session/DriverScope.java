@@ -2,11 +2,21 @@ package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Oids;
+import dev.drover.router.backend.Backend;
+import dev.drover.router.backend.Reply;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.Parameters;
 import dev.drover.router.wire.ScopeMessage;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The key scope that a driver has sent. It acts as SET LOCAL in each transaction, which must keep to its first. */
 final class DriverScope {
+    private static final String SET_BOTH =
+            "SELECT pg_catalog.set_config('drover.key', $1, true), pg_catalog.set_config('drover.keyspace', $2, true)";
+    private static final int[] TWO_TEXTS = {Oids.TEXT, Oids.TEXT};
+
     private final Session session;
     private ScopeMessage wanted = ScopeMessage.NONE;
     private @Nullable Transaction lastTransaction;
@@ -49,6 +59,26 @@ final class DriverScope {
                 set("drover.keyspace", wanted.keyspace());
             }
         }
+    }
+
+    /**
+     * For a statement that is a transaction by itself, and so gets no BEGIN and no SET LOCAL. The scope goes in the same
+     * batch, and ends with it.
+     */
+    void sendAhead(Backend backend) {
+        if (!isSet()) {
+            return;
+        }
+        SessionSettings settings = session.settings();
+        byte[][] values = {
+            wanted.key().getBytes(settings.charset()),
+            Objects.requireNonNullElse(settings.get("drover.keyspace"), "").getBytes(settings.charset())
+        };
+        backend.prefaceNext(() -> {
+            String statement = backend.prepare(SET_BOTH, TWO_TEXTS, SET_BOTH, Reply.SWALLOW);
+            backend.bind("", statement, new Parameters(TWO_TEXTS, Formats.TEXT, values), Formats.TEXT, Reply.SWALLOW);
+            backend.execute("", 0, Reply.SWALLOW);
+        });
     }
 
     private void set(String name, String value) {

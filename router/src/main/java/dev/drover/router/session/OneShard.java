@@ -67,8 +67,12 @@ final class OneShard {
 
     CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery asked) {
         boolean isCopyIn = run.plan().statement() instanceof Utility.Copy copy && copy.from();
+        // A driver's scope lasts for one batch unless there is a transaction.
+        boolean outlastsScope = session.driverScope().isSet() && !isPlain(run, asked);
         // In the extended protocol, the Sync behind a COPY FROM is ignored, and a later one ends the transaction.
-        Delivery delivery = carriesReferenceRows(run) || (isCopyIn && !asked.simple) ? asked.inTransaction() : asked;
+        Delivery delivery = carriesReferenceRows(run) || outlastsScope || (isCopyIn && !asked.simple)
+                ? asked.inTransaction()
+                : asked;
         if (ShapeNotes.of(run.plan()).listsPreparedStatements) {
             Delivery whole = delivery.withoutRowLimit();
             return enlist(run, shards, whole.alone)

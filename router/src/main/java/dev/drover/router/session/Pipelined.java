@@ -32,9 +32,11 @@ final class Pipelined implements SharedRead.Recipient {
         this.alone = alone;
     }
 
-    /** A client with state in a connection must be on that one, and SERIALIZABLE needs a transaction of its own. */
+    /** A client with state in a connection must be on that one; a driver's scope and SERIALIZABLE need a transaction of their own. */
     static boolean isAllowed(Session session) {
-        return session.kept().isEmpty() && session.settings().defaultIsolation() != Isolation.SERIALIZABLE;
+        return session.kept().isEmpty()
+                && !session.driverScope().isSet()
+                && session.settings().defaultIsolation() != Isolation.SERIALIZABLE;
     }
 
     /** Null if it can't be pipelined now. {@code alone} runs it the ordinary way, should that become necessary. */

@@ -9,6 +9,7 @@ import dev.drover.planner.route.Arguments;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.schema.Schema;
+import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.backend.Backend;
@@ -271,6 +272,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         }
         if (!alone) {
             participant.enter();
+        } else if (plan == null || !(plan.statement() instanceof Ddl)) {
+            session.driverScope().sendAhead(participant.backend());
         }
         return participant;
     }
