@@ -14,10 +14,10 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** A running dev or serve process that has said it is ready. */
-record Drover(Process process, String readyUrl) implements AutoCloseable {
+public record Drover(Process process, String readyUrl) implements AutoCloseable {
     private static final String READY = "ready: ";
 
-    static Command command(String... arguments) {
+    public static Command command(String... arguments) {
         return Command.of(
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         "--enable-native-access=ALL-UNNAMED",
@@ -50,14 +50,14 @@ record Drover(Process process, String readyUrl) implements AutoCloseable {
         throw new AssertionError("it ended before it was ready:\n" + earlier);
     }
 
-    static Drover serve(Endpoint home, String... options) throws IOException {
+    public static Drover serve(Endpoint home, String... options) throws IOException {
         return start(command("serve", "--catalog", home.urlWithoutPassword(), "--port", "0")
                 .with(options)
                 .env("PGPASSWORD", home.password()));
     }
 
     /** Where the ready line leads. If it holds no password, the login's is used. */
-    Endpoint endpoint(String password) {
+    public Endpoint endpoint(String password) {
         DatabaseUrl url = DatabaseUrl.parse(readyUrl);
         return new Endpoint(
                 url.address().port(),

@@ -4,7 +4,7 @@ import static dev.drover.acceptance.commit.Ledger.HOME;
 import static dev.drover.acceptance.commit.Ledger.SECOND;
 import static dev.drover.acceptance.commit.Ledger.SHARDS;
 import static dev.drover.acceptance.commit.Ledger.THIRD;
-import static dev.drover.acceptance.commit.Ledger.await;
+import static dev.drover.acceptance.harness.Await.until;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -20,6 +20,7 @@ import dev.drover.router.exec.ShardLink;
 import dev.drover.router.wire.Row;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -47,28 +48,6 @@ class CommitTest {
     private final int entry = ENTRIES.incrementAndGet();
     private Committer router;
 
-    /** The moments of a commit, and whether one that stops there has happened. */
-    enum Step {
-        BEFORE_PREPARE(SECOND, "PREPARE TRANSACTION", false, false),
-        AFTER_PREPARE(SECOND, "PREPARE TRANSACTION", true, false),
-        BEFORE_DECISION(HOME, "COMMIT\0", false, false),
-        AFTER_DECISION(HOME, "COMMIT\0", true, true),
-        BEFORE_FINISH(SECOND, "COMMIT PREPARED", false, true),
-        AFTER_FINISH(SECOND, "COMMIT PREPARED", true, true);
-
-        private final int shardId;
-        private final String text;
-        private final boolean holdsAnswer;
-        private final boolean commits;
-
-        Step(Shard shard, String text, boolean holdsAnswer, boolean commits) {
-            this.shardId = shard.id();
-            this.text = text;
-            this.holdsAnswer = holdsAnswer;
-            this.commits = commits;
-        }
-    }
-
     private record Paused(Pause pause, CompletableFuture<Optional<SqlError>> outcome) {}
 
     @BeforeAll
@@ -91,20 +70,25 @@ class CommitTest {
         router.close();
     }
 
+    private void waitForNoShard() throws Exception {
+        router.close();
+        router = new Committer(ledger, Duration.ZERO);
+    }
+
     private Paused commitUntil(Step step) throws Exception {
         List<ShardLink> links = router.insertEverywhere(entry, "SET synchronous_commit = off");
-        Pause pause = router.wire(SHARDS.get(step.shardId)).pauseAt(step.text, step.holdsAnswer);
+        Pause pause = router.wire(SHARDS.get(step.shardId)).pauseAt("", step.text, step.holdsAnswer);
         Paused paused = new Paused(pause, router.commit(links, null));
         pause.await();
         if (!step.commits) {
             // The third shard is prepared alongside the second, and must not trail into the next test.
-            await(() -> ledger.admin(THIRD).value("SELECT count(*) FROM pg_prepared_xacts"), "1");
+            until(() -> ledger.admin(THIRD).value("SELECT count(*) FROM pg_prepared_xacts"), "1");
         }
         return paused;
     }
 
     private void assertSettled(boolean committed) throws Exception {
-        await(ledger::prepared, List.of());
+        until(ledger::prepared, List.of());
         assertThat(ledger.holding(entry)).isEqualTo(committed ? SHARDS : List.of());
     }
 
@@ -163,7 +147,7 @@ class CommitTest {
         List<ShardLink> links = router.insertEverywhere(entry, "");
         router.run(links.getFirst(), "INSERT INTO late VALUES (1)").join();
         CompletableFuture<Optional<SqlError>> outcome = router.commit(links, null);
-        await(() -> ledger.admin(HOME).value("SELECT count(*) FROM pg_locks WHERE NOT granted"), "1");
+        until(() -> ledger.admin(HOME).value("SELECT count(*) FROM pg_locks WHERE NOT granted"), "1");
         assertThat(read(SHARDS, this::lookForEntry, new ArrayList<>()).join()).isEmpty();
         router.run(rival, "ROLLBACK").join();
         assertThat(outcome.join()).isEmpty();
@@ -197,6 +181,7 @@ class CommitTest {
     @ParameterizedTest
     @EnumSource(names = {"BEFORE_DECISION", "AFTER_DECISION"})
     void withTheDeciderDownTheOutcomeIsUnknownUntilItReturns(Step step) throws Exception {
+        waitForNoShard();
         Paused paused = commitUntil(step);
         ledger.server(HOME).kill();
         paused.pause.cut();
@@ -210,6 +195,7 @@ class CommitTest {
 
     @Test
     void aShardThatDiesAfterTheDecisionCommitsWhenItReturns() throws Exception {
+        waitForNoShard();
         Paused paused = commitUntil(Step.BEFORE_FINISH);
         ledger.server(SECOND).kill();
         paused.pause.cut();
@@ -224,10 +210,10 @@ class CommitTest {
         ledger.clerk(SECOND).execute("BEGIN", "PREPARE TRANSACTION 'drover:mine'");
         Paused paused = commitUntil(Step.BEFORE_DECISION);
         String slow = ": its router is still committing it";
-        await(ledger::inDoubt, List.of("s2" + slow, "s3" + slow));
+        until(ledger::inDoubt, List.of("s2" + slow, "s3" + slow));
         paused.pause.resume();
         assertThat(paused.outcome.join()).isEmpty();
-        await(ledger::inDoubt, List.of());
+        until(ledger::inDoubt, List.of());
         ledger.clerk(SECOND).execute("COMMIT PREPARED 'drover:mine'");
         assertSettled(true);
     }
@@ -281,11 +267,11 @@ class CommitTest {
             ledger.clerk(THIRD)
                     .execute("BEGIN", "INSERT INTO entry VALUES (" + entry + ")", "PREPARE TRANSACTION '" + name + "'");
             router = new Committer(ledger);
-            await(
+            until(
                     () -> ledger.admin(HOME).column("SELECT encode(id, 'hex') FROM drover.commit_decision ORDER BY 1"),
                     List.of("02", "03", needed));
         }
-        await(() -> ledger.holding(entry), List.of(THIRD));
+        until(() -> ledger.holding(entry), List.of(THIRD));
     }
 
     private <T> CompletableFuture<T> read(List<Shard> shards, Supplier<CompletableFuture<T>> look, List<T> discarded) {

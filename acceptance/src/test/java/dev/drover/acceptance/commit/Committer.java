@@ -40,12 +40,17 @@ final class Committer implements AutoCloseable, Pools.Registry {
     private final Deadlocks deadlocks;
 
     Committer(Ledger ledger) throws IOException {
+        this(ledger, Duration.ofMinutes(1));
+    }
+
+    /** @param patience how long a commit waits for a shard that it has lost */
+    Committer(Ledger ledger, Duration patience) throws IOException {
         Map<Shard, DatabaseUrl> urls = new HashMap<>();
         for (Shard shard : Ledger.SHARDS) {
             wires.put(shard, new Tripwire(ledger.server(shard).port()));
             urls.put(shard, new DatabaseUrl(address(shard), TestServer.ADMIN, TestServer.PASSWORD));
         }
-        recovery = new Recovery(() -> urls);
+        recovery = new Recovery(() -> urls, Duration.ofMillis(50), patience);
         deadlocks = new Deadlocks(() -> urls, () -> CompletableFuture.completedFuture(List.copyOf(waiters)));
         barrier = new Barrier(loop, shard -> connect(shard, TestServer.ADMIN));
     }

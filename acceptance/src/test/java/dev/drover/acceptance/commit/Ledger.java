@@ -9,9 +9,6 @@ import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.concurrent.TimeUnit;
-import org.assertj.core.api.Assertions;
 
 /** Three shards with a table {@code entry} each, and an ordinary role that writes to it. */
 final class Ledger implements AutoCloseable {
@@ -77,17 +74,6 @@ final class Ledger implements AutoCloseable {
 
     List<String> inDoubt() throws SQLException {
         return clerk(HOME).column("SELECT shard || ': ' || reason FROM drover.in_doubt ORDER BY shard");
-    }
-
-    /** Polls until the value is the expected one; the limit is only there to end a test that would hang. */
-    static <T> void await(Callable<T> actual, T expected) throws Exception {
-        long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(1);
-        while (!expected.equals(actual.call())) {
-            if (System.nanoTime() - deadline > 0) {
-                Assertions.assertThat(actual.call()).isEqualTo(expected);
-            }
-            Thread.sleep(50);
-        }
     }
 
     @Override

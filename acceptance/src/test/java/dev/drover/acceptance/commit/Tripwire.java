@@ -23,12 +23,14 @@ final class Tripwire implements AutoCloseable {
 
     /** Holds back either the statement or, once the server has run it, the answer. */
     static final class Pause {
+        private final String mark;
         private final String text;
         private final boolean holdsAnswer;
         private final CompletableFuture<Pause> reached = new CompletableFuture<>();
         private final CompletableFuture<Boolean> passes = new CompletableFuture<>();
 
-        private Pause(String text, boolean holdsAnswer) {
+        private Pause(String mark, String text, boolean holdsAnswer) {
+            this.mark = mark;
             this.text = text;
             this.holdsAnswer = holdsAnswer;
         }
@@ -66,8 +68,9 @@ final class Tripwire implements AutoCloseable {
         return listener.getLocalPort();
     }
 
-    Pause pauseAt(String text, boolean holdsAnswer) {
-        Pause pause = new Pause(text, holdsAnswer);
+    /** Pauses at the text, on a connection that sends the mark first. */
+    Pause pauseAt(String mark, String text, boolean holdsAnswer) {
+        Pause pause = new Pause(mark, text, holdsAnswer);
         armed.set(pause);
         return pause;
     }
@@ -87,6 +90,7 @@ final class Tripwire implements AutoCloseable {
                 Socket server = new Socket(LOOPBACK, serverPort)) {
             sockets.add(server);
             AtomicReference<Pause> onAnswer = new AtomicReference<>();
+            AtomicReference<Pause> marked = new AtomicReference<>();
             Thread.startVirtualThread(() -> pump(server, client, answer -> {
                 Pause pause = onAnswer.getAndSet(null);
                 if (pause != null) {
@@ -95,7 +99,13 @@ final class Tripwire implements AutoCloseable {
             }));
             pump(client, server, sent -> {
                 Pause pause = armed.get();
-                if (pause != null && sent.contains(pause.text) && armed.compareAndSet(pause, null)) {
+                if (pause != null && sent.contains(pause.mark)) {
+                    marked.set(pause);
+                }
+                if (pause != null
+                        && marked.get() == pause
+                        && sent.contains(pause.text)
+                        && armed.compareAndSet(pause, null)) {
                     if (pause.holdsAnswer) {
                         onAnswer.set(pause);
                     } else {

@@ -27,7 +27,7 @@ final class Traits {
             "current_time",
             "localtime");
 
-    private static final Set<String> SESSION_STATE = Set.of("set_config", "setseed", "currval", "lastval");
+    private static final Set<String> SESSION_STATE = Set.of("set_config", "setseed", "nextval", "currval", "lastval");
     private static final Pattern OBJECT_IDS =
             Pattern.compile("reg(class|type|proc|procedure|oper|operator|namespace|role|collation)");
 

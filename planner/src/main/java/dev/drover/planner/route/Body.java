@@ -26,6 +26,10 @@ final class Body {
     private final List<Token> tokens;
     private final List<String> statements = new ArrayList<>();
     private final Set<List<String>> assigned = new HashSet<>();
+    private final Set<String> executed = new HashSet<>();
+    /** The variables that may hold more than DDL. */
+    private final Set<String> unknownText = new HashSet<>();
+
     private boolean anyMayChange;
     private boolean buildsDefinitions;
     private @Nullable String unreadable;
@@ -37,6 +41,12 @@ final class Body {
         tokens = Lexer.tokens(text, true);
         while (at < tokens.size()) {
             statement();
+        }
+        if (executed.stream()
+                .anyMatch(name -> anyMayChange || !assigned.contains(List.of(name)) || unknownText.contains(name))) {
+            unreadable = "runs dynamic SQL";
+        } else if (!executed.isEmpty()) {
+            buildsDefinitions = true;
         }
     }
 
@@ -72,8 +82,8 @@ final class Body {
     private void statement() {
         Token first = tokens.get(at);
         if (isAssignment()) {
-            targets(until(":=", "="));
-            expression(until(";"));
+            List<Token> target = until(":=", "=");
+            assign(target, until(";"));
             return;
         }
         at++;
@@ -103,6 +113,15 @@ final class Body {
         }
     }
 
+    private void assign(List<Token> target, List<Token> value) {
+        if (target.size() == 1 && target.getFirst().isName() && (value.isEmpty() || isDefinition(value))) {
+            assigned.add(List.of(target.getFirst().text()));
+        } else {
+            targets(target);
+        }
+        expression(value);
+    }
+
     private boolean isAssignment() {
         Token first = tokens.get(at);
         return (first.isName() || first.kind() == Token.Kind.PARAMETER)
@@ -123,14 +142,14 @@ final class Body {
             if (declaration.size() < 2) {
                 continue;
             }
-            targets(declaration.subList(0, 1));
             anyMayChange |= declaration.get(1).is("alias");
             int cursor = find(declaration, 1, "cursor");
             if (cursor < declaration.size()) {
+                targets(declaration.subList(0, 1));
                 targets(declaration.subList(cursor, find(declaration, cursor, "for", "is")));
                 query(after(declaration, "for", "is"));
             } else {
-                expression(after(declaration, ":=", "=", "default"));
+                assign(declaration.subList(0, 1), after(declaration, ":=", "=", "default"));
             }
         }
     }
@@ -219,7 +238,9 @@ final class Body {
 
     private void execute(List<Token> rest) {
         if (rest.size() != 1 || rest.getFirst().kind() != Token.Kind.STRING) {
-            if (isDefinition(rest)) {
+            if (rest.size() == 1 && rest.getFirst().isName()) {
+                executed.add(rest.getFirst().text());
+            } else if (isDefinition(rest)) {
                 buildsDefinitions = true;
             } else {
                 unreadable = "runs dynamic SQL";
@@ -263,6 +284,7 @@ final class Body {
                 path.add(token.isName() ? token.text() : "$" + token.text());
                 if (i + 1 == names.size() || !names.get(i + 1).is(".")) {
                     assigned.add(List.copyOf(path));
+                    unknownText.add(path.getLast());
                     path.clear();
                 }
             }

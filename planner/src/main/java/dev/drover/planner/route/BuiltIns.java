@@ -15,6 +15,20 @@ final class BuiltIns {
             "alter_distributed_table",
             "undistribute_table");
 
+    /** Drover's functions that a router calls in place of PostgreSQL's of the same names. */
+    static final Set<String> STAND_INS = Set.of(
+            "setval",
+            "currval",
+            "lastval",
+            "now",
+            "transaction_timestamp",
+            "statement_timestamp",
+            "current_timestamp",
+            "current_date",
+            "current_time",
+            "localtimestamp",
+            "localtime");
+
     private static final Pattern RUNS_SQL = Pattern.compile(
             "(query|table|cursor|schema|database)_to_xml(_and_xmlschema)?|ts_stat|crosstab\\d?|connectby|xpath_table");
 

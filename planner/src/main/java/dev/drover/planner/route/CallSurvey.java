@@ -143,6 +143,10 @@ final class CallSurvey {
         List<Expr> args = inputs.arguments(call);
         List<Routine> routines = inputs.resolution().names().routines(call, args.size());
         routines.forEach(this::volatility);
+        if ("drover".equals(call.name().schema()) && BuiltIns.STAND_INS.contains(name)) {
+            builtIn(call, inputs, movable);
+            return;
+        }
         if (BuiltIns.CATALOG_CALLS.contains(name) || routines.stream().anyMatch(CallSurvey::isDrovers)) {
             catalogCall(call, routines);
             return;

@@ -88,8 +88,15 @@ final class InsertPlanner {
         Range driver = distributed ? driver(query, alignment) : null;
         return driver == null
                 ? feed(query, distributed)
-                : new WritePlan.Scatter(
-                        WritePlanner.reply(insert), WritePlanner.unchanged(source), pruning.footprint(driver), false);
+                : new WritePlan.Scatter(WritePlanner.reply(insert), awaitingTurn(), pruning.footprint(driver), false);
+    }
+
+    /** A limit is worked out before the first row, and a null one is none. */
+    private WriteSql awaitingTurn() {
+        return WritePlanner.edited(
+                source,
+                List.of(new Template.Edit(
+                        Span.at(insert.sourceSpan().end()), "LIMIT " + WriteSql.hole(WriteSql.TURN))));
     }
 
     private Relation table() {
@@ -141,7 +148,9 @@ final class InsertPlanner {
     /** The table whose shards can each run the whole statement, because the query keeps its rows' keys. */
     private @Nullable Range driver(Query query, Alignment alignment) {
         int place = keyPlace();
-        Range driver = place < 0 || query.orderBy().isPresent() ? null : Alignment.keyOf(resolution, query, place);
+        Range driver = place < 0 || query.orderBy().isPresent() || query.limit().isPresent()
+                ? null
+                : Alignment.keyOf(resolution, query, place);
         if (driver == null
                 || !Alignment.table(driver).keyspace().equals(table().keyspace())
                 || table().storedKeyReader().maxChars()
@@ -205,10 +214,20 @@ final class InsertPlanner {
         }
         int place = distributed ? keyPlace() : -1;
         boolean addsKey = distributed && place < 0;
-        WriteSql rows = new WriteSql(sharing.whole(query, typedLiterals(query)).build());
+        Template.Edit padding = query.body() instanceof Query.Select select
+                        && select.targets().items().isEmpty()
+                ? new Template.Edit(select.targets().span(), "true")
+                : null;
+        WriteSql rows = new WriteSql(sharing.whole(query, padding == null ? typedLiterals(query) : List.of(padding))
+                .build());
         return new WritePlan.Feed(
                 rows,
-                new WritePlan.Intake(destination(tail(), addsKey), place, addsKey ? defaultKey() : null, whyWhole()));
+                new WritePlan.Intake(
+                        destination(tail(), addsKey),
+                        place,
+                        addsKey ? defaultKey() : null,
+                        whyWhole(),
+                        padding != null));
     }
 
     /** In INSERT ... SELECT a bare literal takes its column's type. On its own, the query would make it text. */

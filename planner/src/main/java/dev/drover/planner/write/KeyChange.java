@@ -4,8 +4,10 @@ import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.schema.Column;
+import dev.drover.planner.schema.Operation;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
+import dev.drover.planner.schema.Trigger;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Part;
@@ -17,10 +19,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Plans an UPDATE of the shard key as a DELETE and an INSERT of the rows that must change shards. */
 final class KeyChange {
+    private static final Set<Operation> ROW_OPERATIONS =
+            Set.of(Operation.SELECT, Operation.INSERT, Operation.UPDATE, Operation.DELETE);
+
     private final Resolution resolution;
     private final Dml.Update update;
     private final Range named;
@@ -40,7 +46,7 @@ final class KeyChange {
 
     /** Null if deleting and inserting would differ from updating. */
     WritePlan.@Nullable Move plan(Footprint footprint) {
-        if (!table.isDistributed() || !isPlain(table) || !readAssignments() || !returnsOnlyNewRow()) {
+        if (!table.isDistributed() || !readAssignments() || !isPlain(table) || !returnsOnlyNewRow()) {
             return null;
         }
         Expr key = Objects.requireNonNull(assigned.get(table.keyColumn().name()));
@@ -86,11 +92,27 @@ final class KeyChange {
     }
 
     private boolean isPlain(Relation relation) {
-        return relation.behavior().equals(Relation.Behavior.NONE)
+        Relation.Behavior behavior = relation.behavior();
+        return behavior.triggers().stream().noneMatch(this::couldTell)
+                && behavior.rules().isEmpty()
+                && behavior.policies().stream()
+                        .allMatch(policy -> policy.operations().containsAll(ROW_OPERATIONS))
                 && schema().referrers(relation).stream().noneMatch(child -> cascades(relation, child))
                 && (relation.kind() != Relation.Kind.TABLE
                         || schema().children(relation).isEmpty())
                 && schema().children(relation).stream().allMatch(this::isPlain);
+    }
+
+    private boolean couldTell(Trigger trigger) {
+        List<String> columns = trigger.updateColumns();
+        // PostgreSQL counts a generated column as assigned if one that it depends on is.
+        boolean assignsOne = columns.isEmpty()
+                || table.columns().stream()
+                        .anyMatch(column -> columns.contains(column.name())
+                                && (column.isGenerated() || assigned.containsKey(column.name())));
+        return trigger.operations().contains(Operation.INSERT)
+                || trigger.operations().contains(Operation.DELETE)
+                || (trigger.operations().contains(Operation.UPDATE) && assignsOne);
     }
 
     /** Whether changing a parent's row can change the child's. */
@@ -167,6 +189,7 @@ final class KeyChange {
                 InsertPlanner.destination(WritePlanner.reply(update), table, head, tail, false),
                 keyColumn,
                 keyColumn < 0 ? Keys.defaultSql(table) : null,
-                InsertPlanner.whyWhole(table));
+                InsertPlanner.whyWhole(table),
+                false);
     }
 }

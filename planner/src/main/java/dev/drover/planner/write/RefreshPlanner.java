@@ -49,7 +49,7 @@ final class RefreshPlanner {
                         ", ", "SELECT drover.gather_rows(pg_catalog.jsonb_agg(ARRAY[", "])) FROM ("));
         WritePlan.Destination staging = new WritePlan.Destination(
                 new WritePlan.Reply("SELECT", false), null, Template.of(head), Template.of(") AS gathered"), false);
-        return new WritePlan.Refresh(
-                new WritePlan.Feed(new WriteSql(Template.of(query)), new WritePlan.Intake(staging, -1, null, null)));
+        return new WritePlan.Refresh(new WritePlan.Feed(
+                new WriteSql(Template.of(query)), new WritePlan.Intake(staging, -1, null, null, false)));
     }
 }

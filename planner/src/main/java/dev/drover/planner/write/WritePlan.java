@@ -80,10 +80,12 @@ public sealed interface WritePlan {
      * @param keyColumn the key's place among the query's columns; -1 if there is none
      * @param defaultKeySql makes a key to put after those columns
      * @param whyWhole why each shard must get all its rows in one statement, if it must
+     * @param padded whether the query's only column is there because rows can't travel without one
      */
     record Intake(
             Destination destination,
             int keyColumn,
             @Nullable String defaultKeySql,
-            @Nullable String whyWhole) {}
+            @Nullable String whyWhole,
+            boolean padded) {}
 }

@@ -9,6 +9,7 @@ import dev.drover.planner.route.PlanContext;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
@@ -96,9 +97,23 @@ public final class WritePlanner {
         }
         Footprint footprint = pruning.footprint(target.table());
         WritePlan move = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
-        return move != null
-                ? move
-                : new WritePlan.Scatter(reply(dml), unchanged(resolution.source()), footprint, changesKey);
+        return move != null ? move : new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
+    }
+
+    /** PostgreSQL tests a condition that reads no column once, before it scans. */
+    private WriteSql awaitingTurn() {
+        Clause<Expr> where = dml instanceof Dml.Update update ? update.where() : ((Dml.Delete) dml).where();
+        Source source = resolution.source();
+        Template.Builder condition =
+                Template.builder(source).text(" WHERE " + WriteSql.hole(WriteSql.TURN) + " IS NULL");
+        if (where.isPresent()) {
+            condition.text(" AND (").copy(where.content()).text(")");
+        }
+        return edited(source, List.of(new Template.Edit(where.span(), condition.build())));
+    }
+
+    static WriteSql edited(Source source, List<Template.Edit> edits) {
+        return new WriteSql(Template.builder(source).copy(source.body(), edits).build());
     }
 
     private void requireSimpleTarget(@Nullable WriteTarget target) {
@@ -177,6 +192,9 @@ public final class WritePlanner {
     private WriteSql merged(Dml.Merge merge, Relation table, @Nullable Expr key) {
         Source source = resolution.source();
         List<Template.Edit> edits = new ArrayList<>();
+        edits.add(new Template.Edit(
+                Span.at(merge.source().span().end()),
+                "CROSS JOIN (SELECT WHERE " + WriteSql.hole(WriteSql.TURN) + " IS NULL) AS drover_turn"));
         for (Part.MergeWhen when : merge.whens()) {
             if (key != null && when.action() == Part.MergeWhen.Action.INSERT) {
                 Template value = Template.builder(source).copy(key.span()).build();
@@ -199,7 +217,7 @@ public final class WritePlanner {
                                                 .build()));
             }
         }
-        return new WriteSql(Template.builder(source).copy(merge.span(), edits).build());
+        return edited(source, edits);
     }
 
     /** The place before the THEN of a WHEN that has no condition. */
@@ -214,11 +232,7 @@ public final class WritePlanner {
     }
 
     static WritePlan atHome(Resolution resolution, Dml dml) {
-        return new WritePlan.Scatter(reply(dml), unchanged(resolution.source()), Footprint.HOME, false);
-    }
-
-    static WriteSql unchanged(Source source) {
-        return new WriteSql(Template.builder(source).copy(source.body()).build());
+        return new WritePlan.Scatter(reply(dml), edited(resolution.source(), List.of()), Footprint.HOME, false);
     }
 
     static WritePlan.Reply reply(Dml dml) {

@@ -10,6 +10,9 @@ public record WriteSql(Template template) {
     /** The hole for a bit string with a 1 for each slot of the shard that runs the SQL. Others hold inputs. */
     public static final int OWNED_SLOTS = -1;
 
+    /** The hole for a null bigint, which a write evaluates after it has its snapshot and before it touches a row. */
+    public static final int TURN = -2;
+
     /** The lexer lets no NUL through, so this can't be mistaken for a client's text. */
     private static final String MARK = "\0";
 

@@ -35,13 +35,22 @@ public final class Recovery implements AutoCloseable {
     private final Map<Integer, Ticker> watchers = new ConcurrentHashMap<>();
     private final Ticker supervisor;
     private volatile boolean defersChecks = true;
+    private final Duration round;
+    private final Duration clientWaits;
     private boolean closed;
 
     /** Starts watching. {@code shards} gives the current shards, with the router's own login, and must not block. */
     public Recovery(Supplier<Map<Shard, DatabaseUrl>> shards) {
+        this(shards, ROUND, CLIENT_WAITS);
+    }
+
+    /** With the pause between looks at a shard, and how long a commit waits for a shard that it has lost. */
+    public Recovery(Supplier<Map<Shard, DatabaseUrl>> shards, Duration round, Duration clientWaits) {
+        this.round = round;
+        this.clientWaits = clientWaits;
         admin = new AdminConnections(shards);
         decisions = new Decisions(admin);
-        supervisor = new Ticker("commit recovery", ROUND, () -> {
+        supervisor = new Ticker("commit recovery", round, () -> {
             watch(admin.shardIds());
             readSchema();
         });
@@ -61,7 +70,7 @@ public final class Recovery implements AutoCloseable {
 
     private Ticker newWatcher(int shardId) {
         ShardRecovery shard = new ShardRecovery(shardId, admin);
-        return new Ticker("commit recovery on shard " + shardId, ROUND, () -> {
+        return new Ticker("commit recovery on shard " + shardId, round, () -> {
             try {
                 shard.round();
             } catch (SQLException e) {
@@ -106,7 +115,7 @@ public final class Recovery implements AutoCloseable {
                 .thenApply(Optional::isPresent);
     }
 
-    private static CompletableFuture<Optional<Boolean>> keepTrying(Attempt attempt) {
+    private CompletableFuture<Optional<Boolean>> keepTrying(Attempt attempt) {
         long startedNanos = System.nanoTime();
         return CompletableFuture.supplyAsync(
                 () -> {
@@ -117,7 +126,7 @@ public final class Recovery implements AutoCloseable {
                             LOG.debug("Could not settle a commit yet", e);
                             Ticker.pause(RETRY);
                         }
-                    } while (System.nanoTime() - startedNanos < CLIENT_WAITS.toNanos());
+                    } while (System.nanoTime() - startedNanos < clientWaits.toNanos());
                     return Optional.empty();
                 },
                 Thread::startVirtualThread);

@@ -175,6 +175,7 @@ public final class SchemaChange {
         begin(shards, true);
         if (statement.changesPlans()) {
             announce(shards, targets.lastingAndOwned());
+            TableUsers.await(shards, targets.lastingAndOwned().isEmpty() ? List.of() : statement.targets());
         }
         String tag;
         if (statement.is("create", "role") || statement.is("alter", "role")) {

@@ -74,6 +74,10 @@ public interface Execution {
      */
     CompletableFuture<List<Outcome>> readTogether(List<ShardRequest> reads, List<? extends RowSink> sinks);
 
+    /** The way to run one write on these shards; null if its parts need no help to see one state. */
+    @Nullable
+    WriteTurns writeTurns(List<Shard> shards);
+
     /** Describes SQL as the client would see it, on any shard. The caller caches the answer with its plan. */
     CompletableFuture<Description> describe(String sql, int[] parameterTypes);
 

@@ -87,6 +87,18 @@ final class Cursors {
         Source text = run.source().slice(declare.query().span());
         Run query = run.inner(text, run.parameters(), Formats.TEXT);
         String head = run.source().text().substring(0, declare.query().span().start());
+        return session.planning()
+                .plan(query)
+                .thenCompose(planned ->
+                        session.dispatcher().substitutions().apply(query, false, told -> place(told, head, declare)))
+                .thenApply(place -> {
+                    int depth = session.transaction().savepointCount();
+                    cursors.put(declare.name(), new Cursor(place, declare.hold(), depth));
+                    return DECLARED;
+                });
+    }
+
+    private CompletableFuture<Place> place(Run query, String head, Command.Declare declare) {
         return session.dispatcher()
                 .place(query, false)
                 .thenCompose(shards -> shards.size() > 1
@@ -94,12 +106,7 @@ final class Cursors {
                         : session.dispatcher()
                                 .oneShard()
                                 .enlist(query, shards, false)
-                                .thenCompose(participant -> declareOn(participant, query, head, declare)))
-                .thenApply(place -> {
-                    int depth = session.transaction().savepointCount();
-                    cursors.put(declare.name(), new Cursor(place, declare.hold(), depth));
-                    return DECLARED;
-                });
+                                .thenCompose(participant -> declareOn(participant, query, head, declare)));
     }
 
     private CompletableFuture<Place> declareOn(Participant on, Run query, String head, Command.Declare declare) {

@@ -31,11 +31,17 @@ final class Dispatcher {
     private final Session session;
     private final Commands commands;
     private final OneShard oneShard;
+    private final Substitutions substitutions;
 
     Dispatcher(Session session) {
         this.session = session;
         commands = new Commands(session);
         oneShard = new OneShard(session);
+        substitutions = new Substitutions(session);
+    }
+
+    Substitutions substitutions() {
+        return substitutions;
     }
 
     OneShard oneShard() {
@@ -103,7 +109,7 @@ final class Dispatcher {
                 : doomedBy;
     }
 
-    private CompletableFuture<Outcome> perform(Run run, Portal portal, Delivery delivery) {
+    CompletableFuture<Outcome> perform(Run run, Portal portal, Delivery delivery) {
         Command command = run.statement().commandOrNull();
         if (command != null) {
             return commands.run(run, command, portal, delivery);
@@ -134,6 +140,9 @@ final class Dispatcher {
         }
         if (Definitions.changesSchema(run)) {
             return Definitions.run(run, portal, delivery);
+        }
+        if (substitutions.areNeeded(run, delivery.alone)) {
+            return substitutions.perform(run, portal, delivery);
         }
         SoleKey key = SoleKey.of(plan.footprint(), run.arguments());
         CompletableFuture<?> turn = key == null ? null : session.keyAdmission().admit(run, key, delivery.alone);
@@ -227,6 +236,10 @@ final class Dispatcher {
     }
 
     private CompletableFuture<RowSource> open(Run run) {
+        return substitutions.apply(run, false, this::openAsItIs);
+    }
+
+    private CompletableFuture<RowSource> openAsItIs(Run run) {
         return locate(run, false)
                 .thenCompose(shards -> needsPlan(run, shards) ? Spread.open(run, shards) : oneShard.open(run, shards));
     }
@@ -276,6 +289,7 @@ final class Dispatcher {
         try {
             if (!session.planning().tryPlan(run)
                     || !OneShard.isPlain(run, delivery)
+                    || substitutions.areNeeded(run, false)
                     || !session.ownership().isPlain(run)) {
                 return null;
             }

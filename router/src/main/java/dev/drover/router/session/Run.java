@@ -27,6 +27,7 @@ import dev.drover.router.exec.ShardLink;
 import dev.drover.router.exec.ShardOids;
 import dev.drover.router.exec.ShardPortal;
 import dev.drover.router.exec.ShardRequest;
+import dev.drover.router.exec.WriteTurns;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.FromServer;
 import dev.drover.router.wire.Parameters;
@@ -50,6 +51,8 @@ import org.jspecify.annotations.Nullable;
 final class Run implements Execution, ShardLink.Holder, RowSink {
     final Session session;
     final Attempt attempt;
+    /** Whether the transaction's time is written into it, as far as it can be. */
+    boolean isTimed;
     /** What gates said before the statement's snapshots, and must still say after them. */
     List<Gate.Answer> gatesToConfirm = List.of();
 
@@ -64,6 +67,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     private @Nullable Arguments arguments;
     private boolean scoped;
     private boolean sendsCopy;
+    private @Nullable Turns turns;
 
     Run(Session session, ClientStatement statement, Parameters parameters, Formats resultFormats) {
         this(session, new Attempt(session), statement, parameters, resultFormats);
@@ -269,6 +273,9 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         participant.wrote |= access == Access.WRITE;
         if (!effects().isEmpty()) {
             session.effects().before(effects(), participant);
+            if (!alone) {
+                session.dispatcher().substitutions().currvals.note(this, participant);
+            }
         }
         if (!alone) {
             participant.enter();
@@ -353,6 +360,12 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     }
 
     @Override
+    public @Nullable WriteTurns writeTurns(List<Shard> shards) {
+        turns = shards.size() < 2 || attempt.transaction().keepsSnapshot() ? null : new Turns(this, shards);
+        return turns;
+    }
+
+    @Override
     public CompletableFuture<Description> describe(String sql, int[] parameterTypes) {
         return session.descriptions().describe(this, sql, parameterTypes);
     }
@@ -389,7 +402,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public void notice(Backend from, ByteBuf frame) {
-        if (!hasFailed()) {
+        if (!hasFailed() && (turns == null || !turns.hears(from, frame))) {
             session.output().relay(from, frame);
         }
     }

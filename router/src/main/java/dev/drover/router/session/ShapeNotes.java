@@ -12,6 +12,9 @@ import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Utility;
+import dev.drover.planner.write.SequenceCalls;
+import dev.drover.planner.write.Substitution;
+import dev.drover.planner.write.TimeCalls;
 import dev.drover.router.backend.Pace;
 import dev.drover.router.exec.Description;
 import java.util.ArrayList;
@@ -40,7 +43,12 @@ final class ShapeNotes {
 
     final int[] preparedTypes;
 
+    final TimeCalls.@Nullable Found timeCalls;
+    final @Nullable Substitution<String> setval;
+    final @Nullable Substitution<String> currval;
+
     volatile boolean needsPlainPlan;
+    volatile boolean mayNameEveryColumn;
 
     private final Pace paceOfScatter = new Pace();
     private final Pace paceOfFinish = new Pace();
@@ -69,6 +77,9 @@ final class ShapeNotes {
                 .flatMap(node -> node instanceof Expr.CurrentOf current ? Stream.of(current.cursor()) : Stream.empty())
                 .findFirst()
                 .orElse(null);
+        timeCalls = TimeCalls.in(plan.resolution());
+        setval = SequenceCalls.setval(plan);
+        currval = SequenceCalls.currval(plan);
         Parameterized form = plan.parameterized();
         preparedSql = form == null ? plan.source().text() : form.sql().render(plan.source());
         preparedTypes = form == null

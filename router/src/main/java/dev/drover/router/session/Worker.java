@@ -44,6 +44,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     private final int maxMessageBytes;
     private final Pools pools;
     private final Barrier barrier;
+    private final Turnstiles turnstiles = new Turnstiles(this::connectAsRouter);
     private final Admissions admissions;
     private final AtomicLong pipelinedReads = new AtomicLong();
     private final Handovers handovers = new Handovers();
@@ -84,6 +85,10 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
 
     Handovers handovers() {
         return handovers;
+    }
+
+    Turnstiles turnstiles() {
+        return turnstiles;
     }
 
     Barrier barrier() {
@@ -256,6 +261,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
         return CompletableFuture.runAsync(
                 () -> {
                     barrier.close();
+                    turnstiles.close();
                     pools.close();
                 },
                 loop);

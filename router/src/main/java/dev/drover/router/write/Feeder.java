@@ -45,6 +45,7 @@ final class Feeder {
     private final CompletableFuture<Void> done = new CompletableFuture<>();
     private Batch batch = new Batch();
     private long rowsSent;
+    private @Nullable Shard ofLastRow;
 
     private Feeder(
             Execution execution,
@@ -118,7 +119,7 @@ final class Feeder {
         int[] slots = new int[rows.rows()];
         return findKeys(rows, slots)
                 .thenCompose(keys -> result.insert(intake.destination(), deal(rows, slots, keys))
-                        .thenCompose(inserted -> StoredKey.returnHome(execution, keys)));
+                        .thenCompose(inserted -> LastDraw.ofInsert(execution, table, ofLastRow)));
     }
 
     /** Fills in the slots if the router can read every key, and otherwise asks for all the keys. */
@@ -170,7 +171,8 @@ final class Feeder {
             rowsSent++;
             int slot =
                     keys.isEmpty() || table == null ? slots[row] : keys.get(row).slot(table);
-            parts.computeIfAbsent(owner(slot), shard -> new Batch())
+            ofLastRow = owner(slot);
+            parts.computeIfAbsent(ofLastRow, shard -> new Batch())
                     .add(Batch.next(frames), sent.width() - fetched.width(), more);
             more.clear();
         }
@@ -194,7 +196,7 @@ final class Feeder {
         WritePlan.Destination destination = intake.destination();
         boolean numbered = destination.reply().returnsRows();
         List<String> values = new ArrayList<>();
-        for (int i = 0; i < sent.width() - (numbered ? 1 : 0); i++) {
+        for (int i = intake.padded() ? 1 : 0; i < sent.width() - (numbered ? 1 : 0); i++) {
             values.add(Batch.column(i));
         }
         String number = numbered ? " WHERE " + Keys.note(Batch.column(sent.width() - 1)) + " IS NOT NULL" : "";

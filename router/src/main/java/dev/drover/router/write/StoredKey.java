@@ -63,13 +63,6 @@ public record StoredKey(@Nullable String text, byte @Nullable [] value) {
         return ask(execution, value, from, Parameters.NONE);
     }
 
-    /** A session looks for currval where it last worked, so a statement that drew keys must end on the home shard. */
-    static CompletableFuture<Void> returnHome(Execution execution, List<StoredKey> asked) {
-        return asked.isEmpty()
-                ? CompletableFuture.completedFuture(null)
-                : execution.join(execution.map().home(), Access.READ).thenAccept(link -> {});
-    }
-
     /** Its slot in the table, or {@link Slots#NULL}. */
     public int slot(Relation table) {
         return text == null ? Slots.NULL : table.storedKeyReader().ofString(text);

@@ -19,6 +19,7 @@ import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Runs INSERT ... VALUES as one statement for each shard. A key that PostgreSQL had to work out becomes a literal. */
 final class ValuesInsert {
@@ -28,6 +29,7 @@ final class ValuesInsert {
     private final Source source;
     private final int[] slots;
     private final WriteResult result;
+    private @Nullable Shard ofLastRow;
 
     ValuesInsert(Execution execution, WritePlan.Values plan) {
         this.execution = execution;
@@ -58,7 +60,7 @@ final class ValuesInsert {
                 ? CompletableFuture.completedFuture(List.of())
                 : StoredKey.ask(execution, "NULL", unread.toString(), execution.parameters());
         return keys.thenCompose(known -> result.insert(plan.destination(), statements(known.iterator()))
-                        .thenCompose(inserted -> StoredKey.returnHome(execution, known)))
+                        .thenCompose(inserted -> LastDraw.ofInsert(execution, table, ofLastRow)))
                 .thenApply(done -> result);
     }
 
@@ -72,6 +74,7 @@ final class ValuesInsert {
                     ? row.key().render(source)
                     : stored.text() == null ? "NULL" : Quote.literal(stored.text());
             Shard shard = StoredKey.owner(execution, table, stored == null ? slots[i] : stored.slot(table));
+            ofLastRow = shard;
             StringBuilder sql = rows.computeIfAbsent(shard, first -> new StringBuilder());
             row.before().renderTo(sql.append(sql.isEmpty() ? "VALUES " : ", "), source);
             sql.append(destination.reply().returnsRows() ? Keys.numbered(table, i, key) : key);

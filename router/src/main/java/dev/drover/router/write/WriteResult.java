@@ -1,5 +1,6 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.placement.Shard;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
@@ -7,6 +8,7 @@ import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardPortal;
 import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Frames;
@@ -20,6 +22,7 @@ import java.util.List;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The result of a write that runs as several statements. Each runs to its end when it is added, and its shard keeps the
@@ -43,6 +46,7 @@ final class WriteResult implements RowSource {
     private final Queue<Part> waiting = new PriorityQueue<>(
             Comparator.<Part>comparingLong(part -> part.number).thenComparingInt(part -> part.rank));
     private long count;
+    private @Nullable Shard lastToWrite;
 
     WriteResult(Execution execution, WritePlan.Reply reply, boolean numbered) {
         this.execution = execution;
@@ -86,7 +90,8 @@ final class WriteResult implements RowSource {
         return execution
                 .join(statement.shard(), Access.WRITE)
                 .thenCompose(link -> rows == Rows.NONE
-                        ? link.run(statement.request(), RowSink.DISCARD).thenAccept(outcome -> count += outcome.rows())
+                        ? link.run(statement.request(), RowSink.DISCARD)
+                                .thenAccept(outcome -> count(link.shard(), outcome))
                         : add(link.open(statement.request())));
     }
 
@@ -94,9 +99,21 @@ final class WriteResult implements RowSource {
     CompletableFuture<Void> add(RowSource source) {
         Part part = new Part(source, parts.size());
         parts.add(part);
+        Shard shard = source instanceof ShardPortal portal ? portal.shard() : null;
         return rows == Rows.NONE
-                ? source.fetch(0, RowSink.DISCARD).thenAccept(outcome -> count += outcome.rows())
-                : part.refill();
+                ? source.fetch(0, RowSink.DISCARD).thenAccept(outcome -> count(shard, outcome))
+                : part.refill().thenRun(() -> lastToWrite = part.fetched.isEmpty() ? lastToWrite : shard);
+    }
+
+    private void count(@Nullable Shard shard, Outcome outcome) {
+        count += outcome.rows();
+        lastToWrite = outcome.rows() == 0 ? lastToWrite : shard;
+    }
+
+    /** The shard of the last statement that wrote a row, if one did. */
+    @Nullable
+    Shard lastToWrite() {
+        return lastToWrite;
     }
 
     @Override

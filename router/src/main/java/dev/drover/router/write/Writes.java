@@ -18,6 +18,7 @@ import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardRequest;
+import dev.drover.router.exec.WriteTurns;
 import dev.drover.router.query.Layout;
 import dev.drover.router.query.WriteStep;
 import dev.drover.router.wire.Formats;
@@ -75,8 +76,12 @@ public final class Writes {
                     "Reset session_replication_role first.");
         }
         WriteResult result = new WriteResult(execution, plan.reply(), false);
-        return Failures.reworded(
-                        result.runInTurn(statements(plan, execution.resultFormats())), error -> explain(plan, error))
+        WriteTurns turns = execution.writeTurns(shards(plan.footprint()));
+        CompletableFuture<Void> written = turns == null
+                ? result.runInTurn(statements(plan, execution.resultFormats()))
+                : turns.take((shard, turn) -> part(plan, shard, turn, execution.resultFormats()), result::add);
+        return Failures.reworded(written, error -> explain(plan, error))
+                .thenCompose(done -> LastDraw.on(execution, result.lastToWrite()))
                 .thenApply(done -> result);
     }
 
@@ -92,22 +97,34 @@ public final class Writes {
     }
 
     private List<ShardRequest> statements(WritePlan.Scatter plan, Formats formats) {
-        return onEach(plan.footprint(), fill -> plan.sql().render(execution.source(), fill), formats, slot -> true);
+        return shards(plan.footprint()).stream()
+                .map(shard -> new ShardRequest(shard, part(plan, shard, "NULL::pg_catalog.int8", formats)))
+                .toList();
+    }
+
+    private Request part(WritePlan.Scatter plan, Shard shard, String turn, Formats formats) {
+        IntFunction<String> fill = hole -> hole == WriteSql.TURN
+                ? turn
+                : ownedSlots(plan.footprint().parts().getFirst().keyspace(), shard, slot -> true);
+        return Request.of(plan.sql().render(execution.source(), fill), execution.parameters(), formats);
+    }
+
+    private List<Shard> shards(Footprint footprint) {
+        ShardSet shards = footprint.shards(execution.map(), execution.arguments());
+        return shards.isAny() ? List.of(execution.anyShard()) : shards.list();
     }
 
     private List<ShardRequest> onEach(
             Footprint footprint, Function<IntFunction<String>, String> sql, Formats formats, IntPredicate counted) {
-        ShardSet shards = footprint.shards(execution.map(), execution.arguments());
-        return (shards.isAny() ? List.of(execution.anyShard()) : shards.list())
-                .stream()
-                        .map(shard -> new ShardRequest(
-                                shard,
-                                Request.of(
-                                        sql.apply(hole -> ownedSlots(
-                                                footprint.parts().getFirst().keyspace(), shard, counted)),
-                                        execution.parameters(),
-                                        formats)))
-                        .toList();
+        return shards(footprint).stream()
+                .map(shard -> new ShardRequest(
+                        shard,
+                        Request.of(
+                                sql.apply(hole ->
+                                        ownedSlots(footprint.parts().getFirst().keyspace(), shard, counted)),
+                                execution.parameters(),
+                                formats)))
+                .toList();
     }
 
     private String ownedSlots(Keyspace keyspace, Shard shard, IntPredicate counted) {

@@ -100,3 +100,32 @@ RETURN (
             SELECT drover.highest_id(seqrelid, low, high) FROM json_to_recordset(request->'ranges') r (low bigint, high bigint)))
     FROM drover.this_shard, pg_sequence
     WHERE seqrelid = drover.owned_relation((request->>'schema')::name, (request->>'name')::name));
+
+-- The sequences of these names, and those that the tables of these names draw on. Names are read as the caller would.
+CREATE FUNCTION drover.sequences_behind(names text[]) RETURNS SETOF regclass LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT seqrelid::regclass FROM unnest(names) name JOIN drover.table_sequence ON relation = to_regclass(name)
+    UNION SELECT seqrelid::regclass FROM unnest(names) name JOIN pg_sequence ON seqrelid = to_regclass(name);
+END;
+
+CREATE FUNCTION drover.qualified_name(relation regclass) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp RETURN relation::text;
+
+-- currval, or with NULL lastval. NULL if this session has none, or may not see it.
+CREATE FUNCTION drover.drawn_value(source regclass) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN source IS NULL THEN lastval() ELSE currval(source) END;
+EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege THEN
+    RETURN NULL;
+END $$;
+
+-- What this session last drew here, by the sequence's name; lastval has an empty name.
+CREATE FUNCTION drover.drawn_values(names text[], except_names text[]) RETURNS jsonb LANGUAGE sql
+RETURN (
+    SELECT jsonb_strip_nulls(jsonb_object_agg(coalesce(drover.qualified_name(source), ''), drover.drawn_value(source)))
+    FROM (SELECT drover.sequences_behind(names) EXCEPT SELECT drover.sequences_behind(except_names) UNION ALL SELECT NULL) s (source));
+
+-- What a router calls in place of currval and lastval, with what the shards have drawn.
+CREATE FUNCTION drover.currval(source regclass, drawn jsonb) RETURNS bigint LANGUAGE sql
+RETURN coalesce((drawn ->> drover.qualified_name(source))::bigint, currval(source));
+CREATE FUNCTION drover.lastval(drawn jsonb) RETURNS bigint LANGUAGE sql RETURN coalesce((drawn ->> '')::bigint, lastval());

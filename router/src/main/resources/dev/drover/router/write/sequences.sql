@@ -153,8 +153,9 @@ LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     s pg_sequence := (SELECT pg_sequence FROM pg_sequence WHERE seqrelid = target);
     original drover.divided_sequence := (SELECT d FROM drover.divided_sequence d WHERE sequence = target);
+    requests jsonb := nullif(current_setting('drover.sequence_requests', true), '');
 BEGIN
-    IF original IS NULL OR value NOT BETWEEN original.min_value AND original.max_value
+    IF original IS NULL OR requests IS NULL OR value NOT BETWEEN original.min_value AND original.max_value
         OR NOT has_sequence_privilege(target, 'UPDATE') OR current_setting('transaction_read_only')::boolean
         OR (s.seqmin = original.min_value AND drover.has_room(s.seqmin, s.seqmax, value))
     THEN
@@ -164,8 +165,7 @@ BEGIN
             'The shards need other ranges of it, and only its owner may change its bounds.', 'Call setval as its owner.');
     END IF;
     PERFORM set_config('drover.sequence_requests', (
-        coalesce(nullif(current_setting('drover.sequence_requests', true), ''), '{}')::jsonb
-        || jsonb_build_object(target::oid, value - CASE WHEN is_called THEN 0 ELSE s.seqincrement END))::text, true);
+        requests || jsonb_build_object(target::oid, value - CASE WHEN is_called THEN 0 ELSE s.seqincrement END))::text, true);
     RETURN value;
 END $$;
 

@@ -1,0 +1,158 @@
+package dev.drover.acceptance.write;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestCluster;
+import dev.drover.acceptance.harness.TestServer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.postgresql.util.PSQLException;
+
+@Tag("versions")
+class IdsAndTimesTest {
+    private static final int SHARDS = 3;
+
+    private static TestCluster cluster;
+    private static Endpoint router;
+
+    @BeforeAll
+    static void start() throws Exception {
+        cluster = TestCluster.start(SHARDS);
+        router = cluster.router();
+        router.execute("CREATE ROLE clerk LOGIN PASSWORD '" + TestServer.PASSWORD + "'");
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        cluster.close();
+    }
+
+    private static void distributed(String table, String columns) throws SQLException {
+        router.execute(
+                "CREATE TABLE " + table + " (k int, " + columns + ")",
+                "SELECT create_distributed_table('" + table + "', 'k')");
+    }
+
+    private static String insertOnEveryShard(String table) {
+        return "INSERT INTO " + table + " (k) SELECT generate_series(1, 12)";
+    }
+
+    @Test
+    void uuidv7HoldsTheTimeAndAscends() throws SQLException {
+        long before = System.currentTimeMillis();
+        List<String> ids = router.column("SELECT drover.uuidv7() FROM generate_series(1, 2000)");
+        assertThat(ids).isSorted().doesNotHaveDuplicates();
+        UUID first = UUID.fromString(ids.getFirst());
+        assertThat(List.of(first.version(), first.variant())).containsExactly(7, 2);
+        assertThat(first.getMostSignificantBits() >>> 16).isBetween(before, System.currentTimeMillis());
+    }
+
+    /** A pooled generator takes the 50 values that end, or start, with the one that it drew. */
+    @Test
+    void pooledBlocksNeverOverlap() throws SQLException {
+        router.execute("CREATE SEQUENCE alone INCREMENT BY 50", "CREATE SEQUENCE shared AS int INCREMENT BY 50");
+        distributed("pooled", "id int DEFAULT nextval('shared')");
+        assertThat(router.column("SELECT nextval('alone') FROM generate_series(1, 3)"))
+                .containsExactly("1", "51", "101");
+        assertThat(router.value("SELECT increment FROM information_schema.sequences WHERE sequence_name = 'shared'"))
+                .isEqualTo("50");
+        router.execute(insertOnEveryShard("pooled"));
+        List<String> drawn = new ArrayList<>(router.column("SELECT id FROM pooled"));
+        for (int i = 0; i < SHARDS; i++) {
+            drawn.add(cluster.shard(i)
+                    .value("SELECT setval('shared', seqmax) FROM pg_sequence WHERE seqrelid = 'shared'::regclass"));
+        }
+        assertThat(drawn.stream()
+                        .map(Long::parseLong)
+                        .flatMap(id -> LongStream.range(id, id + 50).boxed()))
+                .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void setvalToTheHighestIdCanBeRepeatedWithoutSpendingAnInteger() throws SQLException {
+        distributed("migrated", "id serial");
+        router.execute(
+                insertOnEveryShard("migrated"), "INSERT INTO migrated SELECT n, n FROM generate_series(13, 40) n");
+        String ranges = "SELECT count(*) FROM drover.sequence_range WHERE sequence = 'migrated_id_seq'::regclass";
+        for (int i = 0; i < 3; i++) {
+            router.execute("SELECT setval('migrated_id_seq', max(id)) FROM migrated", insertOnEveryShard("migrated"));
+        }
+        assertThat(router.column("SELECT id FROM migrated")).hasSize(76).doesNotHaveDuplicates();
+        assertThat(router.value(ranges)).isEqualTo("3");
+    }
+
+    @Test
+    void aShardThatHasSpentItsRangeGetsAnotherFromSetval() throws SQLException {
+        distributed("spent", "id smallserial");
+        router.execute(insertOnEveryShard("spent"));
+        cluster.shard(1)
+                .execute("SELECT setval(seqrelid, seqmax) FROM pg_sequence WHERE seqrelid = 'spent_id_seq'::regclass");
+        assertThatThrownBy(() -> router.execute(insertOnEveryShard("spent")))
+                .hasMessageContaining("reached maximum value");
+        router.execute("SELECT setval('spent_id_seq', max(id)) FROM spent", insertOnEveryShard("spent"));
+        assertThat(router.column("SELECT id FROM spent")).hasSize(24).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void onlyItsOwnerMovesASequenceBeyondTheHomeShardsRange() throws SQLException {
+        distributed("owned", "id serial");
+        Endpoint clerk = router.as("clerk", TestServer.PASSWORD);
+        assertThatThrownBy(() -> clerk.execute("SELECT setval('owned_id_seq', 1500000000)"))
+                .hasMessageContaining("permission denied for sequence");
+        router.execute("GRANT UPDATE ON SEQUENCE owned_id_seq TO clerk");
+        assertThat(clerk.value("SELECT setval('owned_id_seq', 7)")).isEqualTo("7");
+        assertThatThrownBy(() -> clerk.execute("SELECT setval('owned_id_seq', 1500000000)"))
+                .hasMessageContaining("Call setval as its owner");
+    }
+
+    @Test
+    void aRoleWithRightsOnSomeColumnsStillInserts() throws SQLException {
+        distributed("notes", "made timestamptz DEFAULT now()");
+        router.execute("GRANT INSERT (k) ON notes TO clerk");
+        router.as("clerk", TestServer.PASSWORD).execute(insertOnEveryShard("notes"));
+        assertThat(router.value("SELECT count(made) FROM notes")).isEqualTo("12");
+    }
+
+    @Test
+    void anErrorKeepsItsPositionOnEveryShard() throws SQLException {
+        distributed("placed", "made timestamptz DEFAULT now(), note text");
+        for (int k = 1; k <= 6; k++) {
+            String insert = "/* é */ INSERT INTO placed (k, note) VALUES (" + k
+                    + ", '😀' || now()) RETURNING LOCALTIME(1), nothing";
+            try (Connection connection = router.connect(Map.of("preferQueryMode", "simple"))) {
+                Sql.execute(connection, "BEGIN", "INSERT INTO placed VALUES (1)");
+                PSQLException error = catchThrowableOfType(PSQLException.class, () -> Sql.execute(connection, insert));
+                assertThat(error.getServerErrorMessage().getPosition())
+                        .isEqualTo(insert.codePointCount(0, insert.indexOf("nothing")) + 1);
+            }
+        }
+    }
+
+    @Test
+    void aTransactionOnOneShardAgreesWithItsTriggers() throws SQLException {
+        distributed("touched", "made timestamptz DEFAULT now(), touched timestamptz");
+        router.execute(
+                "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.touched := now(); RETURN NEW; END'",
+                "CREATE TRIGGER touch BEFORE INSERT ON touched FOR EACH ROW EXECUTE FUNCTION touch()");
+        for (int k = 1; k <= 6; k++) {
+            try (Connection connection = router.connect()) {
+                Sql.execute(connection, "BEGIN", "INSERT INTO touched VALUES (" + k + ")");
+                assertThat(Sql.value(connection, "SELECT made = touched AND made = now() FROM touched"))
+                        .isEqualTo("t");
+            }
+        }
+    }
+}

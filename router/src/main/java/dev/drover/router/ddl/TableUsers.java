@@ -1,0 +1,23 @@
+package dev.drover.router.ddl;
+
+import java.util.List;
+import java.util.stream.Collectors;
+
+/**
+ * DDL that locked a table on one shard would deadlock with each transaction that has used it on another and comes to
+ * that one next. Once the change is announced no transaction starts to use it, so it is enough to let those finish.
+ */
+final class TableUsers {
+    private TableUsers() {}
+
+    /** @param names as SQL */
+    static void await(Shards shards, List<String> names) {
+        if (!names.isEmpty() && !shards.others().isEmpty()) {
+            shards.call(
+                    shards.all(),
+                    names.stream()
+                            .map(name -> "pg_catalog.to_regclass(" + Shards.text(name) + ")")
+                            .collect(Collectors.joining(", ", "drover.await_users(ARRAY[", "])")));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+-- What a router writes into a statement, so that it means on several shards what it would on one server.
+
+-- Tells the router that the calling statement has its snapshot, then waits while the router holds the lock.
+CREATE FUNCTION drover.await_turn(turnstile bigint) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+BEGIN
+    RAISE INFO USING ERRCODE = 'DR100', MESSAGE = 'the statement has its snapshot';
+    PERFORM pg_advisory_xact_lock_shared(turnstile);
+    -- Leaving the block by an error gives the lock back, of which a long transaction could collect thousands.
+    RAISE SQLSTATE 'DR100';
+EXCEPTION WHEN SQLSTATE 'DR100' THEN
+    RETURN NULL;
+END $$;
+
+-- PostgreSQL's functions of these names, at a given time.
+CREATE FUNCTION drover.now(timestamptz) RETURNS timestamptz LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN $1;
+CREATE FUNCTION drover.transaction_timestamp(timestamptz) RETURNS timestamptz LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN $1;
+CREATE FUNCTION drover.statement_timestamp(timestamptz) RETURNS timestamptz LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN $1;
+CREATE FUNCTION drover."current_timestamp"(timestamptz) RETURNS timestamptz LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN $1;
+CREATE FUNCTION drover."current_date"(timestamptz) RETURNS date LANGUAGE sql STABLE PARALLEL SAFE RETURN $1::date;
+CREATE FUNCTION drover."current_time"(timestamptz) RETURNS timetz LANGUAGE sql STABLE PARALLEL SAFE RETURN $1::timetz;
+CREATE FUNCTION drover."localtimestamp"(timestamptz) RETURNS timestamp LANGUAGE sql STABLE PARALLEL SAFE RETURN $1::timestamp;
+CREATE FUNCTION drover."localtime"(timestamptz) RETURNS time LANGUAGE sql STABLE PARALLEL SAFE RETURN $1::time;
+
+-- Waits, without a place in any lock's queue, until the transactions that use these relations now have ended. If they
+-- take longer than two seconds or lock_timeout, the DDL that follows waits for them as PostgreSQL has it.
+CREATE FUNCTION drover.await_users(relations regclass[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    deadline timestamptz := clock_timestamp() + least(nullif(current_setting('lock_timeout')::interval, '0'), '2 s');
+    users text[];
+BEGIN
+    LOOP
+        users := ARRAY(
+            SELECT virtualtransaction FROM pg_locks
+            WHERE relation = ANY (relations) AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+              AND granted AND mode IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock')
+              AND pid IS DISTINCT FROM pg_backend_pid() AND (users IS NULL OR virtualtransaction = ANY (users)));
+        EXIT WHEN users = '{}' OR clock_timestamp() > deadline;
+        PERFORM pg_sleep(0.005);
+    END LOOP;
+END $$;
