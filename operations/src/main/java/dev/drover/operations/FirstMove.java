@@ -1,32 +1,100 @@
 package dev.drover.operations;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.query.QueryPlanner;
+import dev.drover.planner.route.Breakage;
+import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.schema.Schema;
 import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.PlainViews;
+import dev.drover.router.catalog.Publisher;
+import dev.drover.router.catalog.SchemaReader;
 import dev.drover.router.login.DatabaseUrl;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** What comes before any of a keyspace's slots leave the home shard. */
+/** What comes before any of a keyspace's slots leave the home shard. Until then, all SQL and all direct clients work. */
 public final class FirstMove {
+    private record Step(int shardId, String statement) {}
+
     private FirstMove() {}
 
     /** What would stop working, a line each. It changes nothing. */
     public static List<String> findings(DatabaseUrl catalog, int keyspaceId, boolean cutOffClients) {
-        try {
-            prepare(catalog, keyspaceId, cutOffClients, step -> {});
-            return List.of();
-        } catch (SqlError e) {
-            return List.of(e.getMessage());
+        try (AdminSession home = AdminSession.open(catalog, 0)) {
+            return isAtHome(home, keyspaceId)
+                    ? findings(home, SchemaReader.read(home), keyspaceId, cutOffClients)
+                    : List.of();
         }
     }
 
     /** Fails with a list of what would stop working, or else readies the keyspace. It does nothing for a spread one. */
     public static void prepare(DatabaseUrl catalog, int keyspaceId, boolean cutOffClients, Consumer<String> progress) {
         try (AdminSession home = AdminSession.open(catalog, 0)) {
-            home.execute(
-                    "SELECT drover.require_keys(relation, key_column) FROM drover.table_placement"
-                            + " WHERE keyspace_id = ? AND NOT spread",
-                    keyspaceId);
+            if (!isAtHome(home, keyspaceId)) {
+                return;
+            }
+            progress.accept("Checking what would stop working");
+            requireNone(findings(home, SchemaReader.read(home), keyspaceId, cutOffClients));
+            ready(catalog, home, keyspaceId, progress);
         }
+    }
+
+    /** Divides its sequences, lets its materialized views gather, and builds what keeps its constraints true. */
+    static void ready(DatabaseUrl catalog, AdminSession home, int keyspaceId, Consumer<String> progress) {
+        List<QualifiedName> views = PlainViews.over(
+                SchemaReader.read(home), table -> table.keyspace().id() == keyspaceId);
+        try (Sessions sessions = new Sessions(Member.all(catalog, home));
+                Publisher publisher = new Publisher(catalog)) {
+            home.script("BEGIN; SELECT drover.begin_schema_change(true)");
+            SequenceRanges.complete(
+                    home, (id, orders) -> Gently.commit(sessions.on(id), SequenceRanges.CONFINE, orders));
+            home.script("COMMIT");
+            for (QualifiedName view : views) {
+                for (Member member : sessions.members()) {
+                    Gently.commit(
+                            sessions.on(member.id()),
+                            "SELECT drover.make_gathering(?::name, ?::name)",
+                            view.schema(),
+                            view.name());
+                }
+            }
+            publisher.epochs().publish();
+        }
+    }
+
+    static boolean isAtHome(AdminSession home, int keyspaceId) {
+        return home.isTrue(
+                "EXISTS (SELECT FROM drover.table_placement WHERE keyspace_id = ? AND NOT spread)", keyspaceId);
+    }
+
+    static void requireNone(List<String> findings) {
+        if (!findings.isEmpty()) {
+            throw SqlError.refusal(
+                    "move slots off the home shard yet: these would stop working",
+                    String.join("\n", findings).indent(2).stripTrailing(),
+                    "Mend each and try again. Nothing has moved."
+                            + (findings.stream().anyMatch(line -> line.startsWith("direct client"))
+                                    ? " " + DirectClients.WAY_OUT
+                                    : ""));
+        }
+    }
+
+    static List<String> findings(AdminSession home, Schema schema, int keyspaceId, boolean cutOffClients) {
+        List<String> findings = new ArrayList<>(cutOffClients ? List.of() : DirectClients.using(home, keyspaceId));
+        for (Keyspace keyspace : schema.keyspaces()) {
+            if (keyspace.id() == keyspaceId) {
+                findings.addAll(Breakage.of(schema, keyspace, analysis -> QueryPlanner.plan(analysis, true)));
+            }
+        }
+        findings.addAll(home.column("""
+                SELECT format('table %s: Its key %I is null in some rows. Give them a key.', relation, key_column)
+                FROM drover.placed_table JOIN pg_class c ON c.oid = relation
+                JOIN pg_attribute ON (attrelid, attname) = (c.oid, key_column)
+                WHERE CASE WHEN keyspace_id = ? AND relkind = 'r' AND NOT attnotnull
+                    THEN drover.has_rows(relation, format('%I IS NULL', key_column)) END""", keyspaceId));
+        return findings;
     }
 }

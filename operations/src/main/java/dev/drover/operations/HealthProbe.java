@@ -2,10 +2,7 @@ package dev.drover.operations;
 
 import dev.drover.planner.SqlError;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.login.ShardAddress;
-import dev.drover.router.login.SslMode;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -21,15 +18,6 @@ public final class HealthProbe {
             SET (checked_at, version, problem) = (excluded.checked_at, excluded.version, excluded.problem)
             WHERE p.checked_at < excluded.checked_at""";
 
-    private record Shard(
-            int id,
-            String name,
-            String host,
-            int port,
-            String database,
-            String sslmode,
-            @Nullable String sslrootcert) {}
-
     private record Result(
             int shardId, @Nullable String version, @Nullable String problem) {}
 
@@ -41,9 +29,8 @@ public final class HealthProbe {
 
     private static void probeAll(DatabaseUrl catalog, AdminSession home) {
         String startedAt = home.value("SELECT clock_timestamp()");
-        List<CompletableFuture<Result>> probes = home.column("SELECT to_json(s) FROM drover.shard s").stream()
-                .map(json -> JsonSource.MAPPER.readValue(json, Shard.class))
-                .map(shard -> CompletableFuture.supplyAsync(() -> probe(catalog, shard), Thread::startVirtualThread))
+        List<CompletableFuture<Result>> probes = Member.all(catalog, home).stream()
+                .map(shard -> CompletableFuture.supplyAsync(() -> probe(shard), Thread::startVirtualThread))
                 .toList();
         for (CompletableFuture<Result> probe : probes) {
             Result result = probe.join();
@@ -51,16 +38,8 @@ public final class HealthProbe {
         }
     }
 
-    private static Result probe(DatabaseUrl catalog, Shard shard) {
-        DatabaseUrl url = shard.id() == 0
-                ? catalog
-                : catalog.at(new ShardAddress(
-                        shard.host(),
-                        shard.port(),
-                        shard.database(),
-                        SslMode.parse(shard.sslmode()),
-                        shard.sslrootcert()));
-        try (AdminSession session = AdminSession.open(url, ANSWER_LIMIT_MILLIS)) {
+    private static Result probe(Member shard) {
+        try (AdminSession session = AdminSession.open(shard.url(), ANSWER_LIMIT_MILLIS)) {
             String version = session.value("SELECT split_part(current_setting('server_version'), ' ', 1)");
             boolean fit = session.isTrue(
                     "NOT pg_is_in_recovery() AND (SELECT shard_id = ? FROM drover.this_shard)", shard.id());

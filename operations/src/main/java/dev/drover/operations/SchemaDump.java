@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
 import java.io.IOException;
@@ -12,6 +13,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -19,23 +22,47 @@ import java.util.stream.Collectors;
 /** The home shard's schema as SQL, from pg_dump, less what Drover itself put there. */
 final class SchemaDump {
     /** Entries of the archive's table of contents, which read "id; catalog oid KIND schema name owner". */
-    private static final Pattern LEFT_OUT = Pattern.compile("^\\d+; \\d+ \\d+ (?:COMMENT - EXTENSION "
-            + "|(?:TRIGGER|POLICY) .* drover_(?:guard_\\w+|reference\\w*) "
-            + "|(?:FUNCTION public|ACL public FUNCTION|ACL pg_catalog FUNCTION)"
-            + " create_(?:distributed_table|reference_table|distributed_function)\\()");
+    private static final String LEFT_OUT = "^\\d+; \\d+ \\d+ (?:COMMENT - EXTENSION |(?:TRIGGER|POLICY) .* drover_\\w+ "
+            + "|INDEX .* drover_identity_\\d+ "
+            + "|(?:ACL )?(?:(?:FUNCTION|PROCEDURE) public|(?:public|pg_catalog) (?:FUNCTION|PROCEDURE)) (?:%s)\\()";
 
     private static final Pattern SCHEMA = Pattern.compile("^\\d+; \\d+ \\d+ (?:SCHEMA - |ACL - SCHEMA )");
     private static final Pattern PSQL_RESTRICTION = Pattern.compile("(?m)^\\\\restrict (\\w+)$");
 
     private final Path programs;
     private final DatabaseUrl home;
+    private final Pattern leftOut;
 
-    SchemaDump(Path programs, DatabaseUrl home) {
+    private SchemaDump(Path programs, DatabaseUrl home, List<String> calls) {
+        leftOut = Pattern.compile(LEFT_OUT.formatted(String.join("|", calls)));
         this.programs = programs;
         this.home = home;
     }
 
-    String script() throws IOException {
+    static String of(DatabaseUrl home, IntFunction<Optional<Path>> dumpPrograms) {
+        int major;
+        List<String> calls;
+        try (AdminSession session = AdminSession.open(home, 0)) {
+            major = ServerCheck.major(session);
+            calls = session.column("SELECT proname FROM drover.unqualified_call");
+        }
+        Path programs = dumpPrograms
+                .apply(major)
+                .orElseThrow(() -> SqlError.of(
+                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                                "copying the schema needs pg_dump and pg_restore " + major + " or later")
+                        .with(
+                                SqlError.HINT,
+                                "Install them on the routers' hosts, or give the new database the home shard's"
+                                        + " roles and schema yourself."));
+        try {
+            return new SchemaDump(programs, home, calls).script();
+        } catch (IOException e) {
+            throw SqlError.of(SqlState.INTERNAL_ERROR, "could not run pg_dump: " + e.getMessage());
+        }
+    }
+
+    private String script() throws IOException {
         Path archive = Files.createTempFile("drover-schema-", null);
         try {
             run(
@@ -43,6 +70,7 @@ final class SchemaDump {
                     "--no-password",
                     "--schema-only",
                     "--exclude-schema=drover",
+                    "--exclude-schema=drover_index",
                     "--no-publications",
                     "--no-subscriptions",
                     "--no-tablespaces",
@@ -52,7 +80,7 @@ final class SchemaDump {
                     "--file=" + archive);
             Map<Boolean, List<String>> entries = run("pg_restore", "--list", archive.toString())
                     .lines()
-                    .filter(LEFT_OUT.asPredicate().negate())
+                    .filter(leftOut.asPredicate().negate())
                     .collect(Collectors.partitioningBy(SCHEMA.asPredicate()));
             // Only a superuser can give a table to a role that has no right yet to create it, so schemas' grants go
             // first.

@@ -30,6 +30,13 @@ public final class ServerCheck {
                 .toList();
     }
 
+    /** The owners of tables whose roles the admin lacks. It copies and guards their tables in their name. */
+    public static List<Finding> ofOwners(AdminSession database, boolean required) {
+        return database.column(SqlFile.read(ServerCheck.class, "owners.sql"), required).stream()
+                .map(json -> JsonSource.MAPPER.readValue(json, Finding.class))
+                .toList();
+    }
+
     static int major(AdminSession database) {
         return (int) database.number("SELECT current_setting('server_version_num')::int / 10000");
     }

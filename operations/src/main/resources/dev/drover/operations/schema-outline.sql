@@ -1,12 +1,11 @@
 -- One line for each of the users' objects in this database, for comparing two shards.
 -- A line is "ambient" if even a database that nobody has used may have it.
 WITH own_schema AS (
-    SELECT * FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('drover', 'information_schema')
+    SELECT * FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('drover', 'drover_index', 'information_schema')
 ), excluded AS (
     SELECT classid, objid FROM pg_depend WHERE deptype = 'e'
     UNION ALL
-    SELECT 'pg_proc'::regclass, oid FROM pg_proc
-    WHERE proname IN ('create_distributed_table', 'create_reference_table', 'create_distributed_function')
+    SELECT 'pg_proc'::regclass, oid FROM drover.unqualified_call
 ), relation AS (
     SELECT oid::regclass AS name, * FROM pg_class
     WHERE relnamespace IN (SELECT oid FROM own_schema) AND ('pg_class'::regclass, oid) NOT IN (TABLE excluded)
@@ -32,11 +31,12 @@ WITH own_schema AS (
     FROM relation r JOIN pg_attribute ON attrelid = r.oid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE relkind NOT IN ('i', 'I', 'S') AND attnum > 0 AND NOT attisdropped
     UNION ALL
-    SELECT false, pg_get_indexdef(oid), NULL, NULL FROM relation WHERE relkind IN ('i', 'I')
+    SELECT false, pg_get_indexdef(oid), NULL, NULL FROM relation JOIN pg_index ON indexrelid = oid
+    WHERE (indisvalid OR relkind = 'I') AND relname !~ '^drover_identity_'
     UNION ALL
     SELECT false, format('%s %s', pg_describe_object(tableoid, oid, 0), pg_get_constraintdef(oid)), NULL, NULL
     FROM pg_constraint
-    WHERE contype <> 'n' AND (conrelid IN (SELECT oid FROM relation) OR conrelid = 0 AND connamespace IN (SELECT oid FROM own_schema))
+    WHERE contype NOT IN ('n', 't') AND (conrelid IN (SELECT oid FROM relation) OR conrelid = 0 AND connamespace IN (SELECT oid FROM own_schema))
     UNION ALL
     SELECT false, pg_get_triggerdef(oid), NULL, NULL FROM pg_trigger
     WHERE tgrelid IN (SELECT oid FROM relation) AND NOT tgisinternal AND tgname !~ '^drover_'
@@ -63,3 +63,4 @@ SELECT concat_ws(', ', line, 'owner ' || owner::regrole, 'grants ' || (
            SELECT string_agg(item::text, ' ' ORDER BY item::text COLLATE "C") FROM unnest(acl) item))
 FROM object
 WHERE ? OR NOT ambient
+ORDER BY 1

@@ -3,16 +3,21 @@ package dev.drover.acceptance.commands;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Command;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.acceptance.harness.TestServer;
+import dev.drover.operations.JobRunner;
 import dev.drover.router.catalog.Installer;
 import dev.drover.router.login.DatabaseUrl;
-import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -20,15 +25,15 @@ import org.junit.jupiter.api.Test;
 class ShardAddTest {
     private TestCluster cluster;
     private TestServer spare;
-    private Drover serving;
+    private JobRunner serving;
     private Endpoint router;
 
     @BeforeEach
     void start() throws Exception {
-        cluster = TestCluster.start(1, 0);
+        cluster = TestCluster.start(1);
         spare = TestServer.lease();
-        serving = Drover.serve(cluster.shard(0));
-        router = serving.endpoint(TestServer.PASSWORD);
+        serving = Cli.runJobs(cluster.shard(0));
+        router = cluster.router();
     }
 
     @AfterEach
@@ -59,6 +64,15 @@ class ShardAddTest {
                 "CREATE FUNCTION half(n int) RETURNS int LANGUAGE sql BEGIN ATOMIC SELECT n / 2; END",
                 "CREATE TABLE local_notes AS SELECT 1 AS n");
         Endpoint added = spare.createDatabase("other name");
+        try (Connection direct = cluster.shard(0).connect(Map.of("ApplicationName", "cron"))) {
+            Sql.execute(direct, "SELECT");
+            assertThat(add("east", added).err()).contains("reference tables", "role admin from 127.0.0.1 (cron)");
+            new Cli(router)
+                    .run("shard add east --dry-run --cut-off-clients", added.url())
+                    .orFail();
+        }
+        assertThat(added.value("SELECT concat(to_regclass('regions'), to_regrole('app'), to_regnamespace('drover'))"))
+                .isEmpty();
 
         try (Connection early = router.connect()) {
             Sql.execute(early, "BEGIN ISOLATION LEVEL REPEATABLE READ", "SELECT n FROM local_notes");
@@ -84,6 +98,80 @@ class ShardAddTest {
         assertThat(app.value("SELECT sum(half(twice)) FROM sales JOIN regions r ON r.id = region"))
                 .isEqualTo("60");
         assertThat(added.column("SELECT id FROM \"Sales, EU\".sales")).isNotEmpty();
+    }
+
+    @Test
+    void joinsWhileTheApplicationWritesAndMigrates() throws Exception {
+        router.execute("""
+                CREATE TABLE prices (id int PRIMARY KEY, price float8, twice float8 GENERATED ALWAYS AS (price * 2) STORED);
+                CREATE TABLE tags (tag text, body json);
+                INSERT INTO prices SELECT n, 1.0::float8 / n FROM generate_series(1, 5000) n;
+                CREATE TABLE orders (id serial, customer int, PRIMARY KEY (customer, id));
+                SELECT create_reference_table('prices'), create_reference_table('tags'),
+                    create_distributed_table('orders', 'customer')""");
+        Endpoint second = spare.createDatabase("app");
+        try (TestServer another = TestServer.lease();
+                Traffic prices = new Traffic(router, 1, n -> switch (n % 3) {
+                    case 0 -> "DELETE FROM prices WHERE id = " + n;
+                    case 1 -> "UPDATE prices SET price = random() WHERE id IN (1, " + n + ")";
+                    default -> "INSERT INTO prices VALUES (" + -n + ", random())";
+                });
+                Traffic tags = new Traffic(
+                        router,
+                        1,
+                        n -> n % 40 == 0
+                                ? "TRUNCATE tags"
+                                : "INSERT INTO tags VALUES ('a', '1'), ('a', '1'), ('" + n
+                                        + "', NULL); DELETE FROM tags WHERE tag = '" + (n - 3) + "'");
+                Traffic orders = new Traffic(router, 1, n -> "INSERT INTO orders (customer) VALUES (" + n + ")")) {
+            add("s2", second).orFail();
+            router.execute(
+                    "CREATE TABLE carts (id serial, cart int)", "SELECT create_distributed_table('carts', 'cart')");
+            Endpoint third = another.createDatabase("app");
+            try (Connection migration = router.connect()) {
+                FutureTask<Command.Result> adding = new FutureTask<>(() -> add("s3", third));
+                // This keeps the job from copying the rows, after it has copied the schema.
+                try (Connection blocker = cluster.shard(0).connect()) {
+                    Sql.execute(blocker, "BEGIN", "LOCK prices IN ROW EXCLUSIVE MODE");
+                    Thread.startVirtualThread(adding);
+                    Await.until(
+                            () -> router.column("SELECT step FROM drover.jobs WHERE id = 2"),
+                            List.of("Copying reference tables"));
+                    Sql.execute(migration, "ALTER TABLE carts ADD late int");
+                    prices.awaitProgress();
+                }
+                assertThat(adding.get().orFail().err()).contains("Copying");
+            }
+            for (Traffic traffic : List.of(prices, tags, orders)) {
+                traffic.awaitProgress();
+                traffic.close();
+            }
+            for (String table : List.of("prices", "tags")) {
+                String rows = "SELECT t::text FROM " + table + " t ORDER BY 1";
+                assertThat(List.of(second.column(rows), third.column(rows)))
+                        .containsOnly(cluster.shard(0).column(rows));
+            }
+            assertThat(third.rows("SELECT late FROM carts")).isEmpty();
+            assertThatThrownBy(() -> third.execute("INSERT INTO carts (cart) VALUES (1)"))
+                    .hasMessageContaining("does not own");
+            assertThat(Long.parseLong(third.value("SELECT nextval('carts_id_seq')")))
+                    .isGreaterThan(Long.parseLong(
+                            second.value("SELECT max_value FROM pg_sequences WHERE sequencename = 'carts_id_seq'")));
+
+            Cli cli = new Cli(router);
+            assertThat(cli.run("shard remove s2").err()).contains("still owns");
+            assertThat(cli.run("shard remove s1").err()).contains("It is the home shard");
+            try (Traffic more = new Traffic(router, 0, n -> "UPDATE prices SET price = random() WHERE id = 1")) {
+                cli.run("shard remove s3").orFail();
+                assertThat(third.rows("SELECT to_regnamespace('drover'), count(*) FROM prices"))
+                        .containsExactly(Arrays.asList(null, "0"));
+                add("s3", third).orFail();
+                more.awaitProgress();
+            }
+            assertThat(third.rows("SELECT * FROM prices ORDER BY id"))
+                    .isEqualTo(router.rows("SELECT * FROM prices ORDER BY id"));
+            cli.run("shard remove s3").orFail();
+        }
     }
 
     @Test
@@ -129,8 +217,7 @@ class ShardAddTest {
         return DatabaseUrl.parse(database.url()).address().toString();
     }
 
-    private Command.Result add(String name, Endpoint database) throws IOException {
-        return Drover.command("shard", "add", name, database.url(), "--url", router.url())
-                .run();
+    private Command.Result add(String name, Endpoint database) {
+        return new Cli(router).run("shard add", name, database.url());
     }
 }

@@ -91,6 +91,11 @@ final class Conduct {
         return copy;
     }
 
+    /** Each on its own, with its own refusal. */
+    List<Footprint> needs() {
+        return List.copyOf(footprints);
+    }
+
     Footprint footprint() {
         return Footprint.union(footprints);
     }

@@ -143,6 +143,10 @@ public final class Schema {
                 .anyMatch(r -> names.contains(r.name()) && !r.schema().equals(PG_CATALOG));
     }
 
+    public List<Routine> routines() {
+        return routines.values().stream().flatMap(List::stream).toList();
+    }
+
     /** Every overload of that name. */
     public List<Routine> routines(QualifiedName name) {
         return routines.getOrDefault(name, List.of());

@@ -21,6 +21,9 @@ import java.util.function.Function;
  * home shard gives a new state with the same epoch. The schema stays the same object for as long as it is unchanged.
  */
 public final class ClusterState {
+    /** Among the {@linkplain #changing changing} relations, this says that a shard is about to be added. */
+    public static final int SET_OF_SHARDS = 0;
+
     private final Roster roster;
     private final ShardAddress homeAddress;
     private final Definitions definitions;
@@ -84,6 +87,10 @@ public final class ClusterState {
     /** Empty if the role has no password in the catalog, or one that has expired. */
     public Optional<ScramVerifier> verifier(String role) {
         return Optional.ofNullable(roster.verifiers().get(role)).flatMap(ScramVerifier::parse);
+    }
+
+    public boolean has(Shard shard) {
+        return translations.containsKey(shard.id());
     }
 
     public ShardOids oids(Shard shard) {

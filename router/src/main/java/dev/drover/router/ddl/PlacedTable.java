@@ -1,6 +1,8 @@
 package dev.drover.router.ddl;
 
 import dev.drover.planner.sql.Quote;
+import java.util.List;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +25,13 @@ record PlacedTable(
 
     boolean copiedToEveryShard() {
         return spread && keyspaceId == null;
+    }
+
+    /** An expression for these tables that holds on every shard. */
+    static String array(List<PlacedTable> tables) {
+        return tables.stream()
+                .map(PlacedTable::regclass)
+                .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.regclass[]"));
     }
 
     String sql() {

@@ -3,6 +3,7 @@ package dev.drover.router.ddl;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Query;
@@ -11,6 +12,7 @@ import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.catalog.ClusterState;
+import dev.drover.router.catalog.PlainViews;
 import dev.drover.router.exec.BlockingExecution;
 import java.util.HashSet;
 import java.util.List;
@@ -112,8 +114,7 @@ public final class SchemaChange {
     public void afterCatalogCall(BlockingExecution execution) {
         Shards shards = shards(execution);
         allowCalls(shards, List.of(shards.home()), false);
-        placeDeclared(shards);
-        settle(shards, false);
+        carryOutCalls(shards, false);
         runQueued(shards);
     }
 
@@ -301,8 +302,7 @@ public final class SchemaChange {
         allowCalls(shards, shards.all(), true);
         String tag = block.run(shards, source.text());
         allowCalls(shards, shards.all(), false);
-        placeDeclared(shards);
-        settle(shards, true);
+        carryOutCalls(shards, true);
         runQueued(shards);
         return tag;
     }
@@ -367,12 +367,36 @@ public final class SchemaChange {
     }
 
     /** A table whose rows stay on the home shard needs no announcement, as older plans for it remain right. */
-    private void placeDeclared(Shards shards) {
-        Declared declared = shards.atHome().read("drover.survey_declared()", Declared.class);
+    private void carryOutCalls(Shards shards, boolean rowsRewritten) {
+        List<Recall> recalls = List.of(shards.atHome().read("drover.take_recalls()", Recall[].class));
+        place(shards, List.of(), rowsRewritten);
+        for (Recall recall : recalls) {
+            announce(shards, recall.members());
+            boolean wasSpread = recall.run(shards, () -> settle(shards, false));
+            place(shards, wasSpread ? List.of(recall.table()) : List.of(), false);
+        }
+    }
+
+    /** @param wereSpread the tables that go out to the shards even though they have rows */
+    private void place(Shards shards, List<Integer> wereSpread, boolean rowsRewritten) {
+        Declared declared =
+                shards.atHome().read("drover.survey_declared(" + Shards.ints(wereSpread) + ")", Declared.class);
         if (declared.any()) {
             announce(shards, declared.leaving());
             shards.call(List.of(shards.home()), "drover.lock_declared(" + Shards.ints(declared.leaving()) + ")");
             keyspaces.assign(shards, declared.spread());
+        }
+        settle(shards, rowsRewritten);
+        List<QualifiedName> views = declared.leaving().isEmpty()
+                ? List.of()
+                : PlainViews.over(state.schema(), table -> declared.leaving().contains(table.oid()));
+        for (QualifiedName view : views) {
+            shards.call(
+                    shards.all(),
+                    "drover.make_gathering(" + Shards.text(view.schema()) + ", " + Shards.text(view.name()) + ")");
+        }
+        if (!views.isEmpty()) {
+            settle(shards, false);
         }
     }
 

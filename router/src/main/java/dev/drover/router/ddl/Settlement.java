@@ -3,7 +3,6 @@ package dev.drover.router.ddl;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Quote;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -57,49 +56,20 @@ final class Settlement {
 
     /** Every row is copied before any is deleted, as a deletion can cascade to another partition. */
     private void carry(List<PlacedTable> filled) {
-        List<Runnable> restore = new ArrayList<>();
-        restore.add(setAtHome("extra_float_digits", "3"));
-        restore.add(setAtHome("DateStyle", "ISO"));
-        for (PlacedTable table : filled) {
-            for (Shard shard : shards.all()) {
-                String undo = shards.on(shard).evaluate("drover.suspend_behavior(" + table.regclass() + ")");
-                if (!undo.isEmpty()) {
-                    restore.add(() -> shards.execution().execute(shard, undo));
+        RowCarrier carrier = new RowCarrier(shards);
+        carrier.quietly(filled, () -> {
+            for (PlacedTable table : filled) {
+                for (Shard shard : shards.others()) {
+                    carrier.copy(
+                            table, table.copiedToEveryShard() ? "true" : ownedBy(table, shard), shards.home(), shard);
                 }
             }
-        }
-        for (PlacedTable table : filled) {
-            shards.others().forEach(shard -> copy(table, shard));
-        }
-        for (PlacedTable table : filled) {
-            if (!table.copiedToEveryShard()) {
-                shards.execution()
-                        .execute(
-                                shards.home(),
-                                "DELETE FROM ONLY " + table.sql() + " WHERE NOT " + ownedBy(table, shards.home()));
+            for (PlacedTable table : filled) {
+                if (!table.copiedToEveryShard()) {
+                    carrier.delete(table, "NOT " + ownedBy(table, shards.home()), List.of(shards.home()));
+                }
             }
-        }
-        restore.forEach(Runnable::run);
-    }
-
-    /** Under some settings, text loses digits and time zones. */
-    private Runnable setAtHome(String setting, String value) {
-        String before = shards.atHome().evaluate("pg_catalog.current_setting('" + setting + "')");
-        String set = "pg_catalog.set_config('" + setting + "', ";
-        shards.call(List.of(shards.home()), set + Quote.literal(value) + ", true)");
-        return () -> shards.call(List.of(shards.home()), set + Quote.literal(before) + ", true)");
-    }
-
-    private void copy(PlacedTable table, Shard to) {
-        String columns = shards.atHome().evaluate("drover.copied_columns(" + table.regclass() + ")");
-        String rows = table.copiedToEveryShard() ? "" : " WHERE " + ownedBy(table, to);
-        shards.execution()
-                .pipe(
-                        shards.home(),
-                        "COPY (SELECT " + columns + " FROM ONLY " + table.sql() + rows
-                                + ") TO STDOUT (ENCODING 'UTF8')",
-                        to,
-                        "COPY " + table.sql() + " FROM STDIN (ENCODING 'UTF8')");
+        });
     }
 
     private String ownedBy(PlacedTable table, Shard shard) {

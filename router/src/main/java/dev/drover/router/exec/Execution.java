@@ -29,6 +29,9 @@ public interface Execution {
     /** Who owns the slots of the statement's footprint, also while they move. */
     ShardMap map();
 
+    /** The shards as they are now, which a statement that waited for a lock may have to reach. */
+    List<Shard> latestShards();
+
     /** The map for slots outside the footprint. For a write they stay with those owners until the transaction ends. */
     CompletableFuture<ShardMap> owners(Keyspace keyspace, Collection<Integer> slots, Access access);
 

@@ -8,6 +8,7 @@ import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.backend.Pace;
+import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
@@ -44,7 +45,7 @@ final class OneShard {
     private static boolean carriesReferenceRows(Run run) {
         return run.isPlanned()
                 && run.plan().mayWriteReference()
-                && run.map().shards().size() > 1;
+                && (run.map().shards().size() > 1 || run.cluster().changing().contains(ClusterState.SET_OF_SHARDS));
     }
 
     private static boolean mayBeSuspended(Run run, Delivery delivery) {

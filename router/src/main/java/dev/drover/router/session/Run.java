@@ -226,6 +226,11 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     }
 
     @Override
+    public List<Shard> latestShards() {
+        return session.cluster().map().shards();
+    }
+
+    @Override
     public Schema schema() {
         return cluster.schema();
     }
@@ -377,7 +382,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public ShardOids oids(Shard shard) {
-        boolean known = map == cluster.map() || cluster.map().all().contains(shard);
+        boolean known = cluster.has(shard);
         return (known ? cluster : session.services().catalog().current()).oids(shard);
     }
 

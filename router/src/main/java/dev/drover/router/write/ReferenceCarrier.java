@@ -37,7 +37,7 @@ public final class ReferenceCarrier {
 
     /** Call it after each statement that may have written a reference table, before the client hears that it ended. */
     public CompletableFuture<Void> carry(Execution execution) {
-        List<Shard> others = new ArrayList<>(execution.map().shards());
+        List<Shard> others = new ArrayList<>(execution.latestShards());
         others.remove(execution.map().home());
         if (others.isEmpty()) {
             return CompletableFuture.completedFuture(null);

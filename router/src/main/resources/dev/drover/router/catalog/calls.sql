@@ -47,6 +47,41 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION drover.undistribute_table(table_name regclass, cascade_via_foreign_keys boolean DEFAULT false)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF drover.call_counts_here('undistribute_table') THEN
+        PERFORM drover.request_recall(table_name, drover.recall_group(table_name, cascade_via_foreign_keys IS TRUE,
+            'Undistribute them together, with cascade_via_foreign_keys => true.'), NULL, NULL, false);
+    END IF;
+END $$;
+
+CREATE FUNCTION drover.alter_distributed_table(
+    table_name regclass, distribution_column text DEFAULT NULL, shard_count int DEFAULT NULL, colocate_with text DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    old_key name;
+BEGIN
+    IF shard_count IS NOT NULL THEN
+        RAISE NOTICE 'shard_count is ignored: a keyspace always has 4096 slots';
+    END IF;
+    IF NOT drover.call_counts_here('alter_distributed_table') THEN
+        RETURN;
+    END IF;
+    old_key := (SELECT key_column FROM drover.placed_table WHERE relation = table_name);
+    IF old_key IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed by a key', table_name);
+    ELSIF colocate_with IS NULL AND coalesce(distribution_column, old_key) = old_key THEN
+        RAISE NOTICE 'table % stays as it is', table_name;
+        RETURN;
+    END IF;
+    PERFORM drover.request_recall(table_name, drover.recall_group(table_name, false,
+            'Drop the foreign key first. Or undistribute both with cascade_via_foreign_keys => true, and distribute them anew.'),
+        coalesce(distribution_column, old_key),
+        CASE WHEN lower(colocate_with) NOT IN ('default', 'none') THEN colocate_with::regclass END,
+        lower(colocate_with) IS NOT DISTINCT FROM 'none');
+END $$;
+
 -- The same calls without the schema's name: in pg_catalog if the admin may create there, otherwise in public.
 -- Their bodies depend on schema drover, so they are dropped with it.
 CREATE FUNCTION drover.offer_unqualified(VARIADIC names name[]) RETURNS void
@@ -66,4 +101,11 @@ BEGIN
 END $$;
 REVOKE EXECUTE ON FUNCTION drover.offer_unqualified FROM PUBLIC;
 
-SELECT drover.offer_unqualified('create_distributed_table', 'create_reference_table', 'create_distributed_function');
+SELECT drover.offer_unqualified('create_distributed_table', 'create_reference_table', 'create_distributed_function',
+    'undistribute_table', 'alter_distributed_table');
+
+CREATE VIEW drover.unqualified_call AS
+SELECT p.oid, p.proname FROM pg_proc p
+JOIN pg_proc own ON own.pronamespace = 'drover'::regnamespace AND own.proname = p.proname AND own.oid <> p.oid
+WHERE p.pronamespace <> own.pronamespace AND (p.prokind = 'p' AND p.prosrc = own.prosrc OR EXISTS (
+    SELECT FROM pg_depend WHERE (classid, objid, refclassid, refobjid) = (p.tableoid, p.oid, own.tableoid, own.oid)));

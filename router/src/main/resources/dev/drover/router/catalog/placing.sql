@@ -154,18 +154,20 @@ END $$;
 CREATE FUNCTION drover.declared_tables() RETURNS regclass[] LANGUAGE sql STABLE
 RETURN ARRAY(SELECT relation FROM drover.placed_table WHERE NOT settled ORDER BY relation);
 
--- The new keyspaces that start out on the shards that aren't drained. One that has rows stays where they are.
-CREATE FUNCTION drover.keyspaces_to_spread() RETURNS int[] LANGUAGE sql
+-- The new keyspaces that start out on the shards that aren't drained. One that has rows stays where they are,
+-- unless that is a drained home shard or its table is listed.
+CREATE FUNCTION drover.keyspaces_to_spread(with_rows int4[]) RETURNS int[] LANGUAGE sql
 RETURN ARRAY(
     SELECT keyspace_id FROM drover.placed_table p
     WHERE NOT settled AND keyspace_id IS NOT NULL
       AND NOT EXISTS (SELECT FROM drover.slot_range r WHERE r.keyspace_id = p.keyspace_id)
       AND EXISTS (SELECT FROM drover.shards WHERE id <> 0 AND id NOT IN (TABLE drover.drained_shard))
-    GROUP BY keyspace_id HAVING 0 IN (TABLE drover.drained_shard) OR NOT bool_or(drover.has_rows(relation)));
+    GROUP BY keyspace_id HAVING 0 IN (TABLE drover.drained_shard) OR bool_or(relation::oid::int4 = ANY (with_rows))
+        OR NOT bool_or(drover.has_rows(relation)));
 
 -- Does what is slow before anything is locked, and waits for a gap in the traffic. Returns the new keyspaces to spread,
 -- and the newly declared tables whose rows won't all stay on the home shard.
-CREATE FUNCTION drover.survey_declared() RETURNS json
+CREATE FUNCTION drover.survey_declared(were_spread int4[]) RETURNS json
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     spread_keyspaces int[];
@@ -178,7 +180,7 @@ BEGIN
     -- Looking past forced row security alters the table.
     PERFORM drover.lock_gently(ARRAY(SELECT t FROM unnest(drover.declared_tables()) t WHERE row_security_active(t)), 'ACCESS EXCLUSIVE');
     PERFORM drover.require_keys(relation, key_column) FROM drover.placed_table WHERE NOT settled AND keyspace_id IS NOT NULL;
-    spread_keyspaces := drover.keyspaces_to_spread();
+    spread_keyspaces := drover.keyspaces_to_spread(were_spread);
     leaving := ARRAY(
         SELECT relation FROM drover.table_placement
         WHERE relation = ANY (drover.declared_tables()) AND (spread OR keyspace_id = ANY (spread_keyspaces)) ORDER BY relation);

@@ -49,7 +49,8 @@ WHERE relkind = 'r' AND keyspace_id IS NULL;
 CREATE FUNCTION drover.request_job(kind text, arguments jsonb) RETURNS bigint LANGUAGE sql
 BEGIN ATOMIC
     SELECT pg_notify('drover_job', '');
-    INSERT INTO drover.job (kind, arguments) VALUES (kind, jsonb_strip_nulls(arguments)) RETURNING id;
+    INSERT INTO drover.job (kind, arguments, requested_by)
+    VALUES (kind, jsonb_strip_nulls(arguments), pg_get_userbyid(drover.caller())) RETURNING id;
 END;
 
 -- Returns the job's id. Routers reach the new shard with their own login, so the URL holds none. With no URL, a dev
@@ -85,14 +86,25 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION drover.require_no_moves(name text) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    move bigint := (SELECT min(id) FROM drover.open_move WHERE drover.shard_named(name) IN (source_id, target_id));
+BEGIN
+    IF move IS NOT NULL THEN
+        RAISE object_in_use USING MESSAGE = format('move %s still needs shard "%s"', move, name),
+            HINT = 'Finish or cancel it, and wait for its clean-up. "drover moves" shows it.';
+    END IF;
+END $$;
+
 -- Returns the job's id.
-CREATE FUNCTION drover.remove_shard(name text) RETURNS bigint LANGUAGE sql
+CREATE FUNCTION drover.remove_shard(name text) RETURNS bigint LANGUAGE sql SECURITY DEFINER
 BEGIN ATOMIC
-    SELECT drover.require_removable(name);
+    SELECT drover.require_removable(name), drover.require_no_moves(name);
     SELECT drover.request_job('remove_shard', jsonb_build_object('name', name));
 END;
 
-CREATE FUNCTION drover.undrain_shard(name text) RETURNS void LANGUAGE sql
+CREATE FUNCTION drover.undrain_shard(name text) RETURNS void LANGUAGE sql SECURITY DEFINER
 BEGIN ATOMIC
     DELETE FROM drover.drained_shard WHERE shard_id = (SELECT drover.shard_named(name));
     SELECT drover.shard_named(name);

@@ -24,8 +24,6 @@ import picocli.CommandLine.Spec;
 @Command(name = "dev", description = "Run a local cluster: PostgreSQL servers s1, s2, ... and a router, on loopback.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class DevCommand implements Callable<Integer> {
-    private static final int MAX_SHARDS = 64;
-
     @Spec
     CommandSpec command;
 
@@ -55,8 +53,8 @@ final class DevCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        if (shards != null && (shards < 1 || shards > MAX_SHARDS)) {
-            throw new ParameterException(command.commandLine(), "--shards must be from 1 to " + MAX_SHARDS);
+        if (shards != null && (shards < 1 || shards > DevCluster.MAX_SHARDS)) {
+            throw new ParameterException(command.commandLine(), "--shards must be from 1 to " + DevCluster.MAX_SHARDS);
         }
         try (Lifetime lifetime = new Lifetime()) {
             DevCluster cluster = lifetime.add(new DevCluster(dir, System.err::println));
@@ -64,7 +62,7 @@ final class DevCommand implements Callable<Integer> {
             PostgresBinaries postgres = cluster.findPostgres(pgBin);
             DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards));
             ShardAddress router = Serving.start(
-                    lifetime, RouterConfig.of(home), PostgresServer.HOST, port, List.of(postgres.folder()));
+                    lifetime, RouterConfig.of(home), PostgresServer.HOST, port, List.of(postgres.folder()), cluster);
             if (demo) {
                 Shop.load(home.at(router));
             }

@@ -20,7 +20,11 @@ import picocli.CommandLine.TypeConversionException;
             StatusCommand.class,
             LocateCommand.class,
             DroverCommand.User.class,
-            DroverCommand.Shard.class
+            DroverCommand.Shard.class,
+            MoveCommand.class,
+            MovesCommand.class,
+            RebalanceCommand.class,
+            UninstallCommand.class
         },
         footer = "%nExit status: 0 done, 1 failed, 2 wrong usage.")
 public final class DroverCommand {
@@ -34,7 +38,10 @@ public final class DroverCommand {
     @Command(name = "user", description = "Let roles log in through routers.", subcommands = UserAddCommand.class)
     static final class User {}
 
-    @Command(name = "shard", description = "Change the set of shards.", subcommands = ShardAddCommand.class)
+    @Command(
+            name = "shard",
+            description = "Change the set of shards.",
+            subcommands = {ShardAddCommand.class, ShardDrainCommand.class, ShardRemoveCommand.class})
     static final class Shard {}
 
     private DroverCommand() {}
@@ -43,6 +50,7 @@ public final class DroverCommand {
         return new CommandLine(new DroverCommand())
                 // A key or a name may start with @.
                 .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
                 .registerConverter(DatabaseUrl.class, DroverCommand::url)
                 .setParameterExceptionHandler((mistake, arguments) -> Failures.wrongUsage(mistake))
                 .setExecutionExceptionHandler((failure, command, parsed) -> Failures.failed(failure, command));

@@ -42,7 +42,8 @@ final class InitCommand implements Callable<Integer> {
         List<Finding> findings;
         boolean wasHome;
         try (AdminSession database = AdminSession.open(url, ANSWER_LIMIT_MILLIS)) {
-            findings = ServerCheck.of(database);
+            findings = Stream.concat(ServerCheck.of(database).stream(), ServerCheck.ofOwners(database, false).stream())
+                    .toList();
             wasHome = database.isTrue("to_regclass('drover.cluster') IS NOT NULL");
             if (!wasHome && database.isTrue("to_regnamespace('drover') IS NOT NULL")) {
                 findings = Stream.concat(findings.stream(), Stream.of(SCHEMA_TAKEN))

@@ -30,6 +30,18 @@ final class Output {
         command.commandLine().getErr().println(text);
     }
 
+    /** As PostgreSQL's pg_size_pretty does it. */
+    static String size(long bytes) {
+        List<String> units = List.of("bytes", "kB", "MB", "GB", "TB");
+        int unit = 0;
+        double amount = bytes;
+        while (amount >= 10_240 && unit < units.size() - 1) {
+            amount /= 1024;
+            unit++;
+        }
+        return Math.round(amount) + " " + units.get(unit);
+    }
+
     static String toJson(Object value) {
         return JsonMapper.shared().writerWithDefaultPrettyPrinter().writeValueAsString(value);
     }
@@ -42,8 +54,11 @@ final class Output {
         List<List<String>> lines = new ArrayList<>();
         lines.add(List.copyOf(rows.getFirst().keySet()));
         for (Map<String, @Nullable Object> row : rows) {
-            lines.add(row.values().stream()
-                    .map(value -> Objects.toString(value, ""))
+            lines.add(row.entrySet().stream()
+                    .map(cell -> cell.getValue() instanceof Number number
+                                    && cell.getKey().contains("bytes")
+                            ? size(number.longValue())
+                            : Objects.toString(cell.getValue(), ""))
                     .toList());
         }
         int[] widths = IntStream.range(0, lines.getFirst().size())

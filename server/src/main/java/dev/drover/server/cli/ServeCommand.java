@@ -2,6 +2,7 @@ package dev.drover.server.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.drover.operations.LocalShards;
 import dev.drover.operations.ServerCheck;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.catalog.AdminSession;
@@ -57,8 +58,8 @@ final class ServeCommand implements Callable<Integer> {
             ServerCheck.require(home.toString(), ServerCheck.of(database));
         }
         try (Lifetime lifetime = new Lifetime()) {
-            ShardAddress router =
-                    Serving.start(lifetime, routerConfig, address.getHostAddress(), listenPort, List.of());
+            ShardAddress router = Serving.start(
+                    lifetime, routerConfig, address.getHostAddress(), listenPort, List.of(), LocalShards.NONE);
             System.out.println(Serving.readyLine(
                     router, URLEncoder.encode(home.role(), UTF_8).replace("+", "%20")));
             lifetime.awaitSignal();

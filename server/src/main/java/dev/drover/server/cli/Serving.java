@@ -1,7 +1,9 @@
 package dev.drover.server.cli;
 
+import dev.drover.operations.ClusterJobs;
 import dev.drover.operations.HealthProbe;
 import dev.drover.operations.JobRunner;
+import dev.drover.operations.LocalShards;
 import dev.drover.operations.PartitionPolicies;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
@@ -33,9 +35,12 @@ final class Serving {
     }
 
     /** Returns where clients connect. */
-    static ShardAddress start(Lifetime lifetime, RouterConfig config, String host, int port, List<Path> pgBin) {
+    static ShardAddress start(
+            Lifetime lifetime, RouterConfig config, String host, int port, List<Path> pgBin, LocalShards localShards) {
         Router router = lifetime.add(Router.start(config));
-        lifetime.add(JobRunner.start(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major)));
+        lifetime.add(JobRunner.start(
+                config.catalog(),
+                new ClusterJobs(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
         lifetime.add(PartitionPolicies.start(config.catalog(), router::openSession));
         lifetime.add(HealthProbe.start(config.catalog()));
         return new ShardAddress(

@@ -1,7 +1,6 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,7 +11,6 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import tools.jackson.core.type.TypeReference;
 
 @Command(
         name = "status",
@@ -28,7 +26,8 @@ final class StatusCommand implements Callable<Integer> {
 
     private static final List<Section> SECTIONS = List.of(
             new Section("shards", "Shards", """
-                    SELECT name, host, port, database, is_home, health, version, slots, problem
+                    SELECT name, host, port, database, is_home, health, version, slots,
+                        id IN (TABLE drover.drained_shard) AS drained, problem
                     FROM drover.shard_status ORDER BY id"""),
             new Section("slots", "Slots", """
                     SELECT keyspace, first_slot, last_slot, shard FROM drover.slots ORDER BY keyspace_id, first_slot"""),
@@ -54,9 +53,7 @@ final class StatusCommand implements Callable<Integer> {
             refreshHealth(session);
             session.script("RESET search_path");
             for (Section section : SECTIONS) {
-                List<Map<String, @Nullable Object>> rows = JsonSource.MAPPER.readValue(
-                        session.value("SELECT coalesce(json_agg(s), '[]') FROM (" + section.query() + ") s"),
-                        new TypeReference<>() {});
+                List<Map<String, @Nullable Object>> rows = Rows.read(session, section.query());
                 status.put(section.key(), rows);
                 text.add(Output.table(section.title(), rows));
             }

@@ -10,7 +10,6 @@ import dev.drover.router.login.ScramVerifier;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -70,14 +69,13 @@ final class UserAddCommand implements Callable<Integer> {
             return given;
         }
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8.newDecoder()));
-        // The JDK's Console can't tell this when standard output is redirected, as it is for --json.
-        if (!succeeds("test", "-t", "0")) {
+        if (!Terminal.givesInput()) {
             String line = input.readLine();
             return line == null ? null : line.replaceFirst("^\uFEFF", "");
         }
-        Thread restoreEcho = new Thread(() -> succeeds("stty", "echo"));
+        Thread restoreEcho = new Thread(() -> Terminal.echo(true));
         Runtime.getRuntime().addShutdownHook(restoreEcho);
-        succeeds("stty", "-echo");
+        Terminal.echo(false);
         output.progress("Password for " + name + ":");
         String typed = input.readLine();
         output.progress("Again:");
@@ -85,20 +83,6 @@ final class UserAddCommand implements Callable<Integer> {
             throw invalid("the passwords differ");
         }
         return typed;
-    }
-
-    private static boolean succeeds(String... command) {
-        try {
-            return new ProcessBuilder(command)
-                            .inheritIO()
-                            .start()
-                            .onExit()
-                            .join()
-                            .exitValue()
-                    == 0;
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     private static SqlError invalid(String message) {

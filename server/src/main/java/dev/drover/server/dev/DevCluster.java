@@ -1,6 +1,9 @@
 package dev.drover.server.dev;
 
+import dev.drover.operations.LocalShards;
 import dev.drover.operations.ServerCheck;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.Installer;
 import dev.drover.router.login.DatabaseUrl;
@@ -19,8 +22,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Local PostgreSQL servers that form a cluster. Each step of starting can be repeated, so a start cut short is harmless. */
-public final class DevCluster implements AutoCloseable {
+public final class DevCluster implements LocalShards, AutoCloseable {
     public static final int DEFAULT_SHARDS = 3;
+    public static final int MAX_SHARDS = 64;
 
     private static final String SUPERUSER = "postgres";
     private static final String DATABASE = "postgres";
@@ -28,6 +32,7 @@ public final class DevCluster implements AutoCloseable {
     private final DevFolder folder;
     private final Consumer<String> progress;
     private final SequencedMap<String, PostgresServer> servers = new LinkedHashMap<>();
+    private @Nullable PostgresBinaries programs;
     private boolean closed;
 
     public DevCluster(Path dir, Consumer<String> progress) throws IOException {
@@ -67,6 +72,7 @@ public final class DevCluster implements AutoCloseable {
 
     /** Starts the shards, making whatever is missing, and returns the home shard's URL. */
     public DatabaseUrl start(PostgresBinaries postgres, Optional<Integer> shardCount) throws IOException {
+        programs = postgres;
         List<String> names = folder.shardNames(shardCount, DEFAULT_SHARDS);
         String password = folder.password();
         progress.accept("PostgreSQL " + postgres.major() + " from " + postgres.folder() + ", data in " + folder);
@@ -78,8 +84,41 @@ public final class DevCluster implements AutoCloseable {
         }
         DatabaseUrl home =
                 new DatabaseUrl(Objects.requireNonNull(shards.get(Installer.HOME_NAME)), SUPERUSER, password);
-        enrol(home, shards);
+        enrol(home, shards, folder.isComplete());
+        folder.saveNames(names);
         return home;
+    }
+
+    @Override
+    public synchronized ShardAddress create(String name) {
+        try {
+            if (servers.containsKey(name)) {
+                return new ShardAddress(PostgresServer.HOST, folder.port(name).orElseThrow(), DATABASE);
+            } else if (servers.size() >= MAX_SHARDS) {
+                throw new IOException("drover dev runs at most " + MAX_SHARDS + " servers");
+            }
+            ShardAddress address = startServer(Objects.requireNonNull(programs), name, folder.password());
+            folder.saveNames(servers.keySet());
+            progress.accept(name + ": " + address);
+            return address;
+        } catch (IOException e) {
+            throw SqlError.of(SqlState.IO_ERROR, "could not start a server for " + name + ": " + e.getMessage());
+        }
+    }
+
+    @Override
+    public synchronized void discard(String name) {
+        PostgresServer server = closed ? null : servers.remove(name);
+        if (server == null) {
+            return;
+        }
+        try {
+            server.close();
+            folder.saveNames(servers.keySet());
+            PostgresServer.deleteTree(folder.shard(name));
+        } catch (IOException e) {
+            throw SqlError.of(SqlState.IO_ERROR, "could not delete " + folder.shard(name) + ": " + e.getMessage());
+        }
     }
 
     /** Shuts one shard's server down, as tests of outages do. */
@@ -130,15 +169,18 @@ public final class DevCluster implements AutoCloseable {
         return new ShardAddress(PostgresServer.HOST, port, DATABASE);
     }
 
-    private static void enrol(DatabaseUrl home, Map<String, ShardAddress> shards) {
-        if (!Installer.isInstalled(home)) {
+    /** In a complete cluster, a server that is no shard belongs to a job that will add it. */
+    private static void enrol(DatabaseUrl home, Map<String, ShardAddress> shards, boolean complete) {
+        boolean isNew = !Installer.isInstalled(home);
+        if (isNew) {
             Installer.install(home, Installer.HOME_NAME);
         }
         try (AdminSession catalog = AdminSession.open(home, 0)) {
             shards.forEach((name, address) -> {
                 // Another program may have taken a shard's port since the last run.
                 if (catalog.column("UPDATE drover.shard SET port = ? WHERE name = ? RETURNING id", address.port(), name)
-                        .isEmpty()) {
+                                .isEmpty()
+                        && (isNew || !complete)) {
                     if (Installer.isInstalled(home.at(address))) {
                         try (AdminSession unfinished = AdminSession.open(home.at(address), 0)) {
                             Installer.removeFrom(unfinished);

@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.security.SecureRandom;
+import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
@@ -16,7 +17,7 @@ import java.util.stream.IntStream;
  * What a dev cluster keeps, locked while it runs.
  *
  * <pre>
- * password  shards  lock
+ * password  shards  names  lock
  * s1/data  s1/port  s1/server.log
  * </pre>
  */
@@ -35,20 +36,35 @@ final class DevFolder implements AutoCloseable {
         }
     }
 
+    /** A shard may be called "password", as one of the files here is. */
     Path shard(String name) {
-        return path.resolve(name);
+        return path.resolve(name.matches("s\\d+") ? name : "shard-" + name);
     }
 
-    /** The shards' names. Their number is fixed by the first start that made any data. */
+    /** The shards' names: those that the cluster has once it is complete, and until then s1, s2 and so on. */
     List<String> shardNames(Optional<Integer> asked, int byDefault) throws IOException {
         Optional<Integer> existing = major().isPresent() ? read("shards").map(Integer::valueOf) : Optional.empty();
         int count = existing.or(() -> asked).orElse(byDefault);
-        if (asked.orElse(count) != count) {
+        List<String> names = isComplete()
+                ? read("names").orElseThrow().lines().toList()
+                : IntStream.rangeClosed(1, count)
+                        .mapToObj(number -> "s" + number)
+                        .toList();
+        if (asked.isPresent() && asked.get() != count && asked.get() != names.size()) {
             throw new IOException("the cluster in " + path + " was made with --shards " + count
-                    + ". Leave the option out to start it, or choose another --dir for a new one.");
+                    + ". Leave the option out to start it, and change it with \"drover shard add\" and \"remove\".");
         }
         write("shards", Integer.toString(count));
-        return IntStream.rangeClosed(1, count).mapToObj(number -> "s" + number).toList();
+        return names;
+    }
+
+    /** Whether the shards that the cluster was made with have all joined it. */
+    boolean isComplete() throws IOException {
+        return major().isPresent() && Files.exists(path.resolve("names"));
+    }
+
+    void saveNames(Collection<String> names) throws IOException {
+        write("names", String.join("\n", names));
     }
 
     /** The PostgreSQL version that made the data, if there is any yet. */
@@ -72,11 +88,11 @@ final class DevFolder implements AutoCloseable {
     }
 
     Optional<Integer> port(String shard) throws IOException {
-        return read(shard + "/port").map(Integer::valueOf);
+        return read(path.relativize(shard(shard)) + "/port").map(Integer::valueOf);
     }
 
     void savePort(String shard, int port) throws IOException {
-        write(shard + "/port", Integer.toString(port));
+        write(path.relativize(shard(shard)) + "/port", Integer.toString(port));
     }
 
     @Override

@@ -1,0 +1,63 @@
+package dev.drover.operations;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.catalog.AdminSession;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/** Takes locks on what an application is using, without letting its statements queue behind a long wait. */
+final class Gently {
+    private static final Duration PATIENCE = Duration.ofMillis(200);
+    private static final Duration LIMIT = Duration.ofMinutes(1);
+
+    private Gently() {}
+
+    /** In the session's open transaction. */
+    static void lock(AdminSession session, List<String> tables, String mode) {
+        session.execute("SELECT drover.lock_gently(?::text[]::regclass[], ?)", tables.toArray(String[]::new), mode);
+    }
+
+    /** Begins a transaction in which no DDL runs through a router. PostgreSQL ends it if this process freezes. */
+    static void beginWithoutDdl(AdminSession home) {
+        home.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'");
+        try {
+            lock(home, List.of("drover.schema_lock"), "EXCLUSIVE");
+        } catch (SqlError e) {
+            throw e.is(SqlState.LOCK_NOT_AVAILABLE)
+                    ? e.with(SqlError.MESSAGE, "a transaction that runs DDL has not ended within a minute")
+                            .with(SqlError.DETAIL, null)
+                    : e;
+        }
+    }
+
+    /** For work that takes locks as it goes, in the session's open transaction. It starts over when it has to wait. */
+    static void run(AdminSession session, Runnable work) {
+        long deadline = System.nanoTime() + LIMIT.toNanos();
+        while (true) {
+            session.script("SAVEPOINT gently; SET LOCAL lock_timeout = " + PATIENCE.toMillis());
+            try {
+                work.run();
+                session.script("SET LOCAL lock_timeout = 0; RELEASE gently");
+                return;
+            } catch (SqlError e) {
+                if (!e.is(SqlState.LOCK_NOT_AVAILABLE) && !e.is(SqlState.DEADLOCK_DETECTED)) {
+                    throw e;
+                } else if (System.nanoTime() - deadline > 0) {
+                    throw e.with(SqlError.MESSAGE, "open transactions kept a table or a sequence in use for a minute")
+                            .with(SqlError.HINT, "Try again when they have ended. pg_stat_activity shows them.");
+                }
+                session.script("ROLLBACK TO gently; RELEASE gently");
+                LockSupport.parkNanos(PATIENCE.toNanos() * 2);
+            }
+        }
+    }
+
+    /** The same for one statement, in a transaction of its own. */
+    static void commit(AdminSession session, String sql, Object... arguments) {
+        session.script("BEGIN");
+        run(session, () -> session.execute(sql, arguments));
+        session.script("COMMIT");
+    }
+}

@@ -1,0 +1,37 @@
+package dev.drover.operations;
+
+import dev.drover.router.catalog.AdminSession;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** One session on each shard, opened when it is first needed. */
+final class Sessions implements AutoCloseable {
+    private final List<Member> members;
+    private final Map<Integer, AdminSession> open = new HashMap<>();
+
+    Sessions(List<Member> members) {
+        this.members = members;
+    }
+
+    List<Member> members() {
+        return members;
+    }
+
+    AdminSession on(int shardId) {
+        return open.computeIfAbsent(
+                shardId,
+                id -> AdminSession.open(
+                        members.stream()
+                                .filter(member -> member.id() == id)
+                                .findFirst()
+                                .orElseThrow()
+                                .url(),
+                        0));
+    }
+
+    @Override
+    public void close() {
+        open.values().forEach(AdminSession::close);
+    }
+}

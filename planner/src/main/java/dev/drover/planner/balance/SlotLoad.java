@@ -1,0 +1,15 @@
+package dev.drover.planner.balance;
+
+/**
+ * One slot as it is now.
+ *
+ * @param cost its share of what is to be evened out, in any unit; above 0, so that empty slots are spread too
+ * @param bytes what moving it would copy
+ */
+public record SlotLoad(int keyspaceId, int slot, int ownerId, double cost, long bytes) {
+    public SlotLoad {
+        if (!(cost > 0) || Double.isInfinite(cost) || bytes < 0) {
+            throw new IllegalArgumentException("slot " + slot + " has cost " + cost + " and " + bytes + " bytes");
+        }
+    }
+}

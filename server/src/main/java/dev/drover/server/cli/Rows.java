@@ -1,0 +1,26 @@
+package dev.drover.server.cli;
+
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.JsonSource;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.type.TypeReference;
+
+/** Reads a query's rows through JSON. */
+final class Rows {
+    private Rows() {}
+
+    /** Each row's columns by name, in their order. */
+    static List<Map<String, @Nullable Object>> read(AdminSession session, String query, @Nullable Object... arguments) {
+        return JsonSource.MAPPER.readValue(json(session, query, arguments), new TypeReference<>() {});
+    }
+
+    static <T> List<T> as(Class<T[]> type, AdminSession session, String query, @Nullable Object... arguments) {
+        return List.of(JsonSource.MAPPER.readValue(json(session, query, arguments), type));
+    }
+
+    private static String json(AdminSession session, String query, @Nullable Object... arguments) {
+        return session.value("SELECT coalesce(json_agg(s), '[]') FROM (" + query + ") s", arguments);
+    }
+}
