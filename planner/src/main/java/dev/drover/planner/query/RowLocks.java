@@ -142,13 +142,11 @@ final class RowLocks {
         Select untried = rows.where(List.of(Form.of("? NOT IN (?)", id, tried.selectAll())));
 
         Printer.Printed lock = planning.print(rows.where(identity.among(batch)).withLocks(select.locks()));
-        From.Input locked = planning.input(null, rows.values(), false);
         Step claim = new Step.Claim(
                 tried.id(),
                 batch.id(),
                 candidates(untried, identity, bound, footprint),
-                new Step.Input(locked.id(), new Step.Scatter(lock.sql(), footprint), List.of()),
-                planning.print(locked.selectAll()).sql());
+                new Step.Scatter(lock.sql(), footprint));
         return lock.inputs().isEmpty() ? claim : new Step.Share(lock.inputs(), claim);
     }
 

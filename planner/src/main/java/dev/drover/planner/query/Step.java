@@ -40,13 +40,18 @@ public sealed interface Step {
 
     /**
      * A locking read with a limit, which locks no more rows than it needs. The next of the {@code candidates} become
-     * the batch, {@code locked} runs on their shards and its rows are added to that input, until there are enough.
-     * Candidates are listed afresh when they run out. Then {@code sql} runs on any shard, over all that was locked.
+     * the batch, {@code locked} runs on their shards and its rows are added to the result, until there are enough.
+     * Candidates are listed afresh when they run out. It is always an input of a later step.
      *
      * @param triedId an input of one text column: every earlier batch
      * @param batchId an input of one text column
      * @param candidates a Finish over one Scatter, whose first column is an integer to be replaced with the shard's
      *     id. Its own columns are that id, the text that names a row, and how many rows are wanted in all
      */
-    record Claim(int triedId, int batchId, Input candidates, Input locked, StepSql sql) implements Step {}
+    record Claim(int triedId, int batchId, Input candidates, Scatter locked) implements Step {
+        @Override
+        public StepSql sql() {
+            return locked.sql();
+        }
+    }
 }

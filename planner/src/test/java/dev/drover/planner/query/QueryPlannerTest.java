@@ -143,7 +143,6 @@ class QueryPlannerTest {
             case Step.Claim claim -> {
                 out.append("Claim").append(sql);
                 describe(claim.candidates().step(), indent + "input" + claim.batchId() + " = ", source, out);
-                inputs = List.of(claim.locked());
             }
         }
         for (Step.Input input : inputs) {

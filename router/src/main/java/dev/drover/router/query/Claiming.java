@@ -10,6 +10,7 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
@@ -96,13 +97,16 @@ final class Claiming {
     }
 
     private void add(Row candidate, Spool batch) {
-        byte[][] values = candidate.values();
-        shardsOfBatch.add(ByteBuffer.wrap(values[0]).getInt());
-        wanted = ByteBuffer.wrap(values[2]).getLong();
+        shardsOfBatch.add(ByteBuffer.wrap(value(candidate, 0)).getInt());
+        wanted = ByteBuffer.wrap(value(candidate, 2)).getLong();
         ByteBuf identity = Unpooled.buffer();
-        new Row(new byte[][] {values[1]}, execution.charset()).write(identity);
+        new Row(new byte[][] {value(candidate, 1)}, execution.charset()).write(identity);
         batch.accept(identity.slice());
         spool(rounds.triedId()).accept(identity);
+    }
+
+    private static byte[] value(Row row, int column) {
+        return Objects.requireNonNull(row.values()[column]);
     }
 
     private Spool spool(int id) {

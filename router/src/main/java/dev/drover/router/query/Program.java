@@ -61,10 +61,9 @@ final class Program {
                 layouts.put(claim.triedId(), new Layout(List.of(Carrier.TEXT)));
                 layouts.put(claim.batchId(), new Layout(List.of(Carrier.TEXT)));
                 List<Task> listing = flatten(claim.candidates());
-                Stage lock = (Stage) flatten(claim.locked()).getLast();
+                Stage lock = (Stage) flatten(id, claim.locked()).getLast();
                 tasks.add(new Rounds(
                         claim.triedId(), claim.batchId(), (Stage) listing.getFirst(), (Stage) listing.getLast(), lock));
-                tasks.add(stage(id, "Finish", claim.sql(), Site.ANY, null));
             }
         }
         return tasks;
