@@ -69,22 +69,27 @@ final class JavaTrials {
             trials.compare("keyed select", Kind.SELECT, JavaClient.POOL_SIZE, 6);
             trials.compare("keyed select", Kind.SELECT, 1, 1);
             trials.compare("JPA find in a transaction", Kind.FIND, JPA_THREADS, 3);
-            trials.compare("JPA save", Kind.SAVE, JPA_THREADS, 2);
+            trials.compare("JPA save", Kind.SAVE, JPA_THREADS, 1);
         } finally {
             Files.delete(yaml);
         }
     }
 
-    /** Every library gets the same warm-up. A run is shorter than one of pgbench's, since there are many. */
+    /**
+     * Every library gets the same warm-up, all but its last run on two threads, which leave the JVM's compiler some
+     * processor. A run is shorter than one of pgbench's, since there are many.
+     */
     private void compare(String work, Kind kind, int threads, int warmUps)
             throws IOException, SQLException, InterruptedException {
         String title = work + ", " + threads + (threads == 1 ? " thread" : " threads");
         Duration length = Duration.ofSeconds(turns.seconds()).multipliedBy(2).dividedBy(5);
         Map<Library, List<Double>> cpu = new EnumMap<>(Library.class);
         Map<Library, Double> rates = turns.medians(title, List.of(Library.values()), library -> warmUps, library -> {
+            List<Double> cpuMicros = cpu.computeIfAbsent(library, unused -> new ArrayList<>());
+            boolean compiling = cpuMicros.size() < warmUps - 1;
             JavaClient.Figures figures =
-                    Objects.requireNonNull(clients.get(library)).run(kind, threads, length);
-            cpu.computeIfAbsent(library, unused -> new ArrayList<>()).add(figures.cpuMicrosEach());
+                    Objects.requireNonNull(clients.get(library)).run(kind, compiling ? 2 : threads, length);
+            cpuMicros.add(figures.cpuMicrosEach());
             return figures.perSecond();
         });
         turns.report()
