@@ -56,6 +56,8 @@ public enum SqlState {
     /** This shard doesn't own the row. */
     WRONG_SHARD("DR001"),
     DATA_CORRUPTED("XX001"),
+    /** No error: a shard tells its router that it has entries of a global index to hand over. */
+    ENTRIES_OWED("DR002"),
     INTERNAL_ERROR("XX000");
 
     private final String code;

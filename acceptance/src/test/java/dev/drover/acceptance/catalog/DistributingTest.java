@@ -157,10 +157,9 @@ class DistributingTest extends OnThreeShards {
                 "INSERT INTO notes (id) VALUES (1)",
                 "ALTER TABLE sales ADD FOREIGN KEY (shop_id) REFERENCES shops");
         for (String sql : List.of(
-                "ALTER TABLE shops ADD UNIQUE (code)",
-                "CREATE UNIQUE INDEX ON shops (code) INCLUDE (shop_id)",
-                "CREATE UNIQUE INDEX ON shops ((shop_id % 2))",
-                "CREATE UNIQUE INDEX CONCURRENTLY ON shops (code)",
+                "ALTER TABLE shops ADD UNIQUE (code) DEFERRABLE",
+                "CREATE UNIQUE INDEX ON shops ((shops.*))",
+                "CREATE UNIQUE INDEX CONCURRENTLY ON shops ((shops.*))",
                 "ALTER TABLE sales ADD EXCLUDE USING gist (span WITH &&)",
                 "ALTER TABLE sales ADD FOREIGN KEY (other) REFERENCES shops",
                 "ALTER TABLE sales ADD FOREIGN KEY (shop_id) REFERENCES stalls",

@@ -282,7 +282,7 @@ final class Gathering {
         if (!Terms.readsDistributed(from)) {
             return planner.apply(rows);
         }
-        Locality.Placed<From> placed = new Locality().spread(from);
+        Locality.Placed<From> placed = locality.afresh().spread(from);
         if (placed == null) {
             throw Refusals.scan();
         }

@@ -10,9 +10,13 @@ import dev.drover.planner.query.Term.Ref;
 import dev.drover.planner.query.Term.Shared;
 import dev.drover.planner.query.Term.Trait;
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.schema.Column;
+import dev.drover.planner.schema.Family;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -33,7 +37,17 @@ final class Locality {
     private static final Set<String> ORDERLESS =
             Set.of("count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every");
 
+    private final Schema schema;
     private int steps;
+
+    Locality(Schema schema) {
+        this.schema = schema;
+    }
+
+    /** One that has done no work yet. */
+    Locality afresh() {
+        return new Locality(schema);
+    }
 
     /**
      * A piece that the shards can run.
@@ -193,7 +207,7 @@ final class Locality {
         return from == null ? null : new Placed<>(from, null, Keys.NONE);
     }
 
-    private static @Nullable Placed<From> table(From.Table table) {
+    private @Nullable Placed<From> table(From.Table table) {
         Relation relation = table.relation();
         if (relation == null || table.footprint() == null) {
             return whole(table.isEverywhere() ? table : null);
@@ -202,7 +216,14 @@ final class Locality {
             return null;
         }
         Ref key = new Ref(table.alias(), relation.keyColumn().name());
-        return new Placed<>(table, table.footprint(), new Keys(Map.of(key, new Keys.Key(relation.keyspace(), true))));
+        Map<Term, Keys.Key> keys = new HashMap<>(Map.of(key, new Keys.Key(relation.keyspace(), true)));
+        for (Column column : relation.columns()) {
+            Family family = Family.of(schema, relation, column);
+            if (family != null) {
+                keys.put(new Ref(table.alias(), column.name()), new Keys.Key(family.asKeyspace(), column.notNull()));
+            }
+        }
+        return new Placed<>(table, table.footprint(), new Keys(keys));
     }
 
     private @Nullable Placed<From> view(From.View view) {

@@ -23,7 +23,7 @@ public final class QueryPlanner {
      */
     public static QueryPlan plan(Analysis analysis, Query query, boolean pushdown) {
         Planning planning = new Planning(analysis, pushdown);
-        Locality locality = new Locality();
+        Locality locality = new Locality(analysis.context().schema());
         Block bound = new QueryBinder(planning, analysis, analysis.resolution(), FunctionBodies.Call.NONE).root(query);
         Block expanded = (Block) new Views(planning, locality).expand(bound);
         RowLocks.checkSubqueries(expanded);

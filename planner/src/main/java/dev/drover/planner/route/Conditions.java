@@ -137,9 +137,12 @@ final class Conditions {
 
     Facts equal(Binding left, Binding right) {
         KeyType type = deduction.typeOf(left);
-        return equalityIsBuiltIn && type != null && type == deduction.typeOf(right)
-                ? Facts.equal(left, right)
-                : Facts.NONE;
+        if (!equalityIsBuiltIn || type == null || type != deduction.typeOf(right)) {
+            return Facts.NONE;
+        }
+        return Kinship.tiesKeys(resolution.names().schema(), left, right)
+                ? Facts.equal(left, right).and(Facts.equal(Kinship.keyBeside(left), Kinship.keyBeside(right)))
+                : Facts.equal(left, right);
     }
 
     private Facts inList(Expr.InList in) {
@@ -197,7 +200,7 @@ final class Conditions {
         return deduction.typeOf(binding) == null ? null : binding;
     }
 
-    private boolean isEquals(@Nullable String schema, String operator) {
+    boolean isEquals(@Nullable String schema, String operator) {
         return operator.equals("=") && (schema == null ? equalityIsBuiltIn : schema.equals(Schema.PG_CATALOG));
     }
 

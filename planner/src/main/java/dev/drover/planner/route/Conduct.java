@@ -26,6 +26,10 @@ final class Conduct {
     enum Trait {
         WRITES,
         WRITES_REFERENCE,
+        /** May change the entries of a global index. */
+        WRITES_ENTRIES,
+        /** Sets off a trigger that may wait until commit. */
+        DEFERS_CODE,
         LOCKS_ROWS,
         /** Running it twice, or beside another client's statement, might show. */
         IMPURE,
@@ -65,6 +69,9 @@ final class Conduct {
         needs(Footprint.HOME);
         schema.keyspaces().forEach(keyspace -> needs(Footprint.all(keyspace)));
         add(Trait.UNREADABLE, Trait.IMPURE);
+        if (schema.hasGlobalIndexes()) {
+            add(Trait.WRITES_ENTRIES);
+        }
     }
 
     void changesSchema(Footprint where) {

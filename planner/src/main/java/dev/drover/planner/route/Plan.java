@@ -51,8 +51,11 @@ public final class Plan {
         relations = List.copyOf(conduct.relations.values());
         traits = EnumSet.copyOf(conduct.traits);
         if (statement() instanceof Utility.Explain explain && !explain.analyze()) {
-            traits.removeAll(
-                    Set.of(Conduct.Trait.WRITES, Conduct.Trait.WRITES_REFERENCE, Conduct.Trait.CHANGES_SCHEMA));
+            traits.removeAll(Set.of(
+                    Conduct.Trait.WRITES,
+                    Conduct.Trait.WRITES_REFERENCE,
+                    Conduct.Trait.WRITES_ENTRIES,
+                    Conduct.Trait.CHANGES_SCHEMA));
         }
         pure = statement() instanceof Query && traits.isEmpty() && effects.isEmpty();
         footprint = pure || statement() instanceof Command
@@ -116,6 +119,16 @@ public final class Plan {
     /** Whether it may write a reference table, also through functions, triggers and cascades. */
     public boolean mayWriteReference() {
         return traits.contains(Conduct.Trait.WRITES_REFERENCE);
+    }
+
+    /** Whether it may change the entries of a global index, also through functions, triggers and cascades. */
+    public boolean mayWriteEntries() {
+        return traits.contains(Conduct.Trait.WRITES_ENTRIES);
+    }
+
+    /** Whether it may set off a trigger that runs at commit. */
+    public boolean mayDeferCode() {
+        return traits.contains(Conduct.Trait.DEFERS_CODE);
     }
 
     /** Whether it is a read with no locks and nothing volatile: safe to run twice, and beside other clients' reads. */

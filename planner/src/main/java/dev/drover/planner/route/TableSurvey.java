@@ -70,6 +70,9 @@ final class TableSurvey {
             conduct.add(Conduct.Trait.WRITES_REFERENCE);
             conduct.needs(Footprint.HOME, "writes reference table " + table);
         }
+        if (changesEntries(table, operation, columns)) {
+            conduct.add(Conduct.Trait.WRITES_ENTRIES);
+        }
         for (Trigger trigger : table.behavior().triggers()) {
             if (trigger.operations().contains(operation)
                     && (operation != Operation.UPDATE || overlap(columns, trigger.updateColumns()))) {
@@ -92,6 +95,19 @@ final class TableSurvey {
                 triggersOfMove(child);
             }
         }
+    }
+
+    /** An UPDATE can change columns that it doesn't name: generated ones, by a trigger, or all in changing partition. */
+    private static boolean changesEntries(Relation table, Operation operation, @Nullable Set<String> columns) {
+        return table.constraints().globalIndexes().stream()
+                .anyMatch(index -> operation != Operation.UPDATE
+                        || columns == null
+                        || table.parent() != null
+                        || columns.contains(table.keyColumn().name())
+                        || table.behavior().triggers().stream().anyMatch(t -> t.timing() == Trigger.Timing.BEFORE)
+                        || table.columns().stream()
+                                .filter(column -> index.inputs().contains(column.name()))
+                                .anyMatch(column -> column.isGenerated() || columns.contains(column.name())));
     }
 
     private void triggersOfMove(Relation partition) {
@@ -143,6 +159,9 @@ final class TableSurvey {
 
     private void trigger(Relation table, Trigger trigger) {
         String what = "trigger " + trigger.name();
+        if (trigger.deferrable()) {
+            conduct.add(Conduct.Trait.DEFERS_CODE);
+        }
         for (Routine function : code.schema().routines(trigger.function())) {
             if (function.parameters().isEmpty()) {
                 Conduct body = code.routine(function, survey.callerNames(), table);

@@ -9,7 +9,13 @@ public record ForeignKey(
         QualifiedName referenced,
         List<String> referencedColumns,
         Action onUpdate,
-        Action onDelete) {
+        Action onDelete,
+        boolean validated) {
+
+    /** Whether Drover has added it, with the shard keys first, beside a foreign key that lacks them. */
+    public boolean isTwin() {
+        return name.endsWith("_drover");
+    }
 
     public enum Action {
         NO_ACTION,

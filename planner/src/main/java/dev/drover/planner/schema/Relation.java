@@ -47,8 +47,12 @@ public record Relation(
      *
      * @param checks each CHECK constraint's expression
      */
-    public record Constraints(List<UniqueKey> uniqueKeys, List<ForeignKey> foreignKeys, List<String> checks) {
-        public static final Constraints NONE = new Constraints(List.of(), List.of(), List.of());
+    public record Constraints(
+            List<UniqueKey> uniqueKeys,
+            List<ForeignKey> foreignKeys,
+            List<String> checks,
+            List<GlobalIndex> globalIndexes) {
+        public static final Constraints NONE = new Constraints(List.of(), List.of(), List.of(), List.of());
     }
 
     /**

@@ -27,6 +27,7 @@ public final class Schema {
     public static final String PG_CATALOG = "pg_catalog";
 
     private final long version;
+    private final boolean hasGlobalIndexes;
     private final Map<QualifiedName, Relation> relations = new LinkedHashMap<>();
     private final Map<Integer, Relation> relationsByOid = new HashMap<>();
     private final Map<QualifiedName, List<Relation>> children = new HashMap<>();
@@ -48,6 +49,8 @@ public final class Schema {
             Collection<DataType> types,
             Collection<Cast> casts) {
         this.version = version;
+        hasGlobalIndexes = relations.stream()
+                .anyMatch(table -> !table.constraints().globalIndexes().isEmpty());
         for (Relation relation : relations) {
             this.relations.put(relation.name(), relation);
             relationsByOid.put(relation.oid(), relation);
@@ -155,6 +158,10 @@ public final class Schema {
     /** The operators with that symbol that aren't built in, from every schema. */
     public List<Operator> operators(String symbol) {
         return operators.getOrDefault(symbol, List.of());
+    }
+
+    public boolean hasGlobalIndexes() {
+        return hasGlobalIndexes;
     }
 
     public Collection<DataType> types() {

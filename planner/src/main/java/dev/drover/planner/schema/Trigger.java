@@ -15,6 +15,7 @@ public record Trigger(
         QualifiedName function,
         Timing timing,
         boolean forEachRow,
+        boolean deferrable,
         Set<Operation> operations,
         List<String> updateColumns,
         List<String> transitionTables) {

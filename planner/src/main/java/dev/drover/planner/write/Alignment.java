@@ -4,6 +4,7 @@ import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Kinship;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Dml;
@@ -96,6 +97,9 @@ final class Alignment {
     }
 
     private void equal(Resolution resolution, Binding one, Binding other, List<FromItem> filtered) {
+        if (Kinship.tiesKeys(resolution.names().schema(), one, other)) {
+            equal(resolution, Kinship.keyBeside(one), Kinship.keyBeside(other), filtered);
+        }
         if (filtered.stream().anyMatch(item -> isIn(other, item))) {
             lead(keyOf(resolution, one), keyOf(resolution, other));
         }

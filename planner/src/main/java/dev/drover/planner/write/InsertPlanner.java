@@ -65,11 +65,12 @@ final class InsertPlanner {
         boolean distributed = target != null && target.relation().isDistributed();
         if (distributed
                 && insert.onConflict() != null
-                && (pruning.conflictsAcrossKeys(insert) || pruning.changesKey(insert))) {
+                && pruning.changesKey(insert)
+                && !pruning.conflictsAcrossKeys(insert)) {
             throw SqlError.refusal(
                     "run this ON CONFLICT over several shards",
-                    "The row that it conflicts with may have, or be given, another shard key.",
-                    "Name a unique index that includes the shard key, and leave the key as it is.");
+                    "The row that it conflicts with may be given another shard key.",
+                    "Leave the key out of DO UPDATE SET.");
         }
         Query query = insert.source();
         boolean listed = query == null || isPlainValues(query);

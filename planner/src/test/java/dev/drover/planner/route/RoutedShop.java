@@ -84,6 +84,7 @@ final class RoutedShop {
                 TestSchema.name(table),
                 Trigger.Timing.BEFORE,
                 forEachRow,
+                false,
                 EnumSet.allOf(Operation.class),
                 List.of(),
                 List.of());

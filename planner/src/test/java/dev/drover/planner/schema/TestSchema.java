@@ -124,7 +124,7 @@ public final class TestSchema {
         UniqueKey key = new UniqueKey(table + "_pkey", List.of(columns), true, false, false);
         return change(
                 old,
-                new Relation.Constraints(List.of(key), old.constraints().foreignKeys(), List.of()),
+                new Relation.Constraints(List.of(key), old.constraints().foreignKeys(), List.of(), List.of()),
                 old.behavior());
     }
 
@@ -140,8 +140,12 @@ public final class TestSchema {
                 name(referenced),
                 target,
                 ForeignKey.Action.NO_ACTION,
-                onDelete));
-        return change(old, new Relation.Constraints(old.constraints().uniqueKeys(), keys, List.of()), old.behavior());
+                onDelete,
+                true));
+        return change(
+                old,
+                new Relation.Constraints(old.constraints().uniqueKeys(), keys, List.of(), List.of()),
+                old.behavior());
     }
 
     public TestSchema behavior(String table, Relation.Behavior behavior) {

@@ -64,6 +64,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private boolean charsetIsAssumed;
     private boolean unsynced;
     private boolean paused;
+    private boolean owesEntries;
     private boolean reading;
     private long portalsMade;
     private @Nullable SqlError lostWith;
@@ -274,6 +275,15 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         }
     }
 
+    /** Whether the shard has said that its transaction has entries of global indexes to hand over. */
+    public boolean owesEntries() {
+        return owesEntries;
+    }
+
+    public void forgetOwedEntries() {
+        owesEntries = false;
+    }
+
     /** A name for a portal that no other on this connection has. */
     public String newPortalName() {
         return "drover_" + ++portalsMade;
@@ -384,6 +394,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             }
             case FromServer.READY_FOR_QUERY -> {
                 transactionStatus = frame.getByte(frame.readerIndex() + Frames.HEADER_BYTES);
+                owesEntries &= inTransaction();
                 replies.accept(type, frame);
                 if (charsetIsAssumed && replies.isEmpty()) {
                     // A change that an error has undone is never reported.
@@ -400,7 +411,9 @@ public final class Backend extends ChannelInboundHandlerAdapter {
                 }
             }
             case FromServer.NOTICE -> {
-                if (!replies.isEmpty()) {
+                if (Frames.readError(frame, charset).is(SqlState.ENTRIES_OWED)) {
+                    owesEntries = true;
+                } else if (!replies.isEmpty()) {
                     replies.accept(type, frame);
                 }
             }

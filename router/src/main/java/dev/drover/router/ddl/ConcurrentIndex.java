@@ -30,7 +30,7 @@ final class ConcurrentIndex {
         try {
             shards.execution().executeAlone(shards.home(), statement.words().text());
         } catch (SqlError e) {
-            if (!e.is(SqlState.DUPLICATE_TABLE) || table.isEmpty() || !complete(table.get(), named(before))) {
+            if (!e.is(SqlState.DUPLICATE_TABLE) || table.isEmpty() || !finishes(table.get(), named(before))) {
                 throw e;
             }
             return "CREATE INDEX";
@@ -46,11 +46,16 @@ final class ConcurrentIndex {
         return "CREATE INDEX";
     }
 
-    private Optional<PlacedTable> findTable() {
+    Optional<PlacedTable> findTable() {
         return statement.targets().stream()
                 .map(name -> "drover.describe_tables(ARRAY[pg_catalog.to_regclass(" + Shards.text(name) + ")])")
                 .flatMap(call -> Stream.of(shards.aloneOn(shards.home()).read(call, PlacedTable[].class)))
                 .findFirst();
+    }
+
+    private boolean finishes(PlacedTable table, List<Index> named) {
+        return complete(table, named)
+                || (!named.isEmpty() && !OnlineIndex.unfinished(shards, table).isEmpty());
     }
 
     /** The index that the statement names. */

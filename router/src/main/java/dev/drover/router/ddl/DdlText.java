@@ -84,7 +84,7 @@ record DdlText(Ddl ddl, Words words) {
     /** Whether a statement that was planned before it could be wrong after it. */
     boolean changesPlans() {
         return switch (ddl.verb()) {
-            case "create" -> replaces() || TABLE_PARTS.contains(ddl.objectKind());
+            case "create" -> replaces() || words.at(1).is("unique") || TABLE_PARTS.contains(ddl.objectKind());
             case "alter" -> !(words.has("validate", "constraint") && !words.has(",")) && !is("alter", "sequence");
             case "drop" -> true;
             default -> false;

@@ -39,6 +39,7 @@ public final class SchemaChange {
 
     private String transactionId = "";
     private RunningMoves moves = RunningMoves.NONE;
+    private volatile List<OnlineIndex> onlineIndexes = List.of();
     private boolean changedInTransaction;
     private boolean changedOutsideTransaction;
 
@@ -203,7 +204,10 @@ public final class SchemaChange {
         if (statement.staysAtHome(state.database())) {
             return execution.executeAlone(shards.home(), sql).tag();
         } else if (statement.is("create", "index")) {
-            return new ConcurrentIndex(shards, statement).create(() -> takeTurnAlone(shards));
+            ConcurrentIndex index = new ConcurrentIndex(shards, statement);
+            String tag = index.create(() -> takeTurnAlone(shards));
+            index.findTable().ifPresent(table -> startOnlineIndexes(shards, table));
+            return tag;
         }
         Set<Shard> done = new HashSet<>();
         Runnable elsewhere = () -> shards.others().stream()
@@ -219,7 +223,36 @@ public final class SchemaChange {
             takeTurnAlone(shards);
         }
         elsewhere.run();
+        if (dropsIndex && state.schema().hasGlobalIndexes()) {
+            begin(shards, true);
+            settle(shards, false);
+        }
         return tag;
+    }
+
+    private void startOnlineIndexes(Shards shards, PlacedTable table) {
+        if (!OnlineIndex.unfinished(shards, table).isEmpty()) {
+            OnlineIndex.awaitGap(shards, table);
+            begin(shards, true);
+            announce(shards, List.of(table.oid()));
+            changedInTransaction = true;
+            onlineIndexes = OnlineIndex.start(shards, table);
+            reread(shards.execution());
+        }
+    }
+
+    /** The global indexes that must be filled once this transaction has committed. */
+    public List<OnlineIndex> onlineIndexes() {
+        return onlineIndexes;
+    }
+
+    /** Puts a filled index to use, or drops one whose table has duplicates. */
+    public boolean endOnlineIndex(BlockingExecution execution, OnlineIndex index, boolean filled) {
+        Shards shards = shards(execution);
+        begin(shards, true);
+        index.end(shards, filled);
+        settle(shards, false);
+        return filled;
     }
 
     private static boolean isTemporary(DdlText statement, Targets targets) {
@@ -403,7 +436,8 @@ public final class SchemaChange {
     private void settle(Shards shards, boolean rowsRewritten) {
         changedInTransaction = true;
         moves.afterChange(shards);
-        Settlement.settle(shards, rowsRewritten);
+        List<Integer> newIndexes = Enforcement.follow(shards, Settlement.settle(shards, rowsRewritten), true);
         reread(shards.execution());
+        Enforcement.fill(shards, newIndexes);
     }
 }

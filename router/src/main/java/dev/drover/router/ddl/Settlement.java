@@ -22,12 +22,13 @@ final class Settlement {
     }
 
     /** @param rowsRewritten whether each shard may have computed new values for its rows */
-    static void settle(Shards shards, boolean rowsRewritten) {
+    static List<PlacedTable> settle(Shards shards, boolean rowsRewritten) {
         Settlement settlement = new Settlement(shards, shards.atHome().read("drover.settle()", Touched.class));
         settlement.place();
         if (rowsRewritten) {
             settlement.requireEqualCopies();
         }
+        return settlement.tables;
     }
 
     private void place() {

@@ -105,6 +105,10 @@ final class Attempt {
         shardsDecide = false;
     }
 
+    boolean isDecidedHere() {
+        return !shardsDecide;
+    }
+
     /** Completes once the request can no longer strike a later statement. */
     CompletableFuture<?> interrupt(SqlError reason) {
         if (!shardsDecide) {

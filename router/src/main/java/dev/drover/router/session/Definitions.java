@@ -49,7 +49,9 @@ final class Definitions {
                 .transaction()
                 .changeSchema()
                 .call(run, SchemaChange::run)
-                .thenCompose(tag -> inspectTemporaries(run).thenApply(inspected -> new Outcome(tag)));
+                .thenCompose(tag -> inspectTemporaries(run)
+                        .thenCompose(inspected -> OnlineIndexes.fill(run))
+                        .thenApply(filled -> new Outcome(tag)));
     }
 
     /** The relation follows ON if there is one, as in CREATE INDEX; a column may have any name. */

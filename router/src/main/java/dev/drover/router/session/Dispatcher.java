@@ -144,6 +144,7 @@ final class Dispatcher {
         if (substitutions.areNeeded(run, delivery.alone)) {
             return substitutions.perform(run, portal, delivery);
         }
+        Entries.requireTriggers(run);
         SoleKey key = SoleKey.of(plan.footprint(), run.arguments());
         CompletableFuture<?> turn = key == null ? null : session.keyAdmission().admit(run, key, delivery.alone);
         return turn == null
@@ -155,6 +156,10 @@ final class Dispatcher {
         Delivery gated =
                 delivery.alone && session.ownership().needsTransaction(run) ? delivery.inTransaction() : delivery;
         CompletableFuture<Outcome> outcome = locate(run, gated.alone).thenCompose(shards -> {
+            Lookups lookups = shards.size() > 1 ? Lookups.of(run, shards, portal, gated) : null;
+            if (lookups != null) {
+                return lookups.run();
+            }
             session.metering().start(run, shards, key);
             run.attempt.touches(Math.max(1, shards.size()));
             return needsPlan(run, shards)

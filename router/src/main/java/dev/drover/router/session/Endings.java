@@ -94,6 +94,7 @@ final class Endings {
         CompletableFuture<Void> carried = transaction.wroteReferenceTable
                 ? session.services().references().carryDeferred(run)
                 : Session.DONE;
+        carried = carried.thenCompose(done -> Entries.beforeCommit(run, transaction));
         SchemaChanges changes = transaction.schemaChanges;
         return changes == null ? carried : carried.thenCompose(done -> changes.run(run, SchemaChange::beforeCommit));
     }

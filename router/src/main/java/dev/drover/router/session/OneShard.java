@@ -38,6 +38,10 @@ final class OneShard {
     }
 
     private static boolean needsFollowUp(Run run) {
+        return Entries.mayChange(run) || needsMoreThanEntries(run);
+    }
+
+    private static boolean needsMoreThanEntries(Run run) {
         Effects effects = run.effects();
         return carriesReferenceRows(run) || !effects.settings().isEmpty() || effects.has(Effects.Kind.OPAQUE);
     }
@@ -68,12 +72,19 @@ final class OneShard {
 
     CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery asked) {
         boolean isCopyIn = run.plan().statement() instanceof Utility.Copy copy && copy.from();
+        if (asked.alone && asked.maxRows == 0 && Entries.mayCommitAtOnce(run) && !needsMoreThanEntries(run)) {
+            Delivery whole = asked.inTransaction();
+            return enlist(run, shards, false)
+                    .thenCompose(on -> Entries.commitAtOnce(
+                            run, on, () -> send(run, new Forward(run, on.backend(), whole), whole)));
+        }
         // A driver's scope lasts for one batch unless there is a transaction.
         boolean outlastsScope = session.driverScope().isSet() && !isPlain(run, asked);
         // In the extended protocol, the Sync behind a COPY FROM is ignored, and a later one ends the transaction.
-        Delivery delivery = carriesReferenceRows(run) || outlastsScope || (isCopyIn && !asked.simple)
-                ? asked.inTransaction()
-                : asked;
+        Delivery delivery =
+                carriesReferenceRows(run) || Entries.mayChange(run) || outlastsScope || (isCopyIn && !asked.simple)
+                        ? asked.inTransaction()
+                        : asked;
         if (ShapeNotes.of(run.plan()).listsPreparedStatements) {
             Delivery whole = delivery.withoutRowLimit();
             return enlist(run, shards, whole.alone)
@@ -144,11 +155,16 @@ final class OneShard {
 
     private CompletableFuture<?> followUp(Run run, Participant on) {
         CompletableFuture<?> readBack = session.effects().after(run, on);
-        return readBack.thenCompose(done -> carryReferenceRows(run));
+        return readBack.thenCompose(done -> carry(run));
+    }
+
+    /** Takes what a statement's writes mean for other shards to them. */
+    static CompletableFuture<Void> carry(Run run) {
+        return carryReferenceRows(run).thenCompose(carried -> Entries.after(run));
     }
 
     /** A write to a reference table runs on the home shard, and the rows that result go to the others. */
-    static CompletableFuture<Void> carryReferenceRows(Run run) {
+    private static CompletableFuture<Void> carryReferenceRows(Run run) {
         if (!carriesReferenceRows(run)) {
             return Session.DONE;
         }

@@ -1,8 +1,10 @@
 package dev.drover.router.session;
 
 import dev.drover.router.catalog.ClusterState;
+import dev.drover.router.ddl.OnlineIndex;
 import dev.drover.router.ddl.SchemaChange;
 import dev.drover.router.exec.BlockingExecution;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
@@ -21,6 +23,10 @@ final class SchemaChanges {
     /** The cluster as it is after the transaction's own DDL. */
     ClusterState state() {
         return change.state();
+    }
+
+    List<OnlineIndex> onlineIndexes() {
+        return change.onlineIndexes();
     }
 
     /** Not while a call is under way, which may be running the statement that asks. */

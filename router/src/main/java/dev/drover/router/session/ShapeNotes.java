@@ -35,6 +35,7 @@ final class ShapeNotes {
     final OwnershipFilter ownershipFilter;
     final boolean mayReturnRows;
     final boolean hasWritingClause;
+    final boolean hasConflictClause;
     final boolean listsPreparedStatements;
     /** The cursor that WHERE CURRENT OF names. */
     final @Nullable String currentOf;
@@ -49,6 +50,8 @@ final class ShapeNotes {
 
     volatile boolean needsPlainPlan;
     volatile boolean mayNameEveryColumn;
+    /** How many of its latest runs left no entry of a global index to carry. A race may lose a count. */
+    volatile int runsWithoutEntries;
 
     private final Pace paceOfScatter = new Pace();
     private final Pace paceOfFinish = new Pace();
@@ -72,6 +75,7 @@ final class ShapeNotes {
             nodes.addAll(nodes.get(i).children());
         }
         listsPreparedStatements = statement instanceof Query && OwnPreparedStatements.areReadBy(plan);
+        hasConflictClause = statement instanceof Dml.Insert insert && insert.onConflict() != null;
         hasWritingClause = nodes.stream().anyMatch(Dml.class::isInstance);
         currentOf = nodes.stream()
                 .flatMap(node -> node instanceof Expr.CurrentOf current ? Stream.of(current.cursor()) : Stream.empty())
@@ -98,6 +102,11 @@ final class ShapeNotes {
             foldsModifiers = known;
         }
         return known;
+    }
+
+    void countRun(boolean withoutEntries, int most) {
+        int counted = withoutEntries ? Math.min(most, runsWithoutEntries + 1) : 0;
+        runsWithoutEntries = counted;
     }
 
     /** A plan over several shards reads them all, and then finishes on one. */

@@ -11,6 +11,7 @@ import dev.drover.planner.route.Effects;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Utility;
+import dev.drover.planner.write.Upsert;
 import dev.drover.router.copy.Copies;
 import dev.drover.router.exec.Description;
 import dev.drover.router.exec.Futures;
@@ -19,14 +20,18 @@ import dev.drover.router.exec.RowSource;
 import dev.drover.router.query.Explain;
 import dev.drover.router.query.Fanout;
 import dev.drover.router.query.FanoutSettings;
+import dev.drover.router.write.Upserts;
 import dev.drover.router.write.Writes;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Hands a statement that needs several shards to its plan. PostgreSQL checks and describes it first. */
 final class Spread {
     /** A plan without pushdowns, which is cached apart from the usual one. */
     private record Plain(QueryPlan plan) {}
+
+    private record AcrossKeys(@Nullable Upsert upsert) {}
 
     private Spread() {}
 
@@ -34,23 +39,28 @@ final class Spread {
         if (delivery.alone && run.plan().statement() instanceof Utility.Lock) {
             throw TransactionCommands.onlyInBlocks("LOCK TABLE");
         }
+        return announce(run, shards, delivery)
+                .thenCompose(announced -> Dispatcher.withoutPosition(deliver(run, portal, delivery)));
+    }
+
+    /** Prepares the statement, and writes all of its answer that comes before the rows. */
+    static CompletableFuture<Void> announce(Run run, ShardSet shards, Delivery delivery) {
         CompletableFuture<Description> described = prepare(run, shards);
         if (delivery.describe) {
             described = described.thenCompose(
                     description -> run.session.descriptions().ofPortal(run, description));
         }
-        return described.thenCompose(description -> {
+        return described.thenAccept(description -> {
             run.attempt.requireAlive();
             delivery.announce(run.session.output(), description.columns(), run.resultFormats());
-            return Dispatcher.withoutPosition(deliver(run, portal, delivery));
         });
     }
 
-    private static CompletableFuture<Outcome> deliver(Run run, Portal portal, Delivery delivery) {
+    static CompletableFuture<Outcome> deliver(Run run, Portal portal, Delivery delivery) {
         if (run.plan().statement() instanceof Utility.Copy) {
             return Copies.run(run).thenCompose(outcome -> {
                 run.endCopy();
-                return OneShard.carryReferenceRows(run).thenApply(carried -> outcome);
+                return OneShard.carry(run).thenApply(carried -> outcome);
             });
         }
         if (isRead(run) && delivery.maxRows == 0) {
@@ -71,8 +81,16 @@ final class Spread {
         if (isRead(run)) {
             return read(run, step -> Fanout.open(run, step, run.resultFormats()));
         }
-        return Writes.open(run)
-                .thenCompose(rows -> OneShard.carryReferenceRows(run).thenApply(carried -> rows));
+        Upsert upsert = ShapeNotes.of(run.plan()).hasConflictClause
+                ? run.plan()
+                        .across(
+                                run.source(),
+                                AcrossKeys.class,
+                                analysis -> new AcrossKeys(Upsert.of(analysis).orElse(null)))
+                        .upsert()
+                : null;
+        return (upsert == null ? Writes.open(run) : Upserts.open(run, upsert, write -> Entries.trial(run, write)))
+                .thenCompose(rows -> OneShard.carry(run).thenApply(carried -> rows));
     }
 
     /** Has PostgreSQL check the statement, and resolves its parameters' types, since a shard's part may use only some. */
@@ -140,7 +158,7 @@ final class Spread {
                 .thenCompose(shards ->
                         shards.size() > 1 ? explainPlan(run, explain, shards) : explainOn(run, explain, shards))
                 .thenCompose(rows -> session.dispatcher().fetch(run, portal, rows, delivery))
-                .thenCompose(outcome -> OneShard.carryReferenceRows(run).thenApply(carried -> outcome));
+                .thenCompose(outcome -> OneShard.carry(run).thenApply(carried -> outcome));
     }
 
     private static CompletableFuture<RowSource> explainOn(Run run, Utility.Explain explain, ShardSet shards) {

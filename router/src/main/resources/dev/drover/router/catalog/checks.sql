@@ -40,29 +40,27 @@ BEGIN
     END IF;
 END $$;
 
--- Rows that conflict must have equal keys, and so be on one shard.
-CREATE FUNCTION drover.check_indexes(t drover.table_placement) RETURNS void
+-- Rows that conflict must have equal keys, and so be on one shard, or else meet in a global index.
+CREATE FUNCTION drover.check_index(index oid) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    lacking record;
+    i pg_index := (SELECT pg_index FROM pg_index WHERE indexrelid = index);
+    t drover.table_placement := (SELECT p FROM drover.table_placement p WHERE relation = i.indrelid);
+    what text := format('enforce %s constraint "%s" on table %s', CASE WHEN i.indisexclusion THEN 'exclusion' ELSE 'unique' END,
+        (SELECT relname FROM pg_class WHERE oid = index), t.relation);
 BEGIN
-    SELECT c.relname, i.indisexclusion INTO lacking
-    FROM pg_index i
-    JOIN pg_class c ON c.oid = i.indexrelid
-    LEFT JOIN pg_constraint x ON x.conindid = i.indexrelid AND x.conexclop IS NOT NULL
-    WHERE i.indrelid = t.relation AND (i.indisunique OR i.indisexclusion) AND NOT EXISTS (
-        SELECT FROM generate_series(0, i.indnkeyatts - 1) place
-        WHERE i.indkey[place] = t.key_attnum
-          AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[place] AND NOT collisdeterministic)
-          AND CASE WHEN i.indisexclusion
-              THEN EXISTS (SELECT FROM pg_operator WHERE oid = x.conexclop[place + 1] AND oid < 16384 AND oprname = '=')
-              ELSE EXISTS (SELECT FROM pg_opclass WHERE oid = i.indclass[place] AND oid < 16384 AND opcname !~ '^bpchar') END);
-    IF FOUND THEN
-        PERFORM drover.refuse(
-            format('enforce %s constraint "%s" on table %s', CASE WHEN lacking.indisexclusion THEN 'exclusion' ELSE 'unique' END,
-                lacking.relname, t.relation),
+    IF NOT (i.indisunique OR i.indisexclusion) OR drover.compares_key(i, t.key_attnum) OR drover.is_trusted(index) THEN
+        RETURN;
+    ELSIF i.indisexclusion THEN
+        PERFORM drover.refuse(what,
             format('It does not compare the shard key "%s" for equality, so rows that conflict could be on different shards.', t.key_column),
-            format('Add %I%s to it.', t.key_column, CASE WHEN lacking.indisexclusion THEN ' WITH =' END));
+            format('Add %I WITH = to it.', t.key_column));
+    ELSIF NOT i.indimmediate THEN
+        PERFORM drover.refuse(what, format('It lacks the shard key "%s", and a global index can''t be deferred.', t.key_column),
+            format('Make it NOT DEFERRABLE, or add %I to it.', t.key_column));
+    ELSIF 0 = ANY (drover.index_inputs(index)) OR i.indnkeyatts >= current_setting('max_index_keys')::int THEN
+        PERFORM drover.refuse(what, format('It lacks the shard key "%s", and uses the whole row or too many columns.', t.key_column),
+            'Index fewer columns, by their names.');
     END IF;
 END $$;
 
@@ -86,32 +84,33 @@ BEGIN
     END IF;
 END $$;
 
--- Until commit, the table that is referred to may yet be distributed.
-CREATE FUNCTION drover.check_foreign_key(f pg_constraint, committing boolean) RETURNS void
+-- Until commit, the table that is referred to may yet be distributed. spreading says that the rows are about to leave home.
+CREATE FUNCTION drover.check_foreign_key(f pg_constraint, committing boolean, spreading boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     child drover.table_placement := (SELECT p FROM drover.table_placement p WHERE relation = f.conrelid);
     parent drover.table_placement := (SELECT p FROM drover.table_placement p WHERE relation = f.confrelid);
     what text := format('enforce foreign key "%s" from %s to %s', f.conname, child.relation, parent.relation);
 BEGIN
-    IF parent.kind = 'reference' OR NOT (child.spread OR parent.spread) THEN
+    IF parent.kind = 'reference' OR NOT (child.spread OR parent.spread OR spreading) THEN
         RETURN;
     ELSIF parent.kind = 'local' THEN
-        IF committing OR (child.fresh AND drover.has_rows(child.relation)) THEN
+        IF (committing AND NOT drover.awaits_parent(child.relation)) OR (child.fresh AND drover.has_rows(child.relation)) THEN
             PERFORM drover.refuse(what, format('Only the home shard has the rows of %s.', parent.relation),
                 format('First call create_reference_table%s on %s.',
                     CASE child.kind WHEN 'distributed' THEN ' or create_distributed_table' END, parent.relation));
         END IF;
     ELSIF child.kind = 'local' THEN
-        IF drover.has_rows(child.relation) THEN
+        IF spreading OR drover.has_rows(child.relation) THEN
             PERFORM drover.refuse(what, format('%s has rows and is not distributed.', child.relation),
-                'Drop the foreign key, distribute both tables in one keyspace, then add it again.');
+                CASE WHEN parent.spread THEN 'Drop the foreign key, distribute both tables in one keyspace, then add it again.'
+                    ELSE format('Distribute %s in the same keyspace, or drop the foreign key.', child.relation) END);
         END IF;
     ELSIF child.keyspace_id IS DISTINCT FROM parent.keyspace_id
-        OR (child.key_attnum, parent.key_attnum) NOT IN (SELECT * FROM unnest(f.conkey, f.confkey))
+        OR NOT (drover.can_have_twin(f, child, parent) OR (child.key_attnum, parent.key_attnum) IN (SELECT * FROM unnest(f.conkey, f.confkey)))
     THEN
         PERFORM drover.refuse(what, 'The rows that it joins could be on different shards.',
-            format('Put both tables in one keyspace and have the foreign key join their shard keys, or make %s a reference table.',
+            format('Distribute both tables by a column that parent and child have in common, in one keyspace, or make %s a reference table.',
                 parent.relation));
     END IF;
 END $$;
@@ -136,8 +135,8 @@ BEGIN
         END IF;
         IF t.kind = 'distributed' THEN
             PERFORM drover.check_key(t);
-            IF t.spread THEN
-                PERFORM drover.check_indexes(t);
+            IF drover.is_enforced(t) THEN
+                PERFORM drover.check_index(indexrelid) FROM pg_index WHERE indrelid = t.relation AND (indisunique OR indisexclusion);
                 PERFORM drover.check_domain_defaults(t.relation);
             END IF;
         END IF;

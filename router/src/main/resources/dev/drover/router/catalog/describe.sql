@@ -19,13 +19,14 @@ LEFT JOIN (
         UNION ALL SELECT 5, tgrelid, ctid, xmin FROM pg_trigger WHERE NOT tgisinternal
         UNION ALL SELECT 6, polrelid, ctid, xmin FROM pg_policy
         UNION ALL SELECT 7, ev_class, ctid, xmin FROM pg_rewrite
-        UNION ALL SELECT 8, inhrelid, ctid, xmin FROM pg_inherits) part (catalog, relation, ctid, xmin)
+        UNION ALL SELECT 8, inhrelid, ctid, xmin FROM pg_inherits
+        UNION ALL SELECT 9, relation, ctid, xmin FROM drover.global_index) part (catalog, relation, ctid, xmin)
     GROUP BY relation) parts ON parts.relation = c.oid
 WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
 UNION ALL
 SELECT 'routine', p.oid, hashtextextended(n.nspname, 0) # drover.row_version(p.ctid, p.xmin)
 FROM pg_proc p JOIN drover.lasting_namespace n ON n.oid = p.pronamespace
-WHERE p.oid >= 16384 AND NOT (n.nspname = 'drover' AND p.proname ~ '^keyspace_\d')
+WHERE p.oid >= 16384 AND NOT (n.nspname = 'drover' AND p.proname ~ '^keyspace_\d') AND n.nspname <> 'drover_index'
 UNION ALL
 SELECT 'type', t.oid, hashtextextended(n.nspname, 0) # drover.row_version(t.ctid, t.xmin) # coalesce(parts.version, 0)
 FROM pg_type t
@@ -113,8 +114,10 @@ BEGIN
                 'name', conname, 'columns', drover.column_names(relation, conkey),
                 'referenced', drover.relation_name(confrelid),
                 'referencedColumns', drover.column_names(confrelid, confkey),
-                'onUpdate', drover.referential_action(confupdtype), 'onDelete', drover.referential_action(confdeltype))
+                'onUpdate', drover.referential_action(confupdtype), 'onDelete', drover.referential_action(confdeltype),
+                'validated', convalidated)
             FROM pg_constraint WHERE conrelid = relation AND contype = 'f' ORDER BY conname),
+        'globalIndexes', drover.describe_indexes_of(relation, with_sql),
         'checks', ARRAY(
             SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint
             WHERE conrelid = relation AND contype = 'c' AND with_sql ORDER BY conname));
@@ -127,13 +130,14 @@ BEGIN
         'triggers', ARRAY(
             SELECT json_build_object(
                 'name', tgname, 'function', drover.routine_name(tgfoid), 'forEachRow', tgtype & 1 <> 0,
+                'deferrable', (SELECT t.tgdeferrable FROM pg_trigger t WHERE (t.tgrelid, t.tgname) = (u.tgrelid, u.tgname)),
                 'timing', CASE WHEN tgtype & 2 <> 0 THEN 'BEFORE' WHEN tgtype & 64 <> 0 THEN 'INSTEAD_OF' ELSE 'AFTER' END,
                 'operations', ARRAY(
                     SELECT name FROM (VALUES (4, 'INSERT'), (8, 'DELETE'), (16, 'UPDATE'), (32, 'TRUNCATE')) o (flag, name)
                     WHERE tgtype & flag <> 0),
                 'updateColumns', drover.column_names(tgrelid, tgattr::int2[]),
                 'transitionTables', array_remove(ARRAY[tgoldtable, tgnewtable], NULL))
-            FROM drover.user_trigger WHERE tgrelid = relation.oid AND tgenabled <> 'D' ORDER BY tgname),
+            FROM drover.user_trigger u WHERE tgrelid = relation.oid AND tgenabled <> 'D' ORDER BY tgname),
         'rowSecurity', relation.relrowsecurity,
         'policies', ARRAY(
             SELECT json_build_object(

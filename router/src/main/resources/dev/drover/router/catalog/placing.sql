@@ -45,7 +45,7 @@ BEGIN
     RETURN keyspace;
 END $$;
 
--- A foreign key on the key decides; failing that, a key of the same name and type.
+-- A foreign key on the key decides, then a chain of them; failing that, a key of the same name and type.
 CREATE FUNCTION drover.default_partner(key pg_attribute) RETURNS regclass LANGUAGE sql STABLE
 RETURN (
     SELECT relation FROM (
@@ -57,6 +57,10 @@ RETURN (
           AND (key).attrelid IN (f.conrelid, f.confrelid) AND p.relation IN (f.conrelid, f.confrelid)
         UNION ALL
         SELECT 2, p.relation, p.keyspace_id
+        FROM drover.key_kin((key).attrelid, (key).attnum) kin
+        JOIN drover.table_placement p ON (p.relation::oid, p.key_attnum) = (kin.relation, kin.attnum)
+        UNION ALL
+        SELECT 3, p.relation, p.keyspace_id
         FROM drover.placed_table p JOIN pg_attribute a ON a.attrelid = p.relation AND a.attname = p.key_column
         WHERE p.key_column = (key).attname AND p.key_column <> 'id' AND a.atttypid = (key).atttypid
     ) candidate (rank, relation, keyspace_id)
@@ -163,7 +167,7 @@ RETURN ARRAY(
       AND NOT EXISTS (SELECT FROM drover.slot_range r WHERE r.keyspace_id = p.keyspace_id)
       AND EXISTS (SELECT FROM drover.shards WHERE id <> 0 AND id NOT IN (TABLE drover.drained_shard))
     GROUP BY keyspace_id HAVING 0 IN (TABLE drover.drained_shard) OR bool_or(relation::oid::int4 = ANY (with_rows))
-        OR NOT bool_or(drover.has_rows(relation)));
+        OR NOT bool_or(drover.has_rows(relation) OR drover.has_kin_with_rows(relation)));
 
 -- Does what is slow before anything is locked, and waits for a gap in the traffic. Returns the new keyspaces to spread,
 -- and the newly declared tables whose rows won't all stay on the home shard.

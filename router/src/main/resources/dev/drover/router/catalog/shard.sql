@@ -53,7 +53,7 @@ GRANT SELECT ON drover.outline TO PUBLIC;
 
 CREATE VIEW drover.user_trigger AS
 SELECT tgrelid, tgname, tgfoid, tgtype, tgenabled, tgattr, tgoldtable, tgnewtable FROM pg_trigger
-WHERE NOT tgisinternal AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) <> 'drover'::regnamespace;
+WHERE NOT tgisinternal AND (SELECT pronamespace::regnamespace::text FROM pg_proc WHERE oid = tgfoid) NOT IN ('drover', 'drover_index');
 GRANT SELECT ON drover.user_trigger TO PUBLIC;
 
 CREATE FUNCTION drover.outline_digest() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp

@@ -1,0 +1,133 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.sql.Dml;
+import dev.drover.router.constraint.EntryCarrier;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/** Decides when the entries of global indexes are carried: after each statement of which a shard says that it owes some. */
+final class Entries {
+    /** If the shard owes entries this fails before COMMIT, and the savepoint keeps the statement's work. */
+    private static final String COMMIT_UNLESS_OWING = "SAVEPOINT drover_entries; SET CONSTRAINTS ALL IMMEDIATE; COMMIT";
+
+    /** Such a failure goes in the shard's log, so it is only risked for a shape that has long had nothing to carry. */
+    private static final int QUIET_RUNS_BEFORE_COMMITTING_AT_ONCE = 8;
+
+    /** No client can give a savepoint this name. */
+    private static final String TRIAL = "";
+
+    private Entries() {}
+
+    static boolean mayChange(Run run) {
+        return run.isPlanned()
+                && run.plan().mayWriteEntries()
+                && run.map().shards().size() > 1;
+    }
+
+    static void requireTriggers(Run run) {
+        if (run.plan().mayWriteEntries() && "replica".equalsIgnoreCase(run.setting("session_replication_role"))) {
+            throw SqlError.refusal(
+                    "run this statement while session_replication_role is replica",
+                    "It may change a global index, and that setting turns off the triggers that keep it.",
+                    "Reset session_replication_role first.");
+        }
+    }
+
+    /** Whether a statement that is all of its transaction should have its COMMIT sent right behind it. */
+    static boolean mayCommitAtOnce(Run run) {
+        return mayChange(run)
+                && run.plan().statement() instanceof Dml
+                && !run.plan().mayDeferCode()
+                && ShapeNotes.of(run.plan()).runsWithoutEntries >= QUIET_RUNS_BEFORE_COMMITTING_AT_ONCE;
+    }
+
+    /** One round trip if the shard has kept its indexes by itself. Otherwise the transaction stays open, to be committed. */
+    static CompletableFuture<Outcome> commitAtOnce(Run run, Participant on, Supplier<CompletableFuture<Outcome>> send) {
+        CompletableFuture<Outcome> answered = send.get();
+        CompletableFuture<Outcome> committed = run.link(on).command(COMMIT_UNLESS_OWING, RowSink.DISCARD, true);
+        return answered.thenCompose(outcome -> committed
+                        .thenRun(on::committed)
+                        .exceptionallyCompose(failure -> {
+                            SqlError error = Session.asError(Futures.cause(failure));
+                            if (error.isFatal() || !on.backend().owesEntries()) {
+                                throw error;
+                            }
+                            return run.link(on)
+                                    .command("ROLLBACK TO drover_entries")
+                                    .thenCompose(back -> after(run));
+                        })
+                        .thenApply(done -> outcome))
+                .exceptionally(failure -> {
+                    SqlError error = Session.asError(Futures.cause(failure));
+                    throw error.isFatal() && !run.attempt.isDecidedHere() ? Forward.unknown(error) : error;
+                });
+    }
+
+    /** Call it after a statement's last write, before the client hears that it has ended. */
+    static CompletableFuture<Void> after(Run run) {
+        return afterTellingHolder(run).exceptionally(failure -> {
+            throw Session.asError(Futures.cause(failure)).with(EntryCarrier.HOLDER_SLOT, null);
+        });
+    }
+
+    /** Runs a write under a savepoint of its own, so that a conflict on another shard can be undone. */
+    static CompletableFuture<RowSource> trial(Run run, Supplier<CompletableFuture<RowSource>> write) {
+        Transaction transaction = run.attempt.transaction();
+        transaction.addSavepoint(TRIAL);
+        return Futures.attempt(write)
+                .thenCompose(rows -> afterTellingHolder(run).thenApply(carried -> rows))
+                .thenCompose(rows -> transaction.releaseSavepoint(TRIAL).thenApply(released -> rows))
+                .exceptionallyCompose(failure -> run.hasFailed() || transaction.doomedBy() != null
+                        ? CompletableFuture.failedFuture(failure)
+                        : transaction
+                                .rollbackTo(TRIAL)
+                                .thenCompose(undone -> transaction.releaseSavepoint(TRIAL))
+                                .thenCompose(released -> CompletableFuture.failedFuture(failure)));
+    }
+
+    /** A 23505 says where the other row is, which the client must not learn. */
+    private static CompletableFuture<Void> afterTellingHolder(Run run) {
+        Transaction transaction = run.attempt.transaction();
+        List<Participant> owing = transaction.participants().stream()
+                .filter(participant -> participant.backend().owesEntries())
+                .toList();
+        if (mayChange(run)) {
+            transaction.mayWriteEntriesAtCommit |= run.plan().mayDeferCode();
+            ShapeNotes.of(run.plan()).countRun(owing.isEmpty(), QUIET_RUNS_BEFORE_COMMITTING_AT_ONCE);
+        }
+        if (owing.isEmpty()) {
+            return Session.DONE;
+        }
+        if (!transaction.committing) {
+            run.attempt.decideHere();
+        }
+        owing.forEach(participant -> participant.backend().forgetOwedEntries());
+        List<Shard> from = owing.stream().map(Participant::shard).toList();
+        return EntryCarrier.carry(run, from, (keyspace, slots) -> run.owners(keyspace, slots, Access.WRITE));
+    }
+
+    /** Deferred triggers can change more entries, so they are fired while those can still be carried. */
+    static CompletableFuture<Void> beforeCommit(Run run, Transaction transaction) {
+        if (!transaction.mayWriteEntriesAtCommit) {
+            return after(run);
+        }
+        List<Shard> writers = transaction.participants().stream()
+                .filter(participant -> participant.wrote && participant.hasBegun())
+                .map(Participant::shard)
+                .toList();
+        return after(run)
+                .thenCompose(carried -> run.join(writers, Access.WRITE))
+                .thenCompose(links -> Futures.all(links.stream()
+                        .map(link -> link.command("SET CONSTRAINTS ALL IMMEDIATE", RowSink.DISCARD, true))
+                        .toList()))
+                .thenCompose(fired -> after(run));
+    }
+}

@@ -1,0 +1,167 @@
+package dev.drover.router.write;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.sql.Template;
+import dev.drover.planner.write.Upsert;
+import dev.drover.planner.write.WriteSql;
+import dev.drover.router.constraint.EntryCarrier;
+import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardRequest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * Runs an INSERT whose ON CONFLICT may meet a row on another shard. Each row is first tried on its own shard. If a global
+ * index then has its value, that is undone and the statement goes to the shard of the row in the way, where PostgreSQL
+ * meets the conflict itself. Should that row have gone, the guard rejects the new one, and it all starts again.
+ */
+public final class Upserts {
+    /** What a row can fail with on a shard that lacks the row which it conflicts with. */
+    private static final Set<String> MISPLACED = Set.of("23505", "23503", "23P01", SqlState.WRONG_SHARD.code());
+
+    private static final char CONSTRAINT = 'n';
+    private static final int MOST_ROUNDS = 50;
+    private static final int MOST_ROUNDS_IF_KEY_CHANGES = 3;
+
+    private final Execution execution;
+    private final Upsert upsert;
+    private final Trials trials;
+
+    /** Runs a write and carries its entries. If either fails, with {@link EntryCarrier#HOLDER_SLOT} kept, both are undone. */
+    public interface Trials extends Function<Supplier<CompletableFuture<RowSource>>, CompletableFuture<RowSource>> {}
+
+    private Upserts(Execution execution, Upsert upsert, Trials trials) {
+        this.execution = execution;
+        this.upsert = upsert;
+        this.trials = trials;
+    }
+
+    public static CompletableFuture<RowSource> open(Execution execution, Upsert upsert, Trials trials) {
+        if ("replica".equalsIgnoreCase(execution.setting("session_replication_role"))) {
+            throw SqlError.refusal(
+                    "run this ON CONFLICT while session_replication_role is replica",
+                    "That setting turns off the guard that keeps rows on their shards.",
+                    "Reset session_replication_role first.");
+        }
+        return Failures.reworded(
+                new Upserts(execution, upsert, trials).round(1), error -> error.with(EntryCarrier.HOLDER_SLOT, null));
+    }
+
+    private CompletableFuture<RowSource> round(int number) {
+        return orElse(trials.apply(() -> Writes.open(execution)), error -> {
+            if (upsert.rows().size() == 1) {
+                return elsewhere(candidates(error), error, number);
+            } else if (!upsert.rows().isEmpty() && !upsert.updates()) {
+                return rowByRow();
+            } else if (error.is(SqlState.WRONG_SHARD) && upsert.changesKey()) {
+                throw movesRow();
+            } else if (isOnTwin(error) && number < MOST_ROUNDS) {
+                return round(number + 1);
+            }
+            throw isOnArbiter(error) ? tooIntricate() : error;
+        });
+    }
+
+    private static CompletableFuture<RowSource> orElse(
+            CompletableFuture<RowSource> trial, Function<SqlError, CompletableFuture<RowSource>> next) {
+        return trial.exceptionallyCompose(
+                failure -> Futures.cause(failure) instanceof SqlError error && MISPLACED.contains(error.code())
+                        ? next.apply(error)
+                        : CompletableFuture.failedFuture(failure));
+    }
+
+    /** PostgreSQL looks for the conflict before it checks other constraints, so any shard may have the answer. */
+    private List<Shard> candidates(SqlError error) {
+        List<Shard> shards = new ArrayList<>(
+                execution.map().owners(upsert.table().keyspace()).list());
+        int slot = holderSlot(error);
+        if (slot >= 0) {
+            Shard holder = execution.map().owner(upsert.table().keyspace(), slot);
+            shards.remove(holder);
+            shards.addFirst(holder);
+        }
+        return shards;
+    }
+
+    private CompletableFuture<RowSource> elsewhere(List<Shard> shards, SqlError first, int number) {
+        if (shards.isEmpty()) {
+            return again(first, number);
+        }
+        return orElse(trials.apply(() -> on(shards.getFirst())), error -> {
+            boolean byUpdate = upsert.updates()
+                    && isOnArbiter(first)
+                    && !error.is(SqlState.WRONG_SHARD)
+                    && shards.getFirst().equals(candidates(first).getFirst());
+            if (byUpdate && number > 1) {
+                throw error;
+            }
+            return elsewhere(shards.subList(1, shards.size()), first, number);
+        });
+    }
+
+    private CompletableFuture<RowSource> again(SqlError first, int number) {
+        boolean mayBeRace = isOnArbiter(first) || isOnTwin(first);
+        if (mayBeRace && number < (upsert.changesKey() ? MOST_ROUNDS_IF_KEY_CHANGES : MOST_ROUNDS)) {
+            return round(number + 1);
+        }
+        throw upsert.changesKey() && (mayBeRace || first.is(SqlState.WRONG_SHARD)) ? movesRow() : first;
+    }
+
+    private CompletableFuture<RowSource> on(Shard shard) {
+        WriteResult result = new WriteResult(execution, upsert.reply(), false);
+        Request request = Request.of(execution.source().text(), execution.parameters(), execution.resultFormats());
+        return result.runInTurn(List.of(new ShardRequest(shard, request))).thenApply(done -> result);
+    }
+
+    private CompletableFuture<RowSource> rowByRow() {
+        WriteResult result = new WriteResult(execution, upsert.reply(), false);
+        CompletableFuture<Void> done = CompletableFuture.completedFuture(null);
+        for (Template row : upsert.rows()) {
+            done = done.thenCompose(previous -> execution.nested(
+                            WriteSql.statement(row.render(execution.source()), execution.source()),
+                            execution.parameters(),
+                            execution.resultFormats()))
+                    .thenCompose(result::add);
+        }
+        return done.thenApply(all -> result);
+    }
+
+    private boolean isOnArbiter(SqlError error) {
+        return error.fields().containsKey(EntryCarrier.HOLDER_SLOT)
+                && upsert.arbiters().contains(error.fields().getOrDefault(CONSTRAINT, ""));
+    }
+
+    /** Two writers of one id can meet in the index that Drover has added for foreign keys, which is no arbiter. */
+    private static boolean isOnTwin(SqlError error) {
+        return error.is(SqlState.UNIQUE_VIOLATION)
+                && error.fields().getOrDefault(CONSTRAINT, "").endsWith("_drover");
+    }
+
+    private static int holderSlot(SqlError error) {
+        String slot = error.fields().getOrDefault(EntryCarrier.HOLDER_SLOT, "");
+        return slot.matches("\\d{1,4}") ? Integer.parseInt(slot) : -1;
+    }
+
+    private static SqlError movesRow() {
+        return SqlError.refusal(
+                "move a row to another shard in ON CONFLICT DO UPDATE",
+                "The row that it conflicts with has another shard key, and would be given this one.",
+                "Leave the key out of DO UPDATE SET, or change it with UPDATE.");
+    }
+
+    private SqlError tooIntricate() {
+        return SqlError.refusal(
+                "run this ON CONFLICT over several shards",
+                "One of its rows conflicts with a row of " + upsert.table() + " on another shard.",
+                "Give the rows as plain VALUES, and for DO UPDATE one in each statement.");
+    }
+}
