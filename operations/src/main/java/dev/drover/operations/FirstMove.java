@@ -67,7 +67,9 @@ public final class FirstMove {
 
     static boolean isAtHome(AdminSession home, int keyspaceId) {
         return home.isTrue(
-                "EXISTS (SELECT FROM drover.table_placement WHERE keyspace_id = ? AND NOT spread)", keyspaceId);
+                "? NOT IN (SELECT keyspace_id FROM drover.slot_range WHERE shard_id <> 0"
+                        + " UNION ALL SELECT keyspace_id FROM drover.transit)",
+                keyspaceId);
     }
 
     static void requireNone(List<String> findings) {

@@ -17,6 +17,12 @@ final class RemoveShard {
     private static final Duration POLL = Duration.ofMillis(10);
     private static final int ANSWER_LIMIT_MILLIS = 60_000;
 
+    /** Only a superuser can end a superuser's. */
+    private static final String END_CONNECTIONS = """
+            SELECT pg_terminate_backend(pid) FROM drover.backend JOIN pg_stat_activity USING (pid)
+            JOIN pg_roles r ON r.oid = usesysid
+            WHERE backend_start <= registered_at AND (NOT rolsuper OR current_setting('is_superuser')::boolean)""";
+
     private final DatabaseUrl catalog;
     private final Job job;
     private final String name;
@@ -83,7 +89,7 @@ final class RemoveShard {
                     shard,
                     "EXISTS (SELECT FROM drover.backend JOIN pg_stat_activity USING (pid) WHERE state <> ?)",
                     "idle");
-            shard.execute("SELECT drover.end_backends(router_id) FROM drover.backend GROUP BY router_id");
+            shard.execute(END_CONNECTIONS);
             shard.script("SET lock_timeout = " + WAIT.toMillis());
             Installer.removeFrom(shard);
         } catch (SqlError e) {

@@ -60,6 +60,19 @@ BEGIN
                 ELSE quote_literal(r.value) END);
     END LOOP;
 
+    -- The database's owner may create tables in schema public without any grant.
+    IF home ->> 'owner' NOT IN (SELECT pg_get_userbyid(datdba) FROM pg_database WHERE datname = current_database())
+        AND home ->> 'owner' <> current_user AND pg_has_role(home ->> 'owner', 'USAGE')
+    THEN
+        BEGIN
+            EXECUTE format('ALTER DATABASE %I OWNER TO %I', current_database(), home ->> 'owner');
+        EXCEPTION WHEN insufficient_privilege THEN
+            RAISE insufficient_privilege USING
+                MESSAGE = format('could not give the new database to role %I, which owns the home shard''s', home ->> 'owner'),
+                HINT = format('Let role %I own the new database and have CREATEDB there.', current_user);
+        END;
+    END IF;
+
     IF json_typeof(home -> 'grants') = 'array' THEN
         EXECUTE format('REVOKE ALL ON DATABASE %I FROM PUBLIC', current_database());
         FOR r IN

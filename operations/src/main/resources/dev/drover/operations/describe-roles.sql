@@ -12,6 +12,7 @@ WITH here AS (
         OR r.oid IN (SELECT refobjid FROM pg_shdepend WHERE dbid = (SELECT oid FROM here)))
 )
 SELECT json_build_object(
+    'owner', (SELECT rolname FROM shared, here WHERE shared.oid = datdba AND pg_has_role(datdba, 'USAGE')),
     'roles', (SELECT json_agg(shared) FROM shared),
     'memberships', (
         SELECT json_agg(m) FROM (

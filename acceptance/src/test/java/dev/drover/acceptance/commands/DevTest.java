@@ -38,21 +38,28 @@ class DevTest {
                     .isEqualTo("1");
             secondPort = Integer.parseInt(router.value("SELECT port FROM drover.shards WHERE name = 's2'"));
 
+            new Cli(router).run("shard add password").orFail();
+
             List<ProcessHandle> children = first.descendants();
             assertThat(first.stop()).isZero();
             assertThat(children).isNotEmpty().noneMatch(ProcessHandle::isAlive);
         }
 
-        Command.Result resized = dev("--shards", "3").run();
+        Command.Result resized = dev("--shards", "4").run();
         assertThat(resized.status()).isEqualTo(1);
         assertThat(resized.err()).contains("was made with --shards 2");
 
         try (ServerSocket squatter = new ServerSocket(secondPort, 1, InetAddress.getLoopbackAddress());
-                Drover second = Drover.start(dev("--demo"))) {
+                Drover second = Drover.start(dev("--shards", "2", "--demo"))) {
             Endpoint router = second.endpoint("");
             assertThat(router.value("SELECT sum(on_hand) FROM stock")).isEqualTo("50000");
             assertThat(router.column("SELECT port FROM drover.shards"))
                     .doesNotContain(Integer.toString(squatter.getLocalPort()));
+
+            assertThat(new Cli(router).json("status").get("shards").findValuesAsString("health"))
+                    .containsExactly("up", "up", "up");
+            new Cli(router).run("shard remove password").orFail();
+            assertThat(dir.resolve("shard-password")).doesNotExist();
 
             second.process().destroyForcibly();
             for (String shard : List.of("s1", "s2")) {

@@ -44,7 +44,7 @@ final class MovesCommand implements Callable<Integer> {
     enum Action {
         CANCEL("state = 'cancelled'"),
         ROLLBACK("owner = source AND cut_over_at IS NOT NULL"),
-        FINISH("state = 'done' OR (hold_cleanup AND state = 'serving' AND rollback_until IS NULL)"),
+        FINISH("state = 'done' OR step = 'held'"),
         HOLD("true"),
         RELEASE("true"),
         THROTTLE("true");
@@ -114,7 +114,9 @@ final class MovesCommand implements Callable<Integer> {
         try {
             session.execute("SELECT drover.finish_move(?)", move);
         } catch (SqlError e) {
-            if (!session.isTrue("EXISTS (SELECT FROM drover.moves WHERE id = ? AND finished_at IS NOT NULL)", move)) {
+            if (!session.isTrue(
+                    "EXISTS (SELECT FROM drover.moves WHERE id = ? AND (finished_at IS NOT NULL OR step = 'cleaning up'))",
+                    move)) {
                 throw e;
             }
         }

@@ -20,7 +20,8 @@ import picocli.CommandLine.Parameters;
 final class ShardRemoveCommand implements Callable<Integer> {
     private static final String OPEN_MOVES = """
             SELECT id FROM drover.moves
-            WHERE finished_at IS NULL AND NOT dry_run AND ? IN (source, target) AND state = 'serving' AND NOT hold_cleanup
+            WHERE finished_at IS NULL AND NOT dry_run AND ? IN (source, target) AND NOT hold_cleanup
+              AND (state = 'serving' OR step = 'cleaning up')
             ORDER BY id""";
 
     @Parameters(paramLabel = "NAME", description = "A shard that owns no slots.")
