@@ -62,7 +62,6 @@ final class Cutover {
         if (now.isAskedTo(forward ? "cancel" : "finish")) {
             throw new Watch.Yield(Duration.ZERO);
         }
-        run.ledger().home().execute("UPDATE drover.cutover SET undecided = undecided || ?::bigint", id);
         Double pauseMillis = attempt(now, millis);
         if (pauseMillis == null) {
             undecide(home);
@@ -86,6 +85,7 @@ final class Cutover {
         to.script("SET LOCAL lock_timeout = 0");
         stream.from().requireUnchanged(from, now);
         stream.to().requireUnchanged(to, now);
+        run.ledger().home().execute("UPDATE drover.cutover SET undecided = undecided || ?::bigint", id);
         long start = System.nanoTime();
         long[] closing = new long[1];
         if (!Patience.gotLock(

@@ -91,7 +91,9 @@ public final class MoveJob {
             return Duration.ZERO;
         }
         SqlError error = failure instanceof SqlError known ? known : unexpected(failure);
-        LOG.info("Move {} stopped while {}: {}", now.id(), now.step().label(), error.getMessage());
+        if (now.stalledMillis() == 0) {
+            LOG.info("Move {} stopped while {}: {}", now.id(), now.step().label(), error.getMessage());
+        }
         try (Sessions sessions = new Sessions(catalog, claim)) {
             Run run = Run.of(now, ledger, sessions, point -> {});
             if (!canGiveUp(now)) {

@@ -366,7 +366,7 @@ public final class SchemaChange {
     private void begin(Shards shards, boolean isDdl) {
         Turn turn = shards.atHome().read("drover.begin_schema_change(" + isDdl + ")", Turn.class);
         transactionId = turn.transactionId();
-        moves = RunningMoves.find(shards);
+        moves = isDdl ? RunningMoves.find(shards) : RunningMoves.NONE;
         followShards(shards, turn);
     }
 
@@ -415,6 +415,7 @@ public final class SchemaChange {
         Declared declared =
                 shards.atHome().read("drover.survey_declared(" + Shards.ints(wereSpread) + ")", Declared.class);
         if (declared.any()) {
+            moves = RunningMoves.find(shards);
             announce(shards, declared.leaving());
             shards.call(List.of(shards.home()), "drover.lock_declared(" + Shards.ints(declared.leaving()) + ")");
             keyspaces.assign(shards, declared.spread());
