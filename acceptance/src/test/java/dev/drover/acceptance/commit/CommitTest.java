@@ -1,5 +1,6 @@
 package dev.drover.acceptance.commit;
 
+import org.jspecify.annotations.Nullable;
 import static dev.drover.acceptance.commit.Ledger.HOME;
 import static dev.drover.acceptance.commit.Ledger.SECOND;
 import static dev.drover.acceptance.commit.Ledger.SHARDS;
@@ -47,6 +48,7 @@ class CommitTest {
 
     private final int entry = ENTRIES.incrementAndGet();
     private Committer router;
+    private @Nullable Committer recoverer;
 
     private record Paused(Pause pause, CompletableFuture<Optional<SqlError>> outcome) {}
 
@@ -68,11 +70,18 @@ class CommitTest {
     @AfterEach
     void stopRouter() throws Exception {
         router.close();
+        if (recoverer != null) {
+            recoverer.close();
+        }
+    }
+
+    private void startRecovery() throws Exception {
+        recoverer = recoverer != null ? recoverer : Committer.recovering(ledger);
     }
 
     private void waitForNoShard() throws Exception {
         router.close();
-        router = new Committer(ledger, Duration.ZERO);
+        router = Committer.impatient(ledger);
     }
 
     private Paused commitUntil(Step step) throws Exception {
@@ -88,6 +97,9 @@ class CommitTest {
     }
 
     private void assertSettled(boolean committed) throws Exception {
+        if (!ledger.prepared().isEmpty()) {
+            startRecovery();
+        }
         until(ledger::prepared, List.of());
         assertThat(ledger.holding(entry)).isEqualTo(committed ? SHARDS : List.of());
     }
@@ -160,7 +172,6 @@ class CommitTest {
         Paused paused = commitUntil(step);
         router.close();
         paused.pause.cut();
-        router = new Committer(ledger);
         assertSettled(step.commits);
     }
 
@@ -209,6 +220,7 @@ class CommitTest {
     void aSlowCommitAndOtherPeoplesPreparedTransactionsAreListedOrLeftAlone() throws Exception {
         ledger.clerk(SECOND).execute("BEGIN", "PREPARE TRANSACTION 'drover:mine'");
         Paused paused = commitUntil(Step.BEFORE_DECISION);
+        startRecovery();
         String slow = ": its router is still committing it";
         until(ledger::inDoubt, List.of("s2" + slow, "s3" + slow));
         paused.pause.resume();
@@ -266,7 +278,7 @@ class CommitTest {
             String name = "drover:" + needed + ":0:" + pid + ":2";
             ledger.clerk(THIRD)
                     .execute("BEGIN", "INSERT INTO entry VALUES (" + entry + ")", "PREPARE TRANSACTION '" + name + "'");
-            router = new Committer(ledger);
+            startRecovery();
             until(
                     () -> ledger.admin(HOME).column("SELECT encode(id, 'hex') FROM drover.commit_decision ORDER BY 1"),
                     List.of("02", "03", needed));
@@ -289,8 +301,10 @@ class CommitTest {
     @Test
     void aReaderWaitsOutACommitThatIsHalfDone() throws Exception {
         Paused paused = commitUntil(Step.AFTER_DECISION);
-        assertThat(ledger.holding(entry)).contains(HOME);
-        assertThat(read(SHARDS, this::lookForEntry, new ArrayList<>()).join()).isEqualTo(SHARDS);
+        assertThat(ledger.holding(entry)).containsExactly(HOME);
+        CompletableFuture<List<Shard>> seen = read(SHARDS, this::lookForEntry, new ArrayList<>());
+        startRecovery();
+        assertThat(seen.join()).isEqualTo(SHARDS);
         paused.pause.resume();
         assertThat(paused.outcome.join()).isEmpty();
     }

@@ -30,6 +30,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A router cut down to its part in commits. It reaches each server through a tripwire; closing it is a crash. */
 final class Committer implements AutoCloseable, Pools.Registry {
+    private static final Duration NEVER = Duration.ofHours(1);
+
     final List<Deadlocks.Waiter> waiters = new CopyOnWriteArrayList<>();
     final Barrier barrier;
 
@@ -39,18 +41,28 @@ final class Committer implements AutoCloseable, Pools.Registry {
     private final Recovery recovery;
     private final Deadlocks deadlocks;
 
+    /** One that settles nothing but its own commits, and so can't run ahead of a test. */
     Committer(Ledger ledger) throws IOException {
-        this(ledger, Duration.ofMinutes(1));
+        this(ledger, NEVER, NEVER);
     }
 
-    /** @param patience how long a commit waits for a shard that it has lost */
-    Committer(Ledger ledger, Duration patience) throws IOException {
+    /** The same, whose commits don't wait for a shard that they have lost. */
+    static Committer impatient(Ledger ledger) throws IOException {
+        return new Committer(ledger, NEVER, Duration.ZERO);
+    }
+
+    /** One that keeps looking for unfinished commits. */
+    static Committer recovering(Ledger ledger) throws IOException {
+        return new Committer(ledger, Duration.ofMillis(30), NEVER);
+    }
+
+    private Committer(Ledger ledger, Duration round, Duration patience) throws IOException {
         Map<Shard, DatabaseUrl> urls = new HashMap<>();
         for (Shard shard : Ledger.SHARDS) {
             wires.put(shard, new Tripwire(ledger.server(shard).port()));
             urls.put(shard, new DatabaseUrl(address(shard), TestServer.ADMIN, TestServer.PASSWORD));
         }
-        recovery = new Recovery(() -> urls, Duration.ofMillis(50), patience);
+        recovery = new Recovery(() -> urls, round, patience);
         deadlocks = new Deadlocks(() -> urls, () -> CompletableFuture.completedFuture(List.copyOf(waiters)));
         barrier = new Barrier(loop, shard -> connect(shard, TestServer.ADMIN));
     }

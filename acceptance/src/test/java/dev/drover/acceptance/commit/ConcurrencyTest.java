@@ -217,8 +217,10 @@ class ConcurrencyTest {
                 // The home shard last, as a new session asks it about its search path.
                 int shard = SHARDS - 1 - i / poolSize;
                 String insert = "INSERT INTO item VALUES (%s, '" + i + "')";
+                // One key gets only a share of a pool.
+                String ownKey = "SELECT id FROM account ORDER BY id LIMIT 1 OFFSET " + i % poolSize;
                 Connection connection = router.connect(Map.of("preferQueryMode", "simple"));
-                Sql.execute(connection, "BEGIN", insert.formatted(keys.get(shard)));
+                Sql.execute(connection, "BEGIN", insert.formatted(cluster.shard(shard).value(ownKey)));
                 secondHalves.add(() -> {
                     try (connection) {
                         Sql.execute(connection, insert.formatted(keys.get((shard + 1) % SHARDS)), "COMMIT");

@@ -174,8 +174,12 @@ class CrashTest {
             SERVERS.get(victim.index()).start();
         }
         long sinceNanos = System.nanoTime();
-        List<String> left = prepared();
-        Await.until(() -> prepared().stream().filter(left::contains).toList(), List.of());
+        List<String> left;
+        try (Connection second = SHARDS.get(1).connect();
+                Connection third = SHARDS.get(2).connect()) {
+            left = prepared(second, third);
+            Await.until(() -> prepared(second, third).stream().filter(left::contains).toList(), List.of());
+        }
         System.out.printf(
                 "crash: %s at %s: %d prepared, settled in %d ms%n",
                 victim, moment, left.size(), millisSince(sinceNanos));
@@ -184,10 +188,10 @@ class CrashTest {
         }
     }
 
-    private static List<String> prepared() throws SQLException {
+    private static List<String> prepared(Connection... shards) throws SQLException {
         List<String> names = new ArrayList<>();
-        for (Endpoint shard : SHARDS) {
-            names.addAll(shard.column("SELECT gid FROM pg_prepared_xacts"));
+        for (Connection shard : shards) {
+            names.addAll(Sql.column(shard, "SELECT gid FROM pg_prepared_xacts"));
         }
         return names;
     }

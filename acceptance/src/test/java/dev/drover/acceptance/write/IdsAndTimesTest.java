@@ -107,6 +107,33 @@ class IdsAndTimesTest {
     }
 
     @Test
+    void anIntegerKeepsHalfOfItsValuesInReserve() throws SQLException {
+        distributed("small", "id serial");
+        assertThat(router.column("SELECT first_value || '-' || last_value FROM drover.sequence_range"
+                        + " WHERE sequence = 'small_id_seq'::regclass ORDER BY shard_id"))
+                .containsExactly("1-352321536", "352321537-704643072", "704643073-1056964608");
+    }
+
+    @Test
+    void aStatementLevelTriggerFiresOnceOrIsRefusedByName() throws Exception {
+        distributed("audited", "n int");
+        router.execute(
+                "CREATE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE NOTICE ''fired''; RETURN NULL; END'",
+                "CREATE TRIGGER loud AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON audited EXECUTE FUNCTION announce()");
+        for (String write : List.of(
+                "INSERT INTO audited VALUES (1), (2), (3), (4)",
+                insertOnEveryShard("audited"),
+                "UPDATE audited SET n = 1",
+                "WITH gone AS (DELETE FROM audited) SELECT 1",
+                "MERGE INTO audited USING generate_series(1, 9) i ON k = i WHEN MATCHED THEN DELETE",
+                "COPY audited FROM STDIN",
+                "TRUNCATE audited")) {
+            assertThat(router.psql("-c", write).input("").run().err()).as(write).contains("can't run trigger loud");
+        }
+        assertThat(router.psql("-c", "INSERT INTO audited VALUES (2)").run().orFail().err()).containsOnlyOnce("fired");
+    }
+
+    @Test
     void onlyItsOwnerMovesASequenceBeyondTheHomeShardsRange() throws SQLException {
         distributed("owned", "id serial");
         Endpoint clerk = router.as("clerk", TestServer.PASSWORD);
