@@ -1,6 +1,5 @@
 package dev.drover.acceptance.commit;
 
-import org.jspecify.annotations.Nullable;
 import static dev.drover.acceptance.commit.Ledger.HOME;
 import static dev.drover.acceptance.commit.Ledger.SECOND;
 import static dev.drover.acceptance.commit.Ledger.SHARDS;
@@ -21,7 +20,6 @@ import dev.drover.router.exec.ShardLink;
 import dev.drover.router.wire.Row;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -31,6 +29,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;

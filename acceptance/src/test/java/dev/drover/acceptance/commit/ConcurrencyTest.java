@@ -220,7 +220,10 @@ class ConcurrencyTest {
                 // One key gets only a share of a pool.
                 String ownKey = "SELECT id FROM account ORDER BY id LIMIT 1 OFFSET " + i % poolSize;
                 Connection connection = router.connect(Map.of("preferQueryMode", "simple"));
-                Sql.execute(connection, "BEGIN", insert.formatted(cluster.shard(shard).value(ownKey)));
+                Sql.execute(
+                        connection,
+                        "BEGIN",
+                        insert.formatted(cluster.shard(shard).value(ownKey)));
                 secondHalves.add(() -> {
                     try (connection) {
                         Sql.execute(connection, insert.formatted(keys.get((shard + 1) % SHARDS)), "COMMIT");

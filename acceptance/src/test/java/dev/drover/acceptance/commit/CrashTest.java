@@ -178,7 +178,11 @@ class CrashTest {
         try (Connection second = SHARDS.get(1).connect();
                 Connection third = SHARDS.get(2).connect()) {
             left = prepared(second, third);
-            Await.until(() -> prepared(second, third).stream().filter(left::contains).toList(), List.of());
+            Await.until(
+                    () -> prepared(second, third).stream()
+                            .filter(left::contains)
+                            .toList(),
+                    List.of());
         }
         System.out.printf(
                 "crash: %s at %s: %d prepared, settled in %d ms%n",

@@ -130,7 +130,11 @@ class IdsAndTimesTest {
                 "TRUNCATE audited")) {
             assertThat(router.psql("-c", write).input("").run().err()).as(write).contains("can't run trigger loud");
         }
-        assertThat(router.psql("-c", "INSERT INTO audited VALUES (2)").run().orFail().err()).containsOnlyOnce("fired");
+        assertThat(router.psql("-c", "INSERT INTO audited VALUES (2)")
+                        .run()
+                        .orFail()
+                        .err())
+                .containsOnlyOnce("fired");
     }
 
     @Test

@@ -139,7 +139,7 @@ final class Snapshots {
     }
 
     /** A transaction has one chance at its snapshot. */
-    static void tooLate() {
+    private static void tooLate() {
         throw SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not take a snapshot on all shards at once")
                 .with(SqlError.HINT, "The transaction might succeed if retried.");
     }

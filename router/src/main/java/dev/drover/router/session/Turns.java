@@ -1,5 +1,7 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.exec.Access;
@@ -62,7 +64,7 @@ final class Turns implements WriteTurns {
             });
         }
         CompletableFuture<Void> all = bound.thenCompose(ready -> Futures.all(List.copyOf(turnstiles.values())))
-                .thenCompose(shut -> Snapshots.together(run, shards, () -> start(execute), late -> Snapshots.tooLate()))
+                .thenCompose(shut -> Snapshots.together(run, shards, () -> start(execute), late -> tooLate()))
                 .thenCompose(snapshots -> {
                     for (int i = 1; i < shards.size(); i++) {
                         Shard next = shards.get(i);
@@ -83,6 +85,13 @@ final class Turns implements WriteTurns {
             heard.add(CompletableFuture.anyOf(snapshot, ended.getLast()));
         }
         return Futures.all(heard);
+    }
+
+    /** The parts have started, so unlike a read this can't start again. */
+    private static void tooLate() {
+        throw SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not start the write on all its shards at once")
+                .with(SqlError.DETAIL, "A shard took over a second to start its part.")
+                .with(SqlError.HINT, "Retry it. If that fails too, run it under REPEATABLE READ.");
     }
 
     private void open(Shard shard) {
