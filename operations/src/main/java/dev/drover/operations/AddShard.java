@@ -136,6 +136,7 @@ final class AddShard {
             shard.script("SET search_path = pg_catalog, pg_temp; RESET check_function_bodies");
         }
         added.requireEmptyTables();
+        shard.execute("SELECT drover.keep_indexes(?::json)", home.value("SELECT drover.describe_global_indexes()"));
         added.guardTables();
     }
 

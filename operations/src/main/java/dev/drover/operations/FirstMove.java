@@ -1,5 +1,6 @@
 package dev.drover.operations;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.query.QueryPlanner;
@@ -37,15 +38,15 @@ public final class FirstMove {
                 return;
             }
             progress.accept("Checking what would stop working");
-            requireNone(findings(home, SchemaReader.read(home), keyspaceId, cutOffClients));
-            ready(catalog, home, keyspaceId, progress);
+            Schema schema = SchemaReader.read(home);
+            requireNone(findings(home, schema, keyspaceId, cutOffClients));
+            ready(catalog, home, schema, keyspaceId, progress);
         }
     }
 
     /** Divides its sequences, lets its materialized views gather, and builds what keeps its constraints true. */
-    static void ready(DatabaseUrl catalog, AdminSession home, int keyspaceId, Consumer<String> progress) {
-        List<QualifiedName> views = PlainViews.over(
-                SchemaReader.read(home), table -> table.keyspace().id() == keyspaceId);
+    static void ready(DatabaseUrl catalog, AdminSession home, Schema schema, int keyspaceId, Consumer<String> progress) {
+        List<QualifiedName> views = PlainViews.over(schema, table -> table.keyspace().id() == keyspaceId);
         try (Sessions sessions = new Sessions(Member.all(catalog, home));
                 Publisher publisher = new Publisher(catalog)) {
             home.script("BEGIN; SELECT drover.begin_schema_change(true)");
@@ -61,15 +62,17 @@ public final class FirstMove {
                             view.name());
                 }
             }
+            enforceConstraints(home, sessions, keyspaceId, progress);
             publisher.epochs().publish();
         }
     }
 
+    /** Whether it has users' tables, all of whose rows are on the home shard. A global index needs no preparing. */
     static boolean isAtHome(AdminSession home, int keyspaceId) {
-        return home.isTrue(
-                "? NOT IN (SELECT keyspace_id FROM drover.slot_range WHERE shard_id <> 0"
-                        + " UNION ALL SELECT keyspace_id FROM drover.transit)",
-                keyspaceId);
+        return home.isTrue("""
+                ? IN (SELECT keyspace_id FROM drover.placed_table WHERE relation::text !~ '^drover_index[.]'
+                    EXCEPT SELECT keyspace_id FROM drover.slot_range WHERE shard_id <> 0
+                    EXCEPT SELECT keyspace_id FROM drover.transit)""", keyspaceId);
     }
 
     static void requireNone(List<String> findings) {
@@ -91,6 +94,9 @@ public final class FirstMove {
                 findings.addAll(Breakage.of(schema, keyspace, analysis -> QueryPlanner.plan(analysis, true)));
             }
         }
+        findings.addAll(home.column(
+                "SELECT format('table %s: %s: %s %s', table_name, problem, detail, hint) FROM drover.unenforceable(?)",
+                keyspaceId));
         findings.addAll(home.column("""
                 SELECT format('table %s: Its key %I is null in some rows. Give them a key.', relation, key_column)
                 FROM drover.placed_table JOIN pg_class c ON c.oid = relation
@@ -98,5 +104,18 @@ public final class FirstMove {
                 WHERE CASE WHEN keyspace_id = ? AND relkind = 'r' AND NOT attnotnull
                     THEN drover.has_rows(relation, format('%I IS NULL', key_column)) END""", keyspaceId));
         return findings;
+    }
+
+    private static void enforceConstraints(
+            AdminSession home, Sessions sessions, int keyspaceId, Consumer<String> progress) {
+        List<String> steps = home.column(
+                "SELECT json_build_object('shardId', shard_id, 'statement', statement) FROM drover.steps_to_spread(?)",
+                keyspaceId);
+        if (!steps.isEmpty()) {
+            progress.accept("Building global indexes");
+        }
+            steps.stream()
+                    .map(json -> JsonSource.MAPPER.readValue(json, Step.class))
+                    .forEach(step -> sessions.on(step.shardId()).script(step.statement()));
     }
 }

@@ -83,14 +83,19 @@ final class Rebalance {
                     .sorted()
                     .filter(id -> FirstMove.isAtHome(home, id))
                     .toList();
-            List<String> obstacles = obstacles(home, firstTime);
-            if (!dryRun) {
-                FirstMove.requireNone(obstacles);
-                // Global indexes are made here, and their keyspaces belong in the plan.
-                firstTime.forEach(id -> FirstMove.ready(catalog, home, id, progress));
-                if (!home.column(KEYSPACES).equals(keyspaces)) {
-                    plan = plan(home, sessions);
+            List<String> obstacles = List.of();
+            if (!firstTime.isEmpty()) {
+                progress.accept("Checking what would stop working");
+                Schema schema = SchemaReader.read(home);
+                obstacles = obstacles(home, schema, firstTime);
+                if (!dryRun) {
+                    FirstMove.requireNone(obstacles);
+                    firstTime.forEach(id -> FirstMove.ready(catalog, home, schema, id, progress));
                 }
+            }
+            // That may have made global indexes, whose keyspaces belong in the plan.
+            if (!home.column(KEYSPACES).equals(keyspaces)) {
+                plan = plan(home, sessions);
             }
             home.execute(
                     "SELECT drover.record_rebalance(?, ?::json, ?::json, ?::json)",
@@ -101,12 +106,7 @@ final class Rebalance {
         }
     }
 
-    private List<String> obstacles(AdminSession home, List<Integer> keyspaceIds) {
-        if (keyspaceIds.isEmpty()) {
-            return List.of();
-        }
-        progress.accept("Checking what would stop working");
-        Schema schema = SchemaReader.read(home);
+    private List<String> obstacles(AdminSession home, Schema schema, List<Integer> keyspaceIds) {
         return keyspaceIds.stream()
                 .flatMap(id -> FirstMove.findings(home, schema, id, job.isSet("cut_off_clients")).stream())
                 .distinct()

@@ -58,7 +58,7 @@ final class RemoveShard {
                         .map(member -> sessions.on(member.id()))
                         .toList();
                 // Only DDL and writers of reference tables still commit there.
-                locks.script("BEGIN");
+                locks.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'");
                 Gently.lock(locks, ReferenceCopy.tables(locks), "SHARE");
                 others.forEach(shard -> awaitDecisions(shard, removed));
             }

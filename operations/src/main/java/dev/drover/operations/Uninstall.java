@@ -20,6 +20,7 @@ public final class Uninstall {
             throw SqlError.of(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "other shards or unfinished moves remain");
         }
         progress.accept("Restoring sequences, constraints and views");
+        Gently.commit(home, "SELECT drover.drop_enforcement()");
         Gently.commit(home, "SELECT drover.confine_sequences(drover.restore_sequences())");
         Gently.commit(home, "SELECT drover.end_gathering()");
         progress.accept("Dropping triggers");
