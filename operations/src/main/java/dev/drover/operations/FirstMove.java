@@ -1,6 +1,5 @@
 package dev.drover.operations;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.query.QueryPlanner;
@@ -8,6 +7,7 @@ import dev.drover.planner.route.Breakage;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.schema.Schema;
 import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.catalog.PlainViews;
 import dev.drover.router.catalog.Publisher;
 import dev.drover.router.catalog.SchemaReader;
@@ -45,8 +45,10 @@ public final class FirstMove {
     }
 
     /** Divides its sequences, lets its materialized views gather, and builds what keeps its constraints true. */
-    static void ready(DatabaseUrl catalog, AdminSession home, Schema schema, int keyspaceId, Consumer<String> progress) {
-        List<QualifiedName> views = PlainViews.over(schema, table -> table.keyspace().id() == keyspaceId);
+    static void ready(
+            DatabaseUrl catalog, AdminSession home, Schema schema, int keyspaceId, Consumer<String> progress) {
+        List<QualifiedName> views =
+                PlainViews.over(schema, table -> table.keyspace().id() == keyspaceId);
         try (Sessions sessions = new Sessions(Member.all(catalog, home));
                 Publisher publisher = new Publisher(catalog)) {
             home.script("BEGIN; SELECT drover.begin_schema_change(true)");
@@ -114,8 +116,8 @@ public final class FirstMove {
         if (!steps.isEmpty()) {
             progress.accept("Building global indexes");
         }
-            steps.stream()
-                    .map(json -> JsonSource.MAPPER.readValue(json, Step.class))
-                    .forEach(step -> sessions.on(step.shardId()).script(step.statement()));
+        steps.stream()
+                .map(json -> JsonSource.MAPPER.readValue(json, Step.class))
+                .forEach(step -> sessions.on(step.shardId()).script(step.statement()));
     }
 }

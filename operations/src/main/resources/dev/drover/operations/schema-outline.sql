@@ -46,7 +46,7 @@ WITH own_schema AS (
     UNION ALL
     SELECT false, concat_ws(' ', format('policy %I on %I.%I', policyname, schemaname, tablename), permissive, cmd, roles,
                'USING ' || qual, 'WITH CHECK ' || with_check), NULL, NULL
-    FROM pg_policies WHERE policyname !~ '^drover_'
+    FROM pg_policies WHERE schemaname IN (SELECT nspname FROM own_schema) AND policyname !~ '^drover_'
     UNION ALL
     SELECT false, concat_ws(' ', pg_describe_object(tableoid, oid, 0),
                CASE WHEN prokind <> 'a' THEN 'with checksum ' || left(encode(sha256(convert_to(pg_get_functiondef(oid), 'UTF8')), 'hex'), 12) END),
