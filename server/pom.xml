@@ -49,7 +49,7 @@
                 </goals>
                 <configuration>
                   <includeScope>runtime</includeScope>
-                  <outputDirectory>${project.build.directory}/app.new</outputDirectory>
+                  <outputDirectory>${project.build.directory}/app.new/lib</outputDirectory>
                 </configuration>
               </execution>
             </executions>
