@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.route.SoleKey;
@@ -24,6 +25,8 @@ final class KeyAdmission {
     /** Tells a turn that comes after its transaction has ended. */
     private long transactions;
 
+    private boolean lockedRows;
+
     KeyAdmission(Session session) {
         this.session = session;
     }
@@ -40,6 +43,11 @@ final class KeyAdmission {
                 .thenCompose(turn -> orDone(entered.contains(limit) ? null : enter(run, key, limit)))
                 .thenCompose(inside -> orDone(sharesConnection ? null : enterPool(run, key)));
         return admitted.isDone() && !admitted.isCompletedExceptionally() ? null : admitted;
+    }
+
+    /** The statement is about to run. */
+    void note(Plan plan) {
+        lockedRows |= plan.locksRows();
     }
 
     boolean isLimited(SoleKey key) {
@@ -113,7 +121,7 @@ final class KeyAdmission {
     /** Those inside a gate may be waiting for such a client, so it must not wait for them. */
     private boolean holdsLocks() {
         Transaction transaction = session.transactionOrNull();
-        return !session.kept().isEmpty()
+        return lockedRows || !session.kept().isEmpty()
                 || (transaction != null
                         && transaction.participants().stream().anyMatch(each -> each.wrote || each.mayHoldState));
     }
@@ -142,6 +150,7 @@ final class KeyAdmission {
     /** The client is outside any transaction, or has gone. */
     void leave() {
         transactions++;
+        lockedRows = false;
         while (!entered.isEmpty()) {
             entered.removeLast().leave();
         }

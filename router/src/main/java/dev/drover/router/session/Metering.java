@@ -24,6 +24,7 @@ final class Metering {
     }
 
     void start(Run run, ShardSet shards, @Nullable SoleKey key) {
+        session.keyAdmission().note(run.plan());
         ShardSet touched = shards.isAny() ? run.map().only(session.anyShard()) : shards;
         run.attempt.started = new Started(run.plan(), touched, key, System.nanoTime());
     }
@@ -54,7 +55,7 @@ final class Metering {
         if (started == null
                 || started.key == null
                 || transaction == null
-                || !started.plan.mayWrite()
+                || !(started.plan.mayWrite() || started.plan.locksRows())
                 || nowNanos - started.atNanos < LockSampler.SUSPECT_AFTER.toNanos()) {
             return;
         }

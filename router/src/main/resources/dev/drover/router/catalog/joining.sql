@@ -25,6 +25,12 @@ BEGIN
     RETURN deleted = to_delete;
 END $$;
 
+-- SQL for the bytes that a row takes, with its header.
+CREATE FUNCTION drover.row_size_sql(relation regclass) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT '28::bigint ' || string_agg(format('+ coalesce(pg_column_size(%I), 0)', attname), ' ') FROM pg_attribute
+    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v');
+
 -- The bytes of a keyspace's rows on this shard, by slot, from a sample of about 64 MB. Dead rows and indexes don't count.
 CREATE FUNCTION drover.slot_sizes(keyspace int) RETURNS json
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off AS $$
@@ -38,9 +44,8 @@ BEGIN
         EXECUTE format(
             'SELECT json_object_agg(slot, bytes) FROM (SELECT slot, (sum(size) / $1)::bigint AS bytes FROM (%s) sampled (slot, size) '
             'WHERE slot IS NOT NULL GROUP BY slot) slots',
-            (SELECT string_agg(format('SELECT %s, 28::bigint %s FROM ONLY %s TABLESAMPLE SYSTEM (100 * $1)', drover.row_slot_sql(leaf),
-                 (SELECT string_agg(format('+ coalesce(pg_column_size(%I), 0)', attname), ' ') FROM pg_attribute
-                  WHERE attrelid = leaf AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v'), leaf), ' UNION ALL ')
+            (SELECT string_agg(format('SELECT %s, %s FROM ONLY %s TABLESAMPLE SYSTEM (100 * $1)', drover.row_slot_sql(leaf),
+                 drover.row_size_sql(leaf), leaf), ' UNION ALL ')
              FROM unnest(leaves) leaf))
         INTO sizes USING fraction;
     END IF;
