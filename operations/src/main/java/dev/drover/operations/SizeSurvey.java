@@ -27,7 +27,8 @@ public final class SizeSurvey {
             List<String> due = home.column("SELECT drover.claim_size_surveys()");
             List<CompletableFuture<Result>> surveys = catalog.current().map().shards().stream()
                     .filter(shard -> due.contains(Integer.toString(shard.id())))
-                    .map(shard -> CompletableFuture.supplyAsync(() -> survey(catalog, shard), Thread::startVirtualThread))
+                    .map(shard ->
+                            CompletableFuture.supplyAsync(() -> survey(catalog, shard), Thread::startVirtualThread))
                     .toList();
             for (CompletableFuture<Result> survey : surveys) {
                 Result result = survey.join();

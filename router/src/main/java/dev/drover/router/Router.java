@@ -157,11 +157,18 @@ public final class Router implements AutoCloseable {
 
     /** A session as the router's own role, whose statements are routed like any client's. */
     public AdminSession openSession() {
-        try (MemoryEndpoint endpoint = new MemoryEndpoint(this::connectAsOwnRole)) {
+        return openSession(this::connectAsOwnRole, config.catalog().role(), "");
+    }
+
+    /** The same as any role, which must give its password. */
+    public AdminSession openSession(String role, String password) {
+        return openSession(this::connectInMemory, role, password);
+    }
+
+    private AdminSession openSession(MemoryEndpoint.Connector connector, String role, String password) {
+        try (MemoryEndpoint endpoint = new MemoryEndpoint(connector)) {
             return AdminSession.open(
-                    () -> endpoint.open(
-                            catalog.current().database(), config.catalog().role(), "", new Properties()),
-                    0);
+                    () -> endpoint.open(catalog.current().database(), role, password, new Properties()), 0);
         }
     }
 

@@ -74,7 +74,8 @@ public final class Adviser {
                 .limit(KEYS_SHOWN)
                 .toList();
         if (keys.stream().anyMatch(rated -> rated.key.largestKeyShare() == null)) {
-            caveats.add("Some tables have no statistics that this role can read, so their skew is unknown. Run ANALYZE.");
+            caveats.add(
+                    "Some tables have no statistics that this role can read, so their skew is unknown. Run ANALYZE.");
         }
         List<String> findings = new ArrayList<>(Alternatives.of(figures, tables.values(), statements));
         findings.addAll(caveats);
@@ -144,7 +145,9 @@ public final class Adviser {
                         tablesOf(candidate).stream().map(Table::sql).toList(),
                         (double) bytesOf(candidate) / Math.max(totalBytes, 1),
                         candidate.distinct(),
-                        distinct == null ? null : Objects.requireNonNullElse(inLargest.topShare(), 1.0 / Math.max(distinct, 1)),
+                        distinct == null
+                                ? null
+                                : Objects.requireNonNullElse(inLargest.topShare(), 1.0 / Math.max(distinct, 1)),
                         all > 0 ? oneShard / all : null));
     }
 

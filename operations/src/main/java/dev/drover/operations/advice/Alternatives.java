@@ -37,13 +37,14 @@ final class Alternatives {
         long total = tables.stream().mapToLong(Table::bytes).sum();
         for (Table table : tables) {
             if (table.bytes() > 0 && table.bytes() >= LARGE_TABLE_SHARE * total) {
-                growsWithTime(table).ifPresent(column -> findings.add(("%s is %.0f%% of the data, and grows in the order of"
-                                + " %s with few changes. %s and archiving old partitions would bound its size.")
-                        .formatted(
-                                table.sql(),
-                                100.0 * table.bytes() / total,
-                                column.sql(),
-                                table.partitioned() ? "Detaching" : "Partitioning it by time")));
+                growsWithTime(table)
+                        .ifPresent(column -> findings.add(("%s is %.0f%% of the data, and grows in the order of"
+                                        + " %s with few changes. %s and archiving old partitions would bound its size.")
+                                .formatted(
+                                        table.sql(),
+                                        100.0 * table.bytes() / total,
+                                        column.sql(),
+                                        table.partitioned() ? "Detaching" : "Partitioning it by time")));
             }
         }
         return findings;

@@ -92,12 +92,16 @@ final class Preparation {
         for (Map.Entry<Integer, Table.Field> key : keys.entrySet()) {
             Table table = table(key.getKey());
             if (table.constraints().stream()
-                    .anyMatch(each ->
-                            each.kind() == 'x' && !each.columns().contains(key.getValue().name()))) {
-                statements.add("-- The next table has an exclusion constraint that must first be given the key, WITH =.");
+                    .anyMatch(each -> each.kind() == 'x'
+                            && !each.columns().contains(key.getValue().name()))) {
+                statements.add(
+                        "-- The next table has an exclusion constraint that must first be given the key, WITH =.");
             }
             statements.add("SELECT create_distributed_table(%s, %s, colocate_with => %s);"
-                    .formatted(Quote.literal(table.sql()), Quote.literal(key.getValue().name()), Quote.literal(first)));
+                    .formatted(
+                            Quote.literal(table.sql()),
+                            Quote.literal(key.getValue().name()),
+                            Quote.literal(first)));
             first = first.equals("none") ? table.sql() : first;
         }
         statements.add("COMMIT;");

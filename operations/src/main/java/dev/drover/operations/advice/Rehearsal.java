@@ -48,11 +48,13 @@ final class Rehearsal {
                 .map(table -> relation(table, distribution(table, candidate, references)))
                 .toList();
         int[] types = new int[MAX_PARAMETERS];
-        Arrays.fill(types, switch (candidate.type()) {
-            case INTEGER -> Oids.INT8;
-            case UUID -> Oids.UUID;
-            case TEXT -> Oids.TEXT;
-        });
+        Arrays.fill(
+                types,
+                switch (candidate.type()) {
+                    case INTEGER -> Oids.INT8;
+                    case UUID -> Oids.UUID;
+                    case TEXT -> Oids.TEXT;
+                });
         Schema schema = new Schema(1, relations, List.of(), List.of(), List.of(), List.of());
         context = new PlanContext(schema, "", searchPath, Set.of(), null).withParameterTypes(types);
         String key = candidate.type() == KeyType.UUID ? "0".repeat(32) : "1";
@@ -60,7 +62,8 @@ final class Rehearsal {
         listsKeys = Pattern.compile(
                 candidate.columns().values().stream()
                         .map(column -> Pattern.quote(column.name()))
-                        .collect(Collectors.joining("|", "\\b(", ")\"?\\s+(in\\s*\\(\\s*\\$\\d+\\s*(,|/\\*)|between\\b)")),
+                        .collect(Collectors.joining(
+                                "|", "\\b(", ")\"?\\s+(in\\s*\\(\\s*\\$\\d+\\s*(,|/\\*)|between\\b)")),
                 Pattern.CASE_INSENSITIVE);
     }
 
@@ -101,7 +104,8 @@ final class Rehearsal {
             Source source = Source.of(sql);
             Plan plan = new Plan(source, context);
             return !plan.mayWriteReference()
-                    && (plan.footprint().parts().isEmpty() || !listsKeys.matcher(sql).find())
+                    && (plan.footprint().parts().isEmpty()
+                            || !listsKeys.matcher(sql).find())
                     && plan.footprint()
                                     .shards(map, new Arguments(source, UTF_8, parameters, null))
                                     .size()

@@ -166,7 +166,7 @@ public final class AdminSession implements JsonSource, AutoCloseable {
         run(() -> connection.unwrap(PGConnection.class).getNotifications(timeoutMillis));
     }
 
-    boolean isBroken() {
+    public boolean isBroken() {
         return translated(connection::isClosed);
     }
 

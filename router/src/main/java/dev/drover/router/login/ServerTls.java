@@ -7,11 +7,13 @@ import io.netty.handler.ssl.ApplicationProtocolConfig;
 import io.netty.handler.ssl.ApplicationProtocolConfig.Protocol;
 import io.netty.handler.ssl.ApplicationProtocolConfig.SelectedListenerFailureBehavior;
 import io.netty.handler.ssl.ApplicationProtocolConfig.SelectorFailureBehavior;
+import io.netty.handler.ssl.JdkSslContext;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslProvider;
 import java.nio.file.Path;
+import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
 
 /** The certificate that the router shows its clients, over TLS 1.2 or 1.3. */
@@ -43,6 +45,11 @@ public final class ServerTls {
                             "Both files must be PEM, and the key must start with BEGIN PRIVATE KEY;"
                                     + " `openssl pkey -in KEY -out NEW_KEY` converts other keys.");
         }
+    }
+
+    /** The same certificate, for a server that isn't Netty's. */
+    public SSLContext jdkContext() {
+        return ((JdkSslContext) context).context();
     }
 
     SslHandler newHandler(ByteBufAllocator allocator) {

@@ -1,8 +1,8 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.route.Plan;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.route.SoleKey;
 import dev.drover.router.load.KeyGate;
 import dev.drover.router.load.PoolShares;
@@ -121,7 +121,8 @@ final class KeyAdmission {
     /** Those inside a gate may be waiting for such a client, so it must not wait for them. */
     private boolean holdsLocks() {
         Transaction transaction = session.transactionOrNull();
-        return lockedRows || !session.kept().isEmpty()
+        return lockedRows
+                || !session.kept().isEmpty()
                 || (transaction != null
                         && transaction.participants().stream().anyMatch(each -> each.wrote || each.mayHoldState));
     }

@@ -3,8 +3,10 @@ package dev.drover.server.cli;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
+import dev.drover.server.dev.DemoTraffic;
 import dev.drover.server.dev.DevCluster;
 import dev.drover.server.dev.Shop;
+import dev.drover.server.http.HttpConfig;
 import dev.drover.server.postgres.PostgresBinaries;
 import dev.drover.server.postgres.PostgresServer;
 import java.io.IOException;
@@ -16,6 +18,7 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -38,6 +41,9 @@ final class DevCommand implements Callable<Integer> {
             description = "The router's port; 0 for any free one. Default: 6432.")
     int port = Serving.DEFAULT_PORT;
 
+    @Mixin
+    HttpPortOption http;
+
     @Option(names = "--dir", paramLabel = "DIR", description = "Where the data stays. Default: .drover.")
     Path dir = Path.of(".drover");
 
@@ -48,7 +54,7 @@ final class DevCommand implements Callable<Integer> {
     @Nullable
     Path pgBin;
 
-    @Option(names = "--demo", description = "Load a small shop, unless it is there.")
+    @Option(names = "--demo", description = "Load a small shop, unless it is there, and send it traffic.")
     boolean demo;
 
     @Override
@@ -61,10 +67,11 @@ final class DevCommand implements Callable<Integer> {
             Serving.requireFree(InetAddress.getLoopbackAddress(), port);
             PostgresBinaries postgres = cluster.findPostgres(pgBin);
             DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards));
-            ShardAddress router = Serving.start(
-                    lifetime, RouterConfig.of(home), PostgresServer.HOST, port, List.of(postgres.folder()), cluster);
+            ShardAddress router = new Serving(lifetime, RouterConfig.of(home), List.of(postgres.folder()), cluster)
+                    .listen(PostgresServer.HOST, port, HttpConfig.onLoopback(http.port()));
             if (demo) {
                 Shop.load(home.at(router));
+                lifetime.add(new DemoTraffic(home.at(router)));
             }
             System.out.println(Serving.readyLine(router, home.role() + ":" + home.password()));
             lifetime.awaitSignal();

@@ -24,7 +24,11 @@ import picocli.CommandLine.TypeConversionException;
             MoveCommand.class,
             MovesCommand.class,
             RebalanceCommand.class,
-            UninstallCommand.class
+            DroverCommand.Tenant.class,
+            TopCommand.class,
+            AdviseCommand.class,
+            UninstallCommand.class,
+            CompletionCommand.class
         },
         footer = "%nExit status: 0 done, 1 failed, 2 wrong usage.")
 public final class DroverCommand {
@@ -35,6 +39,9 @@ public final class DroverCommand {
             description = "Show this help.")
     boolean help;
 
+    @Option(names = "--version", versionHelp = true, description = "Show the version.")
+    boolean version;
+
     @Command(name = "user", description = "Let roles log in through routers.", subcommands = UserAddCommand.class)
     static final class User {}
 
@@ -44,10 +51,19 @@ public final class DroverCommand {
             subcommands = {ShardAddCommand.class, ShardDrainCommand.class, ShardRemoveCommand.class})
     static final class Shard {}
 
+    @Command(
+            name = "tenant",
+            description = "Act on one key.",
+            subcommands = {TenantLimitCommand.class})
+    static final class Tenant {}
+
     private DroverCommand() {}
 
     public static CommandLine commandLine() {
-        return new CommandLine(new DroverCommand())
+        CommandLine root = new CommandLine(new DroverCommand());
+        root.getCommandSpec()
+                .version("drover " + DroverCommand.class.getPackage().getImplementationVersion());
+        return root
                 // A key or a name may start with @.
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)

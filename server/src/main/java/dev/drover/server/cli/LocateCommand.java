@@ -6,7 +6,6 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 @Command(name = "locate", description = "Show the slot and the shard of a key.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
@@ -18,15 +17,8 @@ final class LocateCommand implements Callable<Integer> {
 
     private record Location(String table, String key, int slot, String shard, String host, int port, String database) {}
 
-    @Option(names = "--table", paramLabel = "T", required = true, description = "A distributed table, as SQL names it.")
-    String table;
-
-    @Option(
-            names = "--key",
-            paramLabel = "K",
-            required = true,
-            description = "A value of its key, without SQL's quotes.")
-    String key;
+    @Mixin
+    KeyOptions sought;
 
     @Mixin
     RouterOption router;
@@ -38,7 +30,8 @@ final class LocateCommand implements Callable<Integer> {
     public Integer call() {
         try (AdminSession session = router.connect()) {
             session.script("RESET search_path");
-            Location found = JsonSource.MAPPER.readValue(session.value(LOCATE, table, key, table, key), Location.class);
+            Location found = JsonSource.MAPPER.readValue(
+                    session.value(LOCATE, sought.table, sought.key, sought.table, sought.key), Location.class);
             output.result(
                     found,
                     "slot %s on shard %s (%s:%s/%s)"

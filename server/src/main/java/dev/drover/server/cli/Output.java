@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
@@ -15,6 +16,8 @@ import tools.jackson.databind.json.JsonMapper;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class Output {
     static final String JSON_OPTION = "--json";
+
+    private static final Pattern CONTROL = Pattern.compile("\\p{Cc}");
 
     @Spec(Spec.Target.MIXEE)
     CommandSpec command;
@@ -46,21 +49,33 @@ final class Output {
         return JsonMapper.shared().writerWithDefaultPrettyPrinter().writeValueAsString(value);
     }
 
-    /** Rows in aligned columns under a title and the columns' names. */
+    /** Keys and names are users' text, which must not reach a terminal as its control codes. */
+    static String printable(@Nullable Object value) {
+        return CONTROL.matcher(Objects.toString(value, ""))
+                .replaceAll(found -> "\\\\x%02X".formatted((int) found.group().charAt(0)));
+    }
+
+    /** Rows in aligned columns under a title and the columns' names. A column named for bytes shows sizes. */
     static String table(String title, List<Map<String, @Nullable Object>> rows) {
+        return table(
+                title,
+                rows.isEmpty() ? List.of() : List.copyOf(rows.getFirst().keySet()),
+                rows.stream()
+                        .<List<?>>map(row -> row.entrySet().stream()
+                                .map(cell -> cell.getValue() instanceof Number number
+                                                && cell.getKey().contains("bytes")
+                                        ? size(number.longValue())
+                                        : Objects.toString(cell.getValue(), ""))
+                                .toList())
+                        .toList());
+    }
+
+    static String table(String title, List<String> columns, List<List<?>> rows) {
         if (rows.isEmpty()) {
             return title + ": none\n";
         }
-        List<List<String>> lines = new ArrayList<>();
-        lines.add(List.copyOf(rows.getFirst().keySet()));
-        for (Map<String, @Nullable Object> row : rows) {
-            lines.add(row.entrySet().stream()
-                    .map(cell -> cell.getValue() instanceof Number number
-                                    && cell.getKey().contains("bytes")
-                            ? size(number.longValue())
-                            : Objects.toString(cell.getValue(), ""))
-                    .toList());
-        }
+        List<List<String>> lines = new ArrayList<>(List.of(columns));
+        rows.forEach(row -> lines.add(row.stream().map(Output::printable).toList()));
         int[] widths = IntStream.range(0, lines.getFirst().size())
                 .map(column -> lines.stream()
                         .mapToInt(line -> line.get(column).length())

@@ -2,6 +2,8 @@ package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.JsonSource;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +20,15 @@ final class Rows {
 
     static <T> List<T> as(Class<T[]> type, AdminSession session, String query, @Nullable Object... arguments) {
         return List.of(JsonSource.MAPPER.readValue(json(session, query, arguments), type));
+    }
+
+    static List<Map<String, @Nullable Object>> without(String column, List<Map<String, @Nullable Object>> rows) {
+        List<Map<String, @Nullable Object>> copies = new ArrayList<>();
+        for (Map<String, @Nullable Object> row : rows) {
+            copies.add(new LinkedHashMap<>(row));
+            copies.getLast().remove(column);
+        }
+        return copies;
     }
 
     private static String json(AdminSession session, String query, @Nullable Object... arguments) {

@@ -9,6 +9,7 @@ import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
 import dev.drover.server.config.ServeSettings;
+import dev.drover.server.http.HttpConfig;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URLEncoder;
@@ -42,6 +43,9 @@ final class ServeCommand implements Callable<Integer> {
     @Nullable
     Integer port;
 
+    @Mixin
+    HttpPortOption http;
+
     @Option(names = "--config", paramLabel = "FILE", description = "A settings file. Options win over it.")
     @Nullable
     Path config;
@@ -53,13 +57,14 @@ final class ServeCommand implements Callable<Integer> {
         InetAddress address = resolve(host != null ? host : settings.host().orElse("127.0.0.1"));
         int listenPort = port != null ? port : settings.port().orElse(Serving.DEFAULT_PORT);
         RouterConfig routerConfig = settings.routerConfig(home, address);
+        HttpConfig httpConfig = settings.httpConfig(resolve(settings.httpHost().orElse("127.0.0.1")), http.port());
         Serving.requireFree(address, listenPort);
         try (AdminSession database = AdminSession.open(home, ANSWER_LIMIT_MILLIS)) {
             ServerCheck.require(home.toString(), ServerCheck.of(database));
         }
         try (Lifetime lifetime = new Lifetime()) {
-            ShardAddress router = Serving.start(
-                    lifetime, routerConfig, address.getHostAddress(), listenPort, List.of(), LocalShards.NONE);
+            ShardAddress router = new Serving(lifetime, routerConfig, List.of(), LocalShards.NONE)
+                    .listen(address.getHostAddress(), listenPort, httpConfig);
             System.out.println(Serving.readyLine(
                     router, URLEncoder.encode(home.role(), UTF_8).replace("+", "%20")));
             lifetime.awaitSignal();

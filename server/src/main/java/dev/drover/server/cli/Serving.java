@@ -5,9 +5,13 @@ import dev.drover.operations.HealthProbe;
 import dev.drover.operations.JobRunner;
 import dev.drover.operations.LocalShards;
 import dev.drover.operations.PartitionPolicies;
+import dev.drover.operations.SizeSurvey;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.ShardAddress;
+import dev.drover.server.console.Console;
+import dev.drover.server.http.HttpConfig;
+import dev.drover.server.http.HttpPort;
 import dev.drover.server.postgres.PostgresBinaries;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -16,11 +20,23 @@ import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.List;
 
-/** What dev and serve both run: a router, the job runner and the health probe. */
+/** What dev and serve both run: a router, its background work and its HTTP port. */
 final class Serving {
     static final int DEFAULT_PORT = 6432;
 
-    private Serving() {}
+    private final Lifetime lifetime;
+    private final Router router;
+
+    Serving(Lifetime lifetime, RouterConfig config, List<Path> pgBin, LocalShards localShards) {
+        this.lifetime = lifetime;
+        router = lifetime.add(Router.start(config));
+        lifetime.add(JobRunner.start(
+                config.catalog(),
+                new ClusterJobs(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
+        lifetime.add(PartitionPolicies.start(config.catalog(), router::openSession));
+        lifetime.add(HealthProbe.start(config.catalog()));
+        lifetime.add(SizeSurvey.start(config.catalog(), router.catalog()));
+    }
 
     /** Fails at once, and not after everything else has started. */
     static void requireFree(InetAddress host, int port) throws IOException {
@@ -35,18 +51,12 @@ final class Serving {
     }
 
     /** Returns where clients connect. */
-    static ShardAddress start(
-            Lifetime lifetime, RouterConfig config, String host, int port, List<Path> pgBin, LocalShards localShards) {
-        Router router = lifetime.add(Router.start(config));
-        lifetime.add(JobRunner.start(
-                config.catalog(),
-                new ClusterJobs(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
-        lifetime.add(PartitionPolicies.start(config.catalog(), router::openSession));
-        lifetime.add(HealthProbe.start(config.catalog()));
-        return new ShardAddress(
-                host,
-                router.listen(host, port).getPort(),
-                config.catalog().address().database());
+    ShardAddress listen(String host, int port, HttpConfig http) throws IOException {
+        int routerPort = router.listen(host, port).getPort();
+        HttpPort httpPort = lifetime.add(HttpPort.open(http, routerPort));
+        lifetime.add(new Console(router, httpPort));
+        System.err.println("console: " + httpPort.url());
+        return new ShardAddress(host, routerPort, router.catalog().current().database());
     }
 
     /** The login is what a URL holds before its @, already escaped. */

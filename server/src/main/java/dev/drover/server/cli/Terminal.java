@@ -12,7 +12,15 @@ final class Terminal {
     }
 
     static boolean showsProgress() {
-        return succeeds("test", "-t", "2") && !"dumb".equals(System.getenv("TERM"));
+        return canRedraw("2");
+    }
+
+    static boolean showsResults() {
+        return canRedraw("1");
+    }
+
+    private static boolean canRedraw(String descriptor) {
+        return succeeds("test", "-t", descriptor) && !"dumb".equals(System.getenv("TERM"));
     }
 
     static void echo(boolean on) {

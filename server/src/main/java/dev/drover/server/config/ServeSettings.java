@@ -5,6 +5,7 @@ import dev.drover.planner.SqlState;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ServerTls;
+import dev.drover.server.http.HttpConfig;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Path;
@@ -18,6 +19,8 @@ public record ServeSettings(
         Optional<DatabaseUrl> catalog,
         Optional<String> host,
         Optional<Integer> port,
+        Optional<String> httpHost,
+        Optional<Integer> httpPort,
         Optional<ServerTls> tls,
         Optional<Boolean> requireTls,
         Optional<Integer> threads,
@@ -30,6 +33,8 @@ public record ServeSettings(
             "catalog",
             "host",
             "port",
+            "http_host",
+            "http_port",
             "tls_certificate",
             "tls_key",
             "require_tls",
@@ -45,6 +50,8 @@ public record ServeSettings(
                 file.get("catalog", DatabaseUrl::parse),
                 file.get("host", host -> host),
                 file.get("port", Values::port),
+                file.get("http_host", host -> host),
+                file.get("http_port", Values::port),
                 tls(file),
                 file.get("require_tls", Values::onOrOff),
                 file.get("threads", text -> Values.integer(text, 1, 256)),
@@ -72,6 +79,10 @@ public record ServeSettings(
                 .withPool(poolSize.orElse(defaults.poolSize()), poolWait.orElse(defaults.poolWait()))
                 .withClientLimits(
                         maxClients.orElse(defaults.maxClients()), maxMessageBytes.orElse(defaults.maxMessageBytes()));
+    }
+
+    public HttpConfig httpConfig(InetAddress listensAt, Optional<Integer> portOption) {
+        return new HttpConfig(listensAt, portOption.or(() -> httpPort), tls.orElse(null), !requireTls.orElse(true));
     }
 
     private static Optional<ServerTls> tls(SettingsFile file) {

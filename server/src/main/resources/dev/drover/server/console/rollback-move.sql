@@ -1,0 +1,1 @@
+SELECT json_build_object('id', id) FROM json_to_record(?::json) given (id bigint), drover.rollback_move(id)
