@@ -51,6 +51,7 @@ public final class HandMove {
                             .formatted(move.id, keyspace, move.slots, from + to - shard + 1));
         }
         move.drain();
+        move.guardUniques();
         move.copy();
         return move;
     }
@@ -152,6 +153,7 @@ public final class HandMove {
             Sql.execute(to(other()), "DELETE FROM ONLY " + table + " WHERE " + inSlots(table));
         }
         onBoth("drop_gate(" + id + ")");
+        guardUniques();
         value(cluster.shard(0), "drover.end_transit(" + id + ")");
         for (Connection connection : connections.values()) {
             connection.close();
@@ -163,6 +165,12 @@ public final class HandMove {
         for (Endpoint shard : List.of(owner(), other())) {
             String older = value(shard, "drover.older_writers(" + id + ")");
             Await.until(() -> value(shard, "drover.older_writers(" + id + ", '" + older + "')"), "{}");
+        }
+    }
+
+    private void guardUniques() throws Exception {
+        for (Endpoint shard : List.of(owner(), other())) {
+            Await.until(() -> value(shard, "drover.guard_uniques_of(" + keyspace + ")"), "t");
         }
     }
 

@@ -260,6 +260,31 @@ class ReroutingTest extends Accounts {
     }
 
     @Test
+    @Tag("versions")
+    void aValueThatOnlyACopyStillHasCanBeTaken() throws Exception {
+        router.execute(
+                "CREATE TABLE users (k bigint, id int PRIMARY KEY, email text, gone boolean)",
+                "CREATE UNIQUE INDEX ON users (lower(email)) WHERE gone IS NULL",
+                "SELECT create_distributed_table('users', 'k')",
+                "INSERT INTO users VALUES (9, 1, 'ann'), (9, 2, 'bob'), (9, 3, 'cy')");
+        HandMove move = move(9);
+        long resident = keyOn((move.ownerIndex() + 1) % SHARDS, 90);
+        String spoilt = "SELECT count(*) FROM drover.spoilt_move WHERE id = " + move.id();
+        fails("23505", router, "INSERT INTO users VALUES (" + resident + ", 4, 'ANN')");
+        assertThat(move.other().value(spoilt)).isEqualTo("0");
+        router.execute(
+                "ALTER TABLE users RENAME email TO mail",
+                "UPDATE users SET gone = true WHERE k = 9 AND id = 1",
+                "INSERT INTO users VALUES (" + resident + ", 4, 'ANN')",
+                "UPDATE users SET k = " + resident + " WHERE k = 9 AND id = 2");
+        assertThat(move.other().value(spoilt)).isEqualTo("1");
+        assertThat(router.column("SELECT mail FROM users ORDER BY id")).containsExactly("ann", "bob", "cy", "ANN");
+        move.end();
+        assertThat(move.other().value("SELECT count(*) FROM pg_proc WHERE proname LIKE 'make\\_room%'")).isEqualTo("0");
+        router.execute("DROP TABLE users");
+    }
+
+    @Test
     void truncateReachesCopiesOnAShardThatOwnsNothing() throws Exception {
         router.execute(
                 "CREATE TABLE adopted (id int)",

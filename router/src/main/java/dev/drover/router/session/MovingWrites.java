@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.schema.Routine;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Transit;
 import dev.drover.planner.route.Plan;
@@ -60,9 +61,8 @@ final class MovingWrites {
                 !MAY_END_TRANSACTION.matcher(run.source().text()).find();
             case Utility.Call call ->
                 plan.resolution().names().routines(call.call()).stream()
-                        .noneMatch(procedure -> MAY_END_TRANSACTION
-                                .matcher(procedure.code().body())
-                                .find());
+                        .map(Routine::code)
+                        .noneMatch(code -> code != null && MAY_END_TRANSACTION.matcher(code.body()).find());
             default -> true;
         };
     }

@@ -26,18 +26,21 @@ RETURN (
     WHERE k.id = keyspace GROUP BY k.id);
 
 -- Changing a table runs its owner's code, such as checks and index expressions, which must not have the admin's rights.
--- So a function does it that belongs to the owner, and that no other transaction sees. Its caller silences triggers.
+-- So a function does it that belongs to the owner, and that no other transaction sees. Triggers stay silent.
 CREATE FUNCTION drover.change_as_owner(relation regclass, statement text, images text[]) RETURNS text[]
 LANGUAGE plpgsql AS $$
 DECLARE
     runner text := (SELECT format('%s.drover_copies_%s', relnamespace::regnamespace, pg_current_xact_id()) FROM pg_class WHERE oid = relation);
+    mode text := current_setting('session_replication_role');
     answer text[];
 BEGIN
+    PERFORM set_config('session_replication_role', 'replica', true);
     EXECUTE format('CREATE FUNCTION %s(text[]) RETURNS text[] LANGUAGE sql SECURITY DEFINER SET row_security = on AS %L',
         runner, format('WITH changed (image) AS (%s) SELECT array_agg(image) FROM changed', statement));
     EXECUTE format('ALTER FUNCTION %s(text[]) OWNER TO %s', runner, (SELECT relowner::regrole FROM pg_class WHERE oid = relation));
     EXECUTE format('SELECT %s($1)', runner) INTO answer USING images;
     EXECUTE format('DROP FUNCTION %s(text[])', runner);
+    PERFORM set_config('session_replication_role', mode, true);
     RETURN answer;
 END $$;
 
@@ -61,7 +64,6 @@ CREATE FUNCTION drover.set_copies_aside() RETURNS trigger LANGUAGE plpgsql SECUR
 DECLARE
     child record;
     places text[];
-    mode text := current_setting('session_replication_role');
 BEGIN
     FOR child IN
         SELECT t.relation, t.keyspace_id, drover.rows_in(t.relation, unowned, 't.') AS is_copy,
@@ -84,10 +86,8 @@ BEGIN
         INTO places USING OLD, coalesce(NEW, OLD), TG_OP = 'UPDATE';
         CONTINUE WHEN places IS NULL;
         PERFORM drover.await_end_of_stream(child.keyspace_id);
-        PERFORM set_config('session_replication_role', 'replica', true);
         places := drover.change_as_owner(child.relation, format(
             'DELETE FROM ONLY %s t WHERE t.ctid = ANY ($1::tid[]) RETURNING format(''%%s'', t.*)', child.relation), places);
-        PERFORM set_config('session_replication_role', mode, true);
         -- The client may have said SET CONSTRAINTS ALL IMMEDIATE.
         SET CONSTRAINTS drover.copies_are_put_back DEFERRED;
         INSERT INTO drover.set_aside (relation, images) SELECT child.relation, places WHERE places IS NOT NULL;
@@ -97,19 +97,15 @@ END $$;
 
 -- It fires twice, so that the copies come back after any deferred foreign key has been checked.
 CREATE FUNCTION drover.put_copies_back() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
-DECLARE
-    mode text := current_setting('session_replication_role');
 BEGIN
     IF NOT NEW.due THEN
         SET CONSTRAINTS drover.copies_are_put_back DEFERRED;
         UPDATE drover.set_aside SET due = true WHERE id = NEW.id;
         RETURN NULL;
     END IF;
-    PERFORM set_config('session_replication_role', 'replica', true);
     PERFORM drover.change_as_owner(NEW.relation, format(
         'INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest($1::%1$s[]) RETURNING NULL::text',
         NEW.relation, drover.copied_columns(NEW.relation)), NEW.images);
-    PERFORM set_config('session_replication_role', mode, true);
     DELETE FROM drover.set_aside WHERE id = NEW.id;
     RETURN NULL;
 END $$;

@@ -253,6 +253,7 @@ BEGIN
             EXECUTE format('ALTER TABLE %s ENABLE TRIGGER %I', relation, guard.name);
         END IF;
     END LOOP;
+    PERFORM drover.guard_uniques(relation);
 END $$;
 
 CREATE FUNCTION drover.guard_tree(root regclass, kind text, keyspace_id int, key_column name) RETURNS void LANGUAGE sql

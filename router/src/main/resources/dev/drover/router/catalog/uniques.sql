@@ -1,0 +1,113 @@
+-- Keeps unique indexes without the key off the rows that a shard holds for a move without owning them.
+--
+-- Whether a value is taken is for the global index to say. A copy that still has a value which its owner's row has given
+-- up must not refuse it, so while slots move a trigger looks for such a copy. It gives the stream a moment to bring the
+-- change. Failing that it deletes the copy, and marks the move as spoilt, so that the copy is never taken for whole.
+
+-- The query for the copies in NEW's way; null if there can be none. It runs as the admin, so an index that calls a user's
+-- code is left out.
+CREATE FUNCTION drover.rival_copies_sql(guarded regclass, keyspace int) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres
+SET extra_float_digits = 3 SET standard_conforming_strings = on
+RETURN (
+    SELECT string_agg(format(
+        'SELECT stored.place, stored.slot FROM (SELECT ctid, %5$s, %6$I, %2$s FROM ONLY %1$s WHERE %3$s) stored (place, slot, key, %7$s), '
+        '(SELECT %2$s FROM (SELECT drover_new.*) written WHERE %3$s) written (%7$s) WHERE %4$s AND NOT drover.keyspace_%8$s_owns(stored.key)',
+        guarded, parts.expressions, coalesce(pg_get_expr(indpred, indrelid), 'true'), parts.same,
+        drover.row_slot_sql(guarded), key.attname, parts.names, keyspace), ' UNION ')
+    FROM pg_index
+    JOIN pg_attribute key ON key.attrelid = indrelid AND key.attname = drover.guarded_column(guarded)
+    CROSS JOIN LATERAL (
+        SELECT string_agg(pg_get_indexdef(indexrelid, n, false) || coalesce(' COLLATE ' || nullif(indcollation[n - 1], 0)::regcollation, ''),
+                   ', ' ORDER BY n) AS expressions,
+               string_agg('v' || n, ', ' ORDER BY n) AS names,
+               string_agg(format('(stored.v%1$s OPERATOR(%2$s.%3$s) written.v%1$s OR (%4$L AND stored.v%1$s IS NULL AND written.v%1$s IS NULL))',
+                   n, oprnamespace::regnamespace, oprname, indnullsnotdistinct), ' AND ') AS same
+        FROM generate_series(1, indnkeyatts) n
+        JOIN pg_opclass c ON c.oid = indclass[n - 1]
+        JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype AND amopstrategy = 3
+        JOIN pg_operator o ON o.oid = amopopr) parts
+    WHERE indrelid = guarded AND indisunique AND NOT indisexclusion AND key.attnum <> ALL ((indkey::int2[])[0:indnkeyatts - 1])
+      AND NOT EXISTS (
+          SELECT FROM pg_depend d WHERE classid = 'pg_class'::regclass AND objid = indexrelid
+          AND refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass, 'pg_type'::regclass)
+          AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (d.refclassid, d.refobjid, 'e'))));
+
+CREATE FUNCTION drover.evict_copy(guarded regclass, keyspace int, place tid, slot int) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM drover.await_end_of_stream(keyspace);
+    PERFORM drover.change_as_owner(guarded,
+        format('DELETE FROM ONLY %s WHERE ctid = ANY ($1::tid[]) RETURNING NULL::text', guarded), ARRAY[place::text]);
+    INSERT INTO drover.spoilt_move SELECT id FROM drover.moving_slots WHERE keyspace_id = keyspace AND slot <@ slots
+    ON CONFLICT DO NOTHING;
+END $$;
+
+-- Gives a table the trigger or takes it away, as is due now. It is called again after any DDL on the table.
+CREATE FUNCTION drover.guard_uniques(guarded regclass) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+DECLARE
+    keyspace int := (SELECT min(keyspace_id) FROM drover.guarded_table JOIN drover.moving_slots USING (keyspace_id) WHERE relation = guarded);
+    rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded, keyspace) END;
+    routine text := 'drover.make_room_' || guarded::oid;
+    present regproc := (SELECT tgfoid FROM pg_trigger WHERE tgrelid = guarded AND tgname = 'drover_room');
+BEGIN
+    IF (rivals IS NULL AND present IS NULL)
+        OR NOT EXISTS (SELECT FROM pg_class WHERE oid = guarded AND relkind = 'r' AND pg_has_role(drover.caller(), relowner, 'USAGE'))
+    THEN
+        RETURN;
+    ELSIF rivals IS NULL THEN
+        EXECUTE format('DROP TRIGGER drover_room ON %s', guarded);
+        RETURN;
+    END IF;
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp '
+        'SET standard_conforming_strings = on AS %L', routine, format($code$#variable_conflict use_column
+        DECLARE
+            drover_new ALIAS FOR NEW;
+            drover_rival record;
+        BEGIN
+            FOR drover_try IN 1..20 LOOP
+                IF TG_RELID <> %1$s OR NOT EXISTS (%2$s) THEN
+                    RETURN NEW;
+                END IF;
+                PERFORM pg_sleep(0.005);
+            END LOOP;
+            FOR drover_rival IN %2$s LOOP
+                PERFORM drover.evict_copy(TG_RELID, %3$s, drover_rival.place, drover_rival.slot);
+            END LOOP;
+            RETURN NEW;
+        END$code$, guarded::oid, rivals, keyspace));
+    IF present IS DISTINCT FROM routine::regproc THEN
+        EXECUTE format('CREATE OR REPLACE TRIGGER drover_room BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()', guarded, routine);
+    END IF;
+END $$;
+
+-- Brings one table of the keyspace into line, if its lock is to be had at once, and says whether all of them were.
+CREATE FUNCTION drover.guard_uniques_of(keyspace int) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' AS $$
+DECLARE
+    moving boolean := EXISTS (SELECT FROM drover.moving_slots WHERE keyspace_id = keyspace);
+    due regclass := (
+        SELECT t FROM drover.guarded_tables(keyspace) t JOIN pg_class c ON c.oid = t
+        WHERE relkind = 'r' AND pg_has_role(relowner, 'USAGE') AND (moving AND drover.rival_copies_sql(t, keyspace) IS NOT NULL)
+            <> EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t AND tgname = 'drover_room')
+        ORDER BY random() LIMIT 1);
+    unused regprocedure;
+BEGIN
+    IF due IS NOT NULL THEN
+        PERFORM drover.guard_uniques(due);
+        RETURN false;
+    END IF;
+    FOR unused IN
+        SELECT oid FROM pg_proc p WHERE pronamespace = 'drover'::regnamespace AND proname ~ '^make_room_\d+$'
+        AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = p.oid)
+    LOOP
+        EXECUTE format('DROP FUNCTION %s', unused);
+    END LOOP;
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END $$;
+
+REVOKE EXECUTE ON FUNCTION drover.evict_copy, drover.guard_uniques_of FROM PUBLIC;
