@@ -174,6 +174,18 @@ class ReroutingTest extends Accounts {
     }
 
     @Test
+    void aReroutedStatementHasItsTransactionsTime() throws Exception {
+        HandMove move = move(10).arm();
+        String time = "SELECT now() FROM accounts WHERE k = 10";
+        try (Connection client = begin(router, "READ COMMITTED", "INSERT INTO notes (k) VALUES (" + keyOn(move.ownerIndex(), 50) + ")")) {
+            String before = Sql.value(client, time);
+            move.cutOver();
+            assertThat(Sql.value(client, time)).isEqualTo(before);
+        }
+        move.settle().end();
+    }
+
+    @Test
     void aPhaseIsNotKnownUntilOlderStatementsHaveEnded() throws Exception {
         Endpoint shard = cluster.shard(0);
         try (Connection blocker = begin(shard, "READ COMMITTED", "LOCK notes")) {

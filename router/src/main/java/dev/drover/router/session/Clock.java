@@ -38,8 +38,9 @@ final class Clock {
             return false;
         }
         ShardSet shards = session.dispatcher().shards(run);
+        boolean unsure = session.ownership().mayReroute(run);
         if (alone) {
-            return shards.size() > 1;
+            return shards.size() > 1 || unsure;
         }
         Transaction transaction = run.attempt.transaction();
         if (transactionId != transaction.id) {
@@ -48,7 +49,7 @@ final class Clock {
         if (shards.isAny()) {
             return transaction.anyAtWork() == null || !session.anyShard().equals(timekeeper);
         }
-        return shards.size() > 1 || !shards.first().equals(timekeeper);
+        return shards.size() > 1 || unsure || !shards.first().equals(timekeeper);
     }
 
     private void choose(Transaction transaction, ShardSet shards) {

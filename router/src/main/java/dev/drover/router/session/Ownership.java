@@ -65,6 +65,16 @@ final class Ownership {
         return latest.transits().isEmpty() || (Reach.of(run).gated(latest).isEmpty() && !MovingWrites.needsPlan(run));
     }
 
+    /** Whether the statement may yet go to other shards than its plan's map says. */
+    boolean mayReroute(Run run) {
+        Transaction transaction = session.transactionOrNull();
+        ShardMap latest = current(run);
+        KeptMap kept = transaction == null ? null : transaction.keptMap;
+        ShardMap used = kept == null ? latest : kept.within(latest);
+        return !Reach.of(run).gated(used).isEmpty()
+                || (used != run.map() && !used.differences(run.map()).isEmpty());
+    }
+
     /** Whether a statement that is a transaction of its own must be given BEGIN and COMMIT, to pass a gate first. */
     boolean needsTransaction(Run run) {
         ShardMap latest = current(run);
