@@ -36,8 +36,10 @@ class BusyCutoverTest extends Accounts {
             client(index, this::transfer);
             client(index, this::transferInOneStatement);
             client(index, (connection, random) -> {
-                assertThat(Sql.column(connection, balance(1 + random.nextInt(KEYS)))).hasSize(1);
-                assertThat(Sql.rows(connection, "SELECT count(*), sum(balance) FROM accounts")).containsExactly(List.of("100", "10000"));
+                assertThat(Sql.column(connection, balance(1 + random.nextInt(KEYS))))
+                        .hasSize(1);
+                assertThat(Sql.rows(connection, "SELECT count(*), sum(balance) FROM accounts"))
+                        .containsExactly(List.of("100", "10000"));
             });
         }
         client(0, (connection, random) -> {
@@ -71,7 +73,9 @@ class BusyCutoverTest extends Accounts {
             }
         }
         for (List<String> row : router.rows("SELECT k, balance - 100 FROM accounts")) {
-            assertThat(row.get(1)).as("key %s", row.getFirst()).isEqualTo(String.valueOf(gains.get(Integer.parseInt(row.getFirst()))));
+            assertThat(row.get(1))
+                    .as("key %s", row.getFirst())
+                    .isEqualTo(String.valueOf(gains.get(Integer.parseInt(row.getFirst()))));
         }
     }
 
@@ -107,7 +111,12 @@ class BusyCutoverTest extends Accounts {
     private void transfer(Connection connection, Random random) throws SQLException {
         int from = 1 + random.nextInt(25);
         int to = 26 + random.nextInt(25);
-        Sql.execute(connection, "BEGIN", "UPDATE accounts SET balance = balance - 1 WHERE k = " + from, credit(to), "COMMIT");
+        Sql.execute(
+                connection,
+                "BEGIN",
+                "UPDATE accounts SET balance = balance - 1 WHERE k = " + from,
+                credit(to),
+                "COMMIT");
         gains.decrementAndGet(from);
         gains.incrementAndGet(to);
     }
@@ -115,7 +124,10 @@ class BusyCutoverTest extends Accounts {
     private void transferInOneStatement(Connection connection, Random random) throws SQLException {
         int from = 51 + random.nextInt(25);
         int to = from + 25;
-        Sql.execute(connection, "UPDATE accounts SET balance = balance + CASE k WHEN %1$s THEN -1 ELSE 1 END WHERE k IN (%1$s, %2$s)".formatted(from, to));
+        Sql.execute(
+                connection,
+                "UPDATE accounts SET balance = balance + CASE k WHEN %1$s THEN -1 ELSE 1 END WHERE k IN (%1$s, %2$s)"
+                        .formatted(from, to));
         gains.decrementAndGet(from);
         gains.incrementAndGet(to);
     }

@@ -177,7 +177,8 @@ class ReroutingTest extends Accounts {
     void aReroutedStatementHasItsTransactionsTime() throws Exception {
         HandMove move = move(10).arm();
         String time = "SELECT now() FROM accounts WHERE k = 10";
-        try (Connection client = begin(router, "READ COMMITTED", "INSERT INTO notes (k) VALUES (" + keyOn(move.ownerIndex(), 50) + ")")) {
+        try (Connection client = begin(
+                router, "READ COMMITTED", "INSERT INTO notes (k) VALUES (" + keyOn(move.ownerIndex(), 50) + ")")) {
             String before = Sql.value(client, time);
             move.cutOver();
             assertThat(Sql.value(client, time)).isEqualTo(before);
@@ -206,14 +207,21 @@ class ReroutingTest extends Accounts {
     void withTheHomeShardDownRoutersFindTheNewOwner() throws Exception {
         long fromHome = keyOn(0, 60);
         long between = keyOn(1, 60);
-        List<HandMove> moves =
-                List.of(move(fromHome).arm().cutOver(), move(between).arm().cutOver());
+        long toHome = keyOn(2, 85);
+        List<HandMove> moves = List.of(
+                move(fromHome).arm().cutOver(),
+                move(between).arm().cutOver(),
+                move(toHome).arm().cutOver());
         try (Connection client = router.connect()) {
             Sql.execute(client, balance(keyOn(2, 60)), "SELECT 1");
             cluster.server(0).stop();
             try {
                 Sql.execute(client, credit(fromHome), credit(between));
                 assertThat(Sql.value(client, balance(fromHome))).isEqualTo("101");
+                Sql.execute(client, "SET drover.partial_results = on");
+                assertThat(Sql.column(client, "SELECT k FROM accounts"))
+                        .contains(String.valueOf(fromHome), String.valueOf(between))
+                        .doesNotContain(String.valueOf(toHome));
             } finally {
                 cluster.server(0).start();
             }
@@ -292,7 +300,8 @@ class ReroutingTest extends Accounts {
         assertThat(move.other().value(spoilt)).isEqualTo("1");
         assertThat(router.column("SELECT mail FROM users ORDER BY id")).containsExactly("ann", "bob", "cy", "ANN");
         move.end();
-        assertThat(move.other().value("SELECT count(*) FROM pg_proc WHERE proname LIKE 'make\\_room%'")).isEqualTo("0");
+        assertThat(move.other().value("SELECT count(*) FROM pg_proc WHERE proname LIKE 'make\\_room%'"))
+                .isEqualTo("0");
         router.execute("DROP TABLE users");
     }
 

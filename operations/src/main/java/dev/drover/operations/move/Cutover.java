@@ -95,6 +95,8 @@ final class Cutover {
         }
         run.reach(PausePoint.CLOSED);
         if (!stream.awaitArrival(Duration.ofMillis(millis), () -> stream.hasArrived("closing " + closing[0]))
+                // A client may have evicted a copy until the marker came.
+                || to.isTrue("EXISTS (SELECT FROM drover.spoilt_move WHERE id = ?)", id)
                 || !from.isTrue("drover.hand_over(?, ?)", id, closing[0])) {
             from.execute("SELECT drover.reopen_gate(?, ?)", id, closing[0]);
             to.script("ROLLBACK");

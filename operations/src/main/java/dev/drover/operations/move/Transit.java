@@ -27,6 +27,7 @@ final class Transit {
         createGate(run.source(), run.target());
         createGate(run.target(), run.source());
         drain();
+        guardUniques();
     }
 
     /** From here on every write to the slots passes the gate. */
@@ -45,6 +46,7 @@ final class Transit {
 
     void end() {
         onBoth("SELECT drover.drop_gate(?)");
+        guardUniques();
         home.execute("SELECT drover.end_transit(?)", move.id());
     }
 
@@ -61,6 +63,13 @@ final class Transit {
                         move.keyspaceId(),
                         move.slots(),
                         peer.name());
+    }
+
+    private void guardUniques() {
+        run.sides()
+                .forEach(side -> run.await(
+                        "a moment with no transaction on a table with a unique index, on shard " + side.name(),
+                        () -> side.session().isTrue("drover.guard_uniques_of(?)", move.keyspaceId())));
     }
 
     private void onBoth(String sql) {

@@ -62,7 +62,8 @@ final class Currvals {
         ShardSet shards = session.dispatcher().shards(run);
         boolean unsure = session.ownership().mayReroute(run);
         return draws.stream()
-                .anyMatch(draw -> unsure || shards.size() != 1 || !shards.first().equals(draw.on.shard()));
+                .anyMatch(
+                        draw -> unsure || shards.size() != 1 || !shards.first().equals(draw.on.shard()));
     }
 
     /** SQL for the values, in which a later draw hides an earlier. What the statement itself draws on is left out. */

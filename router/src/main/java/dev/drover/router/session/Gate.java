@@ -8,6 +8,7 @@ import dev.drover.router.backend.ConnectFailure;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.ShardLink;
+import dev.drover.router.query.FanoutSettings;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
@@ -25,6 +26,7 @@ final class Gate {
     private final Transit transit;
     private final boolean hold;
     private final long startNanos = System.nanoTime();
+    private Shard presumed;
 
     /** What one shard's gate says. Its term tells one spell of ownership from the next. */
     record Answer(Transit transit, Shard shard, String state, long term) {
@@ -38,7 +40,8 @@ final class Gate {
     }
 
     /** @param hold whether the slots must stay with their owner until the client's transaction ends */
-    Gate(Run run, Transit transit, boolean hold) {
+    Gate(Run run, Transit transit, Shard likely, boolean hold) {
+        presumed = likely;
         this.run = run;
         this.transit = transit;
         this.hold = hold;
@@ -61,7 +64,8 @@ final class Gate {
     }
 
     /** The owner's answer. If the likely owner is down, the other shard may still know that the slots are its own. */
-    CompletableFuture<Answer> find(Shard likely) {
+    CompletableFuture<Answer> find() {
+        Shard likely = presumed;
         return visit(likely, 0)
                 .exceptionallyCompose(failure -> {
                     if (run.hasFailed() || !ConnectFailure.isUnreachable(Session.asError(failure))) {
@@ -72,7 +76,19 @@ final class Gate {
                                     ? CompletableFuture.completedFuture(answer)
                                     : CompletableFuture.failedFuture(failure));
                 })
-                .thenCompose(answer -> follow(answer, 0));
+                .thenCompose(answer -> follow(answer, 0))
+                .exceptionallyCompose(failure -> mayGoWithout(failure)
+                        ? CompletableFuture.completedFuture(new Answer(transit, presumed, "open", -1))
+                        : CompletableFuture.failedFuture(failure));
+    }
+
+    /** A client that takes partial results gets the slots left out, with the shard that is down. */
+    private boolean mayGoWithout(Throwable failure) {
+        SqlError error = Session.asError(failure);
+        return !hold
+                && run.mayDetach()
+                && FanoutSettings.of(run).partialResults()
+                && (error.isFatal() || ConnectFailure.isUnreachable(error));
     }
 
     private CompletableFuture<Answer> follow(Answer answer, long awaitedTerm) {
@@ -82,7 +98,8 @@ final class Gate {
         }
         if (!answer.owns() && answer.term >= awaitedTerm) {
             long term = Math.max(answer.term, 1);
-            return visit(peerOf(answer.shard), answer.term).thenCompose(next -> follow(next, term));
+            presumed = peerOf(answer.shard);
+            return visit(presumed, answer.term).thenCompose(next -> follow(next, term));
         }
         return pause().thenCompose(paused -> visit(answer.shard, awaitedTerm))
                 .thenCompose(next -> follow(next, awaitedTerm));

@@ -1,9 +1,9 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.schema.Routine;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Transit;
 import dev.drover.planner.route.Plan;
+import dev.drover.planner.schema.Routine;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Utility;
@@ -62,7 +62,8 @@ final class MovingWrites {
             case Utility.Call call ->
                 plan.resolution().names().routines(call.call()).stream()
                         .map(Routine::code)
-                        .noneMatch(code -> code != null && MAY_END_TRANSACTION.matcher(code.body()).find());
+                        .noneMatch(code -> code != null
+                                && MAY_END_TRANSACTION.matcher(code.body()).find());
             default -> true;
         };
     }

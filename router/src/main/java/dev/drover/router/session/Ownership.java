@@ -130,8 +130,8 @@ final class Ownership {
         CompletableFuture<ShardMap> passed = CompletableFuture.completedFuture(latest);
         for (Transit transit : reach.gated(latest)) {
             warm(transit, latest);
-            passed = passed.thenCompose(map -> new Gate(run, transit, hold)
-                    .find(map.owner(transit))
+            passed = passed.thenCompose(map -> new Gate(run, transit, map.owner(transit), hold)
+                    .find()
                     .thenApply(answer -> {
                         answers.add(answer);
                         return map.withOwner(transit, answer.shard());
@@ -209,8 +209,8 @@ final class Ownership {
         // It will have one snapshot, so a look beforehand will do. A shard that is down fails only what needs it.
         List<Transit> needed = Reach.of(run).gated(run.map());
         return Futures.all(kept.gated().stream()
-                .map(transit -> new Gate(run, transit, false)
-                        .find(run.map().owner(transit))
+                .map(transit -> new Gate(run, transit, run.map().owner(transit), false)
+                        .find()
                         .thenAccept(answer -> kept.assign(transit, answer.shard()))
                         .exceptionallyCompose(failure ->
                                 !needed.contains(transit) && ConnectFailure.isUnreachable(Session.asError(failure))
