@@ -17,15 +17,6 @@ public final class Adviser {
     private static final int SHOWN = 10;
     private static final int KEYS_SHOWN = 5;
     private static final int KEYS_REHEARSED = 20;
-    private static final String STATEMENTS = """
-            SELECT json_build_object('query', query, 'calls', sum(calls),
-                'share', coalesce(sum(total_exec_time) / nullif(sum(sum(total_exec_time)) OVER (), 0), 0),
-                'writes', sum(wal_records) >= greatest(sum(calls), 100) OR query ~* '\\m(insert|update|delete|merge)\\M')
-            FROM %s.pg_stat_statements
-            WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND toplevel
-              AND query ~* '^(\\s|\\(|/\\*.*\\*/|--[^\\n]*)*(select|with|insert|update|delete|merge|call)\\M'
-              AND query !~* '\\m(pg_catalog|pg_class|pg_stat_\\w+|pg_extension|information_schema|current_schemas)\\M'
-            GROUP BY query ORDER BY sum(total_exec_time) DESC LIMIT 500""";
 
     private record Counters(
             double seconds,
@@ -121,7 +112,9 @@ public final class Adviser {
             caveats.add("Only this role's own statements were counted. Grant it pg_read_all_stats to count all.");
         }
         try {
-            return read(STATEMENTS.formatted(schema.getFirst()), Advice.Statement.class);
+            return read(
+                    SqlFile.read(Adviser.class, "statements.sql").replace("EXTENSION_SCHEMA", schema.getFirst()),
+                    Advice.Statement.class);
         } catch (SqlError e) {
             caveats.add("Keys are ranked by data alone: " + e.getMessage() + ".");
             return List.of();
