@@ -3,7 +3,7 @@ SELECT create_distributed_table('accounts', 'id');
 
 CREATE SEQUENCE entry_seq INCREMENT 50;
 CREATE TABLE entry (
-    id         bigint NOT NULL,
+    id         bigint PRIMARY KEY,
     account_id bigint NOT NULL REFERENCES accounts,
     amount     numeric(12, 2) NOT NULL,
     booked_at  timestamptz NOT NULL,
