@@ -86,7 +86,7 @@ final class Feeder {
     }
 
     private void fetch(int rows) {
-        CompletableFuture<?> unused = Futures.attempt(() -> source.fetch(rows, this::keep))
+        Futures.attempt(() -> source.fetch(rows, this::keep))
                 .thenCompose(outcome -> {
                     int next = Math.clamp((long) BATCH_BYTES * batch.rows() / (batch.bytes() + 1), 1, MAX_FETCH_ROWS);
                     boolean last = !outcome.isSuspended();

@@ -140,11 +140,10 @@ final class WriteResult implements RowSource {
                 count++;
                 CompletableFuture<Void> next = part.refill();
                 if (!next.isDone() || next.isCompletedExceptionally() || sink.isFull()) {
-                    CompletableFuture<?> unused = next.thenRun(() -> sink.whenDrained(again))
-                            .exceptionally(failure -> {
-                                outcome.completeExceptionally(failure);
-                                return null;
-                            });
+                    next.thenRun(() -> sink.whenDrained(again)).exceptionally(failure -> {
+                        outcome.completeExceptionally(failure);
+                        return null;
+                    });
                     return;
                 }
             }
