@@ -195,10 +195,14 @@ class LocksAndRightsTest {
                 "CREATE ROLE view_reader LOGIN PASSWORD 'reads views'",
                 "CREATE VIEW few AS SELECT id FROM jobs WHERE id <= 9",
                 "CREATE VIEW tally AS SELECT done, count(*) AS n FROM jobs GROUP BY done",
-                "GRANT SELECT ON few TO view_reader");
+                "CREATE VIEW newest AS SELECT id FROM jobs ORDER BY id DESC",
+                "GRANT SELECT ON few, newest TO view_reader");
         Endpoint reader = router.as("view_reader", "reads views");
 
         assertThat(reader.value("SELECT sum(id) FROM few")).isEqualTo("45");
+        assertThat(reader.value("SELECT count(*) FROM newest")).isEqualTo("90");
+        assertThat(reader.column("SELECT id FROM newest ORDER BY id LIMIT 2")).containsExactly("1", "2");
+        assertThat(router.column("SELECT id FROM newest LIMIT 2")).containsExactly("90", "89");
         assertFails(reader, "SELECT count(*) FROM jobs", "42501");
 
         assertFails(reader, "SELECT done FROM tally", "42501");

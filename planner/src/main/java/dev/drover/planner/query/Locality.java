@@ -107,8 +107,18 @@ final class Locality {
             return block instanceof Block.SetOperation operation
                     && operation.order().dropsRows();
         }
-        return select.order().dropsRows()
-                || select.hasWindows()
+        return select.order().dropsRows() || computesInOrder(select);
+    }
+
+    /** Whether its result, and the order of that, owe nothing to the order of its FROM's rows. */
+    static boolean ignoresRowOrder(Select select) {
+        return !select.isOpaque()
+                && !computesInOrder(select)
+                && (select.isAggregated() || !select.order().keys().isEmpty());
+    }
+
+    private static boolean computesInOrder(Select select) {
+        return select.hasWindows()
                 || !select.distinct().on().isEmpty()
                 || select.find(Terms::isAggregate).stream()
                         .anyMatch(term -> !(term instanceof Aggregate call && ORDERLESS.contains(call.name())));

@@ -26,6 +26,9 @@ final class Views {
     }
 
     Term expand(Term term) {
+        if (term instanceof Select select && Locality.ignoresRowOrder(select)) {
+            return select.withFrom((From) unsorted(select.from())).map(this::expand);
+        }
         if (!(term instanceof From.View view)) {
             return term.map(this::expand);
         }
@@ -48,6 +51,19 @@ final class Views {
                     .withOrder(new Order(List.of(), null, false, Form.of(Kind.CONSTANT, "0")));
         }
         return new From.Inner(List.of(new From.Derived(view.alias(), definition)), List.of(privilegeCheck(view)));
+    }
+
+    /** The shards can't keep a view's ORDER BY, but where nothing depends on it they can read the view by name. */
+    private static Term unsorted(Term item) {
+        if (item instanceof From.View view
+                && view.definition() instanceof Select definition
+                && !definition.order().dropsRows()
+                && definition.distinct().on().isEmpty()
+                && definition.order().values().stream()
+                        .allMatch(key -> key instanceof Ref || key instanceof Term.Output)) {
+            return new From.View(view.alias(), view.relation(), definition.withOrder(Order.NONE));
+        }
+        return item instanceof From.Inner || item instanceof From.Outer ? item.map(Views::unsorted) : item;
     }
 
     /** Requires the right to read the columns that the statement uses of the view. */
