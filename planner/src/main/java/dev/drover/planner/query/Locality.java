@@ -276,6 +276,7 @@ final class Locality {
             waiting.add(placed);
             keys = keys.plus(placed.keys());
         }
+        List<Placed<From>> spread = waiting.stream().filter(Placed::isSpread).toList();
         Keys settled = settle(waiting, anchors, inner.conditions());
         Footprint footprint = null;
         Placed<From> seed =
@@ -291,7 +292,18 @@ final class Locality {
         keys = keys.where(inner.conditions());
         Attempt attempt = new Attempt(anchors.plus(keys), once);
         From placed = new From.Inner(items, Terms.mapAll(inner.conditions(), attempt::placeCondition));
+        if (seed != null && mayLeanOn(anchors, inner)) {
+            keys = settle(new ArrayList<>(spread), seed.keys(), inner.conditions());
+        }
         return attempt.failed ? null : new Placed<>(placed, footprint, keys);
+    }
+
+    /**
+     * Whether some of its items may be on a shard only because an anchor is. If other items are spread, the keys of
+     * those say nothing of the shard that computes a row.
+     */
+    private static boolean mayLeanOn(Keys anchors, From from) {
+        return !anchors.columns().isEmpty() && !Terms.isClosed(from);
     }
 
     /** Takes from the list each item whose rows are sure to be on the shard of the known keys, and adds its keys. */
@@ -333,6 +345,11 @@ final class Locality {
                 (From.Inner) left.term(),
                 (From.Inner) right.term(),
                 Terms.mapAll(outer.conditions(), attempt::placeCondition));
+        if (left.isSpread()
+                && mayLeanOn(anchors, outer)
+                && !(right.isSpread() && right.keys().isTiedTo(left.keys(), outer.conditions()))) {
+            keys = left.keys();
+        }
         Footprint footprint = outer.full() ? union(left.footprint(), right.footprint()) : left.footprint();
         return attempt.failed ? null : new Placed<>(placed, footprint, keys);
     }

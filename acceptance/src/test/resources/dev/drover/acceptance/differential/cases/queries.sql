@@ -255,3 +255,10 @@ DROP TABLE q_chosen;
 
 -- case: query-aggregates-a-correlated-cte
 SELECT customer_id, (WITH own AS (SELECT FROM orders o WHERE o.customer_id = c.customer_id) SELECT sum((SELECT count(*) FROM own)) FROM stock) FROM customers c WHERE tier = 1 ORDER BY 1;
+
+-- case: query-subquery-with-one-table-of-another-key
+SELECT customer_id, (SELECT count(*) FROM (SELECT b.customer_id FROM customers a JOIN customers b ON a.customer_id = b.customer_id + 1 WHERE b.customer_id = c.customer_id) s WHERE s.customer_id = c.customer_id) FROM customers c ORDER BY 1;
+SELECT customer_id, (SELECT count(*) FROM (SELECT b.customer_id FROM customers a LEFT JOIN customers b ON b.customer_id = c.customer_id) s WHERE s.customer_id = c.customer_id) FROM customers c ORDER BY 1;
+SELECT customer_id FROM customers c WHERE customer_id IN (SELECT b.customer_id FROM customers a, customers b WHERE b.customer_id = c.customer_id AND a.customer_id = b.customer_id + 1) ORDER BY 1;
+SELECT c.customer_id, count(*) FROM customers c JOIN LATERAL (SELECT b.customer_id FROM orders a, customers b WHERE b.customer_id = c.customer_id AND a.total > 100) s USING (customer_id) GROUP BY 1 ORDER BY 1;
+SELECT customer_id, (SELECT count(*) FROM orders a LEFT JOIN customers b ON b.customer_id = c.customer_id WHERE b.customer_id = c.customer_id) FROM customers c ORDER BY 1;
