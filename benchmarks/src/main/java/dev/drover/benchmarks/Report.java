@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class Report {
     private final Map<Unit, List<String>> comparisons = new EnumMap<>(Unit.class);
     private final List<String> java = new ArrayList<>();
+    private final List<String> moves = new ArrayList<>();
     private final List<String> memory = new ArrayList<>();
 
     enum Unit {
@@ -50,6 +51,10 @@ final class Report {
         java.add(row(cells));
     }
 
+    void move(String title, String figure) {
+        moves.add(row(List.of(title, figure)));
+    }
+
     void memory(String title, String peakResident, double seconds) {
         memory.add(row(List.of(title, peakResident, String.format(Locale.ROOT, "%.1f", seconds))));
     }
@@ -70,6 +75,9 @@ final class Report {
                             "Drover / pgjdbc",
                             "Drover / ShardingSphere"),
                     java));
+        }
+        if (!moves.isEmpty()) {
+            text.append(table(List.of("Moves", "Drover"), moves));
         }
         if (!memory.isEmpty()) {
             text.append(table(List.of("A router with " + MemoryTrials.LIMITS, "Peak resident", "Seconds"), memory));

@@ -15,6 +15,7 @@ enum Workload {
     TOP,
     COPY,
     TPCH,
+    MOVE,
     JDBC,
     MEMORY;
 
@@ -32,6 +33,7 @@ enum Workload {
             case COPY -> TimedStatements.copy(turns);
             case TPCH -> TimedStatements.tpch(turns);
             case JDBC -> JavaTrials.run(turns);
+            case MOVE -> MoveTrials.run(turns);
             case MEMORY -> MemoryTrials.run(turns);
         }
     }

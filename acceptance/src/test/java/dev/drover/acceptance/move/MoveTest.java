@@ -1,26 +1,192 @@
 package dev.drover.acceptance.move;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.drover.acceptance.harness.Await;
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestServer;
+import dev.drover.operations.move.PausePoint;
+import java.nio.file.Files;
+import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class MoveTest {
+/** What an operator asks of a move, and sees of it. */
+class MoveTest extends OnMoves {
+    private static final String LARGE = "UPDATE %s SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)";
+
     @Test
-    void first() throws Exception {
-        try (Moves moves = new Moves()) {
-            Traffic.createTables(moves.router());
-            try (Traffic traffic = new Traffic(
-                    moves, List.of(moves.cluster.router(0), moves.cluster.router(1)), moves.keyOn("accounts", "s2"))) {
-                traffic.awaitRounds();
-                long move = moves.start("accounts", Moves.OF_S2, "s3");
-                moves.await(move, "rollback window");
-                System.out.println(moves.show(move, "to_json(moves)"));
-                traffic.awaitRounds();
-                moves.rollBack(move);
-                move = moves.start("accounts", Moves.OF_S2, "s1");
-                moves.finish(move);
-                System.out.println(moves.show(move, "to_json(moves)"));
-            }
-            moves.assertNothingIsLeft();
+    void slotsMoveOnInsideTheWindowAndCleanUpWaitsForAHold() throws Exception {
+        Traffic.createTables(moves.router());
+        long key = moves.keyOn("accounts", "s2");
+        String copy = "SELECT count(*) FROM accounts WHERE account = " + key;
+        try (Traffic traffic = new Traffic(moves, List.of(moves.cluster.router(0), moves.cluster.router(1)), key)) {
+            long first = moves.start("accounts", Moves.OF_S2, "s1");
+            moves.await(first, "rollback window");
+            assertThat(moves.show(first, "pause_ms > 0 AND rows_copied > 0 AND rollback_until > now()"))
+                    .isEqualTo("t");
+
+            long second = moves.start("accounts", Moves.OF_S2, "s3", NO_WINDOW, "hold_cleanup => true");
+            moves.await(second, "held");
+            assertThat(moves.show(first, "(state, warnings)")).contains("done", "make way for move " + second);
+            traffic.awaitRounds();
+            assertThat(moves.shard("s1").value(copy)).isEqualTo("1");
+            assertThatThrownBy(() -> moves.ask("rollback", second)).hasMessageContaining("not in its rollback window");
+
+            long third = moves.start("accounts", Moves.OF_S2, "s1");
+            moves.await(third, "failed");
+            assertThat(moves.show(third, "error_detail")).contains("release_move(" + second + ")");
+
+            moves.ask("release", second);
+            moves.await(second, "done");
+            assertThat(moves.shard("s1").value(copy)).isEqualTo("0");
         }
+    }
+
+    @Test
+    void aDryRunSaysWhatWouldBeCopiedAndChangesNothing() throws Exception {
+        createTable("planned", "");
+        long plan = moves.start("planned", Moves.OF_S2, "s3", "dry_run => true");
+        moves.await(plan, "planned");
+        assertThat(moves.show(plan, "rows_total")).isEqualTo(moves.shard("s2").value("SELECT count(*) FROM planned"));
+        assertThat(moves.show(plan, "(extra_bytes > bytes_total, bytes_total > 0, refusals, owner)"))
+                .isEqualTo("(t,t,{},s2)");
+    }
+
+    @Test
+    void badRequestsAndOrdinaryRolesAreTurnedAway() throws Exception {
+        createTable("asked", "");
+        for (String slots : List.of("", "9-3", "a", "1,,2")) {
+            assertThatThrownBy(() -> moves.start("asked", slots, "s3")).hasMessageContaining("invalid slots");
+        }
+        assertThatThrownBy(() -> moves.start("asked", "4096", "s3")).hasMessageContaining("from 0 to 4095");
+        assertThatThrownBy(() -> moves.start("asked", "1", "s9")).hasMessageContaining("\"s9\" does not exist");
+        assertThatThrownBy(() -> moves.start("asked", "1", "s2", "max_bytes_per_second => 0"))
+                .hasMessageContaining("above 0");
+        assertThatThrownBy(() -> moves.ask("cancel", 999)).hasMessageContaining("move 999 does not exist");
+        assertThat(moves.router().column("SELECT drover.move_slots('asked', ' 0 - 9, 12', 's1')"))
+                .isEmpty();
+
+        moves.router().execute("CREATE ROLE operator LOGIN PASSWORD 'operator-secret'");
+        Endpoint operator = moves.router().as("operator", "operator-secret");
+        String plan = "SELECT drover.move_slots('asked', '0-4095', 's1', dry_run => true)";
+        assertThatThrownBy(() -> operator.execute(plan)).hasMessageContaining("permission denied");
+        assertThatThrownBy(() -> operator.execute("TABLE drover.moves")).hasMessageContaining("permission denied");
+        moves.home().execute("GRANT EXECUTE ON FUNCTION drover.move_slots TO operator", "GRANT SELECT ON drover.moves TO operator");
+        assertThat(operator.column(plan)).hasSize(2);
+        assertThat(operator.column("SELECT source FROM drover.moves WHERE requested_by = 'operator' ORDER BY id"))
+                .containsExactly("s2", "s3");
+    }
+
+    @Test
+    void aThrottledCopyShowsProgressAndCanBeSpedUp() throws Exception {
+        createTable("slow", ", body text");
+        moves.router().execute("INSERT INTO slow SELECT k, k, repeat('x', 1000) FROM generate_series(101, 600) k");
+        long move = moves.start("slow", Moves.OF_S2, "s3", NO_WINDOW, "max_bytes_per_second => 100");
+        moves.awaitCondition(move, "step = 'copying' AND rows_copied > 0 AND time_left IS NOT NULL");
+        assertThat(moves.show(move, "rows_copied < rows_total / 2")).isEqualTo("t");
+        assertThatThrownBy(() -> moves.start("slow", "2000", "s1")).hasMessageContaining("already moving");
+
+        long behind = moves.start("slow", "0", "s3");
+        moves.ask("cancel", behind);
+        moves.await(behind, "cancelled");
+
+        moves.router().execute("SELECT drover.throttle_move(" + move + ", NULL)");
+        moves.await(move, "done");
+        assertThat(moves.router().value("SELECT count(*) FROM slow")).isEqualTo("600");
+    }
+
+    @Test
+    void aMoveThatFallsBehindSaysSoAndGivesUpBeforeItFillsTheDisk() throws Exception {
+        createTable("behind", ", body text");
+        String write = LARGE.formatted("behind") + " WHERE k = " + moves.keyOn("behind", "s2");
+        long move;
+        try (Connection blocker = moves.shard("s3").connect();
+                Connection writer = moves.router().connect()) {
+            try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.COPIED)) {
+                move = moves.start("behind", Moves.OF_S2, "s3", "max_wal_bytes => 8000000");
+                pause.await();
+                Sql.execute(blocker, "BEGIN", "LOCK behind IN SHARE MODE");
+                for (int i = 0; i < 15; i++) {
+                    Sql.execute(writer, write);
+                }
+            }
+            moves.awaitCondition(move, "message ~ 'isn''t catching up.*fewer slots' AND lag_bytes > 1000000");
+            for (int i = 0; i < 80; i++) {
+                Sql.execute(writer, write);
+            }
+            Await.until(() -> moves.shard("s2").column("SELECT slot_name FROM pg_replication_slots"), List.of());
+        }
+        moves.await(move, "failed");
+        assertThat(moves.show(move, "message")).contains("WAL on shard s2, more than max_wal_bytes");
+    }
+
+    @Test
+    void aCancelledMoveLetsGoOfItsWalWhileTheTargetIsDown() throws Exception {
+        createTable("stranded", "");
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.FOLLOWING)) {
+            move = moves.start("stranded", Moves.OF_S2, "s3");
+            pause.await();
+            moves.cluster.server(2).kill();
+        }
+        try {
+            moves.router().execute("SELECT drover.cancel_move(" + move + ")");
+            Await.until(() -> moves.shard("s2").column("SELECT slot_name FROM pg_replication_slots"), List.of());
+        } finally {
+            moves.cluster.server(2).start();
+        }
+        moves.await(move, "cancelled");
+    }
+
+    @Test
+    void aCorruptCopyStopsTheMoveAndItsRollback() throws Exception {
+        createTable("damaged", "");
+        long key = moves.keyOn("damaged", "s2");
+        String slot = moves.home().value("SELECT slot FROM drover.locate('damaged', " + key + ")");
+        String damage = "SET session_replication_role = replica; UPDATE damaged SET v = -1 WHERE k = " + key;
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.ARMED)) {
+            move = moves.start("damaged", Moves.OF_S2, "s3");
+            pause.await();
+            moves.shard("s3").execute(damage);
+        }
+        moves.await(move, "failed");
+        assertThat(moves.show(move, "error_code || ' ' || message"))
+                .isEqualTo("XX001 the copy of table public.damaged on shard s3 differs in slots " + slot);
+        moves.assertNothingIsLeft();
+
+        move = moves.start("damaged", Moves.OF_S2, "s3");
+        moves.await(move, "rollback window");
+        moves.shard("s2").execute(damage);
+        moves.ask("rollback", move);
+        moves.await(move, "done");
+        assertThat(moves.show(move, "(owner, warnings)")).contains("(s3,", "on shard s2 differs in slots " + slot);
+        assertThat(moves.router().value("SELECT sum(v) FROM damaged")).isEqualTo("5050");
+    }
+
+    @Test
+    void theSubscriptionsPasswordIsInNoLog() throws Exception {
+        createTable("logged", "");
+        Endpoint superuser = moves.cluster.server(2).superuser("app");
+        superuser.execute("ALTER DATABASE app SET log_statement = 'all'");
+        long logged = Files.size(moves.cluster.server(2).log());
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.CHECKED)) {
+            move = moves.start("logged", Moves.OF_S2, "s3");
+            pause.await();
+            moves.shard("s3")
+                    .execute("CREATE SUBSCRIPTION drover_move_" + move
+                            + " CONNECTION 'password=unused' PUBLICATION none WITH (connect = false)");
+        }
+        moves.await(move, "failed");
+        assertThat(moves.show(move, "message")).contains("s3 could not subscribe to shard s2", "already exists");
+        moves.await(moves.start("logged", Moves.OF_S2, "s3", NO_WINDOW), "done");
+        superuser.execute("ALTER DATABASE app RESET log_statement");
+        assertThat(Files.readString(moves.cluster.server(2).log()).substring((int) logged))
+                .contains("drover.subscribe")
+                .doesNotContain(TestServer.PASSWORD);
     }
 }

@@ -43,6 +43,10 @@ final class Mover implements AutoCloseable {
         return pause;
     }
 
+    void disarm() {
+        armed.clear();
+    }
+
     /** Its connections break, and another runner starts. */
     void kill() {
         runner.close();

@@ -1,5 +1,6 @@
 package dev.drover.acceptance.move;
 
+import dev.drover.acceptance.harness.Await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Endpoint;
@@ -66,11 +67,11 @@ final class Moves implements AutoCloseable {
 
     /** Calls drover.cancel_move or one of its kin. */
     void ask(String verb, long move) throws SQLException {
-        router().execute("SELECT drover." + verb + "_move(" + move + ")");
+        home().execute("SELECT drover." + verb + "_move(" + move + ")");
     }
 
     String show(long move, String expression) throws SQLException {
-        return String.valueOf(router().value("SELECT " + expression + " FROM drover.moves WHERE id = " + move));
+        return String.valueOf(home().value("SELECT " + expression + " FROM drover.moves WHERE id = " + move));
     }
 
     /** Waits for a state or a step, and fails as soon as the move ends otherwise. */
@@ -107,6 +108,14 @@ final class Moves implements AutoCloseable {
     long keyOn(String table, String shard) throws SQLException {
         return Long.parseLong(Objects.requireNonNull(home().value("SELECT min(key) FROM generate_series(1, 100) key,"
                 + " drover.locate('" + table + "', key) WHERE shard = '" + shard + "'")));
+    }
+
+    /** So that one test's failure isn't the next one's too. */
+    void endAll() throws Exception {
+        mover.disarm();
+        Await.until(() -> home().column("""
+                UPDATE drover.move SET hold_cleanup = false, request = CASE WHEN outcome IS NULL THEN 'cancel' ELSE 'finish' END
+                WHERE id IN (SELECT id FROM drover.open_move) RETURNING (drover.wake_move(id)).id"""), List.of());
     }
 
     void assertNothingIsLeft() throws SQLException {

@@ -1,0 +1,120 @@
+package dev.drover.acceptance.move;
+
+import java.util.List;
+import dev.drover.acceptance.harness.Await;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.drover.operations.move.PausePoint;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** DDL and TRUNCATE go through while a move is held still, and the move gives way. */
+class MigrationTest extends OnMoves {
+    private static final String AGAIN = "The copy was started again";
+
+    private long during(PausePoint point, String table, String... statements) throws Exception {
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(point)) {
+            move = moves.start(table, Moves.OF_S2, "s3", NO_WINDOW);
+            pause.await();
+            moves.router().execute(statements);
+        }
+        moves.await(move, "done");
+        return move;
+    }
+
+    @Test
+    @Tag("versions")
+    void aBackfilledColumnBecomesNotNullThoughItsCopiesLag() throws Exception {
+        createTable("filled", "");
+        long move = during(
+                PausePoint.COPIED,
+                "filled",
+                "BEGIN",
+                "ALTER TABLE filled ADD w bigint",
+                "UPDATE filled SET w = v",
+                "ALTER TABLE filled ALTER w SET NOT NULL",
+                "COMMIT");
+        assertThat(moves.show(move, "warnings")).contains(AGAIN);
+        assertThat(moves.router().value("SELECT sum(w) FROM filled")).isEqualTo("5050");
+    }
+
+    @Test
+    void truncateAfterVerificationLeavesNoRowBehind() throws Exception {
+        createTable("emptied", "");
+        during(
+                PausePoint.VERIFIED,
+                "emptied",
+                "INSERT INTO emptied SELECT generate_series(101, 200)",
+                "TRUNCATE emptied",
+                "INSERT INTO emptied SELECT k, 1 FROM generate_series(1, 30) k");
+        assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM emptied")).isEqualTo("(30,30)");
+    }
+
+    @Test
+    @Tag("versions")
+    void aNewTableMovesTooAndUpdatesOutliveThePrimaryKey() throws Exception {
+        createTable("older", "");
+        during(
+                PausePoint.VERIFIED,
+                "older",
+                "CREATE TABLE newer (k int PRIMARY KEY)",
+                "SELECT create_distributed_table('newer', 'k', colocate_with => 'older')",
+                "INSERT INTO newer SELECT generate_series(1, 100)",
+                "ALTER TABLE older DROP CONSTRAINT older_pkey",
+                "UPDATE older SET v = v + 1");
+        assertThat(moves.router().value("SELECT sum(v) FROM older JOIN newer USING (k)")).isEqualTo("5150");
+    }
+
+    @Test
+    void theKeyCanBeWidened() throws Exception {
+        moves.router()
+                .execute(
+                        "CREATE TABLE narrow (k int PRIMARY KEY)",
+                        "SELECT create_distributed_table('narrow', 'k', colocate_with => 'none')",
+                        "INSERT INTO narrow SELECT generate_series(1, 100)");
+        during(PausePoint.FOLLOWING, "narrow", "ALTER TABLE narrow ALTER k TYPE bigint");
+        assertThat(moves.router().value("SELECT sum(k) FROM narrow")).isEqualTo("5050");
+    }
+
+    @Test
+    void anIndexIsBuiltConcurrentlyThoughTheCopyHoldsASnapshot() throws Exception {
+        createTable("indexed", "");
+        long move = during(PausePoint.SNAPSHOT_TAKEN, "indexed", "CREATE INDEX CONCURRENTLY ON indexed (v)");
+        assertThat(moves.show(move, "warnings")).contains("to let DDL on shard s2 go first");
+        assertThat(moves.router().value("SELECT sum(v) FROM indexed")).isEqualTo("5050");
+    }
+
+    @Test
+    void aChangedTableEndsTheWindowWithANoticeAndAHoldKeepsItsCopies() throws Exception {
+        createTable("kept", "");
+        long move = moves.start("kept", Moves.OF_S2, "s3", "hold_cleanup => true");
+        moves.await(move, "rollback window");
+        moves.router().execute("CREATE INDEX ON kept (v)", "ALTER TABLE kept ADD w int");
+        moves.ask("hold", move);
+        moves.await(move, "held");
+        assertThat(moves.show(move, "warnings")).contains("can no longer be rolled back, because a table was altered");
+
+        Await.until(() -> moves.shard("s2").column("SELECT subname FROM pg_subscription"), List.of());
+        String notNull = "ALTER TABLE kept ALTER w SET NOT NULL";
+        moves.router().execute("UPDATE kept SET w = 1");
+        assertThatThrownBy(() -> moves.router().execute(notNull)).hasMessageContaining("release_move(" + move + ")");
+        moves.ask("release", move);
+        moves.router().execute(notNull);
+        moves.await(move, "done");
+        assertThat(moves.router().value("SELECT sum(w) FROM kept")).isEqualTo("100");
+    }
+
+    @Test
+    void aMoveEndsWhenItsLastTableIsDropped() throws Exception {
+        createTable("dropped", "");
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.ARMED)) {
+            move = moves.start("dropped", Moves.OF_S2, "s3");
+            pause.await();
+            moves.router().execute("DROP TABLE dropped");
+        }
+        moves.await(move, "failed");
+    }
+}

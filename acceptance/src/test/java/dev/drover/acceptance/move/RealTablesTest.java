@@ -1,0 +1,125 @@
+package dev.drover.acceptance.move;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.operations.move.PausePoint;
+import dev.drover.router.resource.SqlFile;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Every kind of table is written before, during and after a move, and compared with one plain PostgreSQL. */
+@Tag("versions")
+class RealTablesTest extends OnMoves {
+    private static final String IDENTITIES = """
+            SELECT relname, relreplident, ARRAY(SELECT indexrelid::regclass::text FROM pg_index WHERE indrelid = c.oid ORDER BY 1)
+            FROM pg_class c WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p') ORDER BY 1""";
+
+    private final List<String> writes = new ArrayList<>(List.of(
+            "UPDATE customers SET moods = moods || mood, ratio = ratio / 3",
+            "UPDATE visits SET day = day + 100 WHERE day = 2 OR day > 100",
+            "INSERT INTO tickets (customer_id, subject) SELECT customer_id, 'again' FROM customers",
+            "UPDATE tickets SET subject = subject || '!'",
+            "UPDATE notes SET body = json_build_array(body)",
+            "UPDATE ranks SET rank = 3 - rank",
+            "UPDATE events SET v = v + 1",
+            "UPDATE secrets SET v = v + 1"));
+    private final List<String> reads = new ArrayList<>(List.of(
+            "SELECT c::text FROM customers c ORDER BY customer_id",
+            "SELECT * FROM visits ORDER BY 1, 2",
+            "SELECT customer_id, subject FROM tickets ORDER BY 1, 2",
+            "SELECT count(DISTINCT number) = count(*) FROM tickets",
+            "SELECT n::text FROM notes n ORDER BY id",
+            "SELECT * FROM ranks ORDER BY 1, 2",
+            "SELECT * FROM events ORDER BY 1, 3",
+            "SELECT * FROM secrets ORDER BY 1"));
+
+    @Test
+    void theyMoveAndRollBackAsTheyAreAndGetTheirReplicaIdentityBack() throws Exception {
+        moves.shard("s3").execute("CREATE TYPE shifts_oids AS ENUM ()", "DROP TYPE shifts_oids");
+        moves.cluster.onBoth(SqlFile.read(RealTablesTest.class, "tables.sql").split("\n\n"));
+        moves.router().execute("GRANT CREATE ON SCHEMA public TO keeper", "GRANT keeper TO admin", "ALTER TABLE secrets OWNER TO keeper");
+        addReportedCases();
+        List<List<String>> identities = moves.shard("s2").rows(IDENTITIES);
+
+        long move;
+        try (Mover.Pause copying = moves.mover.pauseAt(PausePoint.SNAPSHOT_TAKEN);
+                Mover.Pause following = moves.mover.pauseAt(PausePoint.FOLLOWING)) {
+            move = moves.start("customers", Moves.OF_S2, "s3");
+            copying.await();
+            writeAndCompare();
+            copying.close();
+            following.await();
+            moves.cluster.onBoth("DELETE FROM plans WHERE plan = 1");
+        }
+        moves.await(move, "rollback window");
+        assertThat(moves.show(move, "warnings")).contains("bc_log has REPLICA IDENTITY FULL").doesNotContain("again");
+        writeAndCompare();
+        moves.cluster.onBoth("DELETE FROM plans WHERE plan = 2");
+        moves.rollBack(move);
+        writeAndCompare();
+        assertThat(moves.shard("s2").rows(IDENTITIES)).isEqualTo(identities);
+        assertThat(moves.shard("s3").rows(IDENTITIES)).isEqualTo(identities);
+    }
+
+    @Test
+    void whatCannotBeMovedIsRefusedBeforeAnythingStarts() throws Exception {
+        createTable("odd", ", picture oid");
+        moves.router()
+                .execute(
+                        "CREATE UNLOGGED TABLE odd_cache (k bigint PRIMARY KEY)",
+                        "CREATE TABLE odd_log (k bigint, entry json)",
+                        "SELECT create_distributed_table('odd_cache', 'k', colocate_with => 'odd')",
+                        "SELECT create_distributed_table('odd_log', 'k', colocate_with => 'odd')",
+                        "CREATE TRIGGER skip BEFORE UPDATE ON odd FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()",
+                        "ALTER TABLE odd ENABLE ALWAYS TRIGGER skip");
+        Endpoint source = moves.shard("s2");
+        source.execute("SELECT lo_create(4242)");
+        long plan = moves.start("odd", Moves.OF_S2, "s3", "dry_run => true");
+        long move = moves.start("odd", Moves.OF_S2, "s3");
+        moves.await(plan, "planned");
+        moves.await(move, "failed");
+        source.execute("SELECT lo_unlink(4242)");
+        assertThat(moves.show(move, "error_code")).isEqualTo("0A000");
+        assertThat(moves.show(move, "error_detail"))
+                .isEqualTo(moves.show(plan, "array_to_string(refusals, E'\\n')"))
+                .contains(
+                        "public.odd_cache is unlogged",
+                        "public.odd may refer to large objects",
+                        "rows of table public.odd_log apart",
+                        "TRIGGER skip on table public.odd would fire again");
+    }
+
+    /** Their tables are filled before the move, changed during it, and read throughout. */
+    private void addReportedCases() throws SQLException {
+        String file = SqlFile.read(RealTablesTest.class, "/dev/drover/acceptance/differential/cases/reported.sql");
+        List<String> cases = Pattern.compile("-- case: move-.*\n((?:.+\n?)+)")
+                .matcher(file)
+                .results()
+                .map(found -> found.group(1))
+                .toList();
+        assertThat(cases).hasSize(3);
+        for (String statement : cases.stream().flatMap(String::lines).toList()) {
+            if (statement.startsWith("UPDATE") || statement.startsWith("DELETE")) {
+                writes.add(statement);
+            } else if (statement.contains("ORDER BY")) {
+                reads.add(statement);
+            } else if (!statement.startsWith("DROP")) {
+                moves.cluster.onBoth(statement);
+            }
+        }
+    }
+
+    private void writeAndCompare() throws SQLException {
+        moves.cluster.onBoth(writes.toArray(String[]::new));
+        for (String read : reads) {
+            assertThat(moves.router().rows(read))
+                    .as(read)
+                    .isEqualTo(moves.cluster.oracle().rows(read));
+        }
+    }
+}
