@@ -77,7 +77,10 @@ final class MoveTrials {
                 still.add(slowest(router, keys, () -> Thread.sleep(turns.seconds() * 500L)));
                 moving.add(slowest(router, keys, () -> await(start("written", to, false), "state = 'done'")));
                 System.err.printf(
-                        Locale.ROOT, "slowest write: %.1f ms, and %.1f ms in a move%n", still.getLast(), moving.getLast());
+                        Locale.ROOT,
+                        "slowest write: %.1f ms, and %.1f ms in a move%n",
+                        still.getLast(),
+                        moving.getLast());
             }
             still.removeFirst();
             moving.removeFirst();
@@ -92,7 +95,8 @@ final class MoveTrials {
         AtomicBoolean over = new AtomicBoolean();
         List<CompletableFuture<Long>> writers = Stream.generate(() -> AdminSession.open(router.url(), 0))
                 .limit(WRITERS)
-                .map(client -> CompletableFuture.supplyAsync(() -> write(client, keys, over), Thread.ofPlatform()::start))
+                .map(client ->
+                        CompletableFuture.supplyAsync(() -> write(client, keys, over), Thread.ofPlatform()::start))
                 .toList();
         try {
             meanwhile.run();
@@ -143,7 +147,8 @@ final class MoveTrials {
         try (AdminSession client = AdminSession.open(router.url(), 0);
                 AdminSession shard = AdminSession.open(second, 0)) {
             client.script("CREATE TABLE public." + table + COLUMNS);
-            client.script("SELECT drover.create_distributed_table('public." + table + "', 'id', colocate_with => 'none')");
+            client.script(
+                    "SELECT drover.create_distributed_table('public." + table + "', 'id', colocate_with => 'none')");
             shard.script("SET session_replication_role = replica");
             shard.execute(
                     "INSERT INTO public." + table + " SELECT id, id % 1000, 'a line of text that belongs to row ' || id"

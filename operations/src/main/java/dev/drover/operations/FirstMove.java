@@ -44,6 +44,13 @@ public final class FirstMove {
         }
     }
 
+    /** Readies the keyspace for DDL that came after {@link #prepare}. Later DDL finds it in transit, and sees to itself. */
+    public static void catchUp(DatabaseUrl catalog, int keyspaceId, Consumer<String> progress) {
+        try (AdminSession home = AdminSession.open(catalog, 0)) {
+            ready(catalog, home, SchemaReader.read(home), keyspaceId, progress);
+        }
+    }
+
     /** Divides its sequences, lets its materialized views gather, and builds what keeps its constraints true. */
     static void ready(
             DatabaseUrl catalog, AdminSession home, Schema schema, int keyspaceId, Consumer<String> progress) {

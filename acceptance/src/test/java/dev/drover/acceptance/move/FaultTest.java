@@ -16,6 +16,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.UUID;
@@ -57,7 +58,9 @@ class FaultTest extends OnMoves {
 
         boolean isPossible() {
             return inRollback
-                    ? point.compareTo(ARMED) >= 0 && point.compareTo(OPENED) <= 0 && fault.compareTo(Fault.TAKEN_BACK) < 0
+                    ? point.compareTo(ARMED) >= 0
+                            && point.compareTo(OPENED) <= 0
+                            && fault.compareTo(Fault.TAKEN_BACK) < 0
                     : !(isAfterWindow() && fault == Fault.TAKEN_BACK);
         }
 
@@ -78,20 +81,21 @@ class FaultTest extends OnMoves {
         return Arrays.stream(Fault.values())
                 .flatMap(fault -> Arrays.stream(PausePoint.values())
                         .flatMap(point -> Stream.of(new Trial(fault, point, false), new Trial(fault, point, true))))
-                .filter(trial -> trial.isPossible() && trial.toString().matches(System.getProperty("drover.trials", ".*")));
+                .filter(trial ->
+                        trial.isPossible() && trial.toString().matches(System.getProperty("drover.trials", ".*")));
     }
 
-    /** Each fault once. A router that freezes before the gate is armed is waited for until its lease lapses. */
+    /** The worst moments, and a few by chance. A router that freezes earlier is waited for until its lease lapses. */
     static Stream<Trial> sample() {
-        Random random = new Random(SEED);
-        return Arrays.stream(Fault.values()).map(fault -> {
-            List<Trial> trials = matrix().filter(trial -> trial.fault() == fault).toList();
-            return switch (fault) {
-                case ROUTER_FROZEN -> new Trial(fault, VERIFIED, false);
-                case TARGET_CRASHED -> new Trial(fault, PausePoint.HANDED_OVER, false);
-                default -> trials.get(random.nextInt(trials.size()));
-            };
-        });
+        List<Trial> others = new ArrayList<>(
+                matrix().filter(trial -> trial.fault() != Fault.ROUTER_FROZEN).toList());
+        Collections.shuffle(others, new Random(SEED));
+        return Stream.concat(
+                Stream.of(
+                        new Trial(Fault.MOVER_KILLED, PausePoint.CLOSED, false),
+                        new Trial(Fault.TARGET_CRASHED, PausePoint.HANDED_OVER, false),
+                        new Trial(Fault.ROUTER_FROZEN, VERIFIED, false)),
+                others.stream().limit(3));
     }
 
     @ParameterizedTest

@@ -1,11 +1,11 @@
 package dev.drover.acceptance.move;
 
-import java.util.List;
-import dev.drover.acceptance.harness.Await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.operations.move.PausePoint;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -49,7 +49,8 @@ class MigrationTest extends OnMoves {
                 "INSERT INTO emptied SELECT generate_series(101, 200)",
                 "TRUNCATE emptied",
                 "INSERT INTO emptied SELECT k, 1 FROM generate_series(1, 30) k");
-        assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM emptied")).isEqualTo("(30,30)");
+        assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM emptied"))
+                .isEqualTo("(30,30)");
     }
 
     @Test
@@ -64,7 +65,24 @@ class MigrationTest extends OnMoves {
                 "INSERT INTO newer SELECT generate_series(1, 100)",
                 "ALTER TABLE older DROP CONSTRAINT older_pkey",
                 "UPDATE older SET v = v + 1");
-        assertThat(moves.router().value("SELECT sum(v) FROM older JOIN newer USING (k)")).isEqualTo("5150");
+        assertThat(moves.router().value("SELECT sum(v) FROM older JOIN newer USING (k)"))
+                .isEqualTo("5150");
+    }
+
+    @Test
+    void aFirstMoveTakesInWhatIsAddedAfterItsChecks() throws Exception {
+        moves.router()
+                .execute(
+                        "CREATE TABLE adopted (k bigint PRIMARY KEY)",
+                        "INSERT INTO adopted SELECT generate_series(1, 100)",
+                        "SELECT create_distributed_table('adopted', 'k', colocate_with => 'none')");
+        during(PausePoint.CHECKED, "adopted", "ALTER TABLE adopted ADD id bigserial, ADD email text UNIQUE");
+        moves.router().execute("INSERT INTO adopted (k) SELECT generate_series(101, 200)");
+        assertThat(moves.router().value("SELECT count(DISTINCT id) FROM adopted"))
+                .isEqualTo("200");
+        moves.router().execute("UPDATE adopted SET email = 'a' WHERE k = " + moves.keyOn("adopted", "s1"));
+        String elsewhere = "UPDATE adopted SET email = 'a' WHERE k = " + moves.keyOn("adopted", "s3");
+        assertThatThrownBy(() -> moves.router().execute(elsewhere)).hasMessageContaining("duplicate key");
     }
 
     @Test

@@ -15,7 +15,8 @@ import org.junit.jupiter.api.Test;
 
 /** What an operator asks of a move, and sees of it. */
 class MoveTest extends OnMoves {
-    private static final String LARGE = "UPDATE %s SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)";
+    private static final String LARGE =
+            "UPDATE %s SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)";
 
     @Test
     void slotsMoveOnInsideTheWindowAndCleanUpWaitsForAHold() throws Exception {
@@ -74,7 +75,10 @@ class MoveTest extends OnMoves {
         String plan = "SELECT drover.move_slots('asked', '0-4095', 's1', dry_run => true)";
         assertThatThrownBy(() -> operator.execute(plan)).hasMessageContaining("permission denied");
         assertThatThrownBy(() -> operator.execute("TABLE drover.moves")).hasMessageContaining("permission denied");
-        moves.home().execute("GRANT EXECUTE ON FUNCTION drover.move_slots TO operator", "GRANT SELECT ON drover.moves TO operator");
+        moves.home()
+                .execute(
+                        "GRANT EXECUTE ON FUNCTION drover.move_slots TO operator",
+                        "GRANT SELECT ON drover.moves TO operator");
         assertThat(operator.column(plan)).hasSize(2);
         assertThat(operator.column("SELECT source FROM drover.moves WHERE requested_by = 'operator' ORDER BY id"))
                 .containsExactly("s2", "s3");

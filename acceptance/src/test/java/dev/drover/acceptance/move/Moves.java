@@ -1,8 +1,8 @@
 package dev.drover.acceptance.move;
 
-import dev.drover.acceptance.harness.Await;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;

@@ -42,7 +42,11 @@ class RealTablesTest extends OnMoves {
     void theyMoveAndRollBackAsTheyAreAndGetTheirReplicaIdentityBack() throws Exception {
         moves.shard("s3").execute("CREATE TYPE shifts_oids AS ENUM ()", "DROP TYPE shifts_oids");
         moves.cluster.onBoth(SqlFile.read(RealTablesTest.class, "tables.sql").split("\n\n"));
-        moves.router().execute("GRANT CREATE ON SCHEMA public TO keeper", "GRANT keeper TO admin", "ALTER TABLE secrets OWNER TO keeper");
+        moves.router()
+                .execute(
+                        "GRANT CREATE ON SCHEMA public TO keeper",
+                        "GRANT keeper TO admin",
+                        "ALTER TABLE secrets OWNER TO keeper");
         addReportedCases();
         List<List<String>> identities = moves.shard("s2").rows(IDENTITIES);
 
@@ -57,7 +61,9 @@ class RealTablesTest extends OnMoves {
             moves.cluster.onBoth("DELETE FROM plans WHERE plan = 1");
         }
         moves.await(move, "rollback window");
-        assertThat(moves.show(move, "warnings")).contains("bc_log has REPLICA IDENTITY FULL").doesNotContain("again");
+        assertThat(moves.show(move, "warnings"))
+                .contains("bc_log has REPLICA IDENTITY FULL")
+                .doesNotContain("again");
         writeAndCompare();
         moves.cluster.onBoth("DELETE FROM plans WHERE plan = 2");
         moves.rollBack(move);

@@ -36,12 +36,14 @@ class ReplicationTrapsTest extends OnMoves {
                 Mover.Pause back = moves.mover.pauseAt(PausePoint.STREAMING_BACK)) {
             move = moves.start("echo", Moves.OF_S2, "s3");
             verified.await();
-            assertThat(moves.shard("s2").rows("SELECT pubinsert, pubupdate, pubdelete, pubtruncate FROM pg_publication"))
+            assertThat(moves.shard("s2")
+                            .rows("SELECT pubinsert, pubupdate, pubdelete, pubtruncate FROM pg_publication"))
                     .containsExactly(List.of("t", "t", "t", "f"));
             moves.router().execute(insert, insert);
             verified.close();
             back.await();
-            assertThat(moves.shard("s3").column("SELECT subname FROM pg_subscription")).isEmpty();
+            assertThat(moves.shard("s3").column("SELECT subname FROM pg_subscription"))
+                    .isEmpty();
             moves.cluster.server(2).kill();
             moves.cluster.server(2).start();
         }
@@ -82,7 +84,8 @@ class ReplicationTrapsTest extends OnMoves {
         }
         moves.await(move, "done");
         superuser("s3").execute("DROP FUNCTION public.delay CASCADE");
-        assertThat(moves.shard("s3").value("SELECT length(body) FROM late WHERE k = " + moving)).isEqualTo("9000");
+        assertThat(moves.shard("s3").value("SELECT length(body) FROM late WHERE k = " + moving))
+                .isEqualTo("9000");
     }
 
     @Test
@@ -128,7 +131,8 @@ class ReplicationTrapsTest extends OnMoves {
         }
         moves.await(move, "done");
         assertThat(moves.show(move, "warnings")).contains("shard s3 could not apply a change");
-        assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM replayed")).isEqualTo("(200,20100)");
+        assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM replayed"))
+                .isEqualTo("(200,20100)");
     }
 
     @Test
@@ -171,7 +175,8 @@ class ReplicationTrapsTest extends OnMoves {
         String changes = "SELECT string_agg(chr(get_byte(data, 0)), '') FROM pg_logical_slot_get_binary_changes('feed',"
                 + " NULL, NULL, 'proto_version', '1', 'publication_names', 'feed'%s)";
         for (Endpoint shard : shards) {
-            assertThat(shard.value(changes.formatted("").replace("_get_", "_peek_"))).containsPattern("[ID]{10}");
+            assertThat(shard.value(changes.formatted("").replace("_get_", "_peek_")))
+                    .containsPattern("[ID]{10}");
             if (TestServer.BINARIES.major() >= 16) {
                 assertThat(shard.value(changes.formatted(", 'origin', 'none'"))).isNull();
             }

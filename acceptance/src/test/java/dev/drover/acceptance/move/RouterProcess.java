@@ -41,7 +41,8 @@ final class RouterProcess implements AutoCloseable {
     public static void main(String[] arguments) throws IOException {
         DatabaseUrl catalog = DatabaseUrl.parse(System.getenv("DROVER_CATALOG"));
         try (Router router = Router.start(RouterConfig.of(catalog))) {
-            System.out.println(READY + router.listen(catalog.address().host(), 0).getPort());
+            System.out.println(
+                    READY + router.listen(catalog.address().host(), 0).getPort());
             System.in.readAllBytes();
         }
         System.exit(0);

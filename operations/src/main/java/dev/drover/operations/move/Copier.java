@@ -108,15 +108,15 @@ final class Copier {
         Origin.asReplica(to, run.move(), () -> {
             for (Optional<Part> next = nextPart(); next.isPresent(); next = nextPart()) {
                 Part part = next.get();
-                Patience.forLock(run, "a lock on table " + part.rows().table(), millis -> {
+                Patience.until(run, "a lock on table " + part.rows().table(), millis -> {
                     from.script(begin);
-                    try {
+                    boolean done = Patience.gotLock(() -> {
                         Copied copied = from.use(out -> to.use(in -> pipe(out, in, part, buffer)));
                         progress.copied(
                                 copied.rows(), copied.bytes(), part.pages().bytes());
-                    } finally {
-                        from.script("ROLLBACK");
-                    }
+                    });
+                    from.script("ROLLBACK");
+                    return done;
                 });
                 run.reach(PausePoint.PAGES_COPIED);
                 progress.throttle(run.sessions());

@@ -93,12 +93,7 @@ final class Cutover {
             to.script("ROLLBACK");
             return null;
         }
-        run.reach(PausePoint.CLOSED);
-        if (!stream.awaitArrival(Duration.ofMillis(millis), () -> stream.hasArrived("closing " + closing[0]))
-                // A client may have evicted a copy until the marker came.
-                || to.isTrue("EXISTS (SELECT FROM drover.spoilt_move WHERE id = ?)", id)
-                || !from.isTrue("drover.hand_over(?, ?)", id, closing[0])) {
-            from.execute("SELECT drover.reopen_gate(?, ?)", id, closing[0]);
+        if (!handOver(closing[0], millis)) {
             to.script("ROLLBACK");
             return null;
         }
@@ -107,6 +102,22 @@ final class Cutover {
         double pauseMillis = (System.nanoTime() - start) / 1e6;
         run.reach(PausePoint.OPENED);
         return pauseMillis;
+    }
+
+    /** If the marker is late or the other shard fails, writers go on where they were. */
+    private boolean handOver(long closing, int millis) {
+        AdminSession from = stream.from().session();
+        boolean handedOver = false;
+        try {
+            run.reach(PausePoint.CLOSED);
+            handedOver = stream.awaitArrival(Duration.ofMillis(millis), () -> stream.hasArrived("closing " + closing))
+                    && from.isTrue("drover.hand_over(?, ?)", id, closing);
+            return handedOver;
+        } finally {
+            if (!handedOver) {
+                from.execute("SELECT drover.reopen_gate(?, ?)", id, closing);
+            }
+        }
     }
 
     /** A cancellation that came too late becomes a rollback. */

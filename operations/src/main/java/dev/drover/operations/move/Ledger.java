@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A move's row in the catalog. It is written through the claim, so a runner that has lost that records nothing. */
 final class Ledger {
+    static final String PAST_WINDOW = "step = CASE WHEN hold_cleanup THEN 'held' ELSE 'cleaning up' END";
+
     private final Claim claim;
     private final long id;
 

@@ -185,6 +185,6 @@ public final class MoveJob {
     private void endWindow(Move now, String reason) {
         LOG.warn("Move {} can no longer be rolled back, because {}", now.id(), reason);
         ledger.note("The move can no longer be rolled back, because " + reason + ".");
-        ledger.set("step = 'held', request = 'finish', message = NULL");
+        ledger.set(Ledger.PAST_WINDOW + ", request = 'finish', message = NULL");
     }
 }

@@ -44,8 +44,8 @@ final class Preflight {
         recordRefusals();
     }
 
-    /** Fails if the move can't be made. Returns false if an earlier move has yet to get out of its way. */
-    boolean clear() {
+    /** Fails if the move can't be made, and waits for earlier moves to get out of its way. */
+    void clear() {
         examine();
         if (!refusals.isEmpty()) {
             recordRefusals();
@@ -54,19 +54,31 @@ final class Preflight {
                     String.join("\n", refusals),
                     "Mend that, and start the move again.");
         }
-        List<String> inTheWay = movesInTheWay();
-        for (String earlier : inTheWay) {
-            home.execute("""
-                    UPDATE drover.move SET request = 'finish', warnings = warnings || ?::text
-                    WHERE id = ?::bigint AND outcome = 'moved' AND request IS NULL AND step <> 'cleaning up'
-                    RETURNING drover.wake_move(id)""", "The rollback window was ended to make way for move " + move.id() + ".", earlier);
+        run.await("an earlier move to clean up", () -> {
+            List<String> inTheWay = movesInTheWay();
+            inTheWay.forEach(this::endWindowOf);
+            return inTheWay.isEmpty();
+        });
+        FirstMove.prepare(catalog, move.keyspaceId(), move.cutOffClients(), run.ledger()::say);
+        run.ledger().say(null);
+    }
+
+    /** Once the slots are in transit: while the home shard had all of them, DDL took no care for other shards. */
+    void catchUpWithDdl() {
+        if (home.isTrue("int4range(0, 4096) <@ drover.slots_of(?, ?)", move.keyspaceId(), Sessions.HOME)) {
+            Patience.forLock(
+                    run,
+                    "DDL to end",
+                    millis -> home.script("DO 'BEGIN LOCK drover.schema_lock IN EXCLUSIVE MODE NOWAIT; END'"));
+            FirstMove.catchUp(catalog, move.keyspaceId(), run.ledger()::say);
         }
-        run.ledger().say(inTheWay.isEmpty() ? null : "Waiting for move " + inTheWay.getFirst() + " to clean up.");
-        if (inTheWay.isEmpty()) {
-            FirstMove.prepare(catalog, move.keyspaceId(), move.cutOffClients(), run.ledger()::say);
-            run.ledger().say(null);
-        }
-        return inTheWay.isEmpty();
+    }
+
+    private void endWindowOf(String earlier) {
+        home.execute("""
+                UPDATE drover.move SET request = 'finish', warnings = warnings || ?::text
+                WHERE id = ?::bigint AND outcome = 'moved' AND request IS NULL AND step <> 'cleaning up'
+                RETURNING drover.wake_move(id)""", "The rollback window was ended to make way for move " + move.id() + ".", earlier);
     }
 
     private void examine() {

@@ -54,11 +54,9 @@ final class Steps {
     private Optional<Duration> take(Move now) {
         switch (now.step()) {
             case WAITING -> ledger.enter(Step.CHECKING);
-            case CHECKING -> {
-                return check(now);
-            }
+            case CHECKING -> check(now);
             case COPYING -> copy();
-            case CATCHING_UP, VERIFYING, CUTTING_OVER -> follow();
+            case CATCHING_UP, VERIFYING, CUTTING_OVER -> follow(now);
             case STREAMING_BACK -> streamBack(now);
             case ROLLBACK_WINDOW, HELD -> {
                 return keepWayBack(now);
@@ -74,23 +72,20 @@ final class Steps {
         return Optional.empty();
     }
 
-    private Optional<Duration> check(Move now) {
+    private void check(Move now) {
         Preflight preflight = new Preflight(run, catalog);
         if (now.dryRun()) {
             preflight.plan();
             ledger.set("outcome = 'planned', step = 'done'");
-            return Optional.empty();
+            return;
         }
         if (now.begun()) {
             // The tables may have changed, and what was made for the old ones must not stand in their way.
             cleanup.dropStreams();
         }
-        if (!preflight.clear()) {
-            return Optional.of(Duration.ZERO);
-        }
+        preflight.clear();
         run.reach(PausePoint.CHECKED);
         ledger.enter(Step.COPYING);
-        return Optional.empty();
     }
 
     /** A snapshot ends with its runner, so an unfinished copy starts anew. */
@@ -101,6 +96,7 @@ final class Steps {
             ledger.set("rows_copied = 0, bytes_copied = 0");
         }
         transit.begin();
+        new Preflight(run, catalog).catchUpWithDdl();
         run.sides().forEach(side -> Identities.lend(run, side));
         ledger.set(
                 "source_tables = ?, target_tables = ?",
@@ -114,9 +110,11 @@ final class Steps {
         ledger.enter(Step.CATCHING_UP);
     }
 
-    private void follow() {
+    private void follow(Move now) {
         Stream forward = run.forward();
-        ledger.enter(Step.CATCHING_UP);
+        if (now.step() != Step.CATCHING_UP) {
+            ledger.enter(Step.CATCHING_UP);
+        }
         forward.enable();
         // Making a slot waits for running transactions, which must not happen in the pause.
         AdminSession target = run.target().session();
@@ -192,7 +190,7 @@ final class Steps {
             ledger.enter(Step.ROLLING_BACK);
             return Optional.empty();
         } else if (inWindow && (now.isAskedTo("finish") || now.windowMillis() <= 0)) {
-            ledger.setIf("step = 'held'", "request IS DISTINCT FROM 'rollback'");
+            ledger.setIf(Ledger.PAST_WINDOW, "request IS DISTINCT FROM 'rollback'");
             return Optional.empty();
         } else if (!inWindow && !now.holdCleanup()) {
             ledger.setIf("step = 'cleaning up'", "NOT hold_cleanup");
@@ -216,7 +214,7 @@ final class Steps {
 
     private void rollBack(Move now) {
         if (!now.isAskedTo("rollback")) {
-            ledger.enter(Step.HELD);
+            ledger.set(Ledger.PAST_WINDOW);
             return;
         }
         Stream back = run.back();

@@ -54,6 +54,9 @@ BEGIN
                 format('Run SELECT drover.release_move(%s) first.', copies.id));
         END IF;
         EXECUTE format('LOCK ONLY %s IN SHARE ROW EXCLUSIVE MODE', copies.t);
+        -- No trigger may fire as the admin, and an older snapshot could miss one.
+        CONTINUE WHEN current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+            OR EXISTS (SELECT FROM drover.replica_behavior(copies.t));
         PERFORM drover.spoil_move(copies.id, copies.t);
         RETURN NEXT format('DELETE FROM ONLY %s WHERE %s', copies.t, drover.rows_in(copies.t, copies.slots));
     END LOOP;
@@ -65,16 +68,11 @@ DECLARE
     before text := current_setting('session_replication_role');
     statement text;
 BEGIN
-    -- As the admin, no code of the table's owner may run.
-    IF NOT EXISTS (
-        SELECT FROM drover.moving_slots, drover.moving_tables(keyspace_id) t, drover.replica_behavior(t))
-    THEN
-        PERFORM set_config('session_replication_role', 'replica', true);
-        FOR statement IN SELECT drover.give_up_copies(tables, held) LOOP
-            EXECUTE statement;
-        END LOOP;
-        PERFORM set_config('session_replication_role', before, true);
-    END IF;
+    PERFORM set_config('session_replication_role', 'replica', true);
+    FOR statement IN SELECT drover.give_up_copies(tables, held) LOOP
+        EXECUTE statement;
+    END LOOP;
+    PERFORM set_config('session_replication_role', before, true);
 END $$;
 
 REVOKE EXECUTE ON FUNCTION drover.spoil_move, drover.give_up_copies FROM PUBLIC;
