@@ -57,6 +57,8 @@ final class ScopedSocket extends Socket {
             if (!(stream.getSocket() instanceof ScopedSocket)) {
                 requireRouter(driver);
                 stream.changeSocket(new ScopedSocket(stream.getSocket(), afterClose));
+                // The new input would otherwise wait on after a timeout.
+                stream.setNetworkTimeout(stream.getNetworkTimeout());
             }
             return connection;
         } catch (IOException | IllegalAccessException e) {

@@ -109,6 +109,13 @@ class InProcessTest extends WithoutProxy {
     }
 
     @Test
+    void aSocketTimeoutEndsTheWait() throws Exception {
+        try (DroverDataSource impatient = new DroverDataSource(bank.url() + "?socketTimeout=1", bank.role(), bank.password())) {
+            fails("08006", () -> execute(impatient, "SELECT pg_sleep(30)"));
+        }
+    }
+
+    @Test
     void aDeadlockAcrossShardsIsFound() throws Exception {
         try (Connection one = source.getConnection();
                 Connection two = source.getConnection();

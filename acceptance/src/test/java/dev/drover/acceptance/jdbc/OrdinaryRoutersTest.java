@@ -142,15 +142,28 @@ class OrdinaryRoutersTest extends WithoutProxy {
     }
 
     @Test
+    void aRouterThatAnswersButNeverCatchesUpLosesItsLease() throws Exception {
+        String secret = "'" + UUID.randomUUID() + "'";
+        String itsRow = " WHERE id = drover.router_id(" + secret + ")";
+        String acknowledge = "SELECT drover.acknowledge(" + secret + ", pg_backend_pid(), 0, '{}')";
+        try (Connection behind = other.onShard(0).connect()) {
+            Sql.execute(behind, "SELECT drover.join_cluster(" + secret + ", 0, pg_backend_pid())", acknowledge);
+            cluster.shard(0).execute("UPDATE drover.router SET due_since = now() - interval '1 minute'" + itsRow);
+            Await.until(
+                    () -> {
+                        Sql.execute(behind, acknowledge);
+                        return Sql.value(behind, "SELECT lapsed FROM drover.router_lease" + itsRow);
+                    },
+                    "t");
+            Sql.execute(behind, "SELECT drover.leave_cluster(" + secret + ")");
+        }
+    }
+
+    @Test
     void aRouterThatWasTakenForDeadJoinsAgain() throws Exception {
         String term = "SELECT term FROM drover.router WHERE role = 'bank'";
         int before = Integer.parseInt(value(term));
-        String order;
-        try (Connection admin = cluster.shard(0).connect()) {
-            Sql.execute(admin, "BEGIN", "UPDATE drover.router SET due_epoch = epoch + 1, due_since = '-infinity'");
-            order = "'" + Sql.value(admin, "SELECT drover.seal_json('expulsion', json_agg(router)) FROM drover.router")
-                    + "'";
-        }
+        String order = "'" + cluster.shard(0).value("SELECT drover.seal_json('expulsion', json_agg(r)) FROM drover.router r") + "'";
         assertThat(other.onShard(0).column("SELECT drover.finish_expulsion(" + order + ", '{}')"))
                 .isEmpty();
         fails(

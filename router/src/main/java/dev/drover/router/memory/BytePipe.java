@@ -7,7 +7,6 @@ import java.io.InterruptedIOException;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -18,17 +17,12 @@ import java.util.concurrent.locks.ReentrantLock;
 final class BytePipe {
     static final int CAPACITY_BYTES = 128 * 1024;
 
-    private static final long AWAKE_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
-    private static final boolean HAS_SPARE_CORE = Runtime.getRuntime().availableProcessors() > 1;
-    /** The threads of this process that are waiting to read. */
-    private static final AtomicInteger WAITING = new AtomicInteger();
-
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition changed = lock.newCondition();
     private final ByteBuf bytes = Unpooled.buffer(1024, CAPACITY_BYTES);
+    private final Vigil vigil = new Vigil(() -> available() > 0 || isClosed());
     private final Runnable wakeLoop;
     private boolean loopHasMore;
-    private volatile boolean answersQuickly;
     /** For looking without the lock. It lags between an offer and its signal. */
     private volatile int readable;
 
@@ -40,30 +34,14 @@ final class BytePipe {
 
     /** Blocks for at least one byte, for ever if the timeout is 0. Returns -1 once the pipe is closed and empty. */
     int read(byte[] target, int offset, int length, int timeoutMillis) throws IOException {
-        if (readable == 0 && !closed) {
-            return awaitAnswer(target, offset, length, timeoutMillis);
+        if (readable > 0) {
+            return take(target, offset, length, timeoutMillis);
         }
-        return take(target, offset, length, timeoutMillis);
-    }
-
-    /**
-     * Waking a thread on an idle core takes about as long as a nearby shard takes to answer. So a caller that is the only
-     * one waiting, and whose last answer came that quickly, stays awake for a moment.
-     */
-    @SuppressWarnings("ThreadPriorityCheck") // It lets the loop or a local shard have this core.
-    private int awaitAnswer(byte[] target, int offset, int length, int timeoutMillis) throws IOException {
-        long startNanos = System.nanoTime();
-        WAITING.incrementAndGet();
+        vigil.begin();
         try {
-            if (answersQuickly && HAS_SPARE_CORE && !Thread.currentThread().isVirtual()) {
-                while (readable == 0 && WAITING.get() == 1 && System.nanoTime() - startNanos < AWAKE_NANOS) {
-                    Thread.yield();
-                }
-            }
             return take(target, offset, length, timeoutMillis);
         } finally {
-            WAITING.decrementAndGet();
-            answersQuickly = System.nanoTime() - startNanos < AWAKE_NANOS;
+            vigil.end();
         }
     }
 
