@@ -30,7 +30,8 @@ public record RouterConfig(
     // Both are read once, since the JVM's answers can drift, and equal configurations share an in-process router.
     private static final int DEFAULT_THREADS = Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 8);
     /** A message is in memory several times over on its way, and one client must not be able to exhaust it. */
-    private static final int DEFAULT_MESSAGE_BYTES = (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 8);
+    private static final int DEFAULT_MESSAGE_BYTES =
+            (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 8);
 
     public RouterConfig {
         if (threads < 1 || poolSize < 1 || maxClients < 1 || maxMessageBytes < 1 || !poolWait.isPositive()) {
@@ -43,7 +44,16 @@ public record RouterConfig(
 
     /** The defaults, without TLS. */
     public static RouterConfig of(DatabaseUrl catalog) {
-        return new RouterConfig(catalog, false, null, false, DEFAULT_THREADS, 64, Duration.ofSeconds(30), 20_000, DEFAULT_MESSAGE_BYTES);
+        return new RouterConfig(
+                catalog,
+                false,
+                null,
+                false,
+                DEFAULT_THREADS,
+                64,
+                Duration.ofSeconds(30),
+                20_000,
+                DEFAULT_MESSAGE_BYTES);
     }
 
     public RouterConfig withTls(@Nullable ServerTls certificate, boolean required) {

@@ -65,7 +65,7 @@ record Application(TestCluster cluster, String role, String password) {
         return keyOn(table, shard, 1);
     }
 
-    long keyOn(String table, String shard, int least) throws SQLException {
+    long keyOn(String table, String shard, long least) throws SQLException {
         return Long.parseLong(cluster.shard(0)
                 .column("SELECT min(k) FROM generate_series(" + least + ", 500) k, drover.locate('" + table
                         + "', k) WHERE shard = '" + shard + "'")

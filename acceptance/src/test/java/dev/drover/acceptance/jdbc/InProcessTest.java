@@ -55,6 +55,18 @@ class InProcessTest extends WithoutProxy {
     }
 
     @Test
+    void aUniqueValueStaysUniqueOverAllShards() throws Exception {
+        String claim = "UPDATE accounts SET email = 'ann@example.com' WHERE id = ";
+        execute(source, claim + atHome, "GRANT SELECT (id), UPDATE (email) ON accounts TO other");
+        try (DroverDataSource clerk = other.dataSource()) {
+            fails("23505", () -> execute(clerk, claim + away));
+            execute(clerk, "UPDATE accounts SET email = NULL WHERE id = " + atHome, claim + away);
+        }
+        assertThat(value("SELECT id FROM accounts WHERE email = 'ann@example.com'"))
+                .isEqualTo(Long.toString(away));
+    }
+
+    @Test
     void aDroppedKeyspaceLeavesNoGuardBehind() throws Exception {
         String guards = "SELECT count(*) FROM drover.guarded_keyspace";
         String before = bank.onShard(1).value(guards);
@@ -110,7 +122,8 @@ class InProcessTest extends WithoutProxy {
 
     @Test
     void aSocketTimeoutEndsTheWait() throws Exception {
-        try (DroverDataSource impatient = new DroverDataSource(bank.url() + "?socketTimeout=1", bank.role(), bank.password())) {
+        try (DroverDataSource impatient =
+                new DroverDataSource(bank.url() + "?socketTimeout=1", bank.role(), bank.password())) {
             fails("08006", () -> execute(impatient, "SELECT pg_sleep(30)"));
         }
     }

@@ -42,11 +42,15 @@ class OrdinaryRoutersTest extends WithoutProxy {
     @Tag("versions")
     void itRecoversItsOwnRolesCommitsAndNoOthers() throws Exception {
         String foreign = abandon(other, "SELECT", false);
-        abandon(bank, "INSERT INTO entries VALUES (" + away + ", -1)", true);
-        abandon(bank, "INSERT INTO entries VALUES (" + away + ", -2)", false);
+        abandon(bank, "UPDATE accounts SET note = 'decided' WHERE id = " + away, true);
+        abandon(
+                bank,
+                "UPDATE accounts SET note = 'undecided' WHERE id = " + bank.keyOn("accounts", "s2", away + 1),
+                false);
 
         Await.until(() -> cluster.shard(1).column(PREPARED), List.of("other"));
-        assertThat(column(source, "SELECT id FROM entries WHERE id < 0")).containsExactly("-1");
+        assertThat(column(source, "SELECT note FROM accounts WHERE note IS NOT NULL"))
+                .containsExactly("decided");
         fails("42501", () -> bank.onShard(0).execute("SELECT drover.force_decision('" + foreign + "')"));
         fails("42501", () -> bank.onShard(0).execute("SELECT drover.force_decision(' " + foreign + "')"));
 
@@ -163,7 +167,9 @@ class OrdinaryRoutersTest extends WithoutProxy {
     void aRouterThatWasTakenForDeadJoinsAgain() throws Exception {
         String term = "SELECT term FROM drover.router WHERE role = 'bank'";
         int before = Integer.parseInt(value(term));
-        String order = "'" + cluster.shard(0).value("SELECT drover.seal_json('expulsion', json_agg(r)) FROM drover.router r") + "'";
+        String order =
+                "'" + cluster.shard(0).value("SELECT drover.seal_json('expulsion', json_agg(r)) FROM drover.router r")
+                        + "'";
         assertThat(other.onShard(0).column("SELECT drover.finish_expulsion(" + order + ", '{}')"))
                 .isEmpty();
         fails(

@@ -26,7 +26,9 @@ final class Vigil {
     /** Returns when the answer has come, or the reader should sleep. Call {@link #end} once it has the answer. */
     @SuppressWarnings("ThreadPriorityCheck") // Yielding lets the loop or a local shard have this core.
     void begin() {
-        if (WAITING.incrementAndGet() > 1 || !HAS_SPARE_CORE || Thread.currentThread().isVirtual()) {
+        if (WAITING.incrementAndGet() > 1
+                || !HAS_SPARE_CORE
+                || Thread.currentThread().isVirtual()) {
             return;
         }
         if (toSkip > 0) {

@@ -320,9 +320,10 @@ BEGIN
     RETURN format('ALTER TABLE %s %s', relation, back_on);
 END $$;
 
--- One value computed over all of a leaf table's rows, whatever its policies hide from its owner.
+-- One value computed over all of a leaf table's rows, whatever its policies hide from its owner. Those of other
+-- tables still apply, as the query may also use the owner's rows of drover.index_changes.
 CREATE FUNCTION drover.over_all_rows(relation regclass, query text) RETURNS text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET extra_float_digits = 3 AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = on SET extra_float_digits = 3 AS $$
 DECLARE
     hidden boolean := row_security_active(relation);
     answer text;
