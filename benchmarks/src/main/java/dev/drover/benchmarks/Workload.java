@@ -10,6 +10,7 @@ enum Workload {
     SELECT,
     SELECT_ONE,
     UPDATE,
+    ORM,
     TPCB,
     AGGREGATE,
     TOP,
@@ -27,6 +28,7 @@ enum Workload {
                 }
             }
             case UPDATE -> Pgbench.compare(turns, "keyed update", "update.sql", "simple", 16);
+            case ORM -> Pgbench.compare(turns, "insert with a serial id and a foreign key", "orm.sql", "simple", 16);
             case TPCB -> Pgbench.compare(turns, "TPC-B", "tpcb-like", "simple", 8);
             case AGGREGATE -> Pgbench.compare(turns, "count and sum of 100 rows", "aggregate.sql", "simple", 16);
             case TOP -> Pgbench.compare(turns, "top 10 by an indexed column", "top.sql", "simple", 16);

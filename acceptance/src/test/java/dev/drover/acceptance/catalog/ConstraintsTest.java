@@ -297,9 +297,14 @@ class ConstraintsTest extends OnThreeShards {
                 .isNull();
         fails(keeper, "42501", "CREATE TABLE drover_index.mine ()");
 
+        keeper.execute(
+                "ALTER TABLE private ADD code int DEFAULT 1, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+                "CREATE UNIQUE INDEX at_once ON private (code)",
+                "CREATE UNIQUE INDEX CONCURRENTLY online ON private (upper(email))",
+                "ALTER TABLE private DISABLE ROW LEVEL SECURITY, ALTER code DROP DEFAULT");
         router.execute("ALTER TABLE private OWNER TO CURRENT_USER", "DROP OWNED BY keeper", "DROP ROLE keeper");
         visitor.execute("INSERT INTO private SELECT n, n FROM generate_series(1, 9) n");
-        assertIndexesMatch("private", 1);
+        assertIndexesMatch("private", 3);
     }
 
     @Test

@@ -13,19 +13,19 @@ import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
  * An INSERT whose ON CONFLICT may meet a row of another shard key.
  *
- * @param arbiters the names of the global indexes that it may mean
+ * @param arbiters the ids of the global indexes that it may mean, by name
  * @param rows the statement for each of its rows alone; empty unless they are plain VALUES that need no other shard
  */
 public record Upsert(
         Relation table,
         WritePlan.Reply reply,
-        Set<String> arbiters,
+        Map<String, Integer> arbiters,
         boolean updates,
         boolean changesKey,
         List<Template> rows) {
@@ -39,11 +39,10 @@ public record Upsert(
                 || !analysis.pruning().conflictsAcrossKeys(insert)) {
             return Optional.empty();
         }
-        Set<String> arbiters = withPartitions(analysis, target.relation()).stream()
+        Map<String, Integer> arbiters = withPartitions(analysis, target.relation()).stream()
                 .flatMap(table -> table.constraints().globalIndexes().stream())
                 .filter(index -> mayMean(conflict, index))
-                .map(GlobalIndex::name)
-                .collect(Collectors.toSet());
+                .collect(Collectors.toMap(GlobalIndex::name, GlobalIndex::id, (one, other) -> one));
         boolean listed = WritePlanner.plan(resolution, analysis.context()) instanceof WritePlan.Values;
         return Optional.of(new Upsert(
                 target.relation(),

@@ -1,5 +1,7 @@
 package dev.drover.router.write;
 
+import dev.drover.router.exec.Access;
+import java.util.stream.Collectors;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -52,8 +54,26 @@ public final class Upserts {
                     "That setting turns off the guard that keeps rows on their shards.",
                     "Reset session_replication_role first.");
         }
+        Upserts upserts = new Upserts(execution, upsert, trials);
+        String arbiters = upsert.arbiters().values().stream().map(String::valueOf).collect(Collectors.joining(",", ",", ","));
         return Failures.reworded(
-                new Upserts(execution, upsert, trials).round(1), error -> error.with(EntryCarrier.HOLDER_SLOT, null));
+                upserts.nameArbiters(arbiters)
+                        .thenCompose(named -> upserts.round(1))
+                        .thenCompose(rows -> upserts.nameArbiters("").thenApply(forgotten -> rows)), error -> error.with(EntryCarrier.HOLDER_SLOT, null));
+    }
+
+    /** Has the shards that hold copies of moving rows fail a conflict with a copy, which may be out of date. */
+    private CompletableFuture<?> nameArbiters(String ids) {
+        List<Shard> holders = execution.map().owners(upsert.table().keyspace()).list().stream()
+                .filter(shard -> execution.map().transits().stream()
+                        .anyMatch(transit ->
+                                transit.keyspaceId() == upsert.table().keyspace().id() && transit.involves(shard)))
+                .toList();
+        return execution
+                .join(holders, Access.READ)
+                .thenCompose(links -> Futures.all(links.stream()
+                        .map(link -> link.command("SET LOCAL drover.arbiters = '" + ids + "'"))
+                        .toList()));
     }
 
     private CompletableFuture<RowSource> round(int number) {
@@ -100,6 +120,7 @@ public final class Upserts {
             boolean byUpdate = upsert.updates()
                     && isOnArbiter(first)
                     && !error.is(SqlState.WRONG_SHARD)
+                    && holderSlot(first) >= 0
                     && shards.getFirst().equals(candidates(first).getFirst());
             if (byUpdate && number > 1) {
                 throw error;
@@ -113,7 +134,12 @@ public final class Upserts {
         if (mayBeRace && number < (upsert.changesKey() ? MOST_ROUNDS_IF_KEY_CHANGES : MOST_ROUNDS)) {
             return round(number + 1);
         }
-        throw upsert.changesKey() && (mayBeRace || first.is(SqlState.WRONG_SHARD)) ? movesRow() : first;
+        if (upsert.changesKey() && (mayBeRace || first.is(SqlState.WRONG_SHARD))) {
+            throw movesRow();
+        }
+        throw mayBeRace
+                ? SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
+                : first;
     }
 
     private CompletableFuture<RowSource> on(Shard shard) {
@@ -137,7 +163,7 @@ public final class Upserts {
 
     private boolean isOnArbiter(SqlError error) {
         return error.fields().containsKey(EntryCarrier.HOLDER_SLOT)
-                && upsert.arbiters().contains(error.fields().getOrDefault(CONSTRAINT, ""));
+                && upsert.arbiters().containsKey(error.fields().getOrDefault(CONSTRAINT, ""));
     }
 
     /** Two writers of one id can meet in the index that Drover has added for foreign keys, which is no arbiter. */

@@ -56,6 +56,13 @@ RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = child AND tgname = 'drover
 CREATE FUNCTION drover.plan_foreign_keys(relations oid[], fresh oid[]) RETURNS json
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
+    -- Most DDL needn't pay for planning the query below.
+    IF NOT EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND (conrelid = ANY (relations) OR confrelid = ANY (relations)))
+        AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (relations) AND tgname = 'drover_awaits_parent')
+        AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = ANY (relations) AND indexrelid::regclass::text ~ '_drover"?$')
+    THEN
+        RETURN '[]';
+    END IF;
     RETURN to_json(ARRAY(
         WITH wanted AS MATERIALIZED (SELECT * FROM drover.wanted_twins(relations)),
         unwanted AS MATERIALIZED (

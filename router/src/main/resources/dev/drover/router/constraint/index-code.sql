@@ -91,6 +91,12 @@ BEGIN ATOMIC
     WHERE indexrelid = drover.index_named(g.relation, g.index_name);
 END;
 
+-- A query for the table's row that has the values of the entry at hand.
+CREATE FUNCTION drover.row_query(g drover.global_index, s drover.index_sql) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN format('SELECT FROM (SELECT %I, %s FROM ONLY %s WHERE %s) drover_stored (key, %s) WHERE %s',
+    (s).key_column, (s).expressions, (g).relation, (s).predicate, (s).names, (s).same_values);
+
 -- The trigger's work for the old or the new row. It leaves to the router what it can't do at once, conflicts included,
 -- as the entry in the way may be about to go.
 CREATE FUNCTION drover.trigger_step(g drover.global_index, s drover.index_sql, change int) RETURNS text LANGUAGE sql STABLE
@@ -121,6 +127,22 @@ RETURN format($step$
         'AND drover_stored.key = drover_entry.key AND %s', (g).id, (s).same_values) END,
     (g).id, change);
 
+-- During a move, ON CONFLICT must not act on a copy of another shard's row, which may be out of date. The router names its
+-- indexes in drover.arbiters, and takes this error to mean that the row's owner must be asked.
+CREATE FUNCTION drover.copies_step(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
+RETURN format($step$
+        DECLARE %1$s
+        BEGIN
+            IF (%2$s) THEN
+                drover_entry := ROW(0, NULL, %3$s%4$s);
+            END IF;
+        END;
+        IF drover_entry.locator = 0 AND EXISTS (%5$s AND NOT drover.keyspace_%6$s_owns(drover_stored.key)) THEN
+            PERFORM drover.reject_duplicate(%7$s, false, ARRAY[%8$s], -1);
+        END IF;$step$,
+    format((s).locals, 'drover_new'), (s).predicate, (s).expressions, CASE WHEN (s).nulls_equal THEN ', NULL' END, drover.row_query(g, s),
+    (SELECT keyspace_id FROM drover.guarded_table WHERE relation = (g).relation), (g).id, (s).shown);
+
 CREATE FUNCTION drover.trigger_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
 RETURN format($code$#variable_conflict use_variable
 DECLARE
@@ -132,6 +154,8 @@ BEGIN
     IF TG_OP = 'TRUNCATE' THEN
         PERFORM drover.record_truncation('drover_index.entries_%1$s', TG_RELID);
         RETURN NULL;
+    ELSIF TG_WHEN = 'BEFORE' THEN%6$s
+        RETURN NEW;
     ELSIF TG_OP <> 'INSERT' THEN
         IF TG_OP = 'UPDATE' AND record_image_eq(ROW(%2$s), ROW(%3$s)) THEN
             RETURN NULL;
@@ -140,7 +164,8 @@ BEGIN
     IF TG_OP <> 'DELETE' THEN%5$s
     END IF;
     RETURN NULL;
-END$code$, (g).id, format((s).inputs, 'OLD'), format((s).inputs, 'NEW'), drover.trigger_step(g, s, -1), drover.trigger_step(g, s, 1));
+END$code$, (g).id, format((s).inputs, 'OLD'), format((s).inputs, 'NEW'), drover.trigger_step(g, s, -1), drover.trigger_step(g, s, 1),
+    drover.copies_step(g, s));
 
 -- Applies the changes whose slots this shard owns, and counts them.
 CREATE FUNCTION drover.apply_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE

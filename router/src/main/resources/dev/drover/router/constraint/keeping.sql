@@ -51,13 +51,19 @@ BEGIN
     END IF;
 END $$;
 
--- Changes whenever anything that keep_index makes would.
-CREATE FUNCTION drover.index_digest(g drover.global_index) RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN (
-    SELECT encode(sha256(convert_to(concat(drover.index_functions(g), (g).index_name, relowner, relpersistence, ARRAY(
-        SELECT tgenabled FROM pg_trigger WHERE tgrelid = c.oid AND tgname IN ('drover_index_' || (g).id, 'drover_index_truncate_' || (g).id))),
-        'UTF8')), 'hex')
-    FROM pg_class c WHERE oid = (g).relation);
+-- Changes whenever anything that keep_index makes would. Every DDL statement of a long migration asks for it again.
+CREATE FUNCTION drover.index_digest(g drover.global_index) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    index oid := drover.index_named(g.relation, g.index_name);
+BEGIN
+    RETURN (
+        SELECT encode(sha256(convert_to(concat(pg_get_indexdef(index), drover.guarded_column(c.oid), relowner, relpersistence, relrowsecurity,
+            ARRAY(SELECT concat(format_type(atttypid, -1), attcollation::regcollation) FROM pg_attribute
+                  WHERE attrelid IN (index, c.oid) AND attnum > 0 AND (atttypid >= 16384 OR attcollation >= 16384) ORDER BY attrelid = index, attnum),
+            ARRAY(SELECT tgenabled FROM pg_trigger WHERE tgrelid = c.oid AND tgname ~ format('^drover_index_(\w+_)?%s$', g.id))), 'UTF8')), 'hex')
+        FROM pg_class c WHERE oid = g.relation);
+END $$;
 
 CREATE FUNCTION drover.keep_index(g drover.global_index) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -88,9 +94,11 @@ BEGIN
     END IF;
     EXECUTE drover.index_functions(g);
     PERFORM drover.give_index(g, t.relowner);
-    -- They have no WHEN and no list of columns, as those would keep the columns from being dropped or retyped.
+    -- They name no column, as that would keep it from being dropped or retyped.
     EXECUTE format(
         'CREATE OR REPLACE TRIGGER drover_index_%1$s AFTER INSERT OR UPDATE OR DELETE ON %2$s FOR EACH ROW EXECUTE FUNCTION drover_index.keep_%1$s(); '
+        'CREATE OR REPLACE TRIGGER drover_index_copies_%1$s BEFORE INSERT ON %2$s FOR EACH ROW '
+        'WHEN (current_setting(''drover.arbiters'', true) LIKE ''%%,%1$s,%%'') EXECUTE FUNCTION drover_index.keep_%1$s(); '
         'CREATE OR REPLACE TRIGGER drover_index_truncate_%1$s AFTER TRUNCATE ON %2$s EXECUTE FUNCTION drover_index.keep_%1$s()', g.id, g.relation);
     UPDATE drover.global_index SET digest = drover.index_digest(g) WHERE id = g.id;
 END $$;
@@ -188,8 +196,7 @@ BEGIN
         ), drover_owed AS (
             INSERT INTO drover.index_changes (entries, change, slot, image) SELECT %2$s, 2, slot, image FROM drover_seen WHERE locked)
         SELECT max(position) FROM drover_seen$sql$, g.entries, g.entries::oid, after,
-        format('SELECT FROM (SELECT %I, %s FROM ONLY %s WHERE %s) drover_stored (key, %s) WHERE drover_stored.key = drover_entry.key AND %s',
-            s.key_column, s.expressions, g.relation, s.predicate, s.names, s.same_values)));
+        drover.row_query(g, s) || ' AND drover_stored.key = drover_entry.key'));
     IF last IS NULL THEN
         PERFORM pg_sleep(0.05);
     END IF;
