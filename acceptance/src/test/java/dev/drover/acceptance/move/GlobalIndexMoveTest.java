@@ -28,8 +28,8 @@ class GlobalIndexMoveTest {
                     "CREATE TABLE orders (tenant int NOT NULL, buyer bigint REFERENCES users ON DELETE CASCADE)",
                     "SELECT create_distributed_table('users', 'tenant'), create_distributed_table('orders', 'tenant')",
                     "INSERT INTO users (tenant, email) SELECT n % 50, 'u' || n FROM generate_series(1, 200) n",
-                    "INSERT INTO orders SELECT tenant, id FROM users",
-                    "INSERT INTO users (tenant, email) VALUES (" + moves.keyOn("users", "s2") + ", 'reused')");
+                    "INSERT INTO orders SELECT tenant, id FROM users");
+            router.execute("INSERT INTO users (tenant, email) VALUES (" + moves.keyOn("users", "s2") + ", 'reused')");
             String upsert = "INSERT INTO users (tenant, email) VALUES (" + moves.keyOn("users", "s3")
                     + ", 'reused') ON CONFLICT DO NOTHING RETURNING email";
             String entries = Objects.requireNonNull(router.value(
@@ -42,7 +42,8 @@ class GlobalIndexMoveTest {
                 assertThat(router.column(upsert)).isEmpty();
                 router.execute("DELETE FROM users WHERE email = 'reused'");
                 // The copy of the deleted row must not pass for a conflict.
-                assertThat(catchThrowableOfType(SQLException.class, () -> router.column(upsert)).getSQLState())
+                assertThat(catchThrowableOfType(SQLException.class, () -> router.column(upsert))
+                                .getSQLState())
                         .isEqualTo("40001");
             }
             AtomicBoolean done = new AtomicBoolean();

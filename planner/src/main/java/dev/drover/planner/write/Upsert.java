@@ -12,8 +12,8 @@ import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.List;
-import java.util.Optional;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /**

@@ -1,7 +1,5 @@
 package dev.drover.router.write;
 
-import dev.drover.router.exec.Access;
-import java.util.stream.Collectors;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -9,6 +7,7 @@ import dev.drover.planner.sql.Template;
 import dev.drover.planner.write.Upsert;
 import dev.drover.planner.write.WriteSql;
 import dev.drover.router.constraint.EntryCarrier;
+import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
@@ -20,6 +19,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
  * Runs an INSERT whose ON CONFLICT may meet a row on another shard. Each row is first tried on its own shard. If a global
@@ -55,19 +55,22 @@ public final class Upserts {
                     "Reset session_replication_role first.");
         }
         Upserts upserts = new Upserts(execution, upsert, trials);
-        String arbiters = upsert.arbiters().values().stream().map(String::valueOf).collect(Collectors.joining(",", ",", ","));
+        String arbiters =
+                upsert.arbiters().values().stream().map(String::valueOf).collect(Collectors.joining(",", ",", ","));
         return Failures.reworded(
                 upserts.nameArbiters(arbiters)
                         .thenCompose(named -> upserts.round(1))
-                        .thenCompose(rows -> upserts.nameArbiters("").thenApply(forgotten -> rows)), error -> error.with(EntryCarrier.HOLDER_SLOT, null));
+                        .thenCompose(rows -> upserts.nameArbiters("").thenApply(forgotten -> rows)),
+                error -> error.with(EntryCarrier.HOLDER_SLOT, null));
     }
 
     /** Has the shards that hold copies of moving rows fail a conflict with a copy, which may be out of date. */
     private CompletableFuture<?> nameArbiters(String ids) {
         List<Shard> holders = execution.map().owners(upsert.table().keyspace()).list().stream()
                 .filter(shard -> execution.map().transits().stream()
-                        .anyMatch(transit ->
-                                transit.keyspaceId() == upsert.table().keyspace().id() && transit.involves(shard)))
+                        .anyMatch(transit -> transit.keyspaceId()
+                                        == upsert.table().keyspace().id()
+                                && transit.involves(shard)))
                 .toList();
         return execution
                 .join(holders, Access.READ)
