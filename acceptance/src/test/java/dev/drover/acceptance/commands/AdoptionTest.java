@@ -52,7 +52,7 @@ class AdoptionTest {
         Endpoint router = Objects.requireNonNull(serving).endpoint(PASSWORD).as("app", PASSWORD);
         traffic = reconnect(traffic, router);
         follow(5);
-        assertThat(follow(6)).contains("In the way:", "function public.count_orders");
+        assertThat(follow(6)).contains("In the way:", "function count_orders");
         follow(7);
         router.execute("INSERT INTO customers (email) SELECT 'new' || n FROM generate_series(1, 20) n");
         for (TestServer server : servers) {

@@ -63,7 +63,7 @@ class MoveCommandsTest {
             String move = router.value("SELECT drover.move_slots('notes', '0-99', 's2')");
             Await.until(() -> router.value("SELECT state FROM drover.moves WHERE id = " + move), "failed");
             assertThat(router.value("SELECT error_detail FROM drover.moves WHERE id = " + move))
-                    .contains("(nightly)", "trigger audited", "function public.purge", "view public.totals")
+                    .contains("(nightly)", "trigger audited", "function purge", "view totals")
                     .contains("policy audited_only", "\"pinned\"")
                     .doesNotContain("forget", "authors");
 

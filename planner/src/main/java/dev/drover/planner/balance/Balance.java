@@ -3,9 +3,11 @@ package dev.drover.planner.balance;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -17,11 +19,9 @@ public final class Balance {
     /** A shard may be this much above its share before anything moves. Sampled sizes are no more exact. */
     public static final double TOLERANCE = 0.05;
 
-    /** A slot with this part of the smallest share is placed before the others, which then fill the gaps. */
-    private static final double LARGE = 0.01;
-
     private final List<SlotLoad> slots;
     private final Map<Integer, Account> accounts = new TreeMap<>();
+    private final Map<Integer, Double> totals = new TreeMap<>();
     private final List<Account> takers;
     private final Map<SlotLoad, Integer> targets = new HashMap<>();
 
@@ -29,6 +29,9 @@ public final class Balance {
     private static final class Account {
         final int shardId;
         final Map<Integer, Double> excessByKeyspace = new HashMap<>();
+        /** The keyspaces in which the run of slots that it gives has ended. */
+        final Set<Integer> given = new HashSet<>();
+
         double share;
         double excess;
 
@@ -62,7 +65,6 @@ public final class Balance {
             throw new IllegalArgumentException("weights can't be negative or all 0: " + weights);
         }
         this.slots = slots;
-        Map<Integer, Double> totals = new TreeMap<>();
         weights.keySet().forEach(id -> accounts.put(id, new Account(id)));
         for (SlotLoad slot : slots) {
             owner(slot).add(slot.keyspaceId(), slot.cost());
@@ -94,14 +96,16 @@ public final class Balance {
         return new Balance(slots, weights).plan(false);
     }
 
+    /** Slots that could upset the balance on their own go first, and the largest keyspace last, to fill the gaps. */
     private Map<SlotLoad, Integer> plan(boolean allGive) {
-        double large =
-                LARGE * takers.stream().mapToDouble(taker -> taker.share).min().orElse(0);
+        double large = TOLERANCE
+                * takers.stream().mapToDouble(taker -> taker.share).min().orElse(0);
         List<SlotLoad> offered = slots.stream()
                 .filter(slot -> owner(slot).isDrained() || (allGive && owner(slot).excess > 0))
                 .sorted(Comparator.comparing((SlotLoad slot) -> !owner(slot).isDrained())
                         .thenComparingDouble(Balance::bytesPerCost)
                         .thenComparingDouble(slot -> slot.cost() > large ? -slot.cost() : 0)
+                        .thenComparingDouble(slot -> totals.getOrDefault(slot.keyspaceId(), 0.0))
                         .thenComparingInt(SlotLoad::keyspaceId)
                         .thenComparingInt(slot -> -slot.slot()))
                 .toList();
@@ -111,14 +115,19 @@ public final class Balance {
             Account giver = owner(slot);
             Account taker = takerOf(slot, last);
             double half = slot.cost() / 2;
+            boolean isLarge = slot.cost() > large;
             if (giver.isDrained()
-                    || (giver.excess(slot.keyspaceId()) >= half
-                            && giver.excess >= slot.cost()
+                    || (!giver.given.contains(slot.keyspaceId())
+                            && giver.excess(slot.keyspaceId()) >= half
+                            && giver.excess >= (isLarge ? slot.cost() : half)
                             && -taker.excess >= half)) {
                 give(slot, taker);
                 last = taker;
             } else {
                 passedOver.add(slot);
+                if (!isLarge) {
+                    giver.given.add(slot.keyspaceId());
+                }
             }
         }
         // What is left to even out is less than a slot that was offered, or lies in other keyspaces than it should.
@@ -126,7 +135,7 @@ public final class Balance {
         for (SlotLoad slot : passedOver) {
             Account giver = owner(slot);
             Account taker = takerOf(slot, last);
-            if (giver.excess > giver.share * TOLERANCE / 10 && taker.excess + slot.cost() < giver.excess) {
+            if (giver.excess > giver.share * TOLERANCE / 2 && taker.excess + slot.cost() < giver.excess) {
                 give(slot, taker);
                 last = taker;
             }

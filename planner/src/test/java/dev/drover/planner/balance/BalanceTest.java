@@ -80,6 +80,21 @@ class BalanceTest {
     }
 
     @Test
+    void fewRowsStillMoveInARunAndARemainder() {
+        for (int seed = 0; seed < 20; seed++) {
+            long[] bytes = new long[4096];
+            new Random(seed).ints(seed % 2 == 0 ? 400 : 5000, 0, 4096).forEach(slot -> bytes[slot] += 200);
+            assertThat(Transfer.of(Balance.even(atHome(1, slot -> bytes[slot]), FOUR), Long.MAX_VALUE))
+                    .as("seed " + seed)
+                    .hasSize(3)
+                    .allMatch(t -> t.slots().stream()
+                                    .filter(slot -> !t.slots().contains(slot - 1))
+                                    .count()
+                            <= 2);
+        }
+    }
+
+    @Test
     void aSlotLargerThanAShareStaysAndTheOthersLeaveIt() {
         List<SlotLoad> slots = atHome(1, slot -> slot == 4000 ? 1_000_000 : 99);
         assertThat(apply(slots, Balance.even(slots, FOUR)))

@@ -37,7 +37,7 @@ final class MovesCommand implements Callable<Integer> {
             SELECT id FROM drover.moves WHERE NOT dry_run AND (finished_at IS NULL OR id IN (
                 SELECT id FROM drover.moves WHERE NOT dry_run AND finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 20))""";
     private static final String COLUMNS = """
-            id, keyspace, CASE WHEN length(slots) > 30 THEN left(slots, 27) || '...' ELSE slots END AS slots, source, target,
+            id, keyspace, slots, source, target,
             state, CASE WHEN finished_at IS NULL THEN step END AS step, rows_copied, bytes_copied, lag_bytes,
             date_trunc('second', time_left) AS time_left, date_trunc('second', rollback_until) AS rollback_until, message""";
 

@@ -16,6 +16,7 @@ import tools.jackson.databind.json.JsonMapper;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class Output {
     static final String JSON_OPTION = "--json";
+    private static final int LONGEST_SLOTS = 30;
 
     private static final Pattern CONTROL = Pattern.compile("\\p{Cc}");
 
@@ -31,6 +32,17 @@ final class Output {
 
     void progress(String text) {
         command.commandLine().getErr().println(text);
+    }
+
+    /** Sizes get a unit, and a long list of slots is cut short. JSON has both in full. */
+    private static String cell(String column, @Nullable Object value) {
+        String text = Objects.toString(value, "");
+        if (value instanceof Number number && column.contains("bytes")) {
+            return size(number.longValue());
+        }
+        return column.equals("slots") && text.length() > LONGEST_SLOTS
+                ? text.substring(0, text.lastIndexOf(',', LONGEST_SLOTS)) + ",..."
+                : text;
     }
 
     /** As PostgreSQL's pg_size_pretty does it. */
@@ -62,10 +74,7 @@ final class Output {
                 rows.isEmpty() ? List.of() : List.copyOf(rows.getFirst().keySet()),
                 rows.stream()
                         .<List<?>>map(row -> row.entrySet().stream()
-                                .map(cell -> cell.getValue() instanceof Number number
-                                                && cell.getKey().contains("bytes")
-                                        ? size(number.longValue())
-                                        : Objects.toString(cell.getValue(), ""))
+                                .map(cell -> cell(cell.getKey(), cell.getValue()))
                                 .toList())
                         .toList());
     }
