@@ -126,10 +126,10 @@ final class IndexMatch {
     /** Whether the statement's expression is the one that PostgreSQL has printed. It knows only the usual forms. */
     private boolean same(Expr printed, Expr given) {
         return switch (printed) {
-            case Expr.Column name ->
-                given instanceof Expr.Column other
-                        && column(other) instanceof Column found
-                        && found.name().equals(name.name());
+            case Expr.Column name -> {
+                Column found = given instanceof Expr.Column other ? column(other) : null;
+                yield found != null && found.name().equals(name.name());
+            }
             case Expr.Cast cast
             when inputs.typeOf(cast) == KeyType.TEXT && cast.value() instanceof Expr.Column ->
                 same(cast.value(), given) && conditions.column(given) != null;

@@ -32,9 +32,13 @@ public record Upsert(
 
     public static Optional<Upsert> of(Analysis analysis) {
         Resolution resolution = analysis.resolution();
-        if (!(analysis.statement() instanceof Dml.Insert insert)
-                || !(insert.onConflict() instanceof Part.OnConflict conflict)
-                || !(WriteTarget.of(resolution.range(insert.table())) instanceof WriteTarget target)
+        if (!(analysis.statement() instanceof Dml.Insert insert)) {
+            return Optional.empty();
+        }
+        Part.OnConflict conflict = insert.onConflict();
+        WriteTarget target = WriteTarget.of(resolution.range(insert.table()));
+        if (conflict == null
+                || target == null
                 || !target.relation().isDistributed()
                 || !analysis.pruning().conflictsAcrossKeys(insert)) {
             return Optional.empty();
