@@ -67,7 +67,7 @@ final class Conduct {
     void unreadable(Schema schema, String reason) {
         firstReason = reason;
         needs(Footprint.HOME);
-        schema.keyspaces().forEach(keyspace -> needs(Footprint.all(keyspace)));
+        schema.declaredKeyspaces().forEach(keyspace -> needs(Footprint.all(keyspace)));
         add(Trait.UNREADABLE, Trait.IMPURE);
         if (schema.hasGlobalIndexes()) {
             add(Trait.WRITES_ENTRIES);

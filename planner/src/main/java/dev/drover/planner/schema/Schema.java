@@ -28,6 +28,7 @@ public final class Schema {
 
     private final long version;
     private final boolean hasGlobalIndexes;
+    private final List<Keyspace> declaredKeyspaces;
     private final Map<QualifiedName, Relation> relations = new LinkedHashMap<>();
     private final Map<Integer, Relation> relationsByOid = new HashMap<>();
     private final Map<QualifiedName, List<Relation>> children = new HashMap<>();
@@ -88,6 +89,13 @@ public final class Schema {
                 .map(Relation::keyspace)
                 .distinct()
                 .sorted(Comparator.comparingInt(Keyspace::id))
+                .toList();
+        Set<Integer> ofIndexes = relations.stream()
+                .flatMap(table -> table.constraints().globalIndexes().stream())
+                .map(GlobalIndex::keyspaceId)
+                .collect(Collectors.toSet());
+        declaredKeyspaces = keyspaces.stream()
+                .filter(keyspace -> !ofIndexes.contains(keyspace.id()))
                 .toList();
     }
 
@@ -158,6 +166,11 @@ public final class Schema {
     /** The operators with that symbol that aren't built in, from every schema. */
     public List<Operator> operators(String symbol) {
         return operators.getOrDefault(symbol, List.of());
+    }
+
+    /** The keyspaces that users have declared, without those of global indexes. */
+    public List<Keyspace> declaredKeyspaces() {
+        return declaredKeyspaces;
     }
 
     public boolean hasGlobalIndexes() {

@@ -91,13 +91,13 @@ final class PlanContexts {
         Schema schema = unscoped.schema();
         String table = session.settings().get("drover.keyspace");
         if (table == null || table.isEmpty()) {
-            if (schema.keyspaces().size() == 1) {
-                return schema.keyspaces().getFirst();
+            if (schema.declaredKeyspaces().size() == 1) {
+                return schema.declaredKeyspaces().getFirst();
             }
             scopeFault = SqlError.of(
                             SqlState.INVALID_PARAMETER_VALUE,
                             "drover.key is set, and there are "
-                                    + schema.keyspaces().size() + " keyspaces")
+                                    + schema.declaredKeyspaces().size() + " keyspaces")
                     .with(SqlError.HINT, "Set drover.keyspace to the name of one of the key's tables.");
             return null;
         }

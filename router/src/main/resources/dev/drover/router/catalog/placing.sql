@@ -63,6 +63,7 @@ RETURN (
         SELECT 3, p.relation, p.keyspace_id
         FROM drover.placed_table p JOIN pg_attribute a ON a.attrelid = p.relation AND a.attname = p.key_column
         WHERE p.key_column = (key).attname AND p.key_column <> 'id' AND a.atttypid = (key).atttypid
+          AND p.relation NOT IN (SELECT entries FROM drover.global_index)
     ) candidate (rank, relation, keyspace_id)
     ORDER BY rank, keyspace_id, relation LIMIT 1);
 
@@ -114,7 +115,7 @@ RETURN (
     SELECT array_agg(DISTINCT keyspace_id) FROM (
         SELECT p.keyspace_id
         FROM drover.placed_table p JOIN pg_attribute a ON a.attrelid = p.relation AND a.attname = p.key_column
-        WHERE drover.key_type_of(a.atttypid) = drover.key_type_of(type)
+        WHERE drover.key_type_of(a.atttypid) = drover.key_type_of(type) AND p.relation NOT IN (SELECT entries FROM drover.global_index)
         ORDER BY starts_with(reverse('_' || parameter_name), reverse('_' || p.key_column))::int * length(p.key_column) DESC,
             a.atttypid = type DESC
         FETCH FIRST ROW WITH TIES) best);
