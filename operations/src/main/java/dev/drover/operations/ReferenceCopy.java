@@ -13,12 +13,6 @@ import java.util.List;
  */
 final class ReferenceCopy {
     private static final String EXACT_TEXT = Rows.SETTINGS + "; SET idle_in_transaction_session_timeout = 0";
-    private static final String TAKE_LOG = """
-            COPY (
-                WITH taken AS (DELETE FROM drover.reference_log WHERE relation = %s::regclass RETURNING *)
-                SELECT 0, CASE WHEN net < 0 THEN image END, CASE WHEN net > 0 THEN image END
-                FROM (SELECT image, sum(sign) AS net FROM taken GROUP BY image) images, generate_series(1, abs(net))
-            ) TO STDOUT""";
     private static final String STAGE = "COPY drover.reference_changes (relation, old_image, new_image) FROM STDIN";
     private static final Duration SHORT_ROUND = Duration.ofMillis(100);
     private static final int MOST_ROUNDS = 20;
@@ -111,7 +105,7 @@ final class ReferenceCopy {
     private void replay(String table) {
         if (!home.isTrue(
                 "EXISTS (SELECT FROM drover.reference_log WHERE relation = ?::regclass AND sign = 0)", table)) {
-            home.copyTo(shard, TAKE_LOG.formatted(Quote.literal(table)), STAGE);
+            home.copyTo(shard, takeLog(table), STAGE);
             if (shard.isTrue("drover.catch_up(?::regclass)", table)) {
                 return;
             }
@@ -123,5 +117,14 @@ final class ReferenceCopy {
     private void copy(String table) {
         home.execute("DELETE FROM drover.reference_log WHERE relation = ?::regclass", table);
         home.copyTo(shard, "COPY " + table + " TO STDOUT", "COPY " + table + " FROM STDIN");
+    }
+
+    private static String takeLog(String table) {
+        return """
+            COPY (
+                WITH taken AS (DELETE FROM drover.reference_log WHERE relation = %s::regclass RETURNING *)
+                SELECT 0, CASE WHEN net < 0 THEN image END, CASE WHEN net > 0 THEN image END
+                FROM (SELECT image, sum(sign) AS net FROM taken GROUP BY image) images, generate_series(1, abs(net))
+            ) TO STDOUT""".formatted(Quote.literal(table));
     }
 }

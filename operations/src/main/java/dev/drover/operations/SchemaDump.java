@@ -21,10 +21,6 @@ import java.util.stream.Collectors;
 
 /** The home shard's schema as SQL, from pg_dump, less what Drover itself put there. */
 final class SchemaDump {
-    /** Entries of the archive's table of contents, which read "id; catalog oid KIND schema name owner". */
-    private static final String LEFT_OUT = "^\\d+; \\d+ \\d+ (?:COMMENT - EXTENSION |(?:TRIGGER|POLICY) .* drover_\\w+ "
-            + "|INDEX .* drover_identity_\\d+ "
-            + "|(?:ACL )?(?:(?:FUNCTION|PROCEDURE) public|(?:public|pg_catalog) (?:FUNCTION|PROCEDURE)) (?:%s)\\()";
 
     private static final Pattern SCHEMA = Pattern.compile("^\\d+; \\d+ \\d+ (?:SCHEMA - |ACL - SCHEMA )");
     private static final Pattern PSQL_RESTRICTION = Pattern.compile("(?m)^\\\\restrict (\\w+)$");
@@ -34,7 +30,7 @@ final class SchemaDump {
     private final Pattern leftOut;
 
     private SchemaDump(Path programs, DatabaseUrl home, List<String> calls) {
-        leftOut = Pattern.compile(LEFT_OUT.formatted(String.join("|", calls)));
+        leftOut = Pattern.compile(leftOut(calls));
         this.programs = programs;
         this.home = home;
     }
@@ -145,5 +141,13 @@ final class SchemaDump {
         if (address.sslRootCert() != null) {
             environment.put("PGSSLROOTCERT", address.sslRootCert());
         }
+    }
+
+    /** Entries of the archive's table of contents, which read "id; catalog oid KIND schema name owner". */
+    private static String leftOut(List<String> calls) {
+        return ("^\\d+; \\d+ \\d+ (?:COMMENT - EXTENSION |(?:TRIGGER|POLICY) .* drover_\\w+ "
+                        + "|INDEX .* drover_identity_\\d+ "
+                        + "|(?:ACL )?(?:(?:FUNCTION|PROCEDURE) public|(?:public|pg_catalog) (?:FUNCTION|PROCEDURE)) (?:%s)\\()")
+                .formatted(String.join("|", calls));
     }
 }

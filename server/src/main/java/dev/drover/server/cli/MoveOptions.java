@@ -2,7 +2,7 @@ package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -35,8 +35,10 @@ final class MoveOptions {
 
     /** Calls a function with these options after its own arguments, and returns the ids that it gives. */
     List<String> call(AdminSession session, String function, String placeholders, @Nullable Object... own) {
-        List<@Nullable Object> arguments = new ArrayList<>(Arrays.asList(own));
-        arguments.addAll(Arrays.asList(dryRun, cutOffClients, holdCleanup, rollbackWindow, maxRate));
+        List<@Nullable Object> arguments = new ArrayList<>();
+        Collections.addAll(arguments, own);
+        Collections.addAll(arguments, dryRun, cutOffClients, holdCleanup, rollbackWindow);
+        arguments.add(maxRate);
         return session.column("SELECT " + function + "(" + placeholders + ", " + ARGUMENTS + ")", arguments.toArray());
     }
 }

@@ -16,17 +16,8 @@ final class MoveWatch {
     static final String SERVING = "state IN ('serving', 'done')";
     static final String ENDED = "finished_at IS NOT NULL";
 
-    private static final String MOVES = """
-            SELECT id, format('%%s from %%s to %%s', keyspace, source, target) AS route, state, step, (%s) IS TRUE AS reached,
-                   finished_at IS NOT NULL AS ended, rows_copied AS "rowsCopied", bytes_copied AS "bytesCopied",
-                   coalesce(bytes_total, 0) AS "bytesTotal", lag_bytes AS "lagBytes",
-                   date_trunc('second', time_left) AS "timeLeft", message, warnings, error_code AS code,
-                   error_detail AS detail, error_hint AS hint
-            FROM drover.moves WHERE id = ANY (?::bigint[]) ORDER BY id""";
     private static final Duration LINE_PERIOD = Duration.ofSeconds(5);
     private static final int BAR_WIDTH = 20;
-    /** Back to the start of the line, erase it, and cut a long line short rather than wrap it. */
-    private static final String REDRAW = "\r\033[K\033[?7l%s\033[?7h";
 
     private final AdminSession session;
     private final Output output;
@@ -84,7 +75,7 @@ final class MoveWatch {
     void follow(List<String> ids, String goal) throws InterruptedException {
         try {
             while (true) {
-                List<Move> moves = Rows.as(Move[].class, session, MOVES.formatted(goal), array(ids));
+                List<Move> moves = Rows.as(Move[].class, session, query(goal), array(ids));
                 moves.forEach(this::sayWhatIsNew);
                 List<Move> pending =
                         moves.stream().filter(move -> !move.reached()).toList();
@@ -144,7 +135,22 @@ final class MoveWatch {
 
     private void redraw(String line) {
         if (drawsBar) {
-            output.command.commandLine().getErr().printf(REDRAW, line).flush();
+            output.command.commandLine().getErr().append(inPlace(line)).flush();
         }
+    }
+
+    private static String query(String goal) {
+        return """
+            SELECT id, format('%%s from %%s to %%s', keyspace, source, target) AS route, state, step, (%s) IS TRUE AS reached,
+                   finished_at IS NOT NULL AS ended, rows_copied AS "rowsCopied", bytes_copied AS "bytesCopied",
+                   coalesce(bytes_total, 0) AS "bytesTotal", lag_bytes AS "lagBytes",
+                   date_trunc('second', time_left) AS "timeLeft", message, warnings, error_code AS code,
+                   error_detail AS detail, error_hint AS hint
+            FROM drover.moves WHERE id = ANY (?::bigint[]) ORDER BY id""".formatted(goal);
+    }
+
+    /** Back to the start of the line, erase it, and cut a long line short rather than wrap it. */
+    private static String inPlace(String line) {
+        return "\r\033[K\033[?7l%s\033[?7h".formatted(line);
     }
 }
