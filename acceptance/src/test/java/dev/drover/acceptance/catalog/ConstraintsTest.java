@@ -1,5 +1,8 @@
 package dev.drover.acceptance.catalog;
 
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.Order;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Endpoint;
@@ -26,8 +29,24 @@ import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
 /** Unique indexes and foreign keys that lack the shard key. The differential cases have what one client can see. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ConstraintsTest extends OnThreeShards {
     private static final String USERS = "id bigserial PRIMARY KEY, tenant int NOT NULL, email text UNIQUE, n int";
+
+    @Test
+    @Order(1)
+    void theKeyspacesOfIndexesLeaveTheOnlyDeclaredOneTheDefault() throws Exception {
+        distributed("scoped", USERS, "tenant");
+        router.execute(
+                "CREATE FUNCTION of_one(k bigint) RETURNS bigint LANGUAGE sql RETURN (SELECT count(*) FROM scoped)",
+                "SELECT create_distributed_function('of_one(bigint)', '$1')",
+                "INSERT INTO scoped (tenant, email) VALUES (1, 'a'), (2, 'b')");
+        try (Connection client = router.connect()) {
+            Sql.execute(client, "SET drover.key = '2'", "INSERT INTO scoped (tenant, email) VALUES (2, 'c')");
+            assertThat(Sql.column(client, "SELECT email FROM scoped")).containsExactlyInAnyOrder("b", "c");
+            assertThat(codeOf(client, "INSERT INTO scoped (tenant, email) VALUES (2, 'a')")).isEqualTo("23505");
+        }
+    }
 
     @Test
     void fiftySignUpsRaceForOneEmailAndOneWins() throws Exception {

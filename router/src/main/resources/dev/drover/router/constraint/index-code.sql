@@ -107,10 +107,11 @@ RETURN format($step$
                 drover_entry := ROW(0, "%3$s", %4$s%5$s);
                 IF %6$s THEN
                     drover_entry.locator := %7$s;
-                    drover_done := NULL;
-                    IF drover.keyspace_%8$s_owns(drover_entry.locator) %9$s RETURNING true INTO drover_done;
+                    drover_done := 0;
+                    IF drover.keyspace_%8$s_owns(drover_entry.locator) %9$s;
+                        GET DIAGNOSTICS drover_done = ROW_COUNT;
                     END IF;
-                    IF drover_done IS NULL THEN
+                    IF drover_done = 0 THEN
                         PERFORM drover.record_entry('drover_index.entries_%10$s', %11$s, drover_entry);
                     END IF;
                 END IF;
@@ -149,7 +150,7 @@ DECLARE
     drover_old ALIAS FOR OLD;
     drover_new ALIAS FOR NEW;
     drover_entry drover_index.entries_%1$s;
-    drover_done boolean;
+    drover_done int;
 BEGIN
     IF TG_OP = 'TRUNCATE' THEN
         PERFORM drover.record_truncation('drover_index.entries_%1$s', TG_RELID);
