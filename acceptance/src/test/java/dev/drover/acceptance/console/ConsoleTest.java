@@ -81,6 +81,19 @@ class ConsoleTest {
     }
 
     @Test
+    void ddlThatBypassesTheRouterFailsTheSchemaCheckUntilItIsUndone() throws Exception {
+        Command check = Drover.command("schema", "check").env("DROVER_URL", router.url());
+        cluster.shard(1).execute("CREATE INDEX stray ON notes (body)");
+        Command.Result drifted = check.run();
+        cluster.shard(1).execute("DROP INDEX stray");
+
+        assertThat(drifted.status()).isEqualTo(1);
+        assertThat(drifted.out()).containsPattern("s2 +unexpected +CREATE INDEX stray");
+        check.run().orFail();
+        assertThat(router.value("SELECT count(DISTINCT version) FROM drover.schema_versions")).isEqualTo("1");
+    }
+
+    @Test
     void otherSitesAndCallsWithoutASignInAreRefused() throws IOException {
         String own = "Host: 127.0.0.1:" + httpPort;
 

@@ -26,6 +26,7 @@ import picocli.CommandLine.TypeConversionException;
             RebalanceCommand.class,
             DroverCommand.Tenant.class,
             TopCommand.class,
+            DroverCommand.Schema.class,
             AdviseCommand.class,
             UninstallCommand.class,
             CompletionCommand.class
@@ -56,6 +57,9 @@ public final class DroverCommand {
             description = "Act on one key.",
             subcommands = {TenantLimitCommand.class})
     static final class Tenant {}
+
+    @Command(name = "schema", description = "Check that the shards have one schema.", subcommands = SchemaCheckCommand.class)
+    static final class Schema {}
 
     private DroverCommand() {}
 

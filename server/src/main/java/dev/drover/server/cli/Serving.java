@@ -1,5 +1,6 @@
 package dev.drover.server.cli;
 
+import dev.drover.operations.SchemaSurvey;
 import dev.drover.operations.ClusterJobs;
 import dev.drover.operations.HealthProbe;
 import dev.drover.operations.JobRunner;
@@ -35,6 +36,7 @@ final class Serving {
                 new ClusterJobs(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
         lifetime.add(PartitionPolicies.start(config.catalog(), router::openSession));
         lifetime.add(HealthProbe.start(config.catalog()));
+        lifetime.add(SchemaSurvey.start(config.catalog()));
         lifetime.add(SizeSurvey.start(config.catalog(), router.catalog()));
     }
 

@@ -35,7 +35,7 @@ function showCommits(all) {
 export function checks() {
   const drift = panel({
     title: "Schema drift",
-    note: "DDL that bypasses the router leaves shards different. Moves wait until that is mended.",
+    note: "DDL that bypasses the router leaves shards different. They are compared once a minute.",
     load: () => call("drift"),
     show: showDrift,
   });
