@@ -48,7 +48,7 @@ final class MoveTrials {
 
     static void run(Turns turns) throws IOException, SQLException, InterruptedException {
         Path folder = Files.createTempDirectory("drover-benchmark-");
-        try (DevCluster cluster = new DevCluster(folder, System.err::println)) {
+        try (DevCluster cluster = new DevCluster(folder, step -> {})) {
             DatabaseUrl catalog = cluster.start(turns.servers().tools().postgres(), Optional.of(2));
             try (AdminSession home = AdminSession.open(catalog, 0)) {
                 MoveTrials trials = new MoveTrials(turns, catalog, home);

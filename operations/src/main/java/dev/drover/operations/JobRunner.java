@@ -52,7 +52,7 @@ public final class JobRunner implements AutoCloseable {
         return start(catalog, clusterJobs, point -> {});
     }
 
-    /** @param pausePoints is called on a move's own thread at each point, and may hold it there */
+    /** The same, telling a test of each point that a move reaches, on the move's own thread. */
     public static JobRunner start(DatabaseUrl catalog, ClusterJobs clusterJobs, Consumer<PausePoint> pausePoints) {
         return new JobRunner(catalog, clusterJobs, pausePoints);
     }

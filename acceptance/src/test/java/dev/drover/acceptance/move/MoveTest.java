@@ -15,9 +15,6 @@ import org.junit.jupiter.api.Test;
 
 /** What an operator asks of a move, and sees of it. */
 class MoveTest extends OnMoves {
-    private static final String LARGE =
-            "UPDATE %s SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)";
-
     @Test
     void slotsMoveOnInsideTheWindowAndCleanUpWaitsForAHold() throws Exception {
         Traffic.createTables(moves.router());
@@ -105,7 +102,7 @@ class MoveTest extends OnMoves {
     @Test
     void aMoveThatFallsBehindSaysSoAndGivesUpBeforeItFillsTheDisk() throws Exception {
         createTable("behind", ", body text");
-        String write = LARGE.formatted("behind") + " WHERE k = " + moves.keyOn("behind", "s2");
+        String write = "UPDATE behind SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)" + " WHERE k = " + moves.keyOn("behind", "s2");
         long move;
         try (Connection blocker = moves.shard("s3").connect();
                 Connection writer = moves.router().connect()) {

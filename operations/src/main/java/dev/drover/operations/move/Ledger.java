@@ -3,9 +3,7 @@ package dev.drover.operations.move;
 import dev.drover.operations.Claim;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.JsonSource;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A move's row in the catalog. It is written through the claim, so a runner that has lost that records nothing. */
@@ -34,10 +32,10 @@ final class Ledger {
 
     /** Returns whether the condition held. */
     boolean setIf(String assignments, String condition, @Nullable Object... values) {
-        List<@Nullable Object> arguments = new ArrayList<>(Arrays.asList(values));
-        arguments.add(id);
+        @Nullable Object[] arguments = Arrays.copyOf(values, values.length + 1);
+        arguments[values.length] = id;
         String sql = "UPDATE drover.move SET " + assignments + " WHERE (" + condition + ") AND id = ? RETURNING id";
-        return !home().column(sql, arguments.toArray()).isEmpty();
+        return !home().column(sql, arguments).isEmpty();
     }
 
     void enter(Step step) {

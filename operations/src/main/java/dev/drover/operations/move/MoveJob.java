@@ -87,7 +87,7 @@ public final class MoveJob {
     private Duration recover(RuntimeException failure) {
         Move now = ledger.read();
         if (failure instanceof Spoilt spoilt && canGiveUp(now)) {
-            startOver(now, spoilt.getMessage());
+            startOver(now, spoilt.reason);
             return Duration.ZERO;
         }
         SqlError error = failure instanceof SqlError known ? known : unexpected(failure);
@@ -137,7 +137,7 @@ public final class MoveJob {
         try {
             run.sides().forEach(side -> side.requireUnchanged(side.session(), run.move()));
         } catch (Spoilt e) {
-            return Optional.ofNullable(e.getMessage());
+            return Optional.of(e.reason);
         } catch (SqlError e) {
             return Optional.empty();
         }

@@ -12,7 +12,7 @@ public final class Pages {
     private final long bytesEach;
     private long next;
 
-    /** @param condition SQL that holds for the rows in these pages */
+    /** Adjacent pages, with an SQL condition that holds for their rows. */
     public record Run(String condition, long bytes) {}
 
     private Pages(long count, long tableBytes) {
