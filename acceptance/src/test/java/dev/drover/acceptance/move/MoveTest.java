@@ -100,6 +100,23 @@ class MoveTest extends OnMoves {
     }
 
     @Test
+    void aLargeTableIsSharedAmongWorkers() throws Exception {
+        createTable("large", ", body text");
+        moves.router().execute("ALTER TABLE large ALTER body SET STORAGE PLAIN");
+        Endpoint source = moves.shard("s2");
+        source.execute("INSERT INTO large SELECT k, k, repeat('x', 7000) FROM generate_series(101, 14000) k"
+                + " WHERE drover.slot_of(k) BETWEEN 1366 AND 2730");
+        String rows = source.value("SELECT count(*) FROM large");
+        long move;
+        try (Mover.Pause oneWorker = moves.mover.pauseAt(PausePoint.PAGES_COPIED)) {
+            move = moves.start("large", Moves.OF_S2, "s3", NO_WINDOW);
+            oneWorker.await();
+            moves.awaitCondition(move, "step = 'copying' AND rows_copied = " + rows);
+        }
+        moves.await(move, "done");
+    }
+
+    @Test
     void aMoveThatFallsBehindSaysSoAndGivesUpBeforeItFillsTheDisk() throws Exception {
         createTable("behind", ", body text");
         String write = "UPDATE behind SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)" + " WHERE k = " + moves.keyOn("behind", "s2");

@@ -32,13 +32,21 @@ class ReplicationTrapsTest extends OnMoves {
                         "SELECT create_distributed_table('echo', 'k', colocate_with => 'none')");
         String insert = "INSERT INTO echo VALUES (" + moves.keyOn("echo", "s2") + ")";
         long move;
-        try (Mover.Pause verified = moves.mover.pauseAt(PausePoint.VERIFIED);
+        try (Mover.Pause following = moves.mover.pauseAt(PausePoint.FOLLOWING);
+                Mover.Pause verified = moves.mover.pauseAt(PausePoint.VERIFIED);
                 Mover.Pause back = moves.mover.pauseAt(PausePoint.STREAMING_BACK)) {
             move = moves.start("echo", Moves.OF_S2, "s3");
+            following.await();
+            String unread = moves.shard("s3").value("SELECT confirmed_flush_lsn FROM pg_replication_slots");
+            moves.router().execute("INSERT INTO echo VALUES (" + moves.keyOn("echo", "s3") + ")");
+            following.close();
             verified.await();
             assertThat(moves.shard("s2")
                             .rows("SELECT pubinsert, pubupdate, pubdelete, pubtruncate FROM pg_publication"))
                     .containsExactly(List.of("t", "t", "t", "f"));
+            assertThat(moves.shard("s3").value("SELECT confirmed_flush_lsn > '" + unread + "' FROM pg_replication_slots"))
+                    .as("the slot of the way back is advanced while nobody reads it")
+                    .isEqualTo("t");
             moves.router().execute(insert, insert);
             verified.close();
             back.await();
@@ -51,7 +59,7 @@ class ReplicationTrapsTest extends OnMoves {
         moves.router().execute(insert);
         Await.until(() -> moves.shard("s2").value("SELECT count(*) FROM echo"), "3");
         moves.finish(move);
-        assertThat(moves.router().value("SELECT count(*) FROM echo")).isEqualTo("3");
+        assertThat(moves.router().value("SELECT count(*) FROM echo")).isEqualTo("4");
     }
 
     @Test
