@@ -306,6 +306,25 @@ class ReroutingTest extends Accounts {
     }
 
     @Test
+    void aLookUpByIdNeverFindsACopy() throws Exception {
+        long key = keyOn(1, 20);
+        router.execute(
+                "CREATE TABLE tickets (k bigint, id bigserial PRIMARY KEY, state text)",
+                "SELECT create_distributed_table('tickets', 'k')");
+        String id = router.value("INSERT INTO tickets (k, state) VALUES (" + key + ", 'new') RETURNING id");
+        HandMove move = move(key).arm().cutOver();
+        for (String state : List.of("gated", "filtered")) {
+            assertThat(router.column("UPDATE tickets SET state = '" + state + "' WHERE id = " + id + " RETURNING id")).hasSize(1);
+            assertThat(router.column("SELECT state FROM tickets WHERE id = " + id)).containsExactly(state);
+            move.settle();
+        }
+        router.execute("DELETE FROM tickets WHERE id = " + id);
+        assertThat(router.column("SELECT state FROM tickets WHERE id = " + id)).isEmpty();
+        move.end();
+        router.execute("DROP TABLE tickets");
+    }
+
+    @Test
     void truncateReachesCopiesOnAShardThatOwnsNothing() throws Exception {
         router.execute(
                 "CREATE TABLE adopted (id int)",

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.placement.Transit;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Lookup;
@@ -37,7 +38,7 @@ final class Lookups {
         this.delivery = delivery;
     }
 
-    /** Null unless the statement is a look-up. While slots move a shard has rows that it doesn't own, and none is. */
+    /** Null unless the statement is a look-up. None is while its slots are gated, as the map may be behind. */
     static @Nullable Lookups of(Run run, ShardSet shards, Portal portal, Delivery delivery) {
         if (!run.schema().hasGlobalIndexes() || (delivery.maxRows != 0 && ShapeNotes.of(run.plan()).mayReturnRows)) {
             return null;
@@ -51,6 +52,7 @@ final class Lookups {
         if (lookup == null
                 || run.attempt.transaction().isolation() == Command.Isolation.SERIALIZABLE
                 || run.map().transits().stream()
+                        .filter(Transit::gated)
                         .anyMatch(transit -> transit.keyspaceId()
                                         == lookup.keyspace().id()
                                 || transit.keyspaceId() == lookup.index().keyspaceId())) {
@@ -62,6 +64,7 @@ final class Lookups {
     CompletableFuture<Outcome> run() {
         int slot = lookup.entrySlot(run.arguments());
         Shard first = slot < 0 ? run.anyShard() : ownerOfEntry(slot);
+        run.attempt.dependsOnAllOf(run.map());
         run.attempt.touches(1);
         run.session.metering().start(run, run.map().only(first), null);
         // The shard that issued an id has its entry, and mostly its row.
