@@ -170,7 +170,7 @@ public final class HandMove {
 
     private void guardUniques() throws Exception {
         for (Endpoint shard : List.of(owner(), other())) {
-            Await.until(() -> value(shard, "drover.guard_uniques_of(" + keyspace + ")"), "t");
+            value(shard, "count(drover.guard_uniques(t)) FROM drover.guarded_tables(" + keyspace + ") t");
         }
     }
 

@@ -299,7 +299,11 @@ class ReroutingTest extends Accounts {
                 "UPDATE users SET k = " + resident + " WHERE k = 9 AND id = 2");
         assertThat(move.other().value(spoilt)).isEqualTo("1");
         assertThat(router.column("SELECT mail FROM users ORDER BY id")).containsExactly("ann", "bob", "cy", "ANN");
-        move.end();
+        try (Connection reader = begin(router, "READ COMMITTED", "SELECT FROM users")) {
+            move.end();
+            Sql.execute(reader, "INSERT INTO users VALUES (" + resident + ", 5, 'di')", "COMMIT");
+        }
+        router.execute("ALTER TABLE users ADD joined date");
         assertThat(move.other().value("SELECT count(*) FROM pg_proc WHERE proname LIKE 'make\\_room%'"))
                 .isEqualTo("0");
         router.execute("DROP TABLE users");

@@ -66,10 +66,14 @@ final class Transit {
     }
 
     private void guardUniques() {
-        run.sides()
-                .forEach(side -> run.await(
-                        "a moment with no transaction on a table with a unique index, on shard " + side.name(),
-                        () -> side.session().isTrue("drover.guard_uniques_of(?)", move.keyspaceId())));
+        for (Side side : run.sides()) {
+            for (String table : side.session().column("SELECT drover.guarded_tables(?)::oid", move.keyspaceId())) {
+                Patience.forLock(
+                        run,
+                        "a moment with no write to a table with a unique index, on shard " + side.name(),
+                        millis -> side.session().execute("SELECT drover.guard_uniques(?::oid, ?)", table, millis));
+            }
+        }
     }
 
     private void onBoth(String sql) {

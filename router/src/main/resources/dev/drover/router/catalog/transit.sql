@@ -7,7 +7,7 @@
 --
 -- Start     home   begin_transit(id, keyspace, slots, source, destination), PUBLISH: scans are filtered from here on
 --           both   create_gate(id, keyspace, slots, the other shard's name), DRAIN
---           both   poll guard_uniques_of(keyspace)
+--           both   guard_uniques(table, wait), for each table
 --                  Copy and follow the rows for which rows_in(table, slots) holds, for each of guarded_tables(keyspace).
 --                  The guard doesn't fire under session_replication_role = replica.
 -- Arm       both   arm_gate(id)
@@ -24,7 +24,7 @@
 -- Roll back        Arm, Cut over and Disarm again.
 -- End              Delete the other shard's rows. A move that is cancelled reopens and disarms first.
 --           both   drop_gate(id): if it finds rows that came back meanwhile, delete again
---           both   poll guard_uniques_of(keyspace)
+--           both   guard_uniques(table, wait), for each table
 --           home   end_transit(id)
 --
 -- After a crash, drover.gate says how far a cutover came: "closed" is yet to be decided; and where both shards say

@@ -43,9 +43,30 @@ BEGIN
     ON CONFLICT DO NOTHING;
 END $$;
 
--- Gives a table the trigger or takes it away, as is due now. It is called again after any DDL on the table.
-CREATE FUNCTION drover.guard_uniques(guarded regclass) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+-- Dropping a trigger would make readers wait. If the table is busy it stays, doing nothing, until a later DDL or move.
+CREATE FUNCTION drover.retire_room(guarded regclass, routine text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5ms' AS $$
+DECLARE
+    unused regprocedure;
+BEGIN
+    EXECUTE format('CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql AS ''BEGIN RETURN NEW; END''', routine);
+    BEGIN
+        EXECUTE format('DROP TRIGGER drover_room ON %s', guarded);
+        FOR unused IN
+            SELECT oid FROM pg_proc p WHERE pronamespace = 'drover'::regnamespace AND proname ~ '^make_room_\d+$'
+            AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = p.oid)
+        LOOP
+            EXECUTE format('DROP FUNCTION %s', unused);
+        END LOOP;
+    EXCEPTION WHEN lock_not_available THEN
+        NULL;
+    END;
+END $$;
+
+-- Gives a table the trigger or takes it away, as is due now. Giving it waits so long for the table's writers, and then
+-- fails with 55P03; 0 is no limit. It is called again after any DDL on the table.
+CREATE FUNCTION drover.guard_uniques(guarded regclass, wait_millis int DEFAULT 0) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
     keyspace int := (SELECT min(keyspace_id) FROM drover.guarded_table JOIN drover.moving_slots USING (keyspace_id) WHERE relation = guarded);
     rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded, keyspace) END;
@@ -57,9 +78,10 @@ BEGIN
     THEN
         RETURN;
     ELSIF rivals IS NULL THEN
-        EXECUTE format('DROP TRIGGER drover_room ON %s', guarded);
+        PERFORM drover.retire_room(guarded, routine);
         RETURN;
     END IF;
+    PERFORM set_config('lock_timeout', wait_millis::text, true);
     EXECUTE format(
         'CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp '
         'SET standard_conforming_strings = on AS %L', routine, format($code$#variable_conflict use_column
@@ -83,31 +105,4 @@ BEGIN
     END IF;
 END $$;
 
--- Brings one table of the keyspace into line, if its lock is to be had at once, and says whether all of them were.
-CREATE FUNCTION drover.guard_uniques_of(keyspace int) RETURNS boolean
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' AS $$
-DECLARE
-    moving boolean := EXISTS (SELECT FROM drover.moving_slots WHERE keyspace_id = keyspace);
-    due regclass := (
-        SELECT t FROM drover.guarded_tables(keyspace) t JOIN pg_class c ON c.oid = t
-        WHERE relkind = 'r' AND pg_has_role(relowner, 'USAGE') AND (moving AND drover.rival_copies_sql(t, keyspace) IS NOT NULL)
-            <> EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t AND tgname = 'drover_room')
-        ORDER BY random() LIMIT 1);
-    unused regprocedure;
-BEGIN
-    IF due IS NOT NULL THEN
-        PERFORM drover.guard_uniques(due);
-        RETURN false;
-    END IF;
-    FOR unused IN
-        SELECT oid FROM pg_proc p WHERE pronamespace = 'drover'::regnamespace AND proname ~ '^make_room_\d+$'
-        AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = p.oid)
-    LOOP
-        EXECUTE format('DROP FUNCTION %s', unused);
-    END LOOP;
-    RETURN true;
-EXCEPTION WHEN lock_not_available THEN
-    RETURN false;
-END $$;
-
-REVOKE EXECUTE ON FUNCTION drover.evict_copy, drover.guard_uniques_of FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.evict_copy, drover.retire_room FROM PUBLIC;
