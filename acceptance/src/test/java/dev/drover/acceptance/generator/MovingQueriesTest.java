@@ -6,36 +6,42 @@ import dev.drover.acceptance.generator.Judge.Kind;
 import dev.drover.acceptance.generator.Judge.Verdict;
 import dev.drover.acceptance.harness.HandMove;
 import dev.drover.acceptance.harness.TestCluster;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.ArrayList;
 import org.junit.jupiter.api.Test;
 
-/** Generated queries, while slots are held in every phase of a move. -Ddrover.queries says how many. */
+/** Generated statements, while slots are held in every phase of a move. -Ddrover.queries and -Ddrover.writes say how many. */
 class MovingQueriesTest {
     private static final long FIRST_SEED = Long.getLong("drover.seed", 1);
-    private static final int QUERIES = Integer.getInteger("drover.queries", 80);
+    private static final int QUERIES = Integer.getInteger("drover.queries", 60);
+    private static final int WRITES = Integer.getInteger("drover.writes", 30);
 
     @Test
     void noRowIsSeenTwiceOrMissed() throws Exception {
-        try (TestCluster cluster = TestCluster.start(3);
-                Judge judge = new Judge(
-                        Tables.create(cluster.router(), cluster.oracle()), cluster.router(), cluster.oracle())) {
+        try (TestCluster cluster = TestCluster.start(3)) {
+            Tables tables = Tables.create(cluster.router(), cluster.oracle());
             for (String table : List.of("account", "label", "token")) {
                 HandMove.holdEveryPhase(cluster, table);
             }
-            List<String> wrong = new ArrayList<>();
-            List<String> refused = new ArrayList<>();
-            for (long seed = FIRST_SEED; seed < FIRST_SEED + QUERIES; seed++) {
-                Verdict verdict = judge.judge(seed, Set.of());
-                if (verdict.kind() == Kind.WRONG) {
-                    wrong.add("-Ddrover.seed=" + seed + "\n" + verdict.report());
-                } else if (verdict.kind() == Kind.REFUSED) {
-                    refused.add(seed + ": " + verdict.summary());
-                }
+            try (Judge queries = new Judge(recipe -> Trial.query(recipe, tables), cluster.router(), cluster.oracle());
+                    Judge writes = new Judge(recipe -> Trial.write(recipe, tables), cluster.router(), cluster.oracle())) {
+                assertThat(refusals(queries, QUERIES)).hasSizeLessThanOrEqualTo(QUERIES / 25);
+                assertThat(refusals(writes, WRITES)).hasSizeLessThanOrEqualTo(WRITES / 10);
             }
-            assertThat(wrong).isEmpty();
-            assertThat(refused).hasSizeLessThanOrEqualTo(QUERIES / 25);
         }
+    }
+
+    /** Fails at the first wrong answer. */
+    private static List<String> refusals(Judge judge, int count) throws Exception {
+        List<String> refused = new ArrayList<>();
+        for (long seed = FIRST_SEED; seed < FIRST_SEED + count; seed++) {
+            Verdict verdict = judge.judge(seed, Set.of());
+            assertThat(verdict.kind()).as("-Ddrover.seed=%d%n%s", seed, verdict.report()).isNotEqualTo(Kind.WRONG);
+            if (verdict.kind() == Kind.REFUSED) {
+                refused.add(seed + ": " + verdict.summary());
+            }
+        }
+        return refused;
     }
 }
