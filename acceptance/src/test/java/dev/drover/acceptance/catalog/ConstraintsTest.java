@@ -1,8 +1,5 @@
 package dev.drover.acceptance.catalog;
 
-import org.junit.jupiter.api.MethodOrderer;
-import org.junit.jupiter.api.TestMethodOrder;
-import org.junit.jupiter.api.Order;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Endpoint;
@@ -23,8 +20,11 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
@@ -44,7 +44,8 @@ class ConstraintsTest extends OnThreeShards {
         try (Connection client = router.connect()) {
             Sql.execute(client, "SET drover.key = '2'", "INSERT INTO scoped (tenant, email) VALUES (2, 'c')");
             assertThat(Sql.column(client, "SELECT email FROM scoped")).containsExactlyInAnyOrder("b", "c");
-            assertThat(codeOf(client, "INSERT INTO scoped (tenant, email) VALUES (2, 'a')")).isEqualTo("23505");
+            assertThat(codeOf(client, "INSERT INTO scoped (tenant, email) VALUES (2, 'a')"))
+                    .isEqualTo("23505");
         }
     }
 

@@ -90,7 +90,8 @@ class ConsoleTest {
         assertThat(drifted.status()).isEqualTo(1);
         assertThat(drifted.out()).containsPattern("s2 +unexpected +CREATE INDEX stray");
         check.run().orFail();
-        assertThat(router.value("SELECT count(DISTINCT version) FROM drover.schema_versions")).isEqualTo("1");
+        assertThat(router.value("SELECT count(DISTINCT version) FROM drover.schema_versions"))
+                .isEqualTo("1");
     }
 
     @Test

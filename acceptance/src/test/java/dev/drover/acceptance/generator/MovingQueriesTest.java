@@ -6,9 +6,9 @@ import dev.drover.acceptance.generator.Judge.Kind;
 import dev.drover.acceptance.generator.Judge.Verdict;
 import dev.drover.acceptance.harness.HandMove;
 import dev.drover.acceptance.harness.TestCluster;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.ArrayList;
 import org.junit.jupiter.api.Test;
 
 /** Generated statements, while slots are held in every phase of a move. -Ddrover.queries and -Ddrover.writes say how many. */
@@ -25,7 +25,8 @@ class MovingQueriesTest {
                 HandMove.holdEveryPhase(cluster, table);
             }
             try (Judge queries = new Judge(recipe -> Trial.query(recipe, tables), cluster.router(), cluster.oracle());
-                    Judge writes = new Judge(recipe -> Trial.write(recipe, tables), cluster.router(), cluster.oracle())) {
+                    Judge writes =
+                            new Judge(recipe -> Trial.write(recipe, tables), cluster.router(), cluster.oracle())) {
                 assertThat(refusals(queries, QUERIES)).hasSizeLessThanOrEqualTo(QUERIES / 25);
                 assertThat(refusals(writes, WRITES)).hasSizeLessThanOrEqualTo(WRITES / 10);
             }
@@ -37,7 +38,9 @@ class MovingQueriesTest {
         List<String> refused = new ArrayList<>();
         for (long seed = FIRST_SEED; seed < FIRST_SEED + count; seed++) {
             Verdict verdict = judge.judge(seed, Set.of());
-            assertThat(verdict.kind()).as("-Ddrover.seed=%d%n%s", seed, verdict.report()).isNotEqualTo(Kind.WRONG);
+            assertThat(verdict.kind())
+                    .as("-Ddrover.seed=%d%n%s", seed, verdict.report())
+                    .isNotEqualTo(Kind.WRONG);
             if (verdict.kind() == Kind.REFUSED) {
                 refused.add(seed + ": " + verdict.summary());
             }

@@ -119,7 +119,9 @@ class MoveTest extends OnMoves {
     @Test
     void aMoveThatFallsBehindSaysSoAndGivesUpBeforeItFillsTheDisk() throws Exception {
         createTable("behind", ", body text");
-        String write = "UPDATE behind SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)" + " WHERE k = " + moves.keyOn("behind", "s2");
+        String write =
+                "UPDATE behind SET body = (SELECT string_agg(md5(k || '-' || n), '') FROM generate_series(1, 3000) n)"
+                        + " WHERE k = " + moves.keyOn("behind", "s2");
         long move;
         try (Connection blocker = moves.shard("s3").connect();
                 Connection writer = moves.router().connect()) {

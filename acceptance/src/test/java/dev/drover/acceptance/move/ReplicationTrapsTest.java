@@ -44,7 +44,8 @@ class ReplicationTrapsTest extends OnMoves {
             assertThat(moves.shard("s2")
                             .rows("SELECT pubinsert, pubupdate, pubdelete, pubtruncate FROM pg_publication"))
                     .containsExactly(List.of("t", "t", "t", "f"));
-            assertThat(moves.shard("s3").value("SELECT confirmed_flush_lsn > '" + unread + "' FROM pg_replication_slots"))
+            assertThat(moves.shard("s3")
+                            .value("SELECT confirmed_flush_lsn > '" + unread + "' FROM pg_replication_slots"))
                     .as("the slot of the way back is advanced while nobody reads it")
                     .isEqualTo("t");
             moves.router().execute(insert, insert);

@@ -318,8 +318,10 @@ class ReroutingTest extends Accounts {
         String id = router.value("INSERT INTO tickets (k, state) VALUES (" + key + ", 'new') RETURNING id");
         HandMove move = move(key).arm().cutOver();
         for (String state : List.of("gated", "filtered")) {
-            assertThat(router.column("UPDATE tickets SET state = '" + state + "' WHERE id = " + id + " RETURNING id")).hasSize(1);
-            assertThat(router.column("SELECT state FROM tickets WHERE id = " + id)).containsExactly(state);
+            assertThat(router.column("UPDATE tickets SET state = '" + state + "' WHERE id = " + id + " RETURNING id"))
+                    .hasSize(1);
+            assertThat(router.column("SELECT state FROM tickets WHERE id = " + id))
+                    .containsExactly(state);
             move.settle();
         }
         router.execute("DELETE FROM tickets WHERE id = " + id);

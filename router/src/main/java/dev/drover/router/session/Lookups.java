@@ -1,8 +1,8 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.placement.Transit;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.placement.Transit;
 import dev.drover.planner.route.Lookup;
 import dev.drover.planner.sql.Command;
 import dev.drover.router.exec.Access;

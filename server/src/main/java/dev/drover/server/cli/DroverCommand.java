@@ -58,7 +58,10 @@ public final class DroverCommand {
             subcommands = {TenantLimitCommand.class})
     static final class Tenant {}
 
-    @Command(name = "schema", description = "Check that the shards have one schema.", subcommands = SchemaCheckCommand.class)
+    @Command(
+            name = "schema",
+            description = "Check that the shards have one schema.",
+            subcommands = SchemaCheckCommand.class)
     static final class Schema {}
 
     private DroverCommand() {}

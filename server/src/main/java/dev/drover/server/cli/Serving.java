@@ -1,11 +1,11 @@
 package dev.drover.server.cli;
 
-import dev.drover.operations.SchemaSurvey;
 import dev.drover.operations.ClusterJobs;
 import dev.drover.operations.HealthProbe;
 import dev.drover.operations.JobRunner;
 import dev.drover.operations.LocalShards;
 import dev.drover.operations.PartitionPolicies;
+import dev.drover.operations.SchemaSurvey;
 import dev.drover.operations.SizeSurvey;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
