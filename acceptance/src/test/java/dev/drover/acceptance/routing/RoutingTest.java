@@ -202,7 +202,7 @@ class RoutingTest {
                 "INSERT INTO tallied VALUES (1), (2), (42)",
                 "CREATE FUNCTION how_many() RETURNS bigint LANGUAGE sql RETURN (SELECT count(*) FROM tallied)",
                 "CREATE FUNCTION given(n bigint DEFAULT how_many()) RETURNS bigint LANGUAGE sql RETURN n");
-        assertThat(answer(drover, "SELECT given()")).containsExactly(REFUSED);
+        assertThat(answer(drover, "SELECT given()")).containsExactly("3|", "rows 1");
     }
 
     @Test
