@@ -31,6 +31,7 @@ public final class ClusterJobs {
             case "add_shard" -> changeShard(job, () -> add(job, progress));
             case "remove_shard" -> changeShard(job, new RemoveShard(catalog, job, progress)::run);
             case "rebalance" -> new Rebalance(catalog, job, progress).run();
+            case "forget_key" -> new ForgetKey(catalog, job, progress).run();
             case "check_schema" -> {
                 try (AdminSession home = AdminSession.open(catalog, 0)) {
                     SchemaSurvey.run(catalog, home);

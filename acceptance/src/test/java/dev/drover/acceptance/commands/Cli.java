@@ -14,7 +14,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Runs commands against a router in this JVM, which saves starting one for each. */
-record Cli(Endpoint router) {
+public record Cli(Endpoint router) {
 
     static Command.Result execute(String... words) {
         StringWriter out = new StringWriter();
@@ -26,18 +26,18 @@ record Cli(Endpoint router) {
         return new Command.Result(status, out.toString(), err.toString());
     }
 
-    static JobRunner runJobs(Endpoint home) {
+    public static JobRunner runJobs(Endpoint home) {
         return JobRunner.start(DatabaseUrl.parse(home.url()), major -> Optional.of(TestServer.BINARIES.folder()));
     }
 
-    /** @param line words with spaces between them, which {@code more} follow as they are */
-    Command.Result run(String line, String... more) {
+    /** Runs the words of {@code line}, which {@code more} follow as they are. */
+    public Command.Result run(String line, String... more) {
         return execute(Stream.of(line.split(" "), more, new String[] {"--url", router.url()})
                 .flatMap(Stream::of)
                 .toArray(String[]::new));
     }
 
-    JsonNode json(String line) {
+    public JsonNode json(String line) {
         return JsonMapper.shared().readTree(run(line, "--json").orFail().out());
     }
 }

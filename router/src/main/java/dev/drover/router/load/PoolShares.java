@@ -13,7 +13,8 @@ public final class PoolShares {
     private final int share;
 
     public PoolShares(int poolSize) {
-        share = Math.max(1, poolSize * 3 / 4);
+        // A single connection has no part to keep back.
+        share = poolSize == 1 ? Integer.MAX_VALUE : poolSize * 3 / 4;
     }
 
     public KeyGate gate(User user) {

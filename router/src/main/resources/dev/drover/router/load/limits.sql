@@ -17,16 +17,10 @@ GRANT SELECT ON drover.key_limits TO pg_read_all_stats;
 CREATE FUNCTION drover.limit_key(table_name regclass, key text, per_second float8 DEFAULT NULL, concurrency int DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    keyspace drover.keyspace;
+    keyspace drover.keyspace := drover.keyspace_of_key(table_name, key);
     spelt text;
 BEGIN
-    SELECT k.* INTO keyspace FROM drover.placed_table p JOIN drover.keyspace k ON k.id = p.keyspace_id
-    WHERE p.relation = table_name;
-    IF NOT FOUND THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', table_name);
-    ELSIF key IS NULL THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'the key to limit is null';
-    ELSIF NOT per_second BETWEEN 0.01 AND 1e9 OR concurrency < 1 THEN
+    IF NOT per_second BETWEEN 0.01 AND 1e9 OR concurrency < 1 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'a rate must be from 0.01 to 1000000000, and a concurrency at least 1',
             HINT = 'Leave both out to lift the key''s limits.';
     END IF;

@@ -93,9 +93,9 @@ BEGIN
     END IF;
 END $$;
 
--- Deletes copies, in the given pages. It fails unless this shard has given the slots up, or never had them, and no
+-- Deletes the copies that meet a condition. It fails unless this shard has given the slots up, or never had them, and no
 -- stream would carry the deletions to their owner.
-CREATE FUNCTION drover.delete_copies(move_id bigint, relation regclass, pages text) RETURNS bigint
+CREATE FUNCTION drover.delete_copies(move_id bigint, relation regclass, condition text) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     copies int4multirange;
@@ -112,7 +112,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format(
             'deleting the copies in table %s would fire a trigger or rule that is enabled ALWAYS or for REPLICA', relation);
     END IF;
-    EXECUTE format('DELETE FROM ONLY %s WHERE %s AND %s', relation, pages, drover.rows_in(relation, copies));
+    EXECUTE format('DELETE FROM ONLY %s WHERE %s AND %s', relation, condition, drover.rows_in(relation, copies));
     GET DIAGNOSTICS deleted = ROW_COUNT;
     RETURN deleted;
 END $$;

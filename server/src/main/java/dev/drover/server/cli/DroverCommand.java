@@ -55,7 +55,7 @@ public final class DroverCommand {
     @Command(
             name = "tenant",
             description = "Act on one key.",
-            subcommands = {TenantLimitCommand.class})
+            subcommands = {TenantLimitCommand.class, TenantExportCommand.class, TenantDeleteCommand.class})
     static final class Tenant {}
 
     @Command(

@@ -7,12 +7,21 @@ import dev.drover.planner.SqlState;
 import java.util.Scanner;
 import picocli.CommandLine.Option;
 
-/** Asks before a step that can't be taken back. A script, which has no terminal, isn't asked. */
+/** Asks before a step that can't be taken back. A script has no terminal, and isn't asked. */
 final class Question {
     @Option(
             names = {"-y", "--yes"},
-            description = "Don't ask. Without a terminal, nothing is asked.")
+            description = "Don't ask.")
     boolean yes;
+
+    /** For what loses data, where a script must say --yes. */
+    void insist(String consequence) {
+        if (!yes && !Terminal.givesInput()) {
+            throw SqlError.of(SqlState.QUERY_CANCELED, "there is no terminal to ask on, and nothing was changed")
+                    .with(SqlError.HINT, "Add --yes.");
+        }
+        require(consequence);
+    }
 
     void require(String consequence) {
         if (yes || !Terminal.givesInput()) {

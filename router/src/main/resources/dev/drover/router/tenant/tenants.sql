@@ -1,0 +1,75 @@
+-- Everything that one key has: the statements that export and delete it, which a client runs through a router with its
+-- own rights, and the job that then removes what no statement reaches.
+
+CREATE FUNCTION drover.keyspace_of_key(table_name regclass, key text) RETURNS drover.keyspace
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keyspace drover.keyspace := (
+        SELECT k FROM drover.placed_table p JOIN drover.keyspace k ON k.id = p.keyspace_id WHERE p.relation = table_name);
+BEGIN
+    IF keyspace.id IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', table_name);
+    ELSIF drover.key_text(keyspace.key_type, key) IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'the key is null';
+    END IF;
+    RETURN keyspace;
+END $$;
+
+-- The keyspace's tables, each after those that it refers to. source is what follows FROM to give the key's rows.
+CREATE FUNCTION drover.key_tables(table_name regclass, key text, with_reference boolean DEFAULT false)
+RETURNS TABLE (relation text, columns text, source text)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keyspace drover.keyspace := drover.keyspace_of_key(table_name, key);
+    remaining oid[] := ARRAY(
+        SELECT t.table_name FROM drover.tables t WHERE t.keyspace_id = keyspace.id OR (with_reference AND t.kind = 'reference'));
+    chosen oid;
+BEGIN
+    WHILE remaining <> '{}' LOOP
+        -- Of a cycle, any table may go first, since only deferred constraints can be met at all.
+        chosen := (
+            SELECT r FROM unnest(remaining) r ORDER BY (
+                SELECT coalesce(max(CASE WHEN condeferrable THEN 1 ELSE 2 END), 0) FROM pg_constraint
+                WHERE conrelid = r AND confrelid <> r AND confrelid = ANY (remaining)), r::regclass::text COLLATE "C"
+            LIMIT 1);
+        remaining := array_remove(remaining, chosen);
+        RETURN QUERY
+        SELECT chosen::regclass::text, drover.copied_columns(chosen),
+               concat_ws(' ', CASE relkind WHEN 'r' THEN 'ONLY' END, chosen::regclass,
+                   'WHERE ' || quote_ident(p.key_column) || format(' = %L::%s', key, drover.widest_type(keyspace.key_type)))
+        FROM pg_class c JOIN drover.placed_table p ON p.relation = c.oid WHERE c.oid = chosen;
+    END LOOP;
+END $$;
+
+-- One statement, so that foreign keys in any direction are met. It returns the number of rows of each table.
+CREATE FUNCTION drover.key_deletion(table_name regclass, key text) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT format('WITH %s SELECT unnest(ARRAY[%s])',
+        string_agg(format('t%s AS (DELETE FROM %s RETURNING 1)', ordinality, source), ', ' ORDER BY ordinality),
+        string_agg(format('(SELECT count(*) FROM t%s)', ordinality), ', ' ORDER BY ordinality))
+    FROM drover.key_tables(table_name, key) WITH ORDINALITY);
+
+-- After the key's rows are deleted: forgets its load and limits, and returns the job that removes its copies.
+CREATE FUNCTION drover.forget_key(table_name regclass, key text) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keyspace drover.keyspace := drover.keyspace_of_key(table_name, key);
+    spelt text := drover.key_text(keyspace.key_type, key);
+    job_id bigint := drover.request_job('forget_key', jsonb_build_object('keyspace', keyspace.id::text, 'key', spelt));
+BEGIN
+    UPDATE drover.job SET in_line = false WHERE id = job_id;
+    DELETE FROM drover.key_limit l WHERE l.keyspace_id = keyspace.id AND l.key = spelt;
+    DELETE FROM drover.key_sample l WHERE l.keyspace_id = keyspace.id AND l.key = spelt;
+    PERFORM drover.request_size_survey();
+    RETURN job_id;
+END $$;
+
+-- The moves whose copy may yet bring rows of the keyspace, or their index entries, from a snapshot of this time or before.
+CREATE FUNCTION drover.moves_behind(keyspace int, moment timestamptz) RETURNS SETOF bigint LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT m.id FROM drover.open_move m JOIN drover.job j USING (id)
+    WHERE m.step IN ('copying', 'catching up') AND j.requested_at <= moment
+      AND m.keyspace_id IN (SELECT keyspace_id FROM drover.key_holders(moves_behind.keyspace));
+END;
+
+REVOKE EXECUTE ON FUNCTION drover.forget_key FROM PUBLIC;

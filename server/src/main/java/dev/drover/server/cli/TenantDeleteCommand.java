@@ -1,0 +1,95 @@
+package dev.drover.server.cli;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.catalog.AdminSession;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "delete",
+        description = "Delete one key's rows from all tables of its keyspace in one transaction, with their index"
+                + " entries and the copies that moves keep. It asks first; without a terminal it needs --yes.",
+        footer = {
+            "%nExamples:",
+            "  drover tenant delete --table orders --key 42 --dry-run",
+            "  drover tenant delete --table orders --key 42"
+        })
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class TenantDeleteCommand implements Callable<Integer> {
+    /** A trigger can answer a deletion with a new row of the key, as an audit trail does. */
+    private static final int PASSES = 5;
+
+    @Mixin
+    KeyOptions tenant;
+
+    @Option(names = "--dry-run", description = "Only count the rows.")
+    boolean dryRun;
+
+    @Mixin
+    Question question;
+
+    @Mixin
+    RouterOption router;
+
+    @Mixin
+    Output output;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        try (AdminSession session = router.connect()) {
+            List<KeyTable> tables = KeyTable.of(session, tenant, false);
+            List<Map<String, @Nullable Object>> counts = tables.stream()
+                    .map(table -> table.withCount(session.number("SELECT count(*) FROM " + table.source())))
+                    .toList();
+            String found = Output.table("Rows of key " + Output.printable(tenant.key), counts);
+            if (!dryRun) {
+                question.insist(found + "They will be deleted for good.");
+                counts = delete(session, tables);
+            }
+            output.result(
+                    Map.of("dry_run", dryRun, "tables", counts),
+                    dryRun ? found + "\nNothing was changed." : Output.table("Deleted", counts));
+        }
+        return ExitCode.OK;
+    }
+
+    private List<Map<String, @Nullable Object>> delete(AdminSession session, List<KeyTable> tables)
+            throws InterruptedException {
+        String deletion = session.value("SELECT drover.key_deletion(?::regclass, ?)", tenant.table, tenant.key);
+        long[] deleted = new long[tables.size()];
+        session.script("BEGIN");
+        for (int pass = 1; ; pass++) {
+            List<String> counts = session.column(deletion);
+            for (int i = 0; i < deleted.length; i++) {
+                deleted[i] += Long.parseLong(counts.get(i));
+            }
+            List<String> left = tables.stream()
+                    .filter(table -> session.isTrue("EXISTS (SELECT FROM " + table.source() + ")"))
+                    .map(KeyTable::relation)
+                    .toList();
+            if (left.isEmpty()) {
+                break;
+            } else if (pass == PASSES) {
+                throw SqlError.of(
+                                SqlState.OBJECT_IN_USE,
+                                "nothing was deleted, because rows of the key keep appearing in "
+                                        + String.join(", ", left))
+                        .with(SqlError.HINT, "Stop the key's writers, and any trigger that keeps or remakes its rows.");
+            }
+        }
+        long job = session.number("SELECT drover.forget_key(?::regclass, ?)", tenant.table, tenant.key);
+        session.script("COMMIT");
+        JobWatch.follow(session, job, output);
+        return IntStream.range(0, deleted.length)
+                .mapToObj(i -> tables.get(i).withCount(deleted[i]))
+                .toList();
+    }
+}
