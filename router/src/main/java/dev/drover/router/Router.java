@@ -5,6 +5,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.PoolLimits;
+import dev.drover.router.backend.PoolUse;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.catalog.ClusterState;
@@ -13,11 +14,13 @@ import dev.drover.router.commit.Recovery;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.load.KeyLimits;
 import dev.drover.router.load.LoadReporter;
+import dev.drover.router.load.LoadTotals;
 import dev.drover.router.login.ClientLogin;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.Transport;
 import dev.drover.router.memory.MemoryEndpoint;
 import dev.drover.router.memory.MemorySocket;
+import dev.drover.router.observe.Observers;
 import dev.drover.router.query.StatementStatistics;
 import dev.drover.router.session.Clients;
 import dev.drover.router.session.Services;
@@ -55,16 +58,18 @@ public final class Router implements AutoCloseable {
     private static final int ACCEPT_BACKLOG = 4096;
     private static final byte[] NO_DECOYS = {};
 
-    private final RouterConfig config;
     private final Map<EventLoop, Worker> workers = new ConcurrentHashMap<>();
     private final List<Channel> listeners = new CopyOnWriteArrayList<>();
     private final Planner planner = new Planner();
     private final StatementStatistics statistics = new StatementStatistics();
+    private final Observers observers = new Observers();
+    private final Clients clients;
     private final Catalog catalog;
     private final EventLoopGroup loops;
     private final Recovery recovery;
     private final Deadlocks deadlocks;
     private final LoadReporter load;
+    private volatile RouterConfig config;
 
     private Router(RouterConfig config) {
         this.config = config;
@@ -72,16 +77,10 @@ public final class Router implements AutoCloseable {
         loops = Transport.newLoops(config.threads());
         recovery = new Recovery(this::adminUrls);
         KeyLimits keyLimits = new KeyLimits();
+        clients = new Clients(config.maxClients());
         Services services = new Services(
-                catalog,
-                planner,
-                recovery,
-                new ReferenceCarrier(),
-                statistics,
-                keyLimits,
-                new Clients(config.maxClients()));
-        PoolLimits limits =
-                new PoolLimits(Math.ceilDiv(config.poolSize(), config.threads()), config.poolWait(), MAX_IDLE);
+                catalog, planner, recovery, new ReferenceCarrier(), statistics, keyLimits, clients, observers);
+        PoolLimits limits = poolLimits(config);
         loops.forEach(loop -> workers.put(
                 (EventLoop) loop, new Worker((EventLoop) loop, services, limits, config.maxMessageBytes())));
         deadlocks = new Deadlocks(this::adminUrls, () -> fromAllWorkers(Worker::waiters));
@@ -97,6 +96,10 @@ public final class Router implements AutoCloseable {
         dropPlansOlderThan(catalog.current());
     }
 
+    private static PoolLimits poolLimits(RouterConfig config) {
+        return new PoolLimits(Math.ceilDiv(config.poolSize(), config.threads()), config.poolWait(), MAX_IDLE);
+    }
+
     private void dropPlansOlderThan(ClusterState state) {
         planner.retainOnly(state.schema());
         catalog.changed(state).thenAcceptAsync(this::dropPlansOlderThan, Thread::startVirtualThread);
@@ -109,6 +112,44 @@ public final class Router implements AutoCloseable {
 
     public Catalog catalog() {
         return catalog;
+    }
+
+    public Observers observers() {
+        return observers;
+    }
+
+    public LoadTotals loadTotals() {
+        return load.totals();
+    }
+
+    public int clientCount() {
+        return clients.count();
+    }
+
+    /** Each event loop answers for its own, so this also shows that none is stuck. */
+    public CompletableFuture<List<PoolUse>> poolUse() {
+        return fromAllWorkers(Worker::poolUse);
+    }
+
+    /** Takes the certificate and the limits from another configuration, and disturbs no client. */
+    public synchronized void reconfigure(RouterConfig wanted) {
+        config = config.withTls(wanted.tls(), wanted.tlsRequired())
+                .withPool(wanted.poolSize(), wanted.poolWait())
+                .withClientLimits(wanted.maxClients(), wanted.maxMessageBytes());
+        clients.limitTo(config.maxClients());
+        onEachWorker(worker -> worker.limitTo(poolLimits(config), config.maxMessageBytes()))
+                .join();
+    }
+
+    /**
+     * Refuses new clients, and lets each of the others go when it is outside a transaction. Cancel requests are still
+     * taken. Returns when all have gone or the time is up.
+     */
+    public void drain(Duration limit) {
+        clients.askToLeave();
+        onEachWorker(Worker::dismissIdleClients)
+                .completeOnTimeout(List.of(), limit.toMillis(), TimeUnit.MILLISECONDS)
+                .join();
     }
 
     /** How many single-shard reads have shared a connection with other clients'. */
@@ -173,10 +214,11 @@ public final class Router implements AutoCloseable {
     }
 
     private ClientLogin login(EventLoop loop, boolean overNetwork, byte[] decoySecret, @Nullable DatabaseUrl proven) {
+        RouterConfig now = config;
         ClientLogin.Policy policy = new ClientLogin.Policy(
                 catalog.current().database(),
-                overNetwork ? config.tls() : null,
-                overNetwork && config.tlsRequired(),
+                overNetwork ? now.tls() : null,
+                overNetwork && now.tlsRequired(),
                 decoySecret,
                 LOGIN_LIMIT);
         return new ClientLogin(policy, Objects.requireNonNull(workers.get(loop)), proven);

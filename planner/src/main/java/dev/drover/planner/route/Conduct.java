@@ -26,6 +26,7 @@ final class Conduct {
     enum Trait {
         WRITES,
         WRITES_REFERENCE,
+        WRITES_FOREIGN,
         /** May change the entries of a global index. */
         WRITES_ENTRIES,
         /** Sets off a trigger that may wait until commit. */

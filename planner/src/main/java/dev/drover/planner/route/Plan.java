@@ -54,6 +54,7 @@ public final class Plan {
             traits.removeAll(Set.of(
                     Conduct.Trait.WRITES,
                     Conduct.Trait.WRITES_REFERENCE,
+                    Conduct.Trait.WRITES_FOREIGN,
                     Conduct.Trait.WRITES_ENTRIES,
                     Conduct.Trait.CHANGES_SCHEMA));
         }
@@ -119,6 +120,11 @@ public final class Plan {
     /** Whether it may write a reference table, also through functions, triggers and cascades. */
     public boolean mayWriteReference() {
         return traits.contains(Conduct.Trait.WRITES_REFERENCE);
+    }
+
+    /** Whether it may write a foreign table, also through functions, triggers and partitions. */
+    public boolean mayWriteForeignTable() {
+        return traits.contains(Conduct.Trait.WRITES_FOREIGN);
     }
 
     /** Whether it may change the entries of a global index, also through functions, triggers and cascades. */

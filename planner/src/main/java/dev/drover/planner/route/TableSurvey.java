@@ -70,6 +70,9 @@ final class TableSurvey {
             conduct.add(Conduct.Trait.WRITES_REFERENCE);
             conduct.needs(Footprint.HOME, "writes reference table " + table);
         }
+        if (table.kind() == Relation.Kind.FOREIGN_TABLE) {
+            conduct.add(Conduct.Trait.WRITES_FOREIGN);
+        }
         if (changesEntries(table, operation, columns)) {
             conduct.add(Conduct.Trait.WRITES_ENTRIES);
         }

@@ -4,7 +4,9 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.router.login.ShardSecret;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One role's pools on one event loop: one for each shard. */
@@ -60,6 +62,10 @@ public final class Account {
                 pool.tick(nowNanos);
             }
         }
+    }
+
+    Stream<PoolUse> use() {
+        return byShardId.stream().filter(Objects::nonNull).map(Pool::use);
     }
 
     boolean isUnused() {

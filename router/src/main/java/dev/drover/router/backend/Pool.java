@@ -262,6 +262,15 @@ public final class Pool {
                 .with(SqlError.HINT, "End long transactions, or raise the router's pool size.");
     }
 
+    PoolUse use() {
+        return new PoolUse(
+                shard,
+                counted - idle.size(),
+                idle.size(),
+                waiters.size(),
+                pools.limits().size());
+    }
+
     boolean isEmpty() {
         return counted == 0 && connecting == 0 && waiters.isEmpty();
     }

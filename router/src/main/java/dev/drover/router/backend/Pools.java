@@ -33,7 +33,7 @@ public final class Pools {
 
     private final EventLoop loop;
     private final Registry registry;
-    private final PoolLimits limits;
+    private PoolLimits limits;
     private final Map<Key, Account> accounts = new HashMap<>();
     private final Map<Shard, Long> unreachableAtNanos = new HashMap<>();
     private final Set<Backend> open = new HashSet<>();
@@ -114,6 +114,15 @@ public final class Pools {
 
     public PoolLimits limits() {
         return limits;
+    }
+
+    /** Connections above a smaller size are closed as they come back. */
+    public void limitTo(PoolLimits changed) {
+        limits = changed;
+    }
+
+    public List<PoolUse> use() {
+        return accounts.values().stream().flatMap(Account::use).toList();
     }
 
     private void tick() {

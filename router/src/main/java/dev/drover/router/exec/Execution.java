@@ -57,6 +57,9 @@ public interface Execution {
 
     void notice(SqlError notice);
 
+    /** Records, for the metrics, that a partial result lacks the shard. */
+    void countLeftOut(Shard shard);
+
     /** The shard's link in the client's transaction, which is begun there if need be. The error names the shard. */
     CompletableFuture<ShardLink> join(Shard shard, Access access);
 

@@ -31,6 +31,7 @@ public final class LoadReporter implements AutoCloseable {
             Supplier<CompletableFuture<List<LockSampler.Suspect>>> suspects) {}
 
     private final UUID router = UUID.randomUUID();
+    private final LoadTotals totals = new LoadTotals();
     private final Sources sources;
     private final KeyLimits limits;
     private final LockSampler locks;
@@ -50,6 +51,11 @@ public final class LoadReporter implements AutoCloseable {
         thread.start();
     }
 
+    /** They are up to two seconds old. */
+    public LoadTotals totals() {
+        return totals;
+    }
+
     private void run() {
         try (locks) {
             long reportedNanos = System.nanoTime();
@@ -57,6 +63,7 @@ public final class LoadReporter implements AutoCloseable {
                 List<Tally> tallies = new ArrayList<>(List.of(sampleLockWaits()));
                 tallies.addAll(sources.tallies().get().get());
                 long nowNanos = System.nanoTime();
+                totals.add(tallies);
                 Report report = new Report(tallies);
                 exchange(report, (nowNanos - reportedNanos) / 1e9);
                 reportedNanos = nowNanos;

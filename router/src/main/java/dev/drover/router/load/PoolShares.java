@@ -10,9 +10,14 @@ public final class PoolShares {
     public record User(String role, SoleKey key) {}
 
     private final Map<User, KeyGate> gates = new HashMap<>();
-    private final int share;
+    private int share;
 
     public PoolShares(int poolSize) {
+        resize(poolSize);
+    }
+
+    /** Keys that are at work keep their share until they are idle. */
+    public void resize(int poolSize) {
         // A single connection has no part to keep back.
         share = poolSize == 1 ? Integer.MAX_VALUE : poolSize * 3 / 4;
     }

@@ -16,10 +16,13 @@ public final class Tally {
     final IntObjectHashMap<ShardCounts> shards = new IntObjectHashMap<>();
     /** By keyspace in the high half, and slot in the low. */
     final LongObjectHashMap<SlotCounts> slots = new LongObjectHashMap<>();
+    /** Statements, by how many shards they touched. */
+    final long[] widths = new long[LoadTotals.MAX_WIDTH + 1];
 
     /** A statement over several shards counts in full on each, as each was at work for that long. */
     public void add(ShardSet touched, @Nullable SoleKey key, Cost cost) {
         List<Shard> list = touched.list();
+        widths[Math.min(list.size(), LoadTotals.MAX_WIDTH)]++;
         for (int i = 0; i < list.size(); i++) {
             shard(list.get(i).id()).add(cost, list.size() > 1);
         }

@@ -130,6 +130,7 @@ final class Links {
         if (link != null) {
             link.release();
         }
+        execution.countLeftOut(shard);
         execution.notice(
                 SqlError.of(SqlState.WARNING, "the result is partial: shard \"" + shard.name() + "\" is missing")
                         .with(SqlError.DETAIL, error.getMessage())

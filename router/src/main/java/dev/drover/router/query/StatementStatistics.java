@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
 public final class StatementStatistics implements AutoCloseable {
     static final int MAX_SHAPES = 2_000;
     static final int MAX_SHAPE_CHARS = 2_000;
-    static final String OTHER_SHAPES = "(other statements)";
+    public static final String OTHER_SHAPES = "(other statements)";
 
     private static final Logger LOG = LoggerFactory.getLogger(StatementStatistics.class);
     private static final Duration FLUSH_INTERVAL = Duration.ofSeconds(2);
@@ -55,15 +55,18 @@ public final class StatementStatistics implements AutoCloseable {
 
         synchronized Totals take(Key key) {
             taken = true;
-            // A shape has a NUL and one more char in place of each literal.
-            String query = key.shape().replaceAll("\0.?", "?");
-            return new Totals(key.role(), query, calls, multiShardCalls, shards, nanos, maxNanos);
+            return new Totals(key.role(), display(key.shape()), calls, multiShardCalls, shards, nanos, maxNanos);
         }
     }
 
     private final ConcurrentHashMap<Key, Counter> counters = new ConcurrentHashMap<>();
     private final CountDownLatch closing = new CountDownLatch(1);
     private volatile @Nullable Thread flusher;
+
+    /** A shape's key as users see it. The key has a NUL and one more char in place of each literal. */
+    public static String display(String shape) {
+        return shape.substring(0, Math.min(shape.length(), MAX_SHAPE_CHARS)).replaceAll("\0.?", "?");
+    }
 
     /** Counts one finished statement. Any thread may call it. */
     public void record(String role, Shape shape, long nanos, int shards) {

@@ -29,6 +29,8 @@ final class Attempt {
     boolean outlivesStatement;
 
     Metering.@Nullable Started started;
+    /** Whether its own plan or a part's may write. */
+    boolean mayWrite;
 
     private final Session session;
     private final long startNanos = System.nanoTime();
@@ -217,6 +219,7 @@ final class Attempt {
 
     /** Records the statement's own plan. Its parts' plans touch no more relations, but only they may name its keys. */
     void planned(Source text, Plan plan, ClusterState under) {
+        mayWrite |= plan.mayWrite();
         if (source == null) {
             source = text;
             relations = ShapeNotes.of(plan).relations;
@@ -242,11 +245,15 @@ final class Attempt {
         shards = Math.max(shards, shardCount);
     }
 
+    long ageNanos() {
+        return System.nanoTime() - startNanos;
+    }
+
     /** Adds the finished statement to drover.statements. */
     void count() {
         if (source != null && shards > 0) {
             String role = session.settings().currentRole();
-            session.services().statistics().record(role, source.shape(), System.nanoTime() - startNanos, shards);
+            session.services().statistics().record(role, source.shape(), ageNanos(), shards);
             shards = 0;
         }
     }

@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.exec.CopyFormat;
 import dev.drover.router.exec.RowSink;
+import dev.drover.router.shadow.RowDigest;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Frames;
@@ -30,6 +31,7 @@ final class ClientOutput implements RowSink {
     private final List<Runnable> whenDrained = new ArrayList<>(0);
     private long rowsSent;
     private long bytesSent;
+    private @Nullable RowDigest digest;
 
     ClientOutput(Channel channel, Supplier<Charset> charset) {
         this.channel = channel;
@@ -41,7 +43,14 @@ final class ClientOutput implements RowSink {
     public void accept(ByteBuf frames) {
         rowsSent += frames.isReadable() && frames.getByte(frames.readerIndex()) == FromServer.DATA_ROW ? 1 : 0;
         bytesSent += frames.readableBytes();
+        if (digest != null) {
+            digest.accept(frames);
+        }
         Frames.copy(out.buffer(), frames);
+    }
+
+    void digestInto(@Nullable RowDigest rows) {
+        digest = rows;
     }
 
     /** Rows that were passed on one by one, since the client logged in. */

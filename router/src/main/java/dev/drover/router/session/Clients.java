@@ -17,13 +17,38 @@ public final class Clients {
 
     private final SecureRandom random = new SecureRandom();
     private final Map<Integer, Ticket> tickets = new ConcurrentHashMap<>();
-    private final int limit;
+    private volatile int limit;
+    private volatile boolean leaving;
 
     public Clients(int limit) {
         this.limit = limit;
     }
 
+    public void limitTo(int clients) {
+        limit = clients;
+    }
+
+    public int count() {
+        return tickets.size();
+    }
+
+    /** From now on nobody may log in, and each client is let go when its transaction ends. */
+    public void askToLeave() {
+        leaving = true;
+    }
+
+    boolean areLeaving() {
+        return leaving;
+    }
+
+    static SqlError stopping() {
+        return SqlError.of(SqlState.ADMIN_SHUTDOWN, "terminating connection because the router is stopping");
+    }
+
     void requireRoom() {
+        if (leaving) {
+            throw SqlError.of(SqlState.CANNOT_CONNECT_NOW, "the router is stopping");
+        }
         if (tickets.size() >= limit) {
             throw SqlError.of(SqlState.TOO_MANY_CONNECTIONS, "sorry, too many clients already")
                     .with(SqlError.DETAIL, "This router takes " + limit + ".");

@@ -53,6 +53,7 @@ final class Conversation {
 
     private int busy;
     private boolean owesReady;
+    private boolean atRest = true;
     private boolean skipping;
     private boolean advancing;
     private boolean waitingForRoom;
@@ -101,6 +102,7 @@ final class Conversation {
             session.starved();
             return false;
         }
+        atRest = false;
         if (skipping && message != Signal.SYNC && message != Signal.TERMINATE && !(message instanceof Scope)) {
             input.skip(1);
             return true;
@@ -286,6 +288,15 @@ final class Conversation {
         skipping = false;
         session.settings().reportChanges(output::parameterStatus);
         output.readyForQuery(transaction == null ? 'I' : transaction.failed ? 'E' : 'T');
+        atRest = transaction == null;
+        if (atRest && session.services().clients().areLeaving()) {
+            session.close(Clients.stopping());
+        }
+    }
+
+    /** Whether the client is between transactions, with nothing sent since the last. */
+    boolean isAtRest() {
+        return atRest;
     }
 
     private <T> void await(CompletableFuture<T> work, Consumer<T> onSuccess) {
@@ -318,6 +329,7 @@ final class Conversation {
             return;
         }
         skipping = true;
+        session.services().observers().countFailure(error);
         if (error.is(SqlState.IDLE_IN_TRANSACTION_SESSION_TIMEOUT)) {
             session.close(error);
             return;

@@ -68,16 +68,21 @@ final class Dispatcher {
     }
 
     private CompletableFuture<Outcome> watch(Portal portal, Run run, Supplier<CompletableFuture<Outcome>> work) {
+        session.mirroring().statementStarts(run);
         return run.attempt.watch(work).handle((outcome, failure) -> {
+            session.mirroring().statementEnded(run, outcome);
             if (failure != null) {
+                SqlError error = Session.asError(failure);
                 portal.close();
+                session.metering().announce(run, error);
                 session.metering().finish(run.attempt, null);
-                throw portal.statement.locate(Session.asError(failure));
+                throw portal.statement.locate(error);
             }
             if (!outcome.isSuspended()) {
                 portal.finalTag = outcome == Forward.DELIVERED ? "SELECT" : outcome.tag();
                 portal.close();
                 run.attempt.count();
+                session.metering().announce(run, null);
                 session.metering().finish(run.attempt, outcome);
             }
             return outcome;

@@ -128,6 +128,13 @@ final class Endings {
                     .command("COMMIT", RowSink.DISCARD, true)
                     .handle(Endings::requireCommitted);
         }
+        if (writers.stream().anyMatch(writer -> writer.wroteForeignTable)) {
+            throw SqlError.refusal(
+                    "commit a transaction that wrote to a foreign table and to another shard than the home shard",
+                    "A foreign server takes no part in the commit across shards, so it wouldn't be atomic. Nothing was"
+                            + " committed.",
+                    "Write to the foreign table in a transaction of its own.");
+        }
         Shard mustDecide = writers.stream()
                 .filter(writer -> writer.mayHoldState)
                 .map(Participant::shard)

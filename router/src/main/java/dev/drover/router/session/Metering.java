@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.route.SoleKey;
@@ -7,7 +8,10 @@ import dev.drover.planner.schema.Relation;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.load.Cost;
 import dev.drover.router.load.LockSampler;
+import dev.drover.router.observe.Finished;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Adds a client's statements to its event loop's tally of load. */
@@ -27,6 +31,25 @@ final class Metering {
         session.keyAdmission().note(run.plan());
         ShardSet touched = shards.isAny() ? run.map().only(session.anyShard()) : shards;
         run.attempt.started = new Started(run.plan(), touched, key, System.nanoTime());
+    }
+
+    /** Tells whoever traces or logs statements, before the statement is {@linkplain #finish finished}. */
+    void announce(Run run, @Nullable SqlError error) {
+        Consumer<Finished> listener = session.services().observers().listener();
+        if (listener != null) {
+            Started started = run.attempt.started;
+            listener.accept(new Finished(
+                    session.settings().currentRole(),
+                    Objects.requireNonNull(run.statement().source),
+                    run.isPlanned() ? run.plan() : null,
+                    started == null ? List.of() : started.shards.list(),
+                    started == null ? null : started.key,
+                    run.cluster().epoch(),
+                    run.map(),
+                    run.attempt.ageNanos(),
+                    error,
+                    session.settings().get("drover.traceparent")));
+        }
     }
 
     /** Statements end in the order of their answers, so all that was sent since the last is this one's. */

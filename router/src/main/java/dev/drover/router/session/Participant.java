@@ -37,6 +37,7 @@ final class Participant implements Reply {
     boolean hasWork;
 
     boolean wrote;
+    boolean wroteForeignTable;
     /** Whether it may hold state that outlives the transaction, and that PREPARE TRANSACTION would refuse. */
     boolean mayHoldState;
 

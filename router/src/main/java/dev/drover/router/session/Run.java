@@ -276,6 +276,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
             keepMap(attempt.transaction());
         }
         participant.wrote |= access == Access.WRITE;
+        participant.wroteForeignTable |= plan != null && plan.mayWriteForeignTable();
         if (!effects().isEmpty()) {
             session.effects().before(effects(), participant);
             if (!alone) {
@@ -403,6 +404,11 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         if (!hasFailed()) {
             session.output().notice(notice);
         }
+    }
+
+    @Override
+    public void countLeftOut(Shard shard) {
+        session.services().observers().countLeftOut(shard);
     }
 
     @Override

@@ -4,6 +4,7 @@ import dev.drover.planner.Planner;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.commit.Recovery;
 import dev.drover.router.load.KeyLimits;
+import dev.drover.router.observe.Observers;
 import dev.drover.router.query.StatementStatistics;
 import dev.drover.router.write.ReferenceCarrier;
 
@@ -15,4 +16,5 @@ public record Services(
         ReferenceCarrier references,
         StatementStatistics statistics,
         KeyLimits limits,
-        Clients clients) {}
+        Clients clients,
+        Observers observers) {}

@@ -59,6 +59,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private final Endings endings = new Endings(this);
     private final KeyAdmission keyAdmission = new KeyAdmission(this);
     private final Metering metering = new Metering(this);
+    private final Mirroring mirroring = new Mirroring(this);
     private final Deque<Attempt> running = new ArrayDeque<>(1);
 
     private @Nullable Transaction transaction;
@@ -187,6 +188,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     }
 
     void transactionEnded(boolean committed) {
+        mirroring.transactionEnded(transaction, committed);
         transaction = null;
         cursors.transactionEnded(committed);
     }
@@ -310,6 +312,10 @@ final class Session implements Backend.Listener, ShardLink.Holder {
 
     Metering metering() {
         return metering;
+    }
+
+    Mirroring mirroring() {
+        return mirroring;
     }
 
     boolean isClosed() {

@@ -1,12 +1,12 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
-import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.Account;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Defaults;
 import dev.drover.router.backend.PoolLimits;
+import dev.drover.router.backend.PoolUse;
 import dev.drover.router.backend.Pools;
 import dev.drover.router.backend.Settings;
 import dev.drover.router.commit.Barrier;
@@ -41,7 +41,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
 
     private final EventLoop loop;
     private final Services services;
-    private final int maxMessageBytes;
+    private int maxMessageBytes;
     private final Pools pools;
     private final Barrier barrier;
     private final Turnstiles turnstiles = new Turnstiles(this::connectAsRouter);
@@ -160,6 +160,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
         Clients.Ticket ticket =
                 services.clients().add(session, client.minorVersion() < 2 ? SHORT_KEY_BYTES : LONG_KEY_BYTES);
         sessions.put(session, ticket);
+        session.mirroring().loggedIn(client);
         admission.reported().forEach(session.output()::parameterStatus);
         session.output().parameterStatus(ScopeMessage.ANNOUNCEMENT, "on");
         session.output().backendKey(ticket.processId(), ticket.key());
@@ -248,9 +249,32 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
                 })));
     }
 
+    public CompletableFuture<List<PoolUse>> poolUse() {
+        return CompletableFuture.supplyAsync(pools::use, loop);
+    }
+
+    /** The size of a message is limited anew for clients that log in later. */
+    public CompletableFuture<Void> limitTo(PoolLimits limits, int messageBytes) {
+        return CompletableFuture.runAsync(
+                () -> {
+                    pools.limitTo(limits);
+                    poolShares.resize(limits.size());
+                    maxMessageBytes = messageBytes;
+                },
+                loop);
+    }
+
+    /** Ends the sessions that are between transactions, and completes once the others have left too. */
+    public CompletableFuture<Void> dismissIdleClients() {
+        loop.execute(() -> List.copyOf(sessions.keySet()).stream()
+                .filter(session -> session.conversation().isAtRest())
+                .forEach(session -> session.close(Clients.stopping())));
+        return when(sessions::isEmpty);
+    }
+
     /** Ends every session, and completes once commits that were under way have finished. */
     public CompletableFuture<Void> dismissClients() {
-        SqlError reason = SqlError.of(SqlState.ADMIN_SHUTDOWN, "terminating connection because the router is stopping");
+        SqlError reason = Clients.stopping();
         return when(() -> {
             List.copyOf(sessions.keySet()).forEach(session -> session.close(reason));
             return sessions.isEmpty();
