@@ -12,4 +12,12 @@ public record SlotLoad(int keyspaceId, int slot, int ownerId, double cost, long 
             throw new IllegalArgumentException("slot " + slot + " has cost " + cost + " and " + bytes + " bytes");
         }
     }
+
+    SlotLoad on(int shardId) {
+        return new SlotLoad(keyspaceId, slot, shardId, cost, bytes);
+    }
+
+    SlotLoad less(double partOfCost, long partOfBytes) {
+        return new SlotLoad(keyspaceId, slot, ownerId, cost - partOfCost, bytes - partOfBytes);
+    }
 }
