@@ -74,8 +74,29 @@ final class DevCommand implements Callable<Integer> {
                 lifetime.add(new DemoTraffic(home.at(router)));
             }
             System.out.println(Serving.readyLine(router, home.role() + ":" + home.password()));
+            if (demo) {
+                System.err.print(thingsToTry(router, home.role()));
+            }
             lifetime.awaitSignal();
         }
         return ExitCode.OK;
+    }
+
+    private String thingsToTry(ShardAddress router, String role) {
+        return """
+
+                The shop has live traffic, and customer 1 is a whale. Sign in to the console as %2$s, with the password
+                above, and watch it while you try these in another terminal:
+
+                  export DROVER_URL=%3$s PGPASSWORD="$(cat %4$s)"
+                  %1$s shard add s4                          # start another server
+                  %1$s rebalance                             # give it its share
+                  %1$s move --table orders --key 1 --to s2   # isolate the whale
+
+                """.formatted(
+                System.getProperty("drover.command", "drover"),
+                role,
+                Serving.url(router, role),
+                "'" + dir.resolve("password").toString().replace("'", "'\\''") + "'");
     }
 }

@@ -63,6 +63,10 @@ final class Serving {
 
     /** The login is what a URL holds before its @, already escaped. */
     static String readyLine(ShardAddress address, String login) {
-        return "ready: " + address.toString().replace("://", "://" + login + "@");
+        return "ready: " + url(address, login);
+    }
+
+    static String url(ShardAddress address, String login) {
+        return address.toString().replace("://", "://" + login + "@");
     }
 }

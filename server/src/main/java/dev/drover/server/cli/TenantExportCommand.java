@@ -1,5 +1,6 @@
 package dev.drover.server.cli;
 
+import java.nio.file.NoSuchFileException;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
@@ -75,6 +76,8 @@ final class TenantExportCommand implements Callable<Integer> {
             throw new ParameterException(output.command.commandLine(), "--json needs --file for the script");
         } else if (file != null && Files.exists(file)) {
             throw SqlError.of(SqlState.OBJECT_IN_USE, "file " + file + " exists already");
+        } else if (file != null && !Files.isDirectory(file.resolveSibling("."))) {
+            throw new NoSuchFileException("the folder of " + file);
         }
         try (AdminSession session = router.connect()) {
             List<KeyTable> tables = KeyTable.of(session, tenant, withReference);
