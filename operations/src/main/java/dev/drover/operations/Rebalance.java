@@ -10,18 +10,16 @@ import dev.drover.router.catalog.SchemaReader;
 import dev.drover.router.login.DatabaseUrl;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.ToIntFunction;
-import java.util.stream.Collectors;
 import tools.jackson.core.type.TypeReference;
 
 /** The job behind {@code drover.rebalance} and {@code drover.drain_shards}: it plans, and puts the moves in line. */
 final class Rebalance {
     private static final String KEYSPACES = "SELECT id FROM drover.keyspace ORDER BY id";
+    private static final String WEIGHTS = "SELECT json_object_agg(shard_id, weight) FROM drover.shard_weights";
     private static final String RANGES = """
             SELECT to_json(ARRAY(
                 SELECT json_build_object('keyspaceId', keyspace_id, 'firstSlot', first_slot, 'lastSlot', last_slot, 'shardId', shard_id)
@@ -38,23 +36,6 @@ final class Rebalance {
     private record Range(int keyspaceId, int firstSlot, int lastSlot, int shardId) {}
 
     private record Affinity(int keyspaceId, int slot, int shardId) {}
-
-    private record Plan(List<SlotLoad> slots, Map<SlotLoad, Integer> targets) {
-        Map<String, Object> sizes(Member shard) {
-            Map<String, Object> sizes = new LinkedHashMap<>();
-            sizes.put("shard", shard.name());
-            sizes.put("bytes_before", bytes(shard, SlotLoad::ownerId));
-            sizes.put("bytes_after", bytes(shard, slot -> targets.getOrDefault(slot, slot.ownerId())));
-            return sizes;
-        }
-
-        private long bytes(Member shard, ToIntFunction<SlotLoad> owner) {
-            return slots.stream()
-                    .filter(slot -> owner.applyAsInt(slot) == shard.id())
-                    .mapToLong(SlotLoad::bytes)
-                    .sum();
-        }
-    }
 
     Rebalance(DatabaseUrl catalog, Job job, Consumer<String> progress) {
         this.catalog = catalog;
@@ -76,11 +57,8 @@ final class Rebalance {
                 home.script("COMMIT");
             }
             List<String> keyspaces = home.column(KEYSPACES);
-            Plan plan = plan(home, sessions);
-            List<Integer> firstTime = plan.targets().keySet().stream()
-                    .map(SlotLoad::keyspaceId)
-                    .distinct()
-                    .sorted()
+            RebalancePlan plan = plan(home, sessions);
+            List<Integer> firstTime = plan.keyspaceIds().stream()
                     .filter(id -> FirstMove.isAtHome(home, id))
                     .toList();
             List<String> obstacles = List.of();
@@ -97,12 +75,15 @@ final class Rebalance {
             if (!home.column(KEYSPACES).equals(keyspaces)) {
                 plan = plan(home, sessions);
             }
+            List<Object> steps = new ArrayList<>(plan.isolations());
+            steps.addAll(Transfer.of(plan.targets(), Long.parseLong(job.argument("max_move_bytes"))));
             home.execute(
-                    "SELECT drover.record_rebalance(?, ?::json, ?::json, ?::json)",
+                    "SELECT drover.record_rebalance(?, ?::json, ?::json, ?::json, ?)",
                     job.id(),
-                    json(Transfer.of(plan.targets(), Long.parseLong(job.argument("max_move_bytes")))),
-                    json(sessions.members().stream().map(plan::sizes).toList()),
-                    json(obstacles));
+                    json(steps),
+                    json(sessions.members().stream().map(plan::report).toList()),
+                    json(obstacles),
+                    plan.message());
         }
     }
 
@@ -113,15 +94,15 @@ final class Rebalance {
                 .toList();
     }
 
-    private Plan plan(AdminSession home, Sessions sessions) {
+    private RebalancePlan plan(AdminSession home, Sessions sessions) {
         progress.accept("Measuring slots");
         Set<Integer> drained = Set.copyOf(read(
                 home,
                 "SELECT to_json(ARRAY(SELECT shard_id FROM drover.drained_shard) || ?::int[])",
                 new TypeReference<List<Integer>>() {},
                 job.arguments().getOrDefault("drained", "{}")));
-        Map<Integer, Double> weights = sessions.members().stream()
-                .collect(Collectors.toMap(Member::id, member -> drained.contains(member.id()) ? 0.0 : 1.0));
+        Map<Integer, Double> weights = read(home, WEIGHTS, new TypeReference<Map<Integer, Double>>() {});
+        drained.forEach(id -> weights.put(id, 0.0));
         Map<List<Integer>, Integer> bestOwners = new HashMap<>();
         for (Affinity affinity : read(home, AFFINITIES, new TypeReference<List<Affinity>>() {})) {
             if (weights.getOrDefault(affinity.shardId(), 0.0) > 0) {
@@ -139,8 +120,12 @@ final class Rebalance {
                 targets.put(slot, best);
             }
         }
+        String period = job.arguments().get("load_period");
+        if (period != null) {
+            return new ByLoad(home, period, weights).plan(slots, free);
+        }
         targets.putAll(drainsOnly ? Balance.drain(free, weights) : Balance.even(free, weights));
-        return new Plan(slots, targets);
+        return new RebalancePlan(slots, targets, Map.of(), Map.of(), null);
     }
 
     private static List<SlotLoad> measure(AdminSession home, Sessions sessions) {
@@ -155,8 +140,7 @@ final class Rebalance {
                             new TypeReference<Map<Integer, Long>>() {},
                             range.keyspaceId()));
             for (int slot = range.firstSlot(); slot <= range.lastSlot(); slot++) {
-                long bytes = bySlot.getOrDefault(slot, 0L);
-                slots.add(new SlotLoad(range.keyspaceId(), slot, range.shardId(), bytes + 1.0, bytes));
+                slots.add(SlotLoad.sized(range.keyspaceId(), slot, range.shardId(), bySlot.getOrDefault(slot, 0L)));
             }
         }
         return slots;

@@ -29,7 +29,8 @@ public final class LoadBalance {
      * @param loads each shard's cost afterwards, by its id
      * @param peak the highest of these, in units of that shard's share
      */
-    public record Plan(Map<SlotLoad, Integer> slots, Map<KeyLoad, Integer> keys, Map<Integer, Double> loads, double peak) {
+    public record Plan(
+            Map<SlotLoad, Integer> slots, Map<KeyLoad, Integer> keys, Map<Integer, Double> loads, double peak) {
         long bytes() {
             long ofKeys = keys.entrySet().stream()
                     .mapToLong(entry -> {
@@ -96,7 +97,8 @@ public final class LoadBalance {
         rests.forEach((slot, rest) -> moved.put(slot, owners.getOrDefault(rest, slot.ownerId())));
         Map<KeyLoad, Integer> isolated = new LinkedHashMap<>();
         parts.forEach((key, part) -> isolated.put(key, owners.getOrDefault(part, part.ownerId())));
-        isolated.entrySet().removeIf(key -> key.getValue().equals(moved.get(key.getKey().slot())));
+        isolated.entrySet()
+                .removeIf(key -> key.getValue().equals(moved.get(key.getKey().slot())));
         moved.entrySet().removeIf(slot -> slot.getValue() == slot.getKey().ownerId());
         return outcome(moved, isolated, placed);
     }

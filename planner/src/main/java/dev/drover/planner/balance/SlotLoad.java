@@ -13,6 +13,19 @@ public record SlotLoad(int keyspaceId, int slot, int ownerId, double cost, long 
         }
     }
 
+    /** One whose cost is its size. */
+    public static SlotLoad sized(int keyspaceId, int slot, int ownerId, long bytes) {
+        return new SlotLoad(keyspaceId, slot, ownerId, bytes + 1.0, bytes);
+    }
+
+    public SlotLoad bySize() {
+        return sized(keyspaceId, slot, ownerId, bytes);
+    }
+
+    public SlotLoad costing(double otherCost) {
+        return new SlotLoad(keyspaceId, slot, ownerId, otherCost, bytes);
+    }
+
     SlotLoad on(int shardId) {
         return new SlotLoad(keyspaceId, slot, shardId, cost, bytes);
     }

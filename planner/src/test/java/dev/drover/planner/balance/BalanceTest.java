@@ -115,12 +115,8 @@ class BalanceTest {
 
     private static List<SlotLoad> atHome(int keyspace, IntToLongFunction bytes) {
         return IntStream.range(0, 4096)
-                .mapToObj(slot -> sized(keyspace, slot, 0, bytes.applyAsLong(slot)))
+                .mapToObj(slot -> SlotLoad.sized(keyspace, slot, 0, bytes.applyAsLong(slot)))
                 .toList();
-    }
-
-    private static SlotLoad sized(int keyspace, int slot, int owner, long bytes) {
-        return new SlotLoad(keyspace, slot, owner, bytes + 1, bytes);
     }
 
     private static List<SlotLoad> randomSlots(Random random, int shards) {
@@ -133,7 +129,7 @@ class BalanceTest {
             for (int slot = 0; slot < count; slot++) {
                 owner = random.nextInt(count / 4) == 0 ? random.nextInt(shards) : owner;
                 long bytes = random.nextInt(scale) * (skewed && random.nextInt(count / 2) == 0 ? count / 3L : 1);
-                slots.add(sized(keyspace, slot, owner, bytes));
+                slots.add(SlotLoad.sized(keyspace, slot, owner, bytes));
             }
         }
         return slots;

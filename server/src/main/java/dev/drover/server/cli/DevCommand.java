@@ -94,9 +94,9 @@ final class DevCommand implements Callable<Integer> {
                   %1$s move --table orders --key 1 --to s2   # isolate the whale
 
                 """.formatted(
-                System.getProperty("drover.command", "drover"),
-                role,
-                Serving.url(router, role),
-                "'" + dir.resolve("password").toString().replace("'", "'\\''") + "'");
+                        System.getProperty("drover.command", "drover"),
+                        role,
+                        Serving.url(router, role),
+                        "'" + dir.resolve("password").toString().replace("'", "'\\''") + "'");
     }
 }

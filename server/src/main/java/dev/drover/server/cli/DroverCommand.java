@@ -49,7 +49,12 @@ public final class DroverCommand {
     @Command(
             name = "shard",
             description = "Change the set of shards.",
-            subcommands = {ShardAddCommand.class, ShardDrainCommand.class, ShardRemoveCommand.class})
+            subcommands = {
+                ShardAddCommand.class,
+                ShardDrainCommand.class,
+                ShardRemoveCommand.class,
+                ShardWeightCommand.class
+            })
     static final class Shard {}
 
     @Command(

@@ -1,6 +1,7 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
+import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -11,15 +12,22 @@ import picocli.CommandLine.Option;
         name = "rebalance",
         description = "Even out the shards with the fewest bytes moved, while the application runs. It returns when"
                 + " the new owners serve; the moves go on if the command is interrupted.",
-        footer = {"%nExamples:", "  drover rebalance --dry-run", "  drover rebalance --max-rate 50MB"})
+        footer = {"%nExamples:", "  drover rebalance --dry-run", "  drover rebalance --by load --max-rate 50MB"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class RebalanceCommand implements Callable<Integer> {
     enum Measure {
-        SIZE
+        SIZE,
+        LOAD
     }
 
-    @Option(names = "--by", paramLabel = "size", description = "What to even out. Default: size.")
+    @Option(names = "--by", paramLabel = "size|load", description = "What to even out. Default: size.")
     Measure by = Measure.SIZE;
+
+    @Option(
+            names = "--period",
+            paramLabel = "TIME",
+            description = "By load: how far to look back, up to 10min, though never past the last move. Default: 5min.")
+    String period = "5min";
 
     @Mixin
     Rebalancing rebalancing;
@@ -33,7 +41,13 @@ final class RebalanceCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (AdminSession session = router.connect()) {
-            rebalancing.run(session, output, null);
+            rebalancing.run(
+                    session,
+                    output,
+                    "drover.rebalance",
+                    "by => ?, period => ?::interval",
+                    by.name().toLowerCase(Locale.ROOT),
+                    period);
         }
         return ExitCode.OK;
     }

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.type.TypeReference;
 
@@ -29,6 +30,16 @@ final class Rows {
             copies.getLast().remove(column);
         }
         return copies;
+    }
+
+    static List<Map<String, @Nullable Object>> withoutEmptyColumns(List<Map<String, @Nullable Object>> rows) {
+        List<Map<String, @Nullable Object>> rest = rows;
+        for (String column : rows.isEmpty() ? Set.<String>of() : rows.getFirst().keySet()) {
+            if (rows.stream().allMatch(row -> row.get(column) == null)) {
+                rest = without(column, rest);
+            }
+        }
+        return rest;
     }
 
     private static String json(AdminSession session, String query, @Nullable Object... arguments) {

@@ -50,7 +50,7 @@ final class ShardDrainCommand implements Callable<Integer> {
                         String.join(", ", names) + (dryRun ? " would" : " will")
                                 + " take slots at the next rebalance.");
             } else {
-                rebalancing.run(session, output, names);
+                rebalancing.run(session, output, "drover.drain_shards", "?::text[]", (Object) names);
             }
         }
         return ExitCode.OK;

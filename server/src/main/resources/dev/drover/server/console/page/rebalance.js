@@ -7,7 +7,7 @@ import { bytes, sentence, slots } from "./format.js";
 import { choice, empty, loading, problem, table } from "./widgets.js";
 
 /**
- * @typedef {{keyspace: string, slots: string, source: string, target: string, bytes: number}} Step
+ * @typedef {{keyspace: string, slots: string, key: string | null, source: string, target: string, bytes: number}} Step
  * @typedef {{done: boolean, error: string | null, message: string | null, steps: Step[]}} Plan
  */
 
@@ -23,7 +23,7 @@ function show({ error, message, steps }) {
     {},
     table(steps, [
       { title: "Keyspace", cell: (step) => step.keyspace },
-      { title: "What", cell: (step) => slots(step.slots) },
+      { title: "What", cell: (step) => (step.key === null ? slots(step.slots) : `Key ${step.key}`) },
       { title: "From", cell: (step) => step.source },
       { title: "To", cell: (step) => step.target },
       { title: "To copy", kind: "number", cell: (step) => bytes(step.bytes) },
