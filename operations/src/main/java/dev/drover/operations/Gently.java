@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /** Takes locks on what an application is using, without letting its statements queue behind a long wait. */
-final class Gently {
+public final class Gently {
     private static final Duration PATIENCE = Duration.ofMillis(200);
     private static final Duration LIMIT = Duration.ofMinutes(1);
 
@@ -20,7 +20,7 @@ final class Gently {
     }
 
     /** Begins a transaction in which no DDL runs through a router. PostgreSQL ends it if this process freezes. */
-    static void beginWithoutDdl(AdminSession home) {
+    public static void beginWithoutDdl(AdminSession home) {
         home.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'");
         try {
             lock(home, List.of("drover.schema_lock"), "EXCLUSIVE");
@@ -33,7 +33,7 @@ final class Gently {
     }
 
     /** For work that takes locks as it goes, in the session's open transaction. It starts over when it has to wait. */
-    static void run(AdminSession session, Runnable work) {
+    public static void run(AdminSession session, Runnable work) {
         long deadline = System.nanoTime() + LIMIT.toNanos();
         while (true) {
             session.script("SAVEPOINT gently; SET LOCAL lock_timeout = " + PATIENCE.toMillis());

@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A shard, and the routers' login there. */
-record Member(int id, String name, DatabaseUrl url) {
+public record Member(int id, String name, DatabaseUrl url) {
     private record Row(
             int id,
             String name,
@@ -25,7 +25,7 @@ record Member(int id, String name, DatabaseUrl url) {
     }
 
     /** Every shard, the home shard first. */
-    static List<Member> all(DatabaseUrl catalog, AdminSession home) {
+    public static List<Member> all(DatabaseUrl catalog, AdminSession home) {
         return home
                 .column(
                         "SELECT json_build_object('id', id, 'name', name, 'host', host, 'port', port, 'database', database,"

@@ -24,7 +24,7 @@ public final class Routine implements AutoCloseable {
 
     private Routine() {}
 
-    static Routine start(DatabaseUrl catalog, String channel, Duration period, Consumer<AdminSession> task) {
+    public static Routine start(DatabaseUrl catalog, String channel, Duration period, Consumer<AdminSession> task) {
         Routine routine = new Routine();
         Thread.ofPlatform().name(channel).daemon().start(() -> routine.repeat(catalog, channel, period, task));
         return routine;

@@ -37,7 +37,7 @@ public final class ServerCheck {
                 .toList();
     }
 
-    static int major(AdminSession database) {
+    public static int major(AdminSession database) {
         return (int) database.number("SELECT current_setting('server_version_num')::int / 10000");
     }
 

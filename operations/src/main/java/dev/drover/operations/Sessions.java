@@ -6,19 +6,19 @@ import java.util.List;
 import java.util.Map;
 
 /** One session on each shard, opened when it is first needed. */
-final class Sessions implements AutoCloseable {
+public final class Sessions implements AutoCloseable {
     private final List<Member> members;
     private final Map<Integer, AdminSession> open = new HashMap<>();
 
-    Sessions(List<Member> members) {
+    public Sessions(List<Member> members) {
         this.members = members;
     }
 
-    List<Member> members() {
+    public List<Member> members() {
         return members;
     }
 
-    AdminSession on(int shardId) {
+    public AdminSession on(int shardId) {
         return open.computeIfAbsent(
                 shardId,
                 id -> AdminSession.open(

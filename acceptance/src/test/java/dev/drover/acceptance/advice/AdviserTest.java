@@ -11,6 +11,7 @@ import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Objects;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -44,6 +45,19 @@ class AdviserTest {
                     "SELECT count(*) FROM tickets WHERE agent_id = 3",
                     "SELECT count(*) FROM tickets WHERE tenant_id IN (3, 4)");
             advice = advise(plain);
+
+            String reset = "SELECT pg_stat_statements_reset()";
+            server.superuser("plain").execute(reset);
+            plain.execute("SELECT * FROM tickets t JOIN replies r ON r.ticket_id = t.id WHERE t.id = 7");
+            assertThat(shareOfTenant(advise(plain)))
+                    .as("a look-up and a join by id")
+                    .isEqualTo(1);
+            plain.execute("CREATE UNIQUE INDEX ON tickets (at)");
+            server.superuser("plain").execute(reset);
+            plain.execute("UPDATE tickets SET at = now() WHERE tenant_id = 1 AND id = 5");
+            assertThat(shareOfTenant(advise(plain)))
+                    .as("a change of a unique value")
+                    .isZero();
         }
 
         Advice.Key best = advice.keys().getFirst();
@@ -63,6 +77,14 @@ class AdviserTest {
             assertThat(cluster.router().value("SELECT count(*) FROM replies WHERE tenant_id = 1"))
                     .isEqualTo("100");
         }
+    }
+
+    private static double shareOfTenant(Advice advice) {
+        return advice.keys().stream()
+                .filter(key -> key.column().equals("tenant_id"))
+                .map(key -> Objects.requireNonNull(key.oneShardShare()))
+                .findFirst()
+                .orElseThrow();
     }
 
     private static Advice advise(Endpoint database) throws InterruptedException {

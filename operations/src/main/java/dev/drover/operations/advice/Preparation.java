@@ -30,6 +30,13 @@ final class Preparation {
         return preparation.statements;
     }
 
+    /** The key of each table that would be distributed, with the tables that must first be given the column. */
+    static Map<Integer, Table.Field> keys(Map<Integer, Table> tables, Candidate candidate) {
+        Preparation preparation = new Preparation(tables, candidate);
+        preparation.giveChildrenTheKey();
+        return preparation.keys;
+    }
+
     private Table table(int oid) {
         return Objects.requireNonNull(tables.get(oid));
     }
@@ -70,7 +77,7 @@ final class Preparation {
                                 child.column(foreignKey.columns().get(i)).sql()))
                 .collect(Collectors.joining(" AND "));
         statements.add("-- The application must fill this new column too. Update a large table in batches.");
-        statements.add("ALTER TABLE %s ADD %s %s;".formatted(child.sql(), key.sql(), key.typeSql()));
+        statements.add("ALTER TABLE %s ADD IF NOT EXISTS %s %s;".formatted(child.sql(), key.sql(), key.typeSql()));
         statements.add("UPDATE %s c SET %s = p.%s FROM %s p WHERE %s;"
                 .formatted(
                         child.sql(),

@@ -10,11 +10,9 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.placement.Slots;
 import dev.drover.planner.route.Arguments;
+import dev.drover.planner.route.Lookup;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.route.PlanContext;
-import dev.drover.planner.schema.Column;
-import dev.drover.planner.schema.Distribution;
-import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Source;
@@ -27,7 +25,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Plans statements as if the tables were distributed by one key. It knows no functions, triggers or global indexes. */
+/** Plans statements as if the tables were distributed by one key. It knows no functions or triggers. */
 final class Rehearsal {
     private static final int MAX_PARAMETERS = 1_000;
     private static final List<Shard> SHARDS = List.of(new Shard(0, "home"), new Shard(1, "a"), new Shard(2, "b"));
@@ -43,10 +41,7 @@ final class Rehearsal {
         keyspace = new Keyspace(1, candidate.named().name(), candidate.type());
         int[] owners = IntStream.range(0, Slots.COUNT).map(slot -> 1 + slot % 2).toArray();
         map = new ShardMap(1, SHARDS, 0, Map.of(keyspace.id(), owners));
-        List<Table> references = Candidate.parentsOf(candidate.columns().keySet(), tables);
-        List<Relation> relations = tables.values().stream()
-                .map(table -> relation(table, distribution(table, candidate, references)))
-                .toList();
+        List<Relation> relations = new FutureSchema(tables, Preparation.keys(tables, candidate), keyspace).relations();
         int[] types = new int[MAX_PARAMETERS];
         Arrays.fill(
                 types,
@@ -67,51 +62,32 @@ final class Rehearsal {
                 Pattern.CASE_INSENSITIVE);
     }
 
-    private Distribution distribution(Table table, Candidate candidate, List<Table> references) {
-        Table.Field key = candidate.columns().get(table.oid());
-        if (key != null) {
-            return new Distribution.Distributed(keyspace, key.name());
-        }
-        return references.contains(table) ? Distribution.REFERENCE : Distribution.LOCAL;
-    }
-
-    private static Relation relation(Table table, Distribution distribution) {
-        String view = table.viewDefinition();
-        return new Relation(
-                table.oid(),
-                new QualifiedName(table.schema(), table.name()),
-                view == null ? Relation.Kind.TABLE : Relation.Kind.VIEW,
-                table.columns().stream()
-                        .map(each -> new Column(
-                                each.name(),
-                                each.typeOid(),
-                                each.typeSql(),
-                                -1,
-                                null,
-                                null,
-                                Column.Generation.NONE,
-                                each.notNull()))
-                        .toList(),
-                distribution,
-                null,
-                view == null ? null : new Relation.View(view, "", true, false, false),
-                Relation.Constraints.NONE,
-                Relation.Behavior.NONE);
-    }
-
     boolean staysOnOneShard(String sql) {
         try {
             Source source = Source.of(sql);
             Plan plan = new Plan(source, context);
-            return !plan.mayWriteReference()
-                    && (plan.footprint().parts().isEmpty()
+            if (plan.mayWriteReference() || changesEntriesElsewhere(plan)) {
+                return false;
+            }
+            Arguments arguments = new Arguments(source, UTF_8, parameters, null);
+            boolean pinned = (plan.footprint().parts().isEmpty()
                             || !listsKeys.matcher(sql).find())
-                    && plan.footprint()
-                                    .shards(map, new Arguments(source, UTF_8, parameters, null))
-                                    .size()
-                            <= 1;
+                    && plan.footprint().shards(map, arguments).size() <= 1;
+            return pinned
+                    || plan.across(
+                            source,
+                            Boolean.class,
+                            analysis -> Lookup.of(analysis).isPresent());
         } catch (SqlError refused) {
             return false;
         }
+    }
+
+    /** A primary key is taken to come from a sequence, whose entries are on the shard that issued it. */
+    private static boolean changesEntriesElsewhere(Plan plan) {
+        return plan.mayWriteEntries()
+                && plan.relations().stream()
+                        .flatMap(relation -> relation.constraints().globalIndexes().stream())
+                        .anyMatch(index -> index.blockWidth() == 0);
     }
 }

@@ -21,10 +21,10 @@ public final class Comparer {
     /** The groups in which the two shards differ, and how many rows each has in them. */
     public record Difference(Rows rows, List<Integer> groups, long leftCount, long rightCount) {}
 
-    private record Sum(long count, BigInteger checksum) {
+    public record Sum(long count, BigInteger checksum) {
         static final Sum NONE = new Sum(0, BigInteger.ZERO);
 
-        Sum plus(Sum other) {
+        public Sum plus(Sum other) {
             return new Sum(count + other.count, checksum.add(other.checksum));
         }
     }
@@ -47,7 +47,7 @@ public final class Comparer {
         return differences;
     }
 
-    private static Optional<Difference> difference(Rows rows, Map<Integer, Sum> left, Map<Integer, Sum> right) {
+    public static Optional<Difference> difference(Rows rows, Map<Integer, Sum> left, Map<Integer, Sum> right) {
         TreeSet<Integer> groups = new TreeSet<>(left.keySet());
         groups.addAll(right.keySet());
         groups.removeIf(group -> left.getOrDefault(group, Sum.NONE).equals(right.getOrDefault(group, Sum.NONE)));
@@ -63,7 +63,8 @@ public final class Comparer {
                 .sum();
     }
 
-    private static Map<Integer, Sum> sums(AdminSession shard, Rows rows) {
+    /** By group. The session is as for {@link #compare}. */
+    public static Map<Integer, Sum> sums(AdminSession shard, Rows rows) {
         shard.script("SET LOCAL lock_timeout = '1s'; SET LOCAL enable_seqscan = off; SAVEPOINT unlocked");
         Pages pages = unlocking(shard, () -> Pages.of(shard, rows.table()));
         Map<Integer, Sum> sums = new HashMap<>();

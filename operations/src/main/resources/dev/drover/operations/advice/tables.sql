@@ -32,5 +32,10 @@ SELECT json_build_object(
                 JOIN pg_attribute ON (attrelid, attnum) = (conrelid, number) ORDER BY place),
             'parentColumns', ARRAY(SELECT attname FROM unnest(confkey) WITH ORDINALITY k (number, place)
                 JOIN pg_attribute ON (attrelid, attnum) = (confrelid, number) ORDER BY place))
-        FROM pg_constraint WHERE conrelid = r.oid AND contype IN ('p', 'u', 'f', 'x') AND conparentid = 0 ORDER BY conname))
+        FROM pg_constraint WHERE conrelid = r.oid AND contype IN ('p', 'u', 'f', 'x') AND conparentid = 0 ORDER BY conname) || ARRAY(
+        SELECT json_build_object('sql', indexrelid::regclass::text, 'kind', 'u', 'parent', 0, 'parentColumns', '[]'::json,
+            'columns', ARRAY(SELECT attname FROM generate_series(0, indnkeyatts - 1) place
+                JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[place]) ORDER BY place))
+        FROM pg_index WHERE indrelid = r.oid AND indisunique AND indisvalid AND indexprs IS NULL AND indpred IS NULL
+          AND NOT EXISTS (SELECT FROM pg_constraint WHERE (conrelid, conindid) = (indrelid, indexrelid))))
 FROM relation r LEFT JOIN total ON root = r.oid ORDER BY coalesce(bytes, 0) DESC, nspname, relname
