@@ -1,5 +1,13 @@
 package dev.drover.acceptance.jdbc;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.nio.ByteBuffer;
+import java.security.NoSuchAlgorithmException;
+import java.security.MessageDigest;
+import java.util.Random;
+import javax.crypto.spec.SecretKeySpec;
+import javax.crypto.Mac;
+import java.util.HexFormat;
 import static dev.drover.acceptance.jdbc.Application.column;
 import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
@@ -129,6 +137,56 @@ class OrdinaryRoutersTest extends WithoutProxy {
                     () -> Sql.execute(copy, stage + "set_byte(" + parcel + ", 60, get_byte(" + parcel + ", 60) # 1))"));
             fails("42501", () -> bank.onShard(1).execute(stage + parcel + ")"));
         }
+    }
+
+    @Test
+    @Tag("versions")
+    void sealsAreWhatTheJdkComputes() throws Exception {
+        HexFormat hex = HexFormat.of();
+        Mac hmac = Mac.getInstance("HmacSHA256");
+        byte[] key = hex.parseHex(cluster.shard(0).value("SELECT encode(secret, 'hex') FROM drover.seal_key"));
+        hmac.init(new SecretKeySpec(key, hmac.getAlgorithm()));
+        for (int length : List.of(0, 1, 63, 64, 65, 5_000)) {
+            byte[] message = new byte[length];
+            new Random(length).nextBytes(message);
+            hmac.update((byte) 1);
+            hmac.update(MessageDigest.getInstance("SHA-256").digest("parcel".getBytes(UTF_8)));
+            byte[] tag = hmac.doFinal(message);
+            hmac.update((byte) 2);
+            String sealed = hex.formatHex(tag) + hex.formatHex(maskedByMgf1(hmac.doFinal(tag), message));
+
+            String plain = hex.formatHex(message);
+            assertThat(cluster.shard(0).value("SELECT encode(drover.seal('parcel', '\\x" + plain + "'), 'hex')"))
+                    .isEqualTo(sealed);
+            assertThat(cluster.shard(1).value("SELECT encode(drover.unseal('parcel', '\\x" + sealed + "'), 'hex')"))
+                    .isEqualTo(plain);
+            fails("42501", () -> cluster.shard(1).execute("SELECT drover.unseal('receipt', '\\x" + sealed + "')"));
+        }
+    }
+
+    private static byte[] maskedByMgf1(byte[] seed, byte[] message) throws NoSuchAlgorithmException {
+        MessageDigest sha = MessageDigest.getInstance("SHA-512");
+        byte[] masked = message.clone();
+        for (int start = 0; start < masked.length; start += 64) {
+            sha.update(seed);
+            byte[] block = sha.digest(ByteBuffer.allocate(4).putInt(start / 64).array());
+            for (int i = start; i < Math.min(start + 64, masked.length); i++) {
+                masked[i] ^= block[i - start];
+            }
+        }
+        return masked;
+    }
+
+    @Test
+    void aRoutersClientCannotKeepAChangeFromOtherShards() throws Exception {
+        String take = "drover.take_reference_changes('{\"1\": 0}')";
+        String code = "DO $$ BEGIN INSERT INTO currencies VALUES ('withheld'); PERFORM " + take + "; END $$";
+
+        fails("42501", () -> execute(source, "SELECT " + take));
+        fails("42501", () -> execute(source, "SELECT * FROM drover.take_entries()"));
+        fails("0A000", () -> execute(source, code));
+        fails("42501", () -> bank.onShard(0).execute(code));
+        assertThat(cluster.shard(0).column("TABLE currencies")).doesNotContain("withheld");
     }
 
     @Test

@@ -1,5 +1,7 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.SqlState;
+import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Range;
@@ -188,6 +190,9 @@ final class CallSurvey {
     }
 
     private void catalogCall(Expr.Call call, List<Routine> routines) {
+        if (BuiltIns.CARRIERS.contains(call.name().name())) {
+            throw SqlError.of(SqlState.INSUFFICIENT_PRIVILEGE, "only a router can call " + call.name());
+        }
         Conduct body = new Conduct();
         body.add(Conduct.Trait.IMPURE);
         if (routines.isEmpty() || routines.stream().anyMatch(r -> r.volatility() == Routine.Volatility.VOLATILE)) {

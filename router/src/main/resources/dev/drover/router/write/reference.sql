@@ -104,6 +104,9 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enab
 BEGIN
     IF NOT drover.is_home() THEN
         RAISE insufficient_privilege USING MESSAGE = 'only the home shard records changes of reference tables';
+    ELSIF current_query() !~ '^SELECT drover[.]take_reference_changes[(]''[^'']*''[)]$' THEN
+        -- A router refuses this statement to its clients, but can't see into all the code that they run.
+        RAISE insufficient_privilege USING MESSAGE = 'only a router can carry the changes of a reference table';
     ELSIF EXISTS (SELECT FROM drover.shard FULL JOIN jsonb_object_keys(receivers) receiver ON receiver = id::text
                   WHERE id IS DISTINCT FROM 0 AND num_nulls(id, receiver) > 0) THEN
         RAISE serialization_failure USING MESSAGE = 'could not serialize access due to a concurrent change of shards';
