@@ -136,6 +136,30 @@ class OutboxTest extends BankTestBase {
     }
 
     @Test
+    void aLeaseThatRanOutWhileItWasAwaitedIsNotUsed() {
+        long account = openOn("s1");
+        relay.stop();
+        publish(account, 1);
+        Relay late = transactions.execute(status -> {
+            sql.sql("SELECT FROM drover_outbox WHERE shard_key = ? FOR UPDATE")
+                    .param(account)
+                    .query()
+                    .listOfRows();
+            Relay waiting = relay(Duration.ofMillis(800));
+            awaitLockWait();
+            sql.sql("SELECT pg_sleep(1)").query().listOfRows();
+            return waiting;
+        });
+        try {
+            eventually(() -> assertThat(inbox.of(account)).isNotEmpty());
+            assertThat(inbox.of(account)).allMatch(event -> event.attempt() > 1);
+        } finally {
+            late.stop();
+            relay.start();
+        }
+    }
+
+    @Test
     void theEventOfARelayThatDiedComesAgainWhenItsLeaseEnds() {
         long account = open();
         transactions.executeWithoutResult(status -> {

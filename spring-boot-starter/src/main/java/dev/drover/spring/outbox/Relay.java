@@ -114,10 +114,16 @@ public final class Relay extends Background {
 
     /** Returns whether the stream may have more, which then waits behind the other streams. */
     private boolean takeTurn(EventStream stream) throws InterruptedException {
+        long askedNanos = System.nanoTime();
         Optional<OutboxEvent> leased = log.lease(stream, settings.lease());
         for (int count = 1; leased.isPresent(); count++) {
             OutboxEvent event = leased.get();
-            Throwable failure = deliver(stream.channel(), event);
+            // The lease runs from before any wait for it, and another relay steps in when it ends.
+            Duration limit = settings.handlerLimit(Duration.ofNanos(System.nanoTime() - askedNanos));
+            if (!limit.isPositive()) {
+                return false;
+            }
+            Throwable failure = deliver(stream.channel(), event, limit);
             if (failure != null) {
                 Duration delay = settings.delayAfter(event.attempt());
                 LOG.warn(
@@ -133,13 +139,14 @@ public final class Relay extends Background {
                 log.acknowledge(stream, event);
                 return true;
             }
+            askedNanos = System.nanoTime();
             leased = log.acknowledgeAndLease(stream, event, settings.lease());
         }
         return false;
     }
 
     /** On a thread of its own, so that a handler that hangs doesn't keep the worker. */
-    private @Nullable Throwable deliver(String channel, OutboxEvent event) throws InterruptedException {
+    private @Nullable Throwable deliver(String channel, OutboxEvent event, Duration limit) throws InterruptedException {
         OutboxHandler handler = Objects.requireNonNull(handlers.get(channel));
         FutureTask<OutboxEvent> delivery = new FutureTask<>(() -> {
             Observation.createNotStarted("drover.outbox.delivery", observations)
@@ -151,12 +158,12 @@ public final class Relay extends Background {
         });
         Thread.ofVirtual().name("drover-handler").start(delivery);
         try {
-            delivery.get(settings.timeout().toNanos(), TimeUnit.NANOSECONDS);
+            delivery.get(limit.toNanos(), TimeUnit.NANOSECONDS);
             return null;
         } catch (ExecutionException e) {
             return e.getCause();
         } catch (TimeoutException e) {
-            return new TimeoutException("the handler took longer than drover.outbox.timeout, " + settings.timeout());
+            return new TimeoutException("the handler took longer than " + limit + "; see drover.outbox.timeout");
         } finally {
             delivery.cancel(true);
         }
