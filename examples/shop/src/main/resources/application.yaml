@@ -6,9 +6,7 @@ server:
   address: 127.0.0.1
 
 spring:
-  jpa:
-    open-in-view: false
-    hibernate.ddl-auto: validate
+  jpa.hibernate.ddl-auto: validate
   mvc.problemdetails.enabled: true
 
 management:

@@ -79,7 +79,7 @@ public final class DroverDataSource implements DataSource, AutoCloseable {
             if (toProxy == null) {
                 throw new SQLException("A DroverDataSource needs a jdbc:drover:// or jdbc:postgresql:// URL", "22023");
             }
-            return ScopedSocket.attach(toProxy, () -> {});
+            return ScopedSocket.adopt(toProxy, () -> {});
         }
         JdbcUrl parsed = JdbcUrl.parse(url, options);
         Connection connection = SharedRouter.connect(parsed);

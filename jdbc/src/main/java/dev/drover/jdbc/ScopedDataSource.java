@@ -17,12 +17,12 @@ final class ScopedDataSource implements DataSource, AutoCloseable {
 
     @Override
     public Connection getConnection() throws SQLException {
-        return ScopedSocket.attach(source.getConnection(), () -> {});
+        return ScopedSocket.attach(source.getConnection());
     }
 
     @Override
     public Connection getConnection(String user, String password) throws SQLException {
-        return ScopedSocket.attach(source.getConnection(user, password), () -> {});
+        return ScopedSocket.attach(source.getConnection(user, password));
     }
 
     @Override

@@ -29,10 +29,12 @@ final class ScopedSocket extends Socket {
     private static final Field STREAM = streamField();
 
     private final Socket inner;
-    private final Runnable afterClose;
+    /** Null unless Drover opened the connection. */
+    private final @Nullable Runnable afterClose;
+
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private ScopedSocket(Socket inner, Runnable afterClose) throws SocketException {
+    private ScopedSocket(Socket inner, @Nullable Runnable afterClose) throws SocketException {
         super((SocketImpl) null);
         this.inner = inner;
         this.afterClose = afterClose;
@@ -49,19 +51,32 @@ final class ScopedSocket extends Socket {
         }
     }
 
-    /** Makes an idle connection follow key scopes, unless it does already. On failure it is closed. */
-    static Connection attach(Connection connection, Runnable afterClose) throws SQLException {
+    /** Makes an idle connection of someone else's follow key scopes, unless it does already. On failure it is closed. */
+    static Connection attach(Connection connection) throws SQLException {
+        return install(connection, null);
+    }
+
+    /** The same for a connection that Drover has just opened. */
+    static Connection adopt(Connection connection, Runnable afterClose) throws SQLException {
+        return install(connection, afterClose);
+    }
+
+    private static Connection install(Connection connection, @Nullable Runnable afterClose) throws SQLException {
         try {
-            BaseConnection driver = connection.unwrap(BaseConnection.class);
-            PGStream stream = (PGStream) STREAM.get(driver.getQueryExecutor());
+            if (!leadsToRouter(connection)) {
+                throw new SQLException(
+                        "Drover can't apply key scopes to this connection, because it leads to no Drover router."
+                                + " Connect to a router's port, or use a jdbc:drover:// URL for the home shard.",
+                        "0A000");
+            }
+            PGStream stream = streamOf(connection);
             if (!(stream.getSocket() instanceof ScopedSocket)) {
-                requireRouter(driver);
                 stream.changeSocket(new ScopedSocket(stream.getSocket(), afterClose));
                 // The new input would otherwise wait on after a timeout.
                 stream.setNetworkTimeout(stream.getNetworkTimeout());
             }
             return connection;
-        } catch (IOException | IllegalAccessException e) {
+        } catch (IOException e) {
             connection.close();
             throw new SQLException("Can't make the connection follow key scopes", "08006", e);
         } catch (SQLException e) {
@@ -70,12 +85,23 @@ final class ScopedSocket extends Socket {
         }
     }
 
-    private static void requireRouter(BaseConnection driver) throws SQLException {
-        if (driver.getParameterStatus(ScopeMessage.ANNOUNCEMENT) == null) {
-            throw new SQLException(
-                    "Drover can't apply key scopes to this connection, because it leads to no Drover router. Connect"
-                            + " to a router's port, or use a jdbc:drover:// URL for the home shard.",
-                    "0A000");
+    static boolean leadsToRouter(Connection connection) throws SQLException {
+        return connection.isWrapperFor(BaseConnection.class)
+                && connection.unwrap(BaseConnection.class).getParameterStatus(ScopeMessage.ANNOUNCEMENT) != null;
+    }
+
+    /** If so, the other connections of its source follow scopes too. An attached one says nothing about those. */
+    static boolean isMadeByDrover(Connection connection) throws SQLException {
+        return leadsToRouter(connection)
+                && streamOf(connection).getSocket() instanceof ScopedSocket socket
+                && socket.afterClose != null;
+    }
+
+    private static PGStream streamOf(Connection connection) throws SQLException {
+        try {
+            return (PGStream) STREAM.get(connection.unwrap(BaseConnection.class).getQueryExecutor());
+        } catch (IllegalAccessException e) {
+            throw new LinkageError("Drover can't reach pgjdbc's stream", e);
         }
     }
 
@@ -143,7 +169,7 @@ final class ScopedSocket extends Socket {
         try {
             inner.close();
         } finally {
-            if (closed.compareAndSet(false, true)) {
+            if (closed.compareAndSet(false, true) && afterClose != null) {
                 afterClose.run();
             }
         }

@@ -2,6 +2,8 @@ package dev.drover.jdbc;
 
 import dev.drover.jdbc.KeyScope.Task;
 import dev.drover.jdbc.KeyScope.Work;
+import java.sql.Connection;
+import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -13,14 +15,27 @@ import org.jspecify.annotations.Nullable;
 public final class Shards {
     private final @Nullable String keyspace;
 
-    /** For a database with one keyspace. */
-    public Shards() {
-        keyspace = null;
+    Shards(@Nullable String keyspace) {
+        this.keyspace = keyspace;
     }
 
-    /** For the keyspace that holds this table. */
-    public Shards(String table) {
-        keyspace = table;
+    /**
+     * For work on this source's connections. If the database has several keyspaces, name one with {@link #keyspace}.
+     *
+     * @throws SQLException if the source would ignore scopes, as plain pgjdbc does
+     */
+    public static Shards on(DataSource source) throws SQLException {
+        if (!(source instanceof ScopedDataSource || source instanceof DroverDataSource)) {
+            try (Connection sample = source.getConnection()) {
+                if (!ScopedSocket.isMadeByDrover(sample)) {
+                    throw new SQLException(
+                            "This DataSource would ignore key scopes, and show every key's rows. Take connections from"
+                                    + " Shards.scoped(source) instead, or give it a jdbc:drover:// URL.",
+                            "0A000");
+                }
+            }
+        }
+        return new Shards(null);
     }
 
     /**
@@ -31,7 +46,12 @@ public final class Shards {
         return source instanceof ScopedDataSource ? source : new ScopedDataSource(source);
     }
 
-    /** The same for the keyspace that holds this table. */
+    /** Makes an idle connection follow key scopes if it leads to a router, and leaves any other as it is. */
+    public static Connection scopedIfRouted(Connection connection) throws SQLException {
+        return ScopedSocket.leadsToRouter(connection) ? ScopedSocket.attach(connection) : connection;
+    }
+
+    /** For the keyspace that holds this table. */
     public Shards keyspace(String table) {
         return new Shards(table);
     }

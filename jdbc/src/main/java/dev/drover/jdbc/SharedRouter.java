@@ -44,8 +44,8 @@ final class SharedRouter {
     static Connection connect(JdbcUrl url) throws SQLException {
         SharedRouter shared = hold(url.router());
         try {
-            return ScopedSocket.attach(shared.open(url.session()), shared::release);
-        } catch (SQLException | RuntimeException e) {
+            return ScopedSocket.adopt(shared.open(url.session()), shared::release);
+        } catch (SQLException | RuntimeException | LinkageError e) {
             shared.release();
             throw e;
         }

@@ -8,7 +8,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class KeyScopeTest {
-    private final Shards shards = new Shards();
+    private final Shards shards = new Shards(null);
 
     @Test
     void theSameKeyMayBeEnteredAgain() {

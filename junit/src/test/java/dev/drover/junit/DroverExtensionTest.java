@@ -40,8 +40,8 @@ class DroverExtensionTest {
     @Test
     void bothUrlsFollowScopes(TestCluster cluster) throws SQLException {
         for (boolean inProcess : new boolean[] {false, true}) {
-            String sum =
-                    new Shards().forKey(7, () -> value(cluster.dataSource(inProcess), "SELECT sum(id) FROM notes"));
+            DataSource source = cluster.dataSource(inProcess);
+            String sum = Shards.on(source).forKey(7, () -> value(source, "SELECT sum(id) FROM notes"));
             assertThat(sum).isEqualTo("7");
         }
     }

@@ -3,17 +3,29 @@ package dev.drover.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.zaxxer.hikari.HikariDataSource;
 import dev.drover.jdbc.KeyScope;
 import dev.drover.jdbc.Shards;
 import dev.drover.spring.Bank.Entry;
+import dev.drover.spring.autoconfigure.DroverAutoConfiguration;
 import dev.drover.spring.scope.ShardKeyPostProcessor;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.core.env.Environment;
+import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionExecution;
@@ -91,12 +103,68 @@ class ShardKeyTest extends BankTestBase {
     }
 
     @Test
-    void aKeyThatCouldHaveNoEffectIsRefused() {
+    void aSecondPoolFollowsScopesIfItLeadsToARouter(@Autowired Shards shards) {
+        long account = open();
+        open();
+        String shard = CLUSTER.inProcessUrl().replace("drover:", "postgresql:");
+
+        new ApplicationContextRunner()
+                .withConfiguration(AutoConfigurations.of(DroverAutoConfiguration.class))
+                .withBean("main", HikariDataSource.class, () -> pool(CLUSTER.proxyUrl()), bean -> bean.setPrimary(true))
+                .withBean("reports", HikariDataSource.class, () -> pool(CLUSTER.proxyUrl()))
+                .withBean("other", HikariDataSource.class, () -> pool(shard))
+                .run(context -> shards.forKey(account, () -> {
+                    JdbcClient reports = JdbcClient.create(context.getBean("reports", HikariDataSource.class));
+                    JdbcClient other = JdbcClient.create(context.getBean("other", HikariDataSource.class));
+
+                    assertThat(reports.sql("SELECT id FROM accounts")
+                                    .query(Long.class)
+                                    .list())
+                            .containsExactly(account);
+                    assertThat(other.sql("SELECT 1").query(Long.class).single()).isOne();
+                }));
+    }
+
+    private static HikariDataSource pool(String url) {
+        HikariDataSource pool = new HikariDataSource();
+        pool.setJdbcUrl(url);
+        pool.setUsername(CLUSTER.user());
+        pool.setPassword(CLUSTER.password());
+        pool.setMaximumPoolSize(1);
+        return pool;
+    }
+
+    @Test
+    void noPersistenceContextSpansARequestUnlessAskedFor(@Autowired Environment environment) {
+        assertThat(environment.getProperty("spring.jpa.open-in-view")).isEqualTo("false");
+    }
+
+    @Test
+    void virtualThreadsThatShareThePoolKeepTheirOwnScopes() throws Exception {
+        List<Long> keys = Stream.generate(this::open).limit(20).toList();
+        List<Callable<List<Long>>> reads = IntStream.range(0, 200)
+                .mapToObj(n -> (Callable<List<Long>>) () -> teller.serve(
+                        keys.get(n % keys.size()),
+                        () -> sql.sql("SELECT id FROM accounts")
+                                .query(Long.class)
+                                .list()))
+                .toList();
+
+        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            List<Future<List<Long>>> seen = threads.invokeAll(reads);
+            for (int n = 0; n < seen.size(); n++) {
+                assertThat(seen.get(n).get()).containsExactly(keys.get(n % keys.size()));
+            }
+        }
+    }
+
+    @Test
+    void aKeyThatCouldHaveNoEffectIsRefused(@Autowired Shards shards) {
         class Hidden {
             @SuppressWarnings("unused")
             final void serve(@ShardKey long account) {}
         }
-        ShardKeyPostProcessor processor = new ShardKeyPostProcessor(Shards::new, () -> ObservationRegistry.NOOP);
+        ShardKeyPostProcessor processor = new ShardKeyPostProcessor(() -> shards, () -> ObservationRegistry.NOOP);
 
         assertThatThrownBy(() -> teller.serve(null, accounts::count))
                 .hasMessage("the @ShardKey of Teller.serve is null");

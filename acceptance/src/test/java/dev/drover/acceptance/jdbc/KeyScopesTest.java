@@ -5,6 +5,7 @@ import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.zaxxer.hikari.HikariDataSource;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
@@ -39,10 +40,10 @@ class KeyScopesTest {
     private static final List<String> ALL =
             IntStream.rangeClosed(1, 9).mapToObj(Integer::toString).toList();
 
-    private final Shards shards = new Shards("orders");
     private final List<Named<DataSource>> sources = new ArrayList<>();
     private TestCluster cluster;
     private Application app;
+    private Shards shards;
 
     @BeforeAll
     void start() throws Exception {
@@ -66,6 +67,7 @@ class KeyScopesTest {
                 "proxy, simple queries",
                 new DroverDataSource(app.proxyUrl() + "?preferQueryMode=simple", app.role(), app.password())));
         sources.add(Named.of("proxy, pooled", Shards.scoped(app.pool(app.proxyUrl(), 1))));
+        shards = Shards.on(sources.getFirst().getPayload()).keyspace("orders");
     }
 
     @AfterAll
@@ -174,9 +176,26 @@ class KeyScopesTest {
     @Test
     void severalKeyspacesNeedAName() {
         DataSource source = sources.getFirst().getPayload();
-        fails("22023", () -> new Shards().forKey(1, () -> column(source, CUSTOMERS)));
-        fails("22023", () -> new Shards("nothing").forKey(1, () -> column(source, CUSTOMERS)));
+        fails("22023", () -> Shards.on(source).forKey(1, () -> column(source, CUSTOMERS)));
+        fails("22023", () -> shards.keyspace("nothing").forKey(1, () -> column(source, CUSTOMERS)));
         fails("22P02", () -> shards.forKey("one", () -> column(source, CUSTOMERS)));
+    }
+
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("sources")
+    void aSourceThatFollowsScopesIsAccepted(DataSource source) throws Exception {
+        assertThat(Shards.on(source).keyspace("orders").forKey(2, () -> column(source, CUSTOMERS)))
+                .containsExactly("2");
+    }
+
+    @Test
+    void aPoolThatWouldIgnoreScopesIsRefused() throws Exception {
+        try (HikariDataSource plain = app.pool(app.proxyUrl(), 1)) {
+            fails("0A000", () -> Shards.on(plain));
+            // That teaches one connection, and not the pool's next.
+            column(Shards.scoped(plain), CUSTOMERS);
+            fails("0A000", () -> Shards.on(plain));
+        }
     }
 
     @Test

@@ -32,7 +32,7 @@ class MoveUnderLoadTest extends WithoutProxy {
     @SuppressWarnings("try") // The runner works by being there.
     void theApplicationSeesNoErrorAndLosesNoRow() throws Exception {
         Endpoint admin = cluster.shard(0);
-        Shards shards = new Shards("accounts");
+        Shards shards = Shards.on(source).keyspace("accounts");
         Random keys = new Random(1);
         try (JobRunner jobs = JobRunner.start(DatabaseUrl.parse(admin.url()), major -> Optional.empty());
                 ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {

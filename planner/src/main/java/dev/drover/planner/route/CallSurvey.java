@@ -1,7 +1,7 @@
 package dev.drover.planner.route;
 
-import dev.drover.planner.SqlState;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Range;

@@ -5,6 +5,8 @@ import dev.drover.jdbc.Shards;
 import dev.drover.spring.scope.ScopedDataSourcePostProcessor;
 import dev.drover.spring.scope.ShardKeyPostProcessor;
 import io.micrometer.observation.ObservationRegistry;
+import java.sql.SQLException;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -24,11 +26,13 @@ import org.springframework.context.annotation.Configuration;
 @ConditionalOnBooleanProperty(name = "drover.enabled", matchIfMissing = true)
 @EnableConfigurationProperties(DroverProperties.class)
 public final class DroverAutoConfiguration {
+    /** Only the only or primary source is known to be meant for Drover, so there must be one. */
     @Bean
     @ConditionalOnMissingBean
-    Shards shards(DroverProperties properties) {
+    Shards shards(DataSource source, DroverProperties properties) throws SQLException {
+        Shards shards = Shards.on(Shards.scoped(source));
         String keyspace = properties.keyspace();
-        return keyspace == null || keyspace.isBlank() ? new Shards() : new Shards(keyspace.strip());
+        return keyspace == null || keyspace.isBlank() ? shards : shards.keyspace(keyspace.strip());
     }
 
     @Bean

@@ -2,18 +2,24 @@ package dev.drover.spring.scope;
 
 import dev.drover.jdbc.DroverDataSource;
 import dev.drover.jdbc.Shards;
+import java.lang.reflect.Modifier;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.AbstractBeanDefinition;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 
-/** Makes the only or primary DataSource follow key scopes. Others may lead to other databases, and are left alone. */
+/**
+ * Makes DataSources follow key scopes. The only or primary one must lead to a router. The others may lead to other
+ * databases, so they keep their classes, and only their connections to a router change.
+ */
 public final class ScopedDataSourcePostProcessor implements BeanPostProcessor {
     private final ConfigurableListableBeanFactory beans;
 
@@ -23,9 +29,20 @@ public final class ScopedDataSourcePostProcessor implements BeanPostProcessor {
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
-        return bean instanceof DataSource source && !(bean instanceof DroverDataSource) && isMain(beanName)
-                ? new Scoped(source)
-                : bean;
+        if (!(bean instanceof DataSource source) || bean instanceof DroverDataSource) {
+            return bean;
+        }
+        return isMain(beanName) ? new Scoped(source) : scopedIfRouted(source);
+    }
+
+    private static Object scopedIfRouted(DataSource source) {
+        ProxyFactory factory = new ProxyFactory(source);
+        factory.setProxyTargetClass(!Modifier.isFinal(source.getClass().getModifiers()));
+        factory.addAdvice((MethodInterceptor) call -> {
+            Object result = call.proceed();
+            return result instanceof Connection connection ? Shards.scopedIfRouted(connection) : result;
+        });
+        return factory.getProxy();
     }
 
     private boolean isMain(String name) {
