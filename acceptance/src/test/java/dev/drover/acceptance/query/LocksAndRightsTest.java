@@ -208,6 +208,14 @@ class LocksAndRightsTest {
         assertFails(reader, "SELECT done FROM tally", "42501");
         router.execute("GRANT SELECT (done) ON tally TO view_reader");
         assertFails(reader, "SELECT n FROM tally", "42501");
+        assertThat(reader.column("SELECT done FROM tally")).containsExactly("f");
+        router.execute("GRANT SELECT (n) ON tally TO view_reader");
+        assertThat(reader.column("SELECT n FROM tally")).containsExactly("90");
+        router.execute("REVOKE SELECT (n) ON tally FROM view_reader");
+
+        // No shard can tell which of its groups this view keeps.
+        router.execute("CREATE OR REPLACE VIEW tally AS SELECT done, count(*) AS n FROM jobs GROUP BY done HAVING count(*) > 1");
+        assertFails(reader, "SELECT n FROM tally", "42501");
         assertFails(reader, "SELECT done FROM tally", "0A000");
         assertFails(reader, "BEGIN; SELECT count(*) FROM few; SELECT done FROM tally", "0A000");
         assertThat(reader.value("SELECT sum(id) FROM (TABLE few) f JOIN few g USING (id)"))

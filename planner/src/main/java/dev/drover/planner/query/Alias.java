@@ -49,6 +49,11 @@ final class Alias {
             return stored != null && hasExactEquality() ? KeyType.ofOid(stored.typeOid()) : null;
         }
 
+        /** Whether its equality with the other is the one that GROUP BY uses, and {@link #hasExactEquality exact}. */
+        boolean equalsExactly(Attribute other) {
+            return hasExactEquality() && (hasSameTypeAs(other) || (keyType() != null && keyType() == other.keyType()));
+        }
+
         boolean hasSameTypeAs(Attribute other) {
             return stored != null
                     && other.stored != null

@@ -215,6 +215,20 @@ sealed interface Block extends Term {
                     || !find(Terms::isAggregate).isEmpty();
         }
 
+        /**
+         * Whether ORDER BY plainly fits DISTINCT. If not, they spell one expression in two ways, which must not become
+         * two columns of an input.
+         */
+        boolean sortsAsItDeduplicates() {
+            List<Term> sorted = Terms.mapAll(order.values(), this::resolve);
+            if (distinct.on.isEmpty()) {
+                return !distinct.present || values().containsAll(sorted);
+            }
+            List<Term> on = Terms.mapAll(distinct.on, this::resolve);
+            List<Term> leading = sorted.stream().takeWhile(on::contains).toList();
+            return leading.size() == sorted.size() || leading.containsAll(on);
+        }
+
         boolean hasWindows() {
             return !find(term -> term.is(Kind.WINDOW_CALL)).isEmpty();
         }

@@ -103,7 +103,7 @@ final class Decorrelation {
                         && equality.right() instanceof Ref outer
                         && own.contains(inner.alias())
                         && outerAliases.contains(outer.alias())
-                        && matchOneGroup(inner.attribute(), outer.attribute())) {
+                        && inner.attribute().equalsExactly(outer.attribute())) {
                     found.inner.add(inner);
                     found.outer.add(outer);
                 }
@@ -116,12 +116,6 @@ final class Decorrelation {
                         && Terms.isClosed(new From.Inner(query.from().items(), found.filters))
                 ? found
                 : null;
-    }
-
-    /** Whether the equality is the one that GROUP BY uses. */
-    private static boolean matchOneGroup(Alias.Attribute inner, Alias.Attribute outer) {
-        return inner.hasExactEquality()
-                && (inner.hasSameTypeAs(outer) || (inner.keyType() != null && inner.keyType() == outer.keyType()));
     }
 
     private static From.Inner withoutSubqueries(From.Inner from) {

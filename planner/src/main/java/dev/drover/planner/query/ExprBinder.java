@@ -1,5 +1,9 @@
 package dev.drover.planner.query;
 
+import java.util.stream.Stream;
+import java.util.function.Supplier;
+import java.util.HashMap;
+import java.util.Map;
 import dev.drover.planner.query.Block.Target;
 import dev.drover.planner.query.Term.Aggregate;
 import dev.drover.planner.query.Term.Form;
@@ -37,6 +41,9 @@ final class ExprBinder {
     private final FunctionBodies.Call call;
     private final FunctionBodies bodies;
     private final Traits traits;
+    private @Nullable Map<String, Bound> subqueries;
+
+    private record Bound(Node node, Term term) {}
 
     /**
      * Makes a binder for one resolved statement's expressions.
@@ -61,7 +68,7 @@ final class ExprBinder {
 
     Term term(Node node) {
         return switch (node) {
-            case Query query -> queries.apply(query);
+            case Query query -> once(query, () -> queries.apply(query));
             case Expr.Literal literal -> literal(literal);
             case Expr.Param param
             when call.routine() != null -> call.arguments().get(param.number() - 1);
@@ -75,6 +82,36 @@ final class ExprBinder {
             case Expr.Field field -> form(Kind.OTHER, field, this::enclosed);
             default -> form(kind(node), node, this::term);
         };
+    }
+
+    /**
+     * Binds the clauses of a query with GROUP BY or DISTINCT. PostgreSQL takes a subquery that they repeat for one key
+     * only if its tables have the same aliases each time.
+     */
+    <T> T matchingSubqueries(boolean wanted, Supplier<T> clauses) {
+        Map<String, Bound> outer = subqueries;
+        subqueries = wanted ? new HashMap<>() : null;
+        T bound = clauses.get();
+        subqueries = outer;
+        return bound;
+    }
+
+    private Term once(Node node, Supplier<Term> bind) {
+        Map<String, Bound> seen = subqueries;
+        if (seen == null) {
+            return bind.get();
+        }
+        String text = resolution.source().text(node.span());
+        Bound first = seen.get(text);
+        if (first == null) {
+            first = new Bound(node, node instanceof Query ? matchingSubqueries(false, bind) : bind.get());
+            seen.put(text, first);
+        } else if (resolution.source().equals(planning.analysis().source())) {
+            Stream.of(first.node(), node)
+                    .flatMap(each -> each.findAll(Expr.Literal.class).stream())
+                    .forEach(literal -> planning.analysis().pin(literal.index()));
+        }
+        return first.term();
     }
 
     /** A node's text with its operands bound, whatever it is. */
@@ -176,7 +213,7 @@ final class ExprBinder {
 
     private Term call(Expr.Call function) {
         if (traits.readsDistributed(function)) {
-            return bodies.value(function, this::term);
+            return once(function, () -> bodies.value(function, this::term));
         }
         if (function.over() != null) {
             return form(Kind.WINDOW_CALL, function, this::term);
@@ -211,12 +248,20 @@ final class ExprBinder {
     Block rowsOf(FromItem.Functions item) {
         for (Expr expr : item.calls()) {
             if (expr instanceof Expr.Call function && traits.readsDistributed(function)) {
-                if (item.calls().size() > 1 || item.ordinality()) {
-                    throw Refusals.function(function.name().toString(), "it is in ROWS FROM or has WITH ORDINALITY");
+                if (item.calls().size() > 1) {
+                    throw Refusals.function(function.name().toString(), "it is in ROWS FROM with another");
                 }
-                return bodies.rows(function, this::term);
+                Block rows = bodies.rows(function, this::term);
+                return item.ordinality() ? numbered(rows) : rows;
             }
         }
         return null;
+    }
+
+    private Block numbered(Block rows) {
+        From.Derived derived = planning.derived(rows);
+        List<Term> values = new ArrayList<>(derived.alias().columns());
+        values.add(Form.of(Kind.WINDOW_CALL, "pg_catalog.row_number() OVER ?", Form.of(Kind.WINDOW, "()")));
+        return Block.Select.of(values, derived);
     }
 }

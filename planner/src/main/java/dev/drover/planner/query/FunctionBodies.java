@@ -33,6 +33,7 @@ import org.jspecify.annotations.Nullable;
 /** Puts the query of a SQL function that reads distributed tables in place of its call. */
 final class FunctionBodies {
     private static final int MAX_DEPTH = 8;
+    private static final Set<String> TEXT_TYPES = Set.of("text", "character varying", "character");
 
     private final Planning planning;
     private final Names names;
@@ -83,22 +84,69 @@ final class FunctionBodies {
     Term value(Expr.Call function, Function<Expr, Term> bind) {
         Routine routine = routine(function);
         Call call = call(routine, arguments(routine, function, bind));
-        if (routine.result().set()) {
-            throw refuse(routine, "it returns a set outside FROM");
+        Term known = values.get(call);
+        if (known == null) {
+            Block body = oneColumn(routine, body(routine, call));
+            known = routine.result().set() ? allValues(routine, call, body) : firstValue(routine, call, body);
+            values.put(call, known);
         }
-        return values.computeIfAbsent(call, unused -> {
-            Block body = body(routine, call);
-            if (body.outputs().size() != 1
-                    || !columnTypes(routine).equals(List.of(routine.result().typeSql()))) {
-                throw refuse(routine, "it returns a row outside FROM");
-            }
-            Term first = Form.of(Kind.SCALAR_QUERY, "(?)", firstRow(body));
-            Term value = Form.cast(first, routine.result().typeSql());
-            for (Term condition : conditions(routine, call)) {
-                value = Form.of("CASE WHEN ? THEN ? END", condition, value);
-            }
+        return known;
+    }
+
+    private Block oneColumn(Routine routine, Block body) {
+        if (isPseudo(routine.result().typeOid())) {
+            throw refuse(routine, "it returns " + routine.result().typeSql() + " outside FROM");
+        }
+        List<Column> fields = fields(routine);
+        if (fields == null || body.outputs().size() != fields.size()) {
+            return body;
+        }
+        if (fields.size() == 1) {
+            throw refuse(routine, "it returns a row of one column outside FROM");
+        }
+        From.Derived rows = planning.derived(body);
+        Term row = Form.joined(Kind.OTHER, "ROW(", rows.alias().columns(), ")");
+        return Select.of(List.of(Form.cast(row, routine.result().typeSql())), rows);
+    }
+
+    private Term firstValue(Routine routine, Call call, Block body) {
+        Term first = Form.of(Kind.SCALAR_QUERY, "(?)", firstRow(body));
+        Term value = collated(routine, call, Form.cast(first, unmodified(routine.result().typeSql())));
+        for (Term condition : conditions(routine, call)) {
+            value = Form.of("CASE WHEN ? THEN ? END", condition, value);
+        }
+        return value;
+    }
+
+    private Term allValues(Routine routine, Call call, Block body) {
+        String type = routine.result().typeSql();
+        if (type.endsWith("[]")) {
+            throw refuse(routine, "it returns a set of arrays outside FROM");
+        }
+        From.Derived rows = planning.derived(body);
+        Term value = collated(routine, call, Form.cast(rows.alias().column(0), unmodified(type)));
+        return Form.of("pg_catalog.unnest(ARRAY(?))", Select.of(List.of(value), rows).where(conditions(routine, call)))
+                .with(Term.Trait.RETURNS_SET);
+    }
+
+    /** A call's collation is that of its arguments, whatever its query selects. */
+    private static Term collated(Routine routine, Call call, Term value) {
+        String type = routine.result().typeSql();
+        if (!isText(type)) {
             return value;
-        });
+        }
+        Term result = Form.of("(SELECT ? COLLATE pg_catalog.\"default\")", value);
+        for (int i = 0; i < call.arguments.size(); i++) {
+            if (isText(routine.parameters().get(i).typeSql())) {
+                Term unused = Form.cast(Form.cast(call.arguments.get(i), "pg_catalog.text"), unmodified(type));
+                result = Form.of("CASE WHEN false THEN ? ELSE ? END", unused, result);
+            }
+        }
+        return result;
+    }
+
+    private static boolean isText(String type) {
+        return TEXT_TYPES.contains(type.replace("[]", ""));
     }
 
     /** A call in FROM. */
@@ -108,7 +156,7 @@ final class FunctionBodies {
         Block body = body(routine, call);
         List<String> types = columnTypes(routine);
         if (body.outputs().size() != types.size()) {
-            throw refuse(routine, "its query doesn't list the columns of its result");
+            body = takenApart(routine, body);
         }
         Alias alias = Alias.over(planning.newAliasName(), body.values());
         List<Term> columns = IntStream.range(0, types.size())
@@ -124,14 +172,29 @@ final class FunctionBodies {
         return Select.of(columns, new From.Outer(false, From.Inner.of(one), From.Inner.of(first), conditions));
     }
 
+    /** For a query that selects the function's rows as one column. */
+    private Block takenApart(Routine routine, Block body) {
+        List<Column> fields = fields(routine);
+        if (fields == null) {
+            throw refuse(routine, "its query doesn't list the columns of its result");
+        }
+        From.Derived rows = planning.derived(body);
+        List<Term> row = List.of(Form.cast(rows.alias().column(0), routine.result().typeSql()));
+        return Select.of(
+                fields.stream()
+                        .map(field -> Form.joined(Kind.OTHER, "(", row, ")." + Quote.identifier(field.name())))
+                        .toList(),
+                rows);
+    }
+
     private Routine routine(Expr.Call function) {
         List<Routine> routines = names.routines(function);
         Routine routine = routines.getFirst();
         if (routines.size() > 1) {
             throw refuse(routine, "it is overloaded");
         }
-        if (routine.parameters().stream().anyMatch(p -> p.variadic() || isPseudo(p.typeOid()))) {
-            throw refuse(routine, "its arguments are variadic or polymorphic");
+        if (routine.parameters().stream().anyMatch(p -> isPseudo(p.typeOid()))) {
+            throw refuse(routine, "its arguments are polymorphic");
         }
         return routine;
     }
@@ -147,7 +210,13 @@ final class FunctionBodies {
                 values.set(names.size() - defaults.size() + i, defaults.get(i));
             }
         }
-        for (int i = 0; i < function.args().size(); i++) {
+        boolean listed = !names.isEmpty() && routine.parameters().getLast().variadic() && !function.variadic();
+        int single = listed ? Math.min(names.size() - 1, function.args().size()) : function.args().size();
+        if (single < function.args().size()) {
+            List<Term> rest = function.args().stream().skip(single).map(bind).toList();
+            values.set(single, Form.joined(Kind.OTHER, "ARRAY[", rest, "]"));
+        }
+        for (int i = 0; i < single; i++) {
             if (function.args().get(i) instanceof Expr.NamedArg named) {
                 values.set(names.indexOf(named.name()), bind.apply(named.value()));
             } else {
@@ -202,18 +271,28 @@ final class FunctionBodies {
     private static String unmodified(String type) {
         return switch (type) {
             case "character" -> "pg_catalog.bpchar";
+            case "character[]" -> "pg_catalog.bpchar[]";
+            case "bit[]" -> "pg_catalog.\"bit\"[]";
             case "bit" -> "pg_catalog.\"bit\"";
             default -> type;
         };
     }
 
+    /** Null unless it returns a composite type. */
+    private @Nullable List<Column> fields(Routine routine) {
+        DataType type = names.schema().type(routine.result().typeOid());
+        if (type == null || type.kind() != DataType.Kind.COMPOSITE) {
+            return null;
+        }
+        Relation relation = names.schema().relation(type.relationOid());
+        return relation != null ? relation.columns() : type.fields();
+    }
+
     private List<String> columnTypes(Routine routine) {
         Routine.Result result = routine.result();
-        DataType type = names.schema().type(result.typeOid());
-        if (type != null && type.kind() == DataType.Kind.COMPOSITE) {
-            Relation relation = names.schema().relation(type.relationOid());
-            return (relation != null ? relation.columns() : type.fields())
-                    .stream().map(Column::typeSql).toList();
+        List<Column> fields = fields(routine);
+        if (fields != null) {
+            return fields.stream().map(Column::typeSql).toList();
         }
         if (result.columns().size() > 1) {
             return result.columns().stream().map(Routine.Parameter::typeSql).toList();
@@ -227,7 +306,7 @@ final class FunctionBodies {
     /** The body runs only for a role that may call the function and, if that is strict, without null arguments. */
     private static List<Term> conditions(Routine routine, Call call) {
         String nulls = routine.parameters().stream()
-                .map(parameter -> "(SELECT CAST(NULL AS " + parameter.typeSql() + "))")
+                .map(parameter -> (parameter.variadic() ? "VARIADIC " : "") + "(SELECT CAST(NULL AS " + parameter.typeSql() + "))")
                 .collect(Collectors.joining(", "));
         Term allowed = Terms.privilegeCheck("FROM " + routine.name().sql() + "(" + nulls + ") WHERE (SELECT false)");
         Routine.Code code = routine.code();

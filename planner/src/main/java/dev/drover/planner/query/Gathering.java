@@ -129,15 +129,14 @@ final class Gathering {
         return over(output, values.subList(0, needed), first);
     }
 
-    /** Whether an output column is best left until LIMIT has chosen the rows: for others it might raise an error. */
+    /** Whether an output column is best left until LIMIT has chosen the rows: for others it might fail, or do harm. */
     static boolean mayFailPastLimit(Select select) {
         if (select.order().limit() == null || select.isAggregated()) {
             return false;
         }
         List<Term> values = select.values();
         List<Term> keys = Terms.mapAll(select.order().values(), select::resolve);
-        return values.stream().allMatch(Terms::runsAnywhere)
-                && values.stream().noneMatch(value -> value.contains(term -> term.has(Trait.READS_TABLES)))
+        return values.stream().noneMatch(Terms::readsDistributed)
                 && values.stream()
                         .anyMatch(
                                 value -> !Terms.isHarmless(value) && !Terms.isConstant(value) && !keys.contains(value));

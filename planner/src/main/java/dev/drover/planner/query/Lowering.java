@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import org.jspecify.annotations.Nullable;
 import dev.drover.planner.query.Block.Select;
 import java.util.HashMap;
 import java.util.List;
@@ -90,7 +91,7 @@ final class Lowering {
         if (!Terms.readsDistributed(joined.from()) || locality.from(joined.from(), Keys.NONE, false) != null) {
             return joined;
         }
-        Select divided = joined.withFrom(units.split(units.isolateLocal(joined.from()), false));
+        Select divided = joined.withFrom(units.split(units.isolateLocal(joined.from(), Units::isSmall), false));
         Map<Boolean, List<From.Unit>> small = Terms.findAll(divided.from(), From.Unit.class).stream()
                 .collect(Collectors.partitioningBy(unit -> Units.isSmall(unit.items())));
         List<From.Unit> shared = small.getOrDefault(true, List.of());
@@ -109,23 +110,30 @@ final class Lowering {
 
     /** Replaces the distributed tables that a query names directly. Its subqueries are left to be lowered. */
     private Select gather(Select select, boolean once) {
-        if (planning.pushdown() && !select.isOpaque() && Terms.isClosed(select)) {
-            Select pushed = Gathering.mayFailPastLimit(select) ? gathering.topRows(select) : null;
-            if (pushed == null) {
-                pushed = gathering.results(select, once);
-            }
-            if (pushed == null) {
-                pushed = select.isAggregated() ? gathering.partialAggregates(select) : gathering.topRows(select);
-            }
-            if (pushed != null) {
-                return pushed;
-            }
+        boolean pushdown = planning.pushdown() && select.sortsAsItDeduplicates();
+        Select pushed = pushdown && !select.isOpaque() && Terms.isClosed(select) ? push(select, once) : null;
+        Select rest = pushed != null ? pushed : select;
+        Select narrowed = pushdown ? Narrowing.apply(planning, gathering, rest) : rest;
+        if (pushed != null) {
+            return narrowed;
         }
-        Select divided = select.withFrom(units.split(select.from(), false));
+        Select divided = narrowed.withFrom(units.split(narrowed.from(), false));
         for (From.Unit unit : Terms.findAll(divided.from(), From.Unit.class)) {
-            Select grouped = planning.pushdown() ? gathering.groups(divided, unit) : null;
+            Select grouped = pushdown ? gathering.groups(divided, unit) : null;
             divided = grouped != null ? grouped : gathering.columns(divided, unit, false);
         }
         return divided;
+    }
+
+    /** Null unless the shards can run all of FROM, and more. */
+    private @Nullable Select push(Select select, boolean once) {
+        Select pushed = Gathering.mayFailPastLimit(select) ? gathering.topRows(select) : null;
+        if (pushed == null) {
+            pushed = gathering.results(select, once);
+        }
+        if (pushed == null) {
+            pushed = select.isAggregated() ? gathering.partialAggregates(select) : gathering.topRows(select);
+        }
+        return pushed;
     }
 }

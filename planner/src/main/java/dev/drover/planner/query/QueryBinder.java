@@ -98,11 +98,18 @@ final class QueryBinder {
             items.add(item(item));
         }
         From.Inner from = From.Inner.of(items, conjuncts(select.where().item()));
+        boolean keyed = select.groupBy().isPresent() || select.distinct().isPresent();
+        Select bound = exprs.matchingSubqueries(keyed, () -> clauses(query, select, from));
+        scope.leave();
+        return GroupKeys.normalize(planning, bound);
+    }
+
+    private Select clauses(Query query, Query.Select select, From.Inner from) {
         List<Target> targets = new ArrayList<>();
         for (Part.Target target : select.targets().items()) {
             targets.addAll(targets(target, select));
         }
-        Select bound = new Select(
+        return new Select(
                 new Block.Distinct(select.distinct().isPresent(), keys(query, select.distinct())),
                 targets,
                 from,
@@ -113,8 +120,6 @@ final class QueryBinder {
                 select.windows().items().stream().map(exprs::term).toList(),
                 order(query),
                 locks(query));
-        scope.leave();
-        return GroupKeys.normalize(planning, bound);
     }
 
     private List<Target> targets(Part.Target target, Query.Select select) {

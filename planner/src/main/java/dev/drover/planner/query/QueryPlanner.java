@@ -25,7 +25,7 @@ public final class QueryPlanner {
         Planning planning = new Planning(analysis, pushdown);
         Locality locality = new Locality(analysis.context().schema());
         Block bound = new QueryBinder(planning, analysis, analysis.resolution(), FunctionBodies.Call.NONE).root(query);
-        Block expanded = (Block) new Views(planning, locality).expand(bound);
+        Block expanded = (Block) UnusedOutputs.remove(new Views(planning, locality).expand(bound));
         RowLocks.checkSubqueries(expanded);
         planning.survey(expanded);
         return new QueryPlan(new Lowering(planning, locality).step(expanded));

@@ -19,8 +19,7 @@ final class Refusals {
     static SqlError wholeRow(String name) {
         return SqlError.refusal(
                 "use the whole row of \"" + name + "\" in a query over several shards",
-                "It is the row of a join, of a function that returns one value, or of a query that repeats a column name.",
-                "Select from a subquery whose columns have distinct names.");
+                "It is the row of a join.", "Select from a subquery that has the join.");
     }
 
     static SqlError mergedInGroupingSets() {

@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import java.util.Collections;
 import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Block.SortKey;
@@ -61,10 +62,11 @@ final class RowLocks {
         }
     }
 
-    Step step(Select select) {
-        if (!Terms.readsDistributed(select)) {
-            return new Step.Route(planning.print(select).sql(), Step.Site.HOME);
+    Step step(Select query) {
+        if (!Terms.readsDistributed(query)) {
+            return new Step.Route(planning.print(query).sql(), Step.Site.HOME);
         }
+        Select select = shareUnlocked(query);
         Select unlocked = select.withLocks(List.of());
         Locality.Placed<Block> whole = locality.spread(unlocked, true);
         if (whole != null) {
@@ -79,7 +81,7 @@ final class RowLocks {
         if (placed == null) {
             throw Refusals.rowLocks(
                     "Its joins, conditions or sort keys need rows of several shards together.",
-                    "Select the keys first, then lock them with a query on one table");
+                    "Name the tables of one keyspace to lock with OF, or select the keys first and lock them with a query on one table");
         }
         checkLockable(select, ((Select) placed.term()).from());
         Select rows = ((Select) gathering.share(placed.term())).withOrder(new Order(order.keys(), null, false, null));
@@ -87,6 +89,24 @@ final class RowLocks {
                 ? gathering.scatter(rows.withLocks(select.locks()), placed)
                 : claim(select, rows, placed);
         return finish.apply(Gathering.over(unlocked, columns, planning.input(locked, values, false)));
+    }
+
+    /** In a join that isn't co-located, the tables whose rows aren't locked can go to the shards of those that are. */
+    private Select shareUnlocked(Select select) {
+        if (select.locks().stream().anyMatch(lock -> lock.of().isEmpty()) || locality.spread(select.from()) != null) {
+            return select;
+        }
+        List<Alias> locked =
+                select.locks().stream().flatMap(lock -> lock.of().stream()).toList();
+        Predicate<From> unlocked = items -> Collections.disjoint(Terms.aliases(items), locked);
+        Units units = new Units(planning, locality);
+        Select divided = select.withFrom(units.split(units.isolateLocal(select.from(), unlocked::test), false));
+        for (From.Unit unit : Terms.findAll(divided.from(), From.Unit.class)) {
+            divided = unlocked.test(unit)
+                    ? gathering.columns(divided, unit, true)
+                    : (Select) Terms.replace(divided, unit, unit.items());
+        }
+        return divided;
     }
 
     /** Two shards would lock different copies of a reference table's row, and an input's rows can't be locked at all. */

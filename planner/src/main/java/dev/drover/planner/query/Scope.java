@@ -110,15 +110,22 @@ final class Scope {
     }
 
     private Term wholeRow(Range range) {
-        boolean scalar =
-                range.origin() instanceof Range.Computed && range.columns().size() == 1;
-        if (range.isComplete()
-                && (scalar
-                        || Set.copyOf(range.columns()).size() < range.columns().size())) {
-            throw Refusals.wholeRow(range.name());
-        }
         Alias alias = alias(range);
-        return alias.use("");
+        if (range.origin() instanceof Range.Computed computed && computed.scalar()) {
+            return alias.column(0);
+        }
+        List<String> names = range.columns();
+        if (!range.isComplete() || Set.copyOf(names).size() == names.size()) {
+            return alias.use("");
+        }
+        // Its alias has other names for the repeated columns. An outer join makes the row itself null.
+        List<Term> fields = new ArrayList<>();
+        for (String name : names) {
+            fields.add(Form.joined(Kind.OTHER, "", List.of(alias.column(fields.size())), " AS " + Quote.identifier(name)));
+        }
+        Term row = Form.joined(Kind.OTHER, "(SELECT _row FROM (SELECT ", fields, ") AS _row)");
+        return Form.of("CASE WHEN pg_catalog.num_nulls(?) = 0 THEN ? END", alias.use(""), row)
+                .with(Trait.RECORD);
     }
 
     /** A name that the resolver couldn't place can stay as it is, unless it may mean something that is renamed. */

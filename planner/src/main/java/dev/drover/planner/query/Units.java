@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import java.util.function.Predicate;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Form;
 import dev.drover.planner.query.Term.Kind;
@@ -54,13 +55,13 @@ final class Units {
                 .anyMatch(variable -> variable.size() == 1 && selective.contains(variable.getFirst()));
     }
 
-    /** Sets apart the few rows of each undistributed table that a filter picks, so that they can be shared. */
-    From.Inner isolateLocal(From.Inner from) {
+    /** Sets apart each wanted table that isn't distributed, with its filters, so that it can be shared. */
+    From.Inner isolateLocal(From.Inner from, Predicate<From.Inner> wanted) {
         List<From> items = new ArrayList<>();
         List<Term> conditions = new ArrayList<>(from.conditions());
         for (From item : from.items()) {
             From.Inner alone = new From.Inner(List.of(item), own(conditions, Terms.aliases(item), false));
-            if (item instanceof From.Table table && table.footprint() == null && isSmall(alone) && canCross(item)) {
+            if (item instanceof From.Table table && table.footprint() == null && wanted.test(alone) && canCross(item)) {
                 conditions.removeAll(alone.conditions());
                 items.add(new From.Unit(alone, false));
             } else {

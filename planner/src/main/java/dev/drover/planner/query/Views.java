@@ -38,19 +38,28 @@ final class Views {
         Relation.View options = Objects.requireNonNull(view.relation().view());
         if (!options.securityInvoker()
                 && !options.owner().equals(planning.analysis().context().role())) {
+            Select combined = new ViewParts(planning, locality).combined(view);
+            if (combined != null) {
+                return new From.Derived(view.alias(), fenced(combined, options));
+            }
             for (From.Table table : Terms.findAll(view, From.Table.class)) {
                 if (table.relation() != null && table.relation().behavior().rowSecurity()) {
                     throw Refusals.viewRowSecurity(view.relation(), table.relation());
                 }
             }
         }
-        Block definition = (Block) expand(view.definition());
-        if (options.securityBarrier()) {
-            From.Derived fenced = planning.derived(definition);
-            definition = Select.of(fenced.alias().columns(), fenced)
-                    .withOrder(new Order(List.of(), null, false, Form.of(Kind.CONSTANT, "0")));
-        }
+        Block definition = fenced((Block) expand(view.definition()), options);
         return new From.Inner(List.of(new From.Derived(view.alias(), definition)), List.of(privilegeCheck(view)));
+    }
+
+    /** No condition from outside may be tested inside a security barrier. */
+    private Block fenced(Block definition, Relation.View options) {
+        if (!options.securityBarrier()) {
+            return definition;
+        }
+        From.Derived rows = planning.derived(definition);
+        return Select.of(rows.alias().columns(), rows)
+                .withOrder(new Order(List.of(), null, false, Form.of(Kind.CONSTANT, "0")));
     }
 
     /** The shards can't keep a view's ORDER BY, but where nothing depends on it they can read the view by name. */

@@ -22,6 +22,7 @@ final class FunctionColumns {
     private final FromItem.Functions item;
     private final List<String> names = new ArrayList<>();
     private boolean complete = true;
+    private boolean rows;
 
     FunctionColumns(Resolution resolution, FromItem.Functions item) {
         this.resolution = resolution;
@@ -40,6 +41,10 @@ final class FunctionColumns {
         return complete;
     }
 
+    boolean isScalar() {
+        return complete && !rows && names.size() == 1;
+    }
+
     private void add(Expr expr) {
         FromItem.Alias alias = item.alias();
         boolean alone = item.calls().size() == 1;
@@ -56,6 +61,7 @@ final class FunctionColumns {
                 complete &= holdsScalars(array);
             }
         } else if (alone && !routines.isEmpty() && routines.stream().allMatch(FunctionColumns::needsDefinitions)) {
+            rows = true;
             names.addAll(alias != null && item.definedColumns().isEmpty() ? alias.columns() : item.definedColumns());
         } else {
             List<List<String>> choices = routines.stream()
@@ -81,6 +87,7 @@ final class FunctionColumns {
             type = schema.type(type.baseOid());
         }
         if (type != null && type.kind() == DataType.Kind.COMPOSITE) {
+            rows = true;
             Relation relation = schema.relation(type.relationOid());
             return (relation != null ? relation.columns() : type.fields())
                     .stream().map(Column::name).toList();

@@ -40,8 +40,12 @@ public final class Range {
 
     public record Subquery(Query query) implements Origin {}
 
-    /** Functions in FROM, XMLTABLE or JSON_TABLE. */
-    public record Computed() implements Origin {}
+    /**
+     * Functions in FROM, XMLTABLE or JSON_TABLE.
+     *
+     * @param scalar whether it is one function whose values aren't rows, so that its name stands for its one column
+     */
+    public record Computed(boolean scalar) implements Origin {}
 
     /** An aliased join. Columns are never bound to it, but to the ranges inside. */
     public record Joined() implements Origin {}

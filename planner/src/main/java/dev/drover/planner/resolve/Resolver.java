@@ -256,11 +256,11 @@ final class Resolver {
                 visitAll(functions.calls(), lateral);
                 FunctionColumns columns = new FunctionColumns(resolution, functions);
                 String name = functions.calls().getFirst().columnName();
-                range = add(item, name, new Range.Computed(), columns.names(), columns.isComplete());
+                range = add(item, name, new Range.Computed(columns.isScalar()), columns.names(), columns.isComplete());
             }
             case FromItem.TableFunction function -> {
                 visitAll(function.args(), lateral);
-                range = add(item, function.keyword(), new Range.Computed(), function.columns(), true);
+                range = add(item, function.keyword(), new Range.Computed(false), function.columns(), true);
             }
         }
         return List.of(Namespace.Entry.of(range));

@@ -69,9 +69,10 @@ final class Program {
         return tasks;
     }
 
+    /** An input that several steps read runs before the first. */
     private List<Task> flatten(Step.Input input) {
-        lookupColumns.put(input.id(), input.lookupColumns());
-        return flatten(input.id(), input.step());
+        boolean known = lookupColumns.putIfAbsent(input.id(), input.lookupColumns()) != null;
+        return known ? List.of() : flatten(input.id(), input.step());
     }
 
     private Stage stage(int id, String kind, StepSql sql, Site site, @Nullable Footprint footprint) {
