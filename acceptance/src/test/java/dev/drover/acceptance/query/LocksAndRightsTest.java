@@ -214,7 +214,8 @@ class LocksAndRightsTest {
         router.execute("REVOKE SELECT (n) ON tally FROM view_reader");
 
         // No shard can tell which of its groups this view keeps.
-        router.execute("CREATE OR REPLACE VIEW tally AS SELECT done, count(*) AS n FROM jobs GROUP BY done HAVING count(*) > 1");
+        router.execute(
+                "CREATE OR REPLACE VIEW tally AS SELECT done, count(*) AS n FROM jobs GROUP BY done HAVING count(*) > 1");
         assertFails(reader, "SELECT n FROM tally", "42501");
         assertFails(reader, "SELECT done FROM tally", "0A000");
         assertFails(reader, "BEGIN; SELECT count(*) FROM few; SELECT done FROM tally", "0A000");

@@ -1,9 +1,5 @@
 package dev.drover.planner.query;
 
-import java.util.stream.Stream;
-import java.util.function.Supplier;
-import java.util.HashMap;
-import java.util.Map;
 import dev.drover.planner.query.Block.Target;
 import dev.drover.planner.query.Term.Aggregate;
 import dev.drover.planner.query.Term.Form;
@@ -25,9 +21,13 @@ import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns expressions into {@link Term}s that keep the client's own text between their operands. */

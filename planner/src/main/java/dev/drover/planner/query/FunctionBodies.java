@@ -111,7 +111,8 @@ final class FunctionBodies {
 
     private Term firstValue(Routine routine, Call call, Block body) {
         Term first = Form.of(Kind.SCALAR_QUERY, "(?)", firstRow(body));
-        Term value = collated(routine, call, Form.cast(first, unmodified(routine.result().typeSql())));
+        Term value = collated(
+                routine, call, Form.cast(first, unmodified(routine.result().typeSql())));
         for (Term condition : conditions(routine, call)) {
             value = Form.of("CASE WHEN ? THEN ? END", condition, value);
         }
@@ -125,7 +126,9 @@ final class FunctionBodies {
         }
         From.Derived rows = planning.derived(body);
         Term value = collated(routine, call, Form.cast(rows.alias().column(0), unmodified(type)));
-        return Form.of("pg_catalog.unnest(ARRAY(?))", Select.of(List.of(value), rows).where(conditions(routine, call)))
+        return Form.of(
+                        "pg_catalog.unnest(ARRAY(?))",
+                        Select.of(List.of(value), rows).where(conditions(routine, call)))
                 .with(Term.Trait.RETURNS_SET);
     }
 
@@ -179,7 +182,8 @@ final class FunctionBodies {
             throw refuse(routine, "its query doesn't list the columns of its result");
         }
         From.Derived rows = planning.derived(body);
-        List<Term> row = List.of(Form.cast(rows.alias().column(0), routine.result().typeSql()));
+        List<Term> row =
+                List.of(Form.cast(rows.alias().column(0), routine.result().typeSql()));
         return Select.of(
                 fields.stream()
                         .map(field -> Form.joined(Kind.OTHER, "(", row, ")." + Quote.identifier(field.name())))
@@ -211,7 +215,9 @@ final class FunctionBodies {
             }
         }
         boolean listed = !names.isEmpty() && routine.parameters().getLast().variadic() && !function.variadic();
-        int single = listed ? Math.min(names.size() - 1, function.args().size()) : function.args().size();
+        int single = listed
+                ? Math.min(names.size() - 1, function.args().size())
+                : function.args().size();
         if (single < function.args().size()) {
             List<Term> rest = function.args().stream().skip(single).map(bind).toList();
             values.set(single, Form.joined(Kind.OTHER, "ARRAY[", rest, "]"));
@@ -306,7 +312,8 @@ final class FunctionBodies {
     /** The body runs only for a role that may call the function and, if that is strict, without null arguments. */
     private static List<Term> conditions(Routine routine, Call call) {
         String nulls = routine.parameters().stream()
-                .map(parameter -> (parameter.variadic() ? "VARIADIC " : "") + "(SELECT CAST(NULL AS " + parameter.typeSql() + "))")
+                .map(parameter -> (parameter.variadic() ? "VARIADIC " : "") + "(SELECT CAST(NULL AS "
+                        + parameter.typeSql() + "))")
                 .collect(Collectors.joining(", "));
         Term allowed = Terms.privilegeCheck("FROM " + routine.name().sql() + "(" + nulls + ") WHERE (SELECT false)");
         Routine.Code code = routine.code();

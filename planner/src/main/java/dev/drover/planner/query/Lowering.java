@@ -1,11 +1,11 @@
 package dev.drover.planner.query;
 
-import org.jspecify.annotations.Nullable;
 import dev.drover.planner.query.Block.Select;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Moves every read of a distributed table into an input. What is left of a query then runs on one shard, so

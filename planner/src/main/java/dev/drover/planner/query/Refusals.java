@@ -19,7 +19,8 @@ final class Refusals {
     static SqlError wholeRow(String name) {
         return SqlError.refusal(
                 "use the whole row of \"" + name + "\" in a query over several shards",
-                "It is the row of a join.", "Select from a subquery that has the join.");
+                "It is the row of a join.",
+                "Select from a subquery that has the join.");
     }
 
     static SqlError mergedInGroupingSets() {

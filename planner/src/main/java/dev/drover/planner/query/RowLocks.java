@@ -1,6 +1,5 @@
 package dev.drover.planner.query;
 
-import java.util.Collections;
 import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Block.SortKey;
@@ -9,6 +8,7 @@ import dev.drover.planner.query.Term.Output;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.sql.Part;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;

@@ -121,7 +121,8 @@ final class Scope {
         // Its alias has other names for the repeated columns. An outer join makes the row itself null.
         List<Term> fields = new ArrayList<>();
         for (String name : names) {
-            fields.add(Form.joined(Kind.OTHER, "", List.of(alias.column(fields.size())), " AS " + Quote.identifier(name)));
+            fields.add(
+                    Form.joined(Kind.OTHER, "", List.of(alias.column(fields.size())), " AS " + Quote.identifier(name)));
         }
         Term row = Form.joined(Kind.OTHER, "(SELECT _row FROM (SELECT ", fields, ") AS _row)");
         return Form.of("CASE WHEN pg_catalog.num_nulls(?) = 0 THEN ? END", alias.use(""), row)

@@ -1,6 +1,5 @@
 package dev.drover.planner.query;
 
-import java.util.function.Predicate;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Form;
 import dev.drover.planner.query.Term.Kind;
@@ -14,6 +13,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** Divides a FROM that the shards can't run as a whole into the largest pieces that they can, each with its filters. */
 final class Units {

@@ -47,10 +47,11 @@ final class UnusedOutputs {
         List<Target> targets = new ArrayList<>();
         for (Target target : query.outputs()) {
             int index = targets.size();
-            boolean kept = used.contains(new Ref(alias, alias.attributes().get(index).name()))
-                    || keys.contains(new Term.Output(index))
-                    || Terms.isHarmless(target.value())
-                    || target.value().contains(part -> part.has(Trait.VOLATILE) || part.has(Trait.RETURNS_SET));
+            boolean kept =
+                    used.contains(new Ref(alias, alias.attributes().get(index).name()))
+                            || keys.contains(new Term.Output(index))
+                            || Terms.isHarmless(target.value())
+                            || target.value().contains(part -> part.has(Trait.VOLATILE) || part.has(Trait.RETURNS_SET));
             targets.add(kept ? target : new Target(filler, target.name()));
         }
         return query.withOutputs(targets);

@@ -42,7 +42,8 @@ final class ViewParts {
                 ? null
                 : rows.withOrder(whole.order().mapKeys(shown))
                         .withDistinct(new Distinct(
-                                whole.distinct().present(), Terms.mapAll(whole.distinct().on(), shown)));
+                                whole.distinct().present(),
+                                Terms.mapAll(whole.distinct().on(), shown)));
     }
 
     private static boolean showsItsKeys(Select select) {
@@ -76,7 +77,8 @@ final class ViewParts {
         }
         // What a shard needs for a group's aggregates is what it needs for their arguments.
         List<Term> operands = Terms.mapAll(
-                core.values(), value -> keys.contains(value) ? value : Form.joined(Kind.OTHER, "", value.children(), ""));
+                core.values(),
+                value -> keys.contains(value) ? value : Form.joined(Kind.OTHER, "", value.children(), ""));
         From.View parts = parts(view, Select.of(operands, core.from()));
         if (parts == null) {
             return null;
