@@ -1,72 +1,67 @@
 package dev.drover.acceptance.move;
 
+import static dev.drover.acceptance.move.Moment.Leg.MOVE;
+import static dev.drover.acceptance.move.Moment.Leg.ROLLBACK;
 import static dev.drover.operations.move.PausePoint.ARMED;
+import static dev.drover.operations.move.PausePoint.CHECKED;
+import static dev.drover.operations.move.PausePoint.CLOSED;
+import static dev.drover.operations.move.PausePoint.FOLLOWING;
+import static dev.drover.operations.move.PausePoint.HANDED_OVER;
 import static dev.drover.operations.move.PausePoint.OPENED;
+import static dev.drover.operations.move.PausePoint.PUBLISHED;
 import static dev.drover.operations.move.PausePoint.RECORDED;
-import static dev.drover.operations.move.PausePoint.STREAMS_DROPPED;
+import static dev.drover.operations.move.PausePoint.STREAMING_BACK;
 import static dev.drover.operations.move.PausePoint.VERIFIED;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
-import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
-import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestServer;
-import dev.drover.operations.move.PausePoint;
-import java.sql.Connection;
+import java.io.IOException;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
-import java.util.UUID;
-import java.util.concurrent.FutureTask;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Under {@link Traffic}, the same slots go back and forth between s2 and s3, with one fault in each move. */
+/** Under {@link Traffic}, the same slots go back and forth between s2 and s3, and each fault strikes at each step. */
 class FaultTest extends OnMoves {
     private static final long SEED = Long.getLong("drover.seed", 5);
 
     private long key;
-    private String from;
-    private String to;
-    private long move;
 
     enum Fault {
         MOVER_KILLED,
         SOURCE_CRASHED,
         TARGET_CRASHED,
         HOME_CRASHED,
-        ROUTER_FROZEN,
         DIRECT_WRITER,
         DIRECT_WRITER_WITH_SNAPSHOT,
         LONG_TRANSACTION,
         PREPARED_TRANSACTION,
         STREAM_CUT,
+        CHANGES_REPEATED,
+        ROW_CORRUPTED,
         TAKEN_BACK,
-        MOVED_AGAIN
-    }
+        MOVED_AGAIN,
+        ROUTER_FROZEN;
 
-    record Trial(Fault fault, PausePoint point, boolean inRollback) {
-        boolean isAfterWindow() {
-            return point.compareTo(STREAMS_DROPPED) >= 0;
-        }
-
-        boolean isPossible() {
-            return inRollback
-                    ? point.compareTo(ARMED) >= 0
-                            && point.compareTo(OPENED) <= 0
-                            && fault.compareTo(Fault.TAKEN_BACK) < 0
-                    : !(isAfterWindow() && fault == Fault.TAKEN_BACK);
-        }
-
-        @Override
-        public String toString() {
-            return fault + " at " + point + (inRollback ? " of a rollback" : "");
+        List<Moment> moments() {
+            return switch (this) {
+                // Before, there is no copy and no stream; and what has been verified is the data.
+                case ROW_CORRUPTED -> both(Moment.at(MOVE, PUBLISHED, ARMED), Moment.at(ROLLBACK, ARMED, ARMED));
+                case CHANGES_REPEATED -> both(Moment.at(MOVE, FOLLOWING, STREAMING_BACK), Moment.at(ROLLBACK, ARMED, OPENED));
+                case TAKEN_BACK -> Moment.at(MOVE, CHECKED, STREAMING_BACK);
+                default -> Moment.ALL;
+            };
         }
     }
 
@@ -76,117 +71,111 @@ class FaultTest extends OnMoves {
         key = moves.keyOn("accounts", "s2");
     }
 
-    /** -Ddrover.trials=REGEX picks some by name. */
-    static Stream<Trial> matrix() {
-        return Arrays.stream(Fault.values())
-                .flatMap(fault -> Arrays.stream(PausePoint.values())
-                        .flatMap(point -> Stream.of(new Trial(fault, point, false), new Trial(fault, point, true))))
-                .filter(trial ->
-                        trial.isPossible() && trial.toString().matches(System.getProperty("drover.trials", ".*")));
+    /** The worst moments, and one fault by chance. A router that freezes earlier is waited for until its lease lapses. */
+    static Stream<Arguments> sample() {
+        Random random = new Random(SEED);
+        Fault other = Fault.values()[random.nextInt(Fault.ROUTER_FROZEN.ordinal())];
+        return Stream.of(
+                arguments(Fault.MOVER_KILLED, both(Moment.at(MOVE, CLOSED, HANDED_OVER), Moment.at(ROLLBACK, OPENED, OPENED))),
+                arguments(Fault.TARGET_CRASHED, Moment.at(MOVE, HANDED_OVER, HANDED_OVER)),
+                arguments(Fault.ROUTER_FROZEN, Moment.at(MOVE, VERIFIED, VERIFIED)),
+                arguments(other, List.of(other.moments().get(random.nextInt(other.moments().size())))));
     }
 
-    /** The worst moments, and a few by chance. A router that freezes earlier is waited for until its lease lapses. */
-    static Stream<Trial> sample() {
-        List<Trial> others = new ArrayList<>(
-                matrix().filter(trial -> trial.fault() != Fault.ROUTER_FROZEN).toList());
-        Collections.shuffle(others, new Random(SEED));
-        return Stream.concat(
-                Stream.of(
-                        new Trial(Fault.MOVER_KILLED, PausePoint.CLOSED, false),
-                        new Trial(Fault.TARGET_CRASHED, PausePoint.HANDED_OVER, false),
-                        new Trial(Fault.ROUTER_FROZEN, VERIFIED, false)),
-                others.stream().limit(3));
+    /** -Ddrover.faults=REGEX and -Ddrover.moments=REGEX pick some by name. */
+    static Stream<Fault> faults() {
+        return Arrays.stream(Fault.values()).filter(fault -> isPicked(fault, "drover.faults"));
     }
 
     @ParameterizedTest
     @MethodSource("sample")
-    void clientsNoticeNothing(Trial trial) throws Exception {
-        from = moves.home().value("SELECT shard FROM drover.locate('accounts', " + key + ")");
-        to = from.equals("s2") ? "s3" : "s2";
-        List<Endpoint> routers = new ArrayList<>(List.of(moves.cluster.router(0), moves.cluster.router(1)));
-        try (RouterProcess frozen = trial.fault() == Fault.ROUTER_FROZEN ? new RouterProcess(moves.home()) : null) {
-            if (frozen != null) {
-                routers.set(1, frozen.endpoint);
-            }
-            try (Traffic traffic = new Traffic(moves, routers, key)) {
-                run(trial, traffic, frozen);
+    void clientsNoticeNothing(Fault fault, List<Moment> moments) throws Exception {
+        try (RouterProcess apart = fault == Fault.ROUTER_FROZEN ? new RouterProcess(moves.home()) : null;
+                Traffic traffic = new Traffic(
+                        moves, List.of(moves.router(), apart != null ? apart.endpoint : moves.cluster.router(1)), key)) {
+            Set<Moment> untried = new HashSet<>(moments);
+            while (!untried.isEmpty()) {
+                try {
+                    new Trip(moves, traffic, key, untried).run(apart != null ? new Freeze(apart) : of(fault));
+                } finally {
+                    if (apart != null) {
+                        apart.signal("CONT");
+                    }
+                }
             }
         }
     }
 
     @Tag("soak")
     @ParameterizedTest
-    @MethodSource("matrix")
-    void clientsNoticeNothingAtAnyStep(Trial trial) throws Exception {
-        clientsNoticeNothing(trial);
+    @MethodSource("faults")
+    void clientsNoticeNothingAtAnyStep(Fault fault) throws Exception {
+        clientsNoticeNothing(
+                fault,
+                fault.moments().stream().filter(at -> isPicked(at, "drover.moments")).toList());
     }
 
-    private void run(Trial trial, Traffic traffic, RouterProcess frozen) throws Exception {
-        if (trial.inRollback()) {
-            move = moves.start("accounts", Moves.OF_S2, to);
-            moves.await(move, "rollback window");
+    private Trip.Fault of(Fault fault) {
+        return switch (fault) {
+            // The old runner stays at its pause, and wakes up when the leg is over.
+            case MOVER_KILLED -> (trip, moment, pause) -> moves.mover.kill();
+            case SOURCE_CRASHED -> (trip, moment, pause) -> crash(trip, trip.source(moment), pause);
+            case TARGET_CRASHED -> (trip, moment, pause) -> crash(trip, trip.target(moment), pause);
+            case HOME_CRASHED -> (trip, moment, pause) -> crash(trip, moves.home(), pause);
+            case DIRECT_WRITER -> new Writers(Writers.Kind.DIRECT);
+            case DIRECT_WRITER_WITH_SNAPSHOT -> new Writers(Writers.Kind.DIRECT_WITH_SNAPSHOT);
+            case LONG_TRANSACTION -> new Writers(Writers.Kind.LONG);
+            case PREPARED_TRANSACTION -> new Writers(Writers.Kind.PREPARED);
+            case STREAM_CUT -> this::cutStreams;
+            case CHANGES_REPEATED -> this::repeatChanges;
+            case ROW_CORRUPTED -> new Corruption();
+            case TAKEN_BACK -> new TakingBack();
+            case MOVED_AGAIN -> new SecondMove();
+            case ROUTER_FROZEN -> throw new IllegalArgumentException("it needs a router of its own");
+        };
+    }
+
+    private void crash(Trip trip, Endpoint shard, Mover.Pause pause) throws IOException {
+        trip.traffic.beginOutage();
+        server(shard).kill();
+        pause.close();
+        server(shard).start();
+    }
+
+    private void cutStreams(Trip trip, Moment moment, Mover.Pause pause) throws SQLException {
+        for (Endpoint shard : List.of(trip.source(moment), trip.target(moment))) {
+            server(shard).superuser("postgres").execute("""
+                    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                    WHERE backend_type ~ '^walsender|^logical.*worker'""");
         }
-        Endpoint source = moves.shard(trial.inRollback() ? to : from);
-        Endpoint target = moves.shard(trial.inRollback() ? from : to);
-        String end = trial.inRollback() ? "rolled back" : trial.isAfterWindow() ? "done" : "rollback window";
-        try (Connection early = source.connect();
-                Mover.Pause pause = moves.mover.pauseAt(trial.point())) {
-            boolean snapshot = trial.fault() == Fault.DIRECT_WRITER_WITH_SNAPSHOT;
-            if (snapshot || trial.fault() == Fault.DIRECT_WRITER) {
-                Sql.execute(early, "BEGIN" + (snapshot ? " ISOLATION LEVEL REPEATABLE READ" : ""), "TABLE probes");
-            }
-            if (trial.inRollback()) {
-                moves.ask("rollback", move);
-            } else {
-                move = moves.start("accounts", Moves.OF_S2, to, trial.isAfterWindow() ? NO_WINDOW : "dry_run => false");
-            }
-            pause.await();
-            switch (trial.fault()) {
-                case MOVER_KILLED -> {
-                    moves.mover.kill();
-                    moves.await(move, end);
-                }
-                case SOURCE_CRASHED -> crash(source, pause, traffic);
-                case TARGET_CRASHED -> crash(target, pause, traffic);
-                case HOME_CRASHED -> crash(moves.home(), pause, traffic);
-                case ROUTER_FROZEN -> {
-                    traffic.beginOutage();
-                    frozen.signal("STOP");
-                    pause.close();
-                    moves.awaitCondition(move, "owner = '" + (trial.inRollback() ? from : to) + "'");
-                    frozen.signal("CONT");
-                    traffic.endOutage();
-                }
-                case DIRECT_WRITER, DIRECT_WRITER_WITH_SNAPSHOT -> write(early, "COMMIT", "", pause, end);
-                case LONG_TRANSACTION -> {
-                    try (Connection client = moves.router().connect()) {
-                        Sql.execute(client, "BEGIN");
-                        assertThat(write(client, "", "COMMIT", pause, end)).isTrue();
-                    }
-                }
-                case PREPARED_TRANSACTION -> {
-                    Sql.execute(early, "BEGIN");
-                    write(early, "PREPARE TRANSACTION 'long'", "COMMIT PREPARED 'long'", pause, end);
-                }
-                case STREAM_CUT -> {
-                    for (Endpoint shard : List.of(source, target)) {
-                        server(shard).superuser("postgres").execute("""
-                                SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-                                WHERE backend_type ~ '^walsender|^logical.*worker'""");
-                    }
-                }
-                case TAKEN_BACK -> {
-                    takeBack(trial, pause);
-                    return;
-                }
-                case MOVED_AGAIN -> moveAgain(trial, pause);
+        pause.close();
+    }
+
+    /** The subscriber forgets how far it has come, and is sent again all that it has yet to confirm. */
+    private void repeatChanges(Trip trip, Moment moment, Mover.Pause pause) throws Exception {
+        for (Endpoint shard : List.of(trip.source(moment), trip.target(moment))) {
+            Endpoint superuser = server(shard).superuser("app");
+            for (String stream : superuser.column("SELECT subname FROM pg_subscription WHERE subenabled")) {
+                // The launcher can't start another worker before the transaction ends.
+                superuser.execute("""
+                        DO $$ BEGIN
+                            ALTER SUBSCRIPTION %1$s ENABLE;
+                            LOOP
+                                PERFORM pg_terminate_backend(pid) FROM pg_stat_subscription WHERE subname = '%1$s';
+                                BEGIN
+                                    PERFORM pg_replication_origin_advance('pg_' || oid, '0/1') FROM pg_subscription WHERE subname = '%1$s';
+                                    RETURN;
+                                EXCEPTION WHEN object_in_use THEN
+                                    PERFORM pg_sleep(0.005);
+                                END;
+                            END LOOP;
+                        END $$""".formatted(stream));
             }
         }
-        moves.await(move, trial.fault() == Fault.MOVED_AGAIN ? "rollback window" : end);
-        traffic.awaitRounds();
-        if (moves.show(move, "step").equals("rollback window")) {
-            moves.rollBack(move);
+        if (moment.leg() == ROLLBACK || !moment.isBefore(STREAMING_BACK)) {
+            trip.mayAlsoEnd("done");
         }
+        pause.close();
     }
 
     private TestServer server(Endpoint shard) {
@@ -197,61 +186,100 @@ class FaultTest extends OnMoves {
                 .orElseThrow();
     }
 
-    private void crash(Endpoint shard, Mover.Pause pause, Traffic traffic) throws Exception {
-        traffic.beginOutage();
-        server(shard).kill();
-        pause.close();
-        server(shard).start();
-        traffic.endOutage();
+    private static boolean isPicked(Object name, String property) {
+        return name.toString().matches(System.getProperty(property, ".*"));
     }
 
-    /**
-     * Writes to a moving key, and ends the transaction either at once or when the move waits for it. A shard may refuse
-     * the row, but one that it accepts must survive. Returns whether it did.
-     */
-    private boolean write(Connection writer, String atOnce, String later, Mover.Pause pause, String end)
-            throws Exception {
-        String row = "(" + key + ", '" + UUID.randomUUID() + "')";
-        FutureTask<Boolean> write = new FutureTask<>(() -> {
-            try {
-                Sql.execute(writer, "INSERT INTO probes VALUES " + row, atOnce);
-                return true;
-            } catch (SQLException e) {
-                assertThat(e.getSQLState()).isIn("DR001", "40001");
-                Sql.execute(writer, "ROLLBACK");
-                return false;
-            }
-        });
-        Thread.startVirtualThread(write);
-        Await.until(() -> write.isDone() || moves.show(move, "step").matches("cutting over|rolling back"), true);
-        pause.close();
-        boolean accepted = write.get();
-        if (accepted && !later.isEmpty()) {
-            moves.awaitCondition(move, "message ~ '^Waiting' OR '" + end + "' IN (state, step)");
-            Sql.execute(writer, later);
-        }
-        moves.await(move, end);
-        assertThat(moves.router().column("SELECT 1 FROM probes WHERE (account, n) = " + row))
-                .hasSize(accepted ? 1 : 0);
-        return accepted;
+    private static List<Moment> both(List<Moment> some, List<Moment> more) {
+        return Stream.concat(some.stream(), more.stream()).toList();
     }
 
-    private void takeBack(Trial trial, Mover.Pause pause) throws Exception {
-        moves.ask(trial.point().compareTo(RECORDED) < 0 ? "cancel" : "rollback", move);
-        pause.close();
-        moves.await(move, trial.point().compareTo(VERIFIED) <= 0 ? "cancelled" : "rolled back");
-        assertThat(moves.show(move, "owner")).isEqualTo(from);
-    }
+    private final class Corruption implements Trip.Fault {
+        private String owner = "";
 
-    /** As soon as it may, another move takes the slots back to where they were. */
-    private void moveAgain(Trial trial, Mover.Pause pause) throws Exception {
-        long first = move;
-        if (trial.point().compareTo(RECORDED) < 0) {
+        @Override
+        public void strike(Trip trip, Moment moment, Mover.Pause pause) throws SQLException {
+            owner = trip.owner();
+            trip.target(moment)
+                    .execute("SET session_replication_role = replica; INSERT INTO probes VALUES (" + key + ")");
+            trip.divert(moment.leg() == MOVE ? "failed" : "done");
             pause.close();
-            moves.await(first, "serving");
         }
-        move = moves.start("accounts", Moves.OF_S2, from);
-        pause.close();
-        moves.await(first, "done");
+
+        @Override
+        public void afterLeg(Trip trip) throws SQLException {
+            if (!owner.isEmpty()) {
+                assertThat(moves.show(trip.move(), "(message, warnings)")).contains("table public.probes", "differs in slots");
+                assertThat(trip.owner()).isEqualTo(owner);
+            }
+        }
+    }
+
+    private final class TakingBack implements Trip.Fault {
+        @Override
+        public void strike(Trip trip, Moment moment, Mover.Pause pause) throws SQLException {
+            moves.ask(moment.isBefore(RECORDED) ? "cancel" : "rollback", trip.move());
+            trip.divert(moment.isBefore(CLOSED) ? "cancelled" : "rolled back");
+            if (moment.point() == CLOSED) {
+                // If its marker is late, the gate opens again.
+                trip.mayAlsoEnd("cancelled");
+            }
+            pause.close();
+        }
+
+        @Override
+        public void afterLeg(Trip trip) throws SQLException {
+            assertThat(trip.owner()).isEqualTo(trip.from);
+        }
+    }
+
+    /** Another move is refused up to the cutover, and after it takes the slots back to where their copies are. */
+    private final class SecondMove implements Trip.Fault {
+        private long second;
+
+        @Override
+        public void strike(Trip trip, Moment moment, Mover.Pause pause) throws SQLException {
+            if (moment.isBefore(RECORDED)) {
+                assertThatThrownBy(() -> moves.start("accounts", Moves.OF_S2, "s1")).hasMessageContaining("already moving");
+            } else {
+                trip.divert(moment.leg() == ROLLBACK ? "rolled back" : "done");
+                second = moves.start("accounts", Moves.OF_S2, trip.other(trip.owner()), NO_WINDOW);
+            }
+            pause.close();
+        }
+
+        @Override
+        public void afterLeg(Trip trip) throws Exception {
+            if (second != 0) {
+                moves.await(second, "done");
+            }
+        }
+    }
+
+    /** The router wakes up when the slots have changed hands or, if they already had, when the leg is over. */
+    private final class Freeze implements Trip.Fault {
+        private final RouterProcess router;
+        private String oldOwner = "";
+
+        Freeze(RouterProcess router) {
+            this.router = router;
+        }
+
+        @Override
+        public void strike(Trip trip, Moment moment, Mover.Pause pause) throws Exception {
+            oldOwner = moves.show(trip.move(), "owner");
+            trip.traffic.beginOutage();
+            router.signal("STOP");
+            pause.close();
+        }
+
+        @Override
+        public boolean settle(Trip trip) throws Exception {
+            if (!oldOwner.isEmpty() && (!moves.show(trip.move(), "owner").equals(oldOwner) || trip.hasArrived())) {
+                router.signal("CONT");
+                oldOwner = "";
+            }
+            return oldOwner.isEmpty();
+        }
     }
 }

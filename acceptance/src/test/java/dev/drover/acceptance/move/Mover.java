@@ -26,6 +26,10 @@ final class Mover implements AutoCloseable {
             reached.orTimeout(1, TimeUnit.MINUTES).join();
         }
 
+        boolean isReached() {
+            return reached.isDone();
+        }
+
         @Override
         public void close() {
             released.complete(true);

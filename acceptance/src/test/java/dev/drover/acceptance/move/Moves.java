@@ -1,5 +1,7 @@
 package dev.drover.acceptance.move;
 
+import java.util.concurrent.Callable;
+import java.util.Arrays;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Await;
@@ -36,10 +38,12 @@ final class Moves implements AutoCloseable {
 
     final TestCluster cluster;
     final Mover mover;
+    private Connection onlooker;
 
     Moves() throws IOException, SQLException {
         cluster = TestCluster.start(SHARDS, 2);
         mover = new Mover(home());
+        onlooker = home().connect();
     }
 
     Endpoint router() {
@@ -71,24 +75,37 @@ final class Moves implements AutoCloseable {
     }
 
     String show(long move, String expression) throws SQLException {
-        return String.valueOf(home().value("SELECT " + expression + " FROM drover.moves WHERE id = " + move));
+        // Tests poll, and a connection costs more than the query.
+        if (!onlooker.isValid(0)) {
+            onlooker.close();
+            onlooker = home().connect();
+        }
+        return String.valueOf(Sql.value(onlooker, "SELECT " + expression + " FROM drover.moves WHERE id = " + move));
     }
 
-    /** Waits for a state or a step, and fails as soon as the move ends otherwise. */
+    boolean isAt(long move, String... statesOrSteps) throws SQLException {
+        return Arrays.stream(show(move, "concat_ws(',', state, nullif(step, 'done'))").split(",", 2))
+                .anyMatch(List.of(statesOrSteps)::contains);
+    }
+
+    /** Waits for a state or a step. */
     void await(long move, String wanted) throws Exception {
-        awaitCondition(move, "'" + wanted + "' IN (state, step) AND (step <> 'done' OR state = '" + wanted + "')");
+        poll(move, () -> isAt(move, wanted));
     }
 
     void awaitCondition(long move, String condition) throws Exception {
+        poll(move, () -> show(move, condition).equals("t"));
+    }
+
+    /** Fails as soon as the move has ended without the condition. */
+    void poll(long move, Callable<Boolean> condition) throws Exception {
         long deadline = System.nanoTime() + LIMIT.toNanos();
-        String query = "SELECT (" + condition + ") IS TRUE, state, to_json(m) FROM drover.moves m WHERE id = " + move;
-        try (Connection connection = home().connect()) {
-            List<String> row = Sql.rows(connection, query).getFirst();
-            while (!row.get(0).equals("t") && !ENDS.contains(row.get(1)) && System.nanoTime() < deadline) {
-                Thread.sleep(20);
-                row = Sql.rows(connection, query).getFirst();
+        while (!condition.call()) {
+            if (ENDS.contains(show(move, "state")) || System.nanoTime() > deadline) {
+                assertThat(condition.call()).as("what is awaited of %s", show(move, "to_json(moves)")).isTrue();
+                return;
             }
-            assertThat(row.get(0)).as("%s in %s", condition, row.get(2)).isEqualTo("t");
+            Thread.sleep(25);
         }
     }
 
@@ -128,6 +145,7 @@ final class Moves implements AutoCloseable {
 
     @Override
     public void close() throws IOException, SQLException {
+        onlooker.close();
         mover.close();
         cluster.close();
     }

@@ -88,7 +88,7 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'rollback_window must be from 0 to 1 year';
     END IF;
     SELECT m.id INTO rival FROM drover.open_move m
-    WHERE m.keyspace_id = keyspace.id AND m.slots && start_move.slots AND (m.outcome IS NULL OR m.request = 'rollback');
+    WHERE m.keyspace_id = keyspace.id AND m.slots && start_move.slots AND (m.outcome IS NULL OR (m.outcome = 'moved' AND m.request = 'rollback'));
     IF FOUND THEN
         RAISE object_in_use USING MESSAGE = format('move %s is already moving some of these slots', rival),
             HINT = 'Wait for its cutover, or cancel it.';
