@@ -2,9 +2,11 @@ package dev.drover.acceptance.commands;
 
 import dev.drover.acceptance.harness.Command;
 import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.TestServer;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.server.Main;
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Path;
@@ -27,6 +29,7 @@ public record Drover(Process process, String readyUrl) implements AutoCloseable 
                         System.getProperty("java.class.path"),
                         Main.class.getName())
                 .env("LC_ALL", "C.UTF-8")
+                .env("PATH", TestServer.BINARIES.folder() + File.pathSeparator + System.getenv("PATH"))
                 .env("HOME", "/nonexistent")
                 .with(arguments);
     }

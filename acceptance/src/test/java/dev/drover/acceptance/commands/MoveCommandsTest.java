@@ -49,12 +49,14 @@ class MoveCommandsTest {
         router.execute("""
                 CREATE TABLE audit (author int);
                 CREATE FUNCTION audited() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (NEW.author); RETURN NEW; END';
-                CREATE TRIGGER audited AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION audited();
+                CREATE TABLE drafts (author int);
+                SELECT create_distributed_table('drafts', 'author');
+                CREATE TRIGGER audited AFTER INSERT ON drafts FOR EACH ROW EXECUTE FUNCTION audited();
                 CREATE FUNCTION purge() RETURNS void LANGUAGE plpgsql AS 'BEGIN DELETE FROM notes; END';
                 CREATE FUNCTION total() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM notes); END';
                 CREATE VIEW totals AS SELECT total();
-                CREATE POLICY audited_only ON notes USING (author IN (TABLE audit));
-                ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+                CREATE POLICY audited_only ON drafts USING (author IN (TABLE audit));
+                ALTER TABLE drafts ENABLE ROW LEVEL SECURITY;
                 CREATE TABLE pins (author int, id int, CONSTRAINT pinned FOREIGN KEY (author, id) REFERENCES notes);
                 INSERT INTO pins VALUES (1, 1);
                 CREATE FUNCTION forget(who int) RETURNS void LANGUAGE plpgsql AS 'BEGIN UPDATE notes SET body = NULL WHERE author = who; END';
@@ -67,7 +69,7 @@ class MoveCommandsTest {
                     .contains("policy audited_only", "\"pinned\"")
                     .doesNotContain("forget", "authors");
 
-            router.execute("DROP FUNCTION audited, purge, total, forget CASCADE", "DROP TABLE pins, audit CASCADE");
+            router.execute("DROP FUNCTION audited, purge, total, forget CASCADE", "DROP TABLE pins, drafts, audit");
             Command.Result refused = cli.run("rebalance");
             assertThat(refused.status()).isEqualTo(1);
             assertThat(refused.err()).contains("(nightly)", "--cut-off-clients");

@@ -58,7 +58,8 @@ class FaultTest extends OnMoves {
             return switch (this) {
                 // Before, there is no copy and no stream; and what has been verified is the data.
                 case ROW_CORRUPTED -> both(Moment.at(MOVE, PUBLISHED, ARMED), Moment.at(ROLLBACK, ARMED, ARMED));
-                case CHANGES_REPEATED -> both(Moment.at(MOVE, FOLLOWING, STREAMING_BACK), Moment.at(ROLLBACK, ARMED, OPENED));
+                case CHANGES_REPEATED ->
+                    both(Moment.at(MOVE, FOLLOWING, STREAMING_BACK), Moment.at(ROLLBACK, ARMED, OPENED));
                 case TAKEN_BACK -> Moment.at(MOVE, CHECKED, STREAMING_BACK);
                 default -> Moment.ALL;
             };
@@ -76,10 +77,15 @@ class FaultTest extends OnMoves {
         Random random = new Random(SEED);
         Fault other = Fault.values()[random.nextInt(Fault.ROUTER_FROZEN.ordinal())];
         return Stream.of(
-                arguments(Fault.MOVER_KILLED, both(Moment.at(MOVE, CLOSED, HANDED_OVER), Moment.at(ROLLBACK, OPENED, OPENED))),
+                arguments(
+                        Fault.MOVER_KILLED,
+                        both(Moment.at(MOVE, CLOSED, HANDED_OVER), Moment.at(ROLLBACK, OPENED, OPENED))),
                 arguments(Fault.TARGET_CRASHED, Moment.at(MOVE, HANDED_OVER, HANDED_OVER)),
                 arguments(Fault.ROUTER_FROZEN, Moment.at(MOVE, VERIFIED, VERIFIED)),
-                arguments(other, List.of(other.moments().get(random.nextInt(other.moments().size())))));
+                arguments(
+                        other,
+                        List.of(other.moments()
+                                .get(random.nextInt(other.moments().size())))));
     }
 
     /** -Ddrover.faults=REGEX and -Ddrover.moments=REGEX pick some by name. */
@@ -92,7 +98,9 @@ class FaultTest extends OnMoves {
     void clientsNoticeNothing(Fault fault, List<Moment> moments) throws Exception {
         try (RouterProcess apart = fault == Fault.ROUTER_FROZEN ? new RouterProcess(moves.home()) : null;
                 Traffic traffic = new Traffic(
-                        moves, List.of(moves.router(), apart != null ? apart.endpoint : moves.cluster.router(1)), key)) {
+                        moves,
+                        List.of(moves.router(), apart != null ? apart.endpoint : moves.cluster.router(1)),
+                        key)) {
             Set<Moment> untried = new HashSet<>(moments);
             while (!untried.isEmpty()) {
                 try {
@@ -112,7 +120,9 @@ class FaultTest extends OnMoves {
     void clientsNoticeNothingAtAnyStep(Fault fault) throws Exception {
         clientsNoticeNothing(
                 fault,
-                fault.moments().stream().filter(at -> isPicked(at, "drover.moments")).toList());
+                fault.moments().stream()
+                        .filter(at -> isPicked(at, "drover.moments"))
+                        .toList());
     }
 
     private Trip.Fault of(Fault fault) {
@@ -209,7 +219,8 @@ class FaultTest extends OnMoves {
         @Override
         public void afterLeg(Trip trip) throws SQLException {
             if (!owner.isEmpty()) {
-                assertThat(moves.show(trip.move(), "(message, warnings)")).contains("table public.probes", "differs in slots");
+                assertThat(moves.show(trip.move(), "(message, warnings)"))
+                        .contains("table public.probes", "differs in slots");
                 assertThat(trip.owner()).isEqualTo(owner);
             }
         }
@@ -240,7 +251,8 @@ class FaultTest extends OnMoves {
         @Override
         public void strike(Trip trip, Moment moment, Mover.Pause pause) throws SQLException {
             if (moment.isBefore(RECORDED)) {
-                assertThatThrownBy(() -> moves.start("accounts", Moves.OF_S2, "s1")).hasMessageContaining("already moving");
+                assertThatThrownBy(() -> moves.start("accounts", Moves.OF_S2, "s1"))
+                        .hasMessageContaining("already moving");
             } else {
                 trip.divert(moment.leg() == ROLLBACK ? "rolled back" : "done");
                 second = moves.start("accounts", Moves.OF_S2, trip.other(trip.owner()), NO_WINDOW);

@@ -1,7 +1,6 @@
 package dev.drover.acceptance.move;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
@@ -42,9 +41,8 @@ class GlobalIndexMoveTest {
                 assertThat(router.column(upsert)).isEmpty();
                 router.execute("DELETE FROM users WHERE email = 'reused'");
                 // The copy of the deleted row must not pass for a conflict.
-                assertThat(catchThrowableOfType(SQLException.class, () -> router.column(upsert))
-                                .getSQLState())
-                        .isEqualTo("40001");
+                assertThat(router.column(upsert)).containsExactly("reused");
+                router.execute("DELETE FROM users WHERE email = 'reused'");
             }
             AtomicBoolean done = new AtomicBoolean();
             Future<Integer> writes = threads.submit(() -> write(moves.cluster.router(1), done));

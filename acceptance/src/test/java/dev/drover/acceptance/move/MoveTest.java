@@ -9,13 +9,17 @@ import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestServer;
 import dev.drover.operations.move.PausePoint;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What an operator asks of a move, and sees of it. */
 class MoveTest extends OnMoves {
     @Test
+    @Tag("versions")
     void slotsMoveOnInsideTheWindowAndCleanUpWaitsForAHold() throws Exception {
         Traffic.createTables(moves.router());
         long key = moves.keyOn("accounts", "s2");
@@ -161,11 +165,108 @@ class MoveTest extends OnMoves {
         moves.await(move, "cancelled");
     }
 
+    /** The target is taken to have lost the last of the stream in its crash. */
+    @Test
+    void slotsThatWereHandedOverGoBackIfTheirLastWritesCannotArrive() throws Exception {
+        createTable("returned", "");
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.HANDED_OVER)) {
+            move = moves.start("returned", Moves.OF_S2, "s3", NO_WINDOW, "max_wal_bytes => 20000000");
+            pause.await();
+            moves.shard("s3").execute("""
+                    SET session_replication_role = replica; DELETE FROM drover.move_marker;
+                    DELETE FROM returned WHERE drover.slot_of(k) BETWEEN 1366 AND 2730""");
+            moves.cluster.server(2).kill();
+        }
+        try {
+            String segment = "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()";
+            moves.superuser("s2").execute(segment, segment, segment);
+            Await.until(() -> moves.shard("s2").column("SELECT slot_name FROM pg_replication_slots"), List.of());
+        } finally {
+            moves.cluster.server(2).start();
+        }
+        moves.router().execute("UPDATE returned SET v = v + 100 WHERE k = " + moves.keyOn("returned", "s2"));
+        moves.await(move, "done");
+        assertThat(moves.show(move, "warnings")).contains("the replication slot on shard s2 was lost");
+        assertThat(moves.router().value("SELECT sum(v) FROM returned")).isEqualTo("5150");
+    }
+
+    @Test
+    void aPromotionMakesTheCopyStartAgain() throws Exception {
+        createTable("promoted", "");
+        Endpoint target = moves.superuser("s3");
+        Path data = Path.of(String.valueOf(target.value("SHOW data_directory")));
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.VERIFIED)) {
+            move = moves.start("promoted", Moves.OF_S2, "s3", NO_WINDOW);
+            pause.await();
+            moves.cluster.server(2).stop();
+            Files.createFile(data.resolve("standby.signal"));
+            moves.cluster.server(2).start();
+            target.execute("SELECT pg_promote()");
+        }
+        moves.await(move, "done");
+        assertThat(moves.show(move, "warnings")).contains("shard s3 has a new primary");
+        assertThat(moves.router().value("SELECT sum(v) FROM promoted")).isEqualTo("5050");
+    }
+
+    @Test
+    void aRouterThatNeverReportsIsNamedAndInTheEndExpelled() throws Exception {
+        createTable("delayed", "");
+        String secret = "'" + UUID.randomUUID() + "'";
+        String renew = "SELECT drover.acknowledge(" + secret + ", pg_backend_pid(), epoch, '{}') FROM drover.cluster";
+        try (Connection router = moves.home().connect()) {
+            String id;
+            long move;
+            try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.CHECKED)) {
+                move = moves.start("delayed", Moves.OF_S2, "s3", NO_WINDOW);
+                pause.await();
+                id = Sql.value(router, "SELECT drover.join_cluster(" + secret + ", 1, pg_backend_pid())");
+            }
+            moves.poll(
+                    move,
+                    () -> Sql.value(router, renew) != null
+                            && moves.show(move, "message").contains(id));
+            moves.ask("cancel", move);
+            moves.poll(move, () -> Sql.value(router, renew) != null && moves.isAt(move, "cancelled"));
+            long second = Long.parseLong(String.valueOf(moves.home()
+                    .value("SELECT drover.move_slots('delayed', '" + Moves.OF_S2 + "', 's3', " + NO_WINDOW + ")")));
+            moves.poll(
+                    second,
+                    () -> Sql.value(router, renew) != null
+                            && moves.show(second, "message").contains(id));
+            moves.home()
+                    .execute(
+                            "UPDATE drover.transit SET published_at = now() - interval '11 minutes'",
+                            "UPDATE drover.router SET started_at = now() - interval '1 hour' WHERE id = '" + id + "'");
+            moves.poll(second, () -> Sql.value(router, renew) == null);
+            moves.await(second, "done");
+            assertThat(moves.show(second, "warnings")).contains("Router " + id + " was expelled");
+        }
+    }
+
+    @Test
+    void nobodyQueuesBehindAMoveThatWaitsForALongReader() throws Exception {
+        moves.router()
+                .execute(
+                        "CREATE TABLE dumped (k bigint)",
+                        "SELECT create_distributed_table('dumped', 'k', colocate_with => 'none')");
+        long move;
+        try (Connection reader = moves.shard("s2").connect()) {
+            Sql.execute(reader, "BEGIN", "TABLE dumped");
+            move = moves.start("dumped", Moves.OF_S2, "s3", NO_WINDOW);
+            moves.awaitCondition(move, "message ~ 'a transaction on table public.dumped to end on shard s2'");
+            assertThat(Sql.column(reader, "SELECT mode FROM pg_locks WHERE relation = 'dumped'::regclass"))
+                    .containsExactly("AccessShareLock");
+        }
+        moves.await(move, "done");
+    }
+
     @Test
     void aCorruptCopyStopsTheMoveAndItsRollback() throws Exception {
         createTable("damaged", "");
         long key = moves.keyOn("damaged", "s2");
-        String slot = moves.home().value("SELECT slot FROM drover.locate('damaged', " + key + ")");
+        String slot = moves.slotOf("damaged", key);
         String damage = "SET session_replication_role = replica; UPDATE damaged SET v = -1 WHERE k = " + key;
         long move;
         try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.ARMED)) {
@@ -190,7 +291,7 @@ class MoveTest extends OnMoves {
     @Test
     void theSubscriptionsPasswordIsInNoLog() throws Exception {
         createTable("logged", "");
-        Endpoint superuser = moves.cluster.server(2).superuser("app");
+        Endpoint superuser = moves.superuser("s3");
         superuser.execute("ALTER DATABASE app SET log_statement = 'all'");
         long logged = Files.size(moves.cluster.server(2).log());
         long move;

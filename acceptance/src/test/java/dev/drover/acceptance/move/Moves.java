@@ -1,7 +1,5 @@
 package dev.drover.acceptance.move;
 
-import java.util.concurrent.Callable;
-import java.util.Arrays;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Await;
@@ -12,9 +10,11 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.Callable;
 
 /** Three shards, two routers and a job runner, with what a user does to move slots and to see how that went. */
 final class Moves implements AutoCloseable {
@@ -30,6 +30,7 @@ final class Moves implements AutoCloseable {
             UNION ALL SELECT 'slot ' || slot_name FROM pg_replication_slots
             UNION ALL SELECT 'origin ' || roname FROM pg_replication_origin
             UNION ALL SELECT 'index ' || relname FROM pg_class WHERE relname ~ '^drover_identity'
+            UNION ALL SELECT 'trigger on ' || tgrelid::regclass FROM pg_trigger WHERE tgname = 'drover_stream'
             UNION ALL SELECT 'identity of ' || relation FROM drover.lent_identity
             UNION ALL SELECT 'marker ' || token FROM drover.move_marker
             UNION ALL SELECT 'gate ' || id FROM drover.moving_slots
@@ -58,6 +59,10 @@ final class Moves implements AutoCloseable {
         return cluster.shard(index(name));
     }
 
+    Endpoint superuser(String shard) {
+        return cluster.server(index(shard)).superuser("app");
+    }
+
     static int index(String shard) {
         return Integer.parseInt(shard.substring(1)) - 1;
     }
@@ -84,7 +89,8 @@ final class Moves implements AutoCloseable {
     }
 
     boolean isAt(long move, String... statesOrSteps) throws SQLException {
-        return Arrays.stream(show(move, "concat_ws(',', state, nullif(step, 'done'))").split(",", 2))
+        return Arrays.stream(show(move, "concat_ws(',', state, nullif(step, 'done'))")
+                        .split(",", 2))
                 .anyMatch(List.of(statesOrSteps)::contains);
     }
 
@@ -102,7 +108,9 @@ final class Moves implements AutoCloseable {
         long deadline = System.nanoTime() + LIMIT.toNanos();
         while (!condition.call()) {
             if (ENDS.contains(show(move, "state")) || System.nanoTime() > deadline) {
-                assertThat(condition.call()).as("what is awaited of %s", show(move, "to_json(moves)")).isTrue();
+                assertThat(condition.call())
+                        .as("what is awaited of %s", show(move, "to_json(moves)"))
+                        .isTrue();
                 return;
             }
             Thread.sleep(25);
@@ -125,6 +133,10 @@ final class Moves implements AutoCloseable {
     long keyOn(String table, String shard) throws SQLException {
         return Long.parseLong(Objects.requireNonNull(home().value("SELECT min(key) FROM generate_series(1, 100) key,"
                 + " drover.locate('" + table + "', key) WHERE shard = '" + shard + "'")));
+    }
+
+    String slotOf(String table, long key) throws SQLException {
+        return Objects.requireNonNull(home().value("SELECT slot FROM drover.locate('" + table + "', " + key + ")"));
     }
 
     /** So that one test's failure isn't the next one's too. */

@@ -18,10 +18,6 @@ import org.junit.jupiter.api.Test;
  * row security, and {@link FaultTest} verifies under writes.
  */
 class ReplicationTrapsTest extends OnMoves {
-    private Endpoint superuser(String shard) {
-        return moves.cluster.server(Moves.index(shard)).superuser("app");
-    }
-
     /** The table has no primary key, so an insert that came back would stay. */
     @Test
     @Tag("versions")
@@ -68,7 +64,7 @@ class ReplicationTrapsTest extends OnMoves {
     void aLateMarkerReopensTheGateAndARekeyedRowKeepsItsLargeValue() throws Exception {
         createTable("late", ", body text");
         long moving = moves.keyOn("late", "s2");
-        String slot = moves.home().value("SELECT slot FROM drover.locate('late', " + moving + ")");
+        String slot = moves.slotOf("late", moving);
         String staying = moves.shard("s2").value("SELECT max(k) FROM late");
         moves.router()
                 .execute(
@@ -76,7 +72,7 @@ class ReplicationTrapsTest extends OnMoves {
                         "UPDATE late SET body = repeat('x', 9000) WHERE k = " + staying,
                         "DELETE FROM late WHERE k = " + moving);
         // Only the markers of a closed gate wait for this lock.
-        superuser("s3").execute("""
+        moves.superuser("s3").execute("""
                 CREATE FUNCTION public.delay() RETURNS trigger LANGUAGE plpgsql
                 AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END'""", """
                 CREATE TRIGGER delay BEFORE INSERT ON drover.move_marker FOR EACH ROW WHEN (NEW.token ~ '^closing')
@@ -92,7 +88,7 @@ class ReplicationTrapsTest extends OnMoves {
             assertThat(moves.show(move, "owner")).isEqualTo("s2");
         }
         moves.await(move, "done");
-        superuser("s3").execute("DROP FUNCTION public.delay CASCADE");
+        moves.superuser("s3").execute("DROP FUNCTION public.delay CASCADE");
         assertThat(moves.shard("s3").value("SELECT length(body) FROM late WHERE k = " + moving))
                 .isEqualTo("9000");
     }
@@ -126,11 +122,12 @@ class ReplicationTrapsTest extends OnMoves {
             move = moves.start("replayed", Moves.OF_S2, "s3", NO_WINDOW);
             String stream = "drover_move_" + move;
             copied.await();
-            superuser("s2").execute("SELECT pg_copy_logical_replication_slot('" + stream + "', '" + stream + "_new')");
+            moves.superuser("s2")
+                    .execute("SELECT pg_copy_logical_replication_slot('" + stream + "', '" + stream + "_new')");
             moves.router().execute("INSERT INTO replayed SELECT k, k FROM generate_series(101, 200) k");
             copied.close();
             armed.await();
-            Endpoint target = superuser("s3");
+            Endpoint target = moves.superuser("s3");
             target.execute("ALTER SUBSCRIPTION " + stream + " DISABLE");
             Await.until(() -> target.value("SELECT count(pid) FROM pg_stat_subscription"), "0");
             target.execute(
@@ -142,6 +139,50 @@ class ReplicationTrapsTest extends OnMoves {
         assertThat(moves.show(move, "warnings")).contains("shard s3 could not apply a change");
         assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM replayed"))
                 .isEqualTo("(200,20100)");
+    }
+
+    /** The stream's delete names the row by an id, which by then belongs to a row of the subscriber's own. */
+    @Test
+    @Tag("versions")
+    void aStreamLeavesTheSubscribersOwnRowsAloneUnderIdentityFull() throws Exception {
+        moves.router()
+                .execute(
+                        "CREATE TABLE audited (id int PRIMARY KEY, k bigint NOT NULL, v int)",
+                        "ALTER TABLE audited REPLICA IDENTITY FULL",
+                        "SELECT create_distributed_table('audited', 'k', colocate_with => 'none')",
+                        "INSERT INTO audited SELECT k, k FROM generate_series(1, 100) k");
+        long moving = moves.keyOn("audited", "s2");
+        long move = moves.start("audited", moves.slotOf("audited", moving), "s3");
+        moves.await(move, "rollback window");
+        moves.router().execute("UPDATE audited SET v = 7 WHERE k = " + moving);
+        Await.until(() -> moves.shard("s2").value("SELECT sum(v) FROM audited"), "7");
+
+        String marker = "SELECT count(*) FROM drover.move_marker WHERE token = 'after'";
+        moves.router().execute("UPDATE audited SET k = " + moves.keyOn("audited", "s2") + " WHERE k = " + moving);
+        moves.shard("s3").execute("INSERT INTO drover.move_marker VALUES ('drover_move_" + move + "_back', 'after')");
+        moves.poll(move, () -> "1".equals(moves.shard("s2").value(marker)) || moves.isAt(move, "done"));
+        assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM audited"))
+                .isEqualTo("(100,7)");
+        moves.home().execute("UPDATE drover.job SET wake_at = now() WHERE id = " + move);
+        moves.await(move, "done");
+        assertThat(moves.show(move, "warnings")).contains("a copy was in the way of a unique value");
+    }
+
+    @Test
+    void theCutoverWaitsForATransactionThatHasTakenCopiesOut() throws Exception {
+        createTable("borrowed", "");
+        long move;
+        try (Connection borrower = moves.shard("s3").connect()) {
+            try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.VERIFIED)) {
+                move = moves.start("borrowed", Moves.OF_S2, "s3", NO_WINDOW);
+                pause.await();
+                Sql.execute(borrower, "BEGIN", "SELECT drover.hold_copies(" + moves.show(move, "keyspace_id") + ")");
+            }
+            moves.awaitCondition(move, "message ~ '^Waiting for a moment'");
+            moves.router().execute("UPDATE borrowed SET v = 0");
+            assertThat(moves.show(move, "owner")).isEqualTo("s2");
+        }
+        moves.await(move, "done");
     }
 
     @Test
@@ -163,7 +204,7 @@ class ReplicationTrapsTest extends OnMoves {
         createTable("watched", "");
         String functions = "pg_replication_origin_create, pg_replication_origin_drop,"
                 + " pg_replication_origin_session_setup, pg_replication_origin_session_reset";
-        List<Endpoint> shards = List.of(superuser("s2"), superuser("s3"));
+        List<Endpoint> shards = List.of(moves.superuser("s2"), moves.superuser("s3"));
         for (Endpoint shard : shards) {
             shard.execute(
                     "CREATE PUBLICATION feed FOR TABLE watched",

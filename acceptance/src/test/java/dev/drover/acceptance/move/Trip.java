@@ -24,7 +24,8 @@ final class Trip {
     private final Set<Moment> untried;
     private final Map<Moment, Mover.Pause> ahead = new HashMap<>();
     private final List<Moment> struck = new ArrayList<>();
-    private String[] ends = {};
+    private String end = "";
+    private String otherEnd = "";
     private long move;
 
     interface Fault extends AutoCloseable {
@@ -58,8 +59,12 @@ final class Trip {
         try (fault) {
             fault.beforeMove(this, untried);
             travel(Leg.MOVE, fault);
-            if (moves.show(move, "step").equals(Leg.MOVE.end)) {
-                travel(untried.stream().allMatch(at -> at.leg() == Leg.FINISH) && !untried.isEmpty() ? Leg.FINISH : Leg.ROLLBACK, fault);
+            if (!moves.isAt(move, "done", "rolled back", "cancelled", "failed")) {
+                travel(
+                        untried.stream().allMatch(at -> at.leg() == Leg.FINISH) && !untried.isEmpty()
+                                ? Leg.FINISH
+                                : Leg.ROLLBACK,
+                        fault);
             }
             moves.assertNothingIsLeft();
         } catch (Exception | AssertionError e) {
@@ -90,34 +95,35 @@ final class Trip {
     }
 
     /** The fault has changed where this leg ends, and strikes no more in it. */
-    void divert(String... statesOrSteps) {
-        ends = statesOrSteps;
+    void divert(String state) {
+        end = state;
         moves.mover.disarm();
         ahead.values().forEach(Mover.Pause::close);
         ahead.clear();
     }
 
-    /** The fault may have cost the move its way back. */
+    /** From here on the move may take another course, as when the fault has cost it its way back. */
     void mayAlsoEnd(String state) {
-        ends = new String[] {ends[0], state};
+        otherEnd = state;
     }
 
     boolean hasArrived() throws SQLException {
-        return moves.isAt(move, ends);
+        return moves.isAt(move, end, otherEnd);
     }
 
     private void travel(Leg leg, Fault fault) throws Exception {
         untried.stream().filter(at -> at.leg() == leg).forEach(at -> ahead.put(at, moves.mover.pauseAt(at.point())));
         List<Mover.Pause> pauses = List.copyOf(ahead.values());
-        ends = new String[] {leg.end};
+        end = leg.end;
         try {
-            switch (leg) {
-                case MOVE -> move = moves.start("accounts", Moves.OF_S2, to);
-                case ROLLBACK -> moves.ask("rollback", move);
-                case FINISH -> moves.ask("finish", move);
-            }
+            setOut(leg);
             while (awaitMomentOrEnd(fault)) {
-                meet(ahead.keySet().stream().filter(at -> ahead.get(at).isReached()).findFirst().orElseThrow(), fault);
+                meet(
+                        ahead.keySet().stream()
+                                .filter(at -> ahead.get(at).isReached())
+                                .findFirst()
+                                .orElseThrow(),
+                        fault);
             }
         } finally {
             moves.mover.disarm();
@@ -126,6 +132,20 @@ final class Trip {
         }
         fault.afterLeg(this);
         traffic.endOutage();
+    }
+
+    private void setOut(Leg leg) throws SQLException {
+        try {
+            switch (leg) {
+                case MOVE -> move = moves.start("accounts", Moves.OF_S2, to);
+                case ROLLBACK -> moves.ask("rollback", move);
+                case FINISH -> moves.ask("finish", move);
+            }
+        } catch (SQLException e) {
+            if (otherEnd.isEmpty()) {
+                throw e;
+            }
+        }
     }
 
     private boolean awaitMomentOrEnd(Fault fault) throws Exception {

@@ -2,6 +2,7 @@ package dev.drover.operations.move;
 
 import dev.drover.operations.rows.Pages;
 import dev.drover.operations.rows.Rows;
+import dev.drover.planner.SqlError;
 import dev.drover.planner.sql.Quote;
 import dev.drover.router.catalog.AdminSession;
 import java.sql.Connection;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.Set;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
 import org.postgresql.copy.CopyOut;
@@ -26,6 +28,7 @@ import org.postgresql.copy.CopyOut;
 final class Copier {
     private static final int MOST_WORKERS = 4;
     private static final int BUFFER_BYTES = 64 << 10;
+    private static final Set<String> SNAPSHOT_GONE = Set.of("42704", "22023", "55000");
 
     private final Run run;
     private final Progress progress;
@@ -57,6 +60,8 @@ final class Copier {
         long bytes = tables.values().stream().mapToLong(Pages::bytes).sum();
         progress.beginCopy(bytes);
         inParallel(workers(bytes), snapshot.getFirst());
+        // If the slot has gone with its session, this fails as a lost connection, which is tried again.
+        exporter.script("IDENTIFY_SYSTEM");
         stream.keepNewSlot();
         exporter.script("DROP_REPLICATION_SLOT " + stream.newSlot());
         exporter.close();
@@ -109,7 +114,7 @@ final class Copier {
             for (Optional<Part> next = nextPart(); next.isPresent(); next = nextPart()) {
                 Part part = next.get();
                 Patience.until(run, "a lock on table " + part.rows().table(), millis -> {
-                    from.script(begin);
+                    enterSnapshot(from, begin);
                     boolean done = Patience.gotLock(() -> {
                         Copied copied = from.use(out -> to.use(in -> pipe(out, in, part, buffer)));
                         progress.copied(
@@ -122,6 +127,17 @@ final class Copier {
                 progress.throttle(run.sessions());
             }
         });
+    }
+
+    /** A snapshot ends with the session that exported it, and each version has another code for that. */
+    private void enterSnapshot(AdminSession from, String begin) {
+        try {
+            from.script(begin);
+        } catch (SqlError e) {
+            throw SNAPSHOT_GONE.contains(e.code())
+                    ? new Spoilt("its snapshot on shard " + run.source().name() + " was ended")
+                    : e;
+        }
     }
 
     private synchronized Optional<Part> nextPart() {

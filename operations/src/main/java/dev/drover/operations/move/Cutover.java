@@ -43,13 +43,44 @@ final class Cutover {
             return;
         }
         long closing = from.number("SELECT term FROM drover.gate WHERE id = ?", id);
-        stream.awaitArrival(Stream.FOREVER, () -> stream.hasArrived("closing " + closing));
-        stream.to().session().execute("SELECT drover.open_and_note(?, ?, ?)", id, stream.name(), closing);
+        try {
+            complete(closing);
+        } catch (Spoilt e) {
+            stream.to().session().script("ROLLBACK");
+            if (stream.to().session().isTrue("drover.decline_slots(?, ?)", id, closing)) {
+                from.execute("SELECT drover.open_gate(?, ?)", id, closing + 1);
+                undecide(home);
+            }
+            throw e;
+        }
         try (AdminSession recorder = run.sessions().open(Sessions.HOME)) {
             recorder.script("BEGIN");
             record(recorder, null);
             recorder.script("COMMIT");
         }
+    }
+
+    /** Opens the new owner's gate, unless its copies can't be proved whole. It has then taken no write. */
+    private void complete(long closing) {
+        Move move = run.move();
+        AdminSession to = stream.to().session();
+        long term = to.number("SELECT term FROM drover.gate WHERE id = ?", id);
+        if (term == closing) {
+            return;
+        } else if (term > closing) {
+            throw new Spoilt("shard " + stream.to().name() + " could not take the slots");
+        }
+        stream.awaitArrival(Stream.FOREVER, () -> {
+            if (stream.hasArrived("closing " + closing)) {
+                return true;
+            }
+            run.sides().forEach(side -> side.requireUnchanged(side.session(), move));
+            return false;
+        });
+        to.script("BEGIN");
+        to.execute("SELECT drover.lock_copies(?, ?)", id, move.keyspaceId());
+        stream.to().requireUnchanged(to, move);
+        to.execute("SELECT drover.open_and_note(?, ?, ?); COMMIT", id, stream.name(), closing);
     }
 
     private boolean withoutDdl(AdminSession home, int millis) {
@@ -78,7 +109,7 @@ final class Cutover {
         AdminSession to = stream.to().session();
         // A TRUNCATE between here and the marker would be undone by the inserts that are on their way.
         to.script("BEGIN; SET LOCAL lock_timeout = 1; SET LOCAL idle_in_transaction_session_timeout = '30s'");
-        if (!Patience.gotLock(() -> to.execute("SELECT drover.lock_moving_tables(?)", now.keyspaceId()))) {
+        if (!Patience.gotLock(() -> to.execute("SELECT drover.lock_copies(?, ?)", id, now.keyspaceId()))) {
             to.script("ROLLBACK");
             return null;
         }

@@ -1,6 +1,7 @@
 package dev.drover.operations.move;
 
 import dev.drover.router.catalog.AdminSession;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Lends tables the replica identity that a move's row filter needs, and gives them their own back. */
 final class Identities {
@@ -16,6 +17,10 @@ final class Identities {
             }
             alter(run, side, table, "drover.lend_identity");
         }
+        shard.column(
+                        "SELECT t::text FROM drover.moving_tables(?) t WHERE drover.stream_may_stray(t)",
+                        run.move().keyspaceId())
+                .forEach(table -> alter(run, side, table, "drover.confine_stream"));
     }
 
     /** Unless another move is going to need them. */
@@ -34,10 +39,19 @@ final class Identities {
         }
     }
 
+    /** All keys wait behind an attempt, so none is made in vain while a long reader, such as pg_dump, has the table. */
     private static void alter(Run run, Side side, String table, String function) {
+        AtomicBoolean tried = new AtomicBoolean();
         Patience.forLock(
-                run,
-                "a moment in which no transaction uses table " + table + " on shard " + side.name(),
-                millis -> side.session().execute("SELECT " + function + "(?::regclass, ?)", table, millis));
+                run, "a moment in which no transaction uses table " + table + " on shard " + side.name(), millis -> {
+                    if (tried.getAndSet(true)) {
+                        run.awaitListed(
+                                side,
+                                "drover.table_users(?::regclass, ?::text[])",
+                                table,
+                                "a transaction on table " + table);
+                    }
+                    side.session().execute("SELECT " + function + "(?::regclass, ?)", table, millis);
+                });
     }
 }

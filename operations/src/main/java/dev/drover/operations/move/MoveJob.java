@@ -6,6 +6,7 @@ import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.login.DatabaseUrl;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
@@ -97,6 +98,7 @@ public final class MoveJob {
         try (Sessions sessions = new Sessions(catalog, claim)) {
             Run run = Run.of(now, ledger, sessions, point -> {});
             if (!canGiveUp(now)) {
+                List.of(run.forward(), run.back()).forEach(Stream::shedExcessWal);
                 return stall(now, error);
             } else if (PASSING.matcher(error.code()).matches() && !now.dryRun()) {
                 SqlError fatal = now.stalledMillis() > LONGEST_STALL.toMillis() ? error : null;

@@ -2,8 +2,10 @@ package dev.drover.operations.move;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * What the steps of one run share. A run lasts as long as its claim, or until something goes wrong.
@@ -44,6 +46,10 @@ record Run(Move move, Ledger ledger, Sessions sessions, Side source, Side target
 
     /** Polls until the condition holds or the run is stopped. If that takes long, the move's message says for what. */
     void await(String what, BooleanSupplier condition) {
+        await(() -> what, condition);
+    }
+
+    void await(Supplier<String> what, BooleanSupplier condition) {
         long start = System.nanoTime();
         boolean said = false;
         for (long pause = FIRST_PAUSE.toNanos();
@@ -51,13 +57,25 @@ record Run(Move move, Ledger ledger, Sessions sessions, Side source, Side target
                 pause = Math.min(pause * 5 / 4, LONGEST_PAUSE.toNanos())) {
             if (!said && System.nanoTime() - start > SILENCE.toNanos()) {
                 said = true;
-                ledger.say("Waiting for " + what + ".");
+                ledger.say("Waiting for " + what.get() + ".");
             }
             sessions.sleep(Duration.ofNanos(pause));
         }
         if (said) {
             ledger.say(null);
         }
+    }
+
+    /** Waits, with nobody waiting behind it, for the transactions that a call lists now, given its earlier answer. */
+    void awaitListed(Side side, String call, Object subject, String what) {
+        String sql = "SELECT " + call;
+        AtomicReference<String> left = new AtomicReference<>(side.session().value(sql, subject, null));
+        await(
+                what + " to end on shard " + side.name() + "; see pg_stat_activity and pg_prepared_xacts there",
+                () -> "{}".equals(left.get())
+                        || "{}"
+                                .equals(left.updateAndGet(
+                                        earlier -> side.session().value(sql, subject, earlier))));
     }
 
     /** For a call that makes PostgreSQL wait for the transactions that are running. */

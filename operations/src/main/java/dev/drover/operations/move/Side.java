@@ -56,8 +56,15 @@ final class Side {
     /** Fails if the tables aren't as they were when the copy began. */
     void requireUnchanged(AdminSession through, Move now) {
         String known = id == now.sourceId() ? now.sourceTables() : now.targetTables();
-        if (known != null && !through.isTrue("drover.moving_digest(?, ?) = ?", now.id(), now.keyspaceId(), known)) {
-            throw new Spoilt("a table was altered or truncated");
+        String digest =
+                known == null ? null : through.value("SELECT drover.moving_digest(?, ?)", now.id(), now.keyspaceId());
+        if (known == null || known.equals(digest)) {
+            return;
+        } else if (!known.startsWith(through.value("SELECT drover.timeline()") + " ")) {
+            throw new Spoilt("shard " + name() + " has a new primary");
+        } else if (through.isTrue("? IN (SELECT id FROM drover.spoilt_move)", now.id())) {
+            throw new Spoilt("a table was altered, or a copy was in the way of a unique value");
         }
+        throw new Spoilt("a table was altered or truncated");
     }
 }

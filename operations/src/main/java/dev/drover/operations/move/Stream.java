@@ -93,6 +93,21 @@ record Stream(Run run, String name, Side from, Side to) {
         from.session().execute("SELECT drover.drop_slots(?)", name);
     }
 
+    /** A cutover can wait long for a shard that is down, and can be settled without the slot. */
+    void shedExcessWal() {
+        try {
+            if (from.session()
+                    .isTrue(
+                            "EXISTS (SELECT FROM drover.stream_slot WHERE stream = ? AND kept_bytes > ?)",
+                            name,
+                            run.move().maxWalBytes())) {
+                dropSlots();
+            }
+        } catch (SqlError e) {
+            run.sessions().requireRunning();
+        }
+    }
+
     void unpublish() {
         dropSlots();
         from.session().script("DROP PUBLICATION IF EXISTS " + name);

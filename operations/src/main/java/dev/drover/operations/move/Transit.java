@@ -1,7 +1,6 @@
 package dev.drover.operations.move;
 
 import dev.drover.router.catalog.AdminSession;
-import java.util.concurrent.atomic.AtomicReference;
 
 /** Takes routers and guards through a move's phases, in the order that transit.sql gives. */
 final class Transit {
@@ -37,11 +36,18 @@ final class Transit {
         drain();
     }
 
-    /** Afterwards every router knows the owner. The transit is gone already if its keyspace was dropped. */
+    /**
+     * Afterwards every router knows the owner; if that never changed, none is waited for. The transit is gone already if
+     * its keyspace was dropped.
+     */
     void disarm() {
         onBoth("SELECT drover.disarm_gate(?)");
-        home.column("SELECT drover.set_transit_phase(id, 'filtered') FROM drover.transit WHERE id = ?", move.id())
-                .forEach(epoch -> publish(Long.parseLong(epoch)));
+        for (String epoch : home.column(
+                "SELECT drover.set_transit_phase(id, 'filtered') FROM drover.transit WHERE id = ?", move.id())) {
+            if (home.isTrue("(SELECT cut_over_at IS NOT NULL FROM drover.move WHERE id = ?)", move.id())) {
+                publish(Long.parseLong(epoch));
+            }
+        }
     }
 
     void end() {
@@ -52,7 +58,7 @@ final class Transit {
 
     /** Waits, with nobody waiting behind it, for the transactions that hold the gate now. */
     void awaitGateHolders(Side owner) {
-        awaitListed(owner, "drover.gate_holders", "a transaction on the moving keys");
+        run.awaitListed(owner, "drover.gate_holders(?, ?::text[])", move.id(), "a transaction on the moving keys");
     }
 
     private void createGate(Side side, Side peer) {
@@ -81,24 +87,13 @@ final class Transit {
     }
 
     private void publish(long epoch) {
-        run.await(
-                "routers to end their older statements on the keyspace",
-                () -> home.isTrue("drover.transit_is_known(?)", move.id()));
+        new Laggards(run).await();
         run.sides().forEach(side -> side.session().execute("SELECT drover.require_epoch(?)", epoch));
     }
 
     private void drain() {
-        run.sides().forEach(side -> awaitListed(side, "drover.older_writers", "an older transaction on the keyspace"));
-    }
-
-    private void awaitListed(Side side, String function, String what) {
-        String sql = "SELECT " + function + "(?, ?::text[])";
-        AtomicReference<String> left = new AtomicReference<>(side.session().value(sql, move.id(), null));
-        run.await(
-                what + " to end on shard " + side.name() + "; see pg_stat_activity and pg_prepared_xacts there",
-                () -> "{}".equals(left.get())
-                        || "{}"
-                                .equals(left.updateAndGet(
-                                        earlier -> side.session().value(sql, move.id(), earlier))));
+        run.sides()
+                .forEach(side -> run.awaitListed(
+                        side, "drover.older_writers(?, ?::text[])", move.id(), "an older transaction on the keyspace"));
     }
 }

@@ -121,7 +121,7 @@ final class Watch implements AutoCloseable {
     }
 
     private void look(Move now) {
-        if (now.step().compareTo(Step.CLEANING_UP) >= 0) {
+        if (now.step().compareTo(Step.CLEANING_UP) >= 0 || now.undecided()) {
             return;
         }
         for (Side side : run.sides()) {

@@ -55,13 +55,15 @@ public final class Upserts {
                     "Reset session_replication_role first.");
         }
         Upserts upserts = new Upserts(execution, upsert, trials);
-        String arbiters =
-                upsert.arbiters().values().stream().map(String::valueOf).collect(Collectors.joining(",", ",", ","));
         return Failures.reworded(
-                upserts.nameArbiters(arbiters)
+                upserts.nameArbiters(upserts.arbiterIds())
                         .thenCompose(named -> upserts.round(1))
                         .thenCompose(rows -> upserts.nameArbiters("").thenApply(forgotten -> rows)),
                 error -> error.with(EntryCarrier.HOLDER_SLOT, null));
+    }
+
+    private String arbiterIds() {
+        return upsert.arbiters().values().stream().map(String::valueOf).collect(Collectors.joining(",", ",", ","));
     }
 
     /** Has the shards that hold copies of moving rows fail a conflict with a copy, which may be out of date. */
@@ -135,7 +137,10 @@ public final class Upserts {
     private CompletableFuture<RowSource> again(SqlError first, int number) {
         boolean mayBeRace = isOnArbiter(first) || isOnTwin(first);
         if (mayBeRace && number < (upsert.changesKey() ? MOST_ROUNDS_IF_KEY_CHANGES : MOST_ROUNDS)) {
-            return round(number + 1);
+            boolean metOnlyCopy = isOnArbiter(first) && holderSlot(first) < 0;
+            return metOnlyCopy
+                    ? nameArbiters(arbiterIds() + "stale").thenCompose(named -> round(number + 1))
+                    : round(number + 1);
         }
         if (upsert.changesKey() && (mayBeRace || first.is(SqlState.WRONG_SHARD))) {
             throw movesRow();

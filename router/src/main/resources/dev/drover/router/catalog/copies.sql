@@ -44,8 +44,10 @@ BEGIN
     RETURN answer;
 END $$;
 
--- Just after a cutover the old owner's changes still stream to the new one, until the mover disarms its gate.
-CREATE FUNCTION drover.await_end_of_stream(keyspace int) RETURNS void LANGUAGE plpgsql AS $$
+-- Before copies are deleted. Returns the slots of those that may be, and keeps a cutover from making them this shard's own
+-- rows until the transaction ends. Just after a cutover the old owner's changes still stream to the new one, until the
+-- mover disarms its gate.
+CREATE FUNCTION drover.hold_copies(keyspace int) RETURNS int4multirange LANGUAGE plpgsql AS $$
 DECLARE
     deadline timestamptz := clock_timestamp() + interval '60 s';
 BEGIN
@@ -58,6 +60,9 @@ BEGIN
         END IF;
         PERFORM pg_sleep(0.005);
     END LOOP;
+    PERFORM FROM drover.gate
+    WHERE state = 'away' AND id IN (SELECT id FROM drover.moving_slots WHERE keyspace_id = keyspace) FOR SHARE;
+    RETURN coalesce(drover.unowned_slots(keyspace), '{}');
 END $$;
 
 CREATE FUNCTION drover.set_copies_aside() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -85,9 +90,9 @@ BEGIN
             child.relation, child.stays, child.refers, child.is_copy)
         INTO places USING OLD, coalesce(NEW, OLD), TG_OP = 'UPDATE';
         CONTINUE WHEN places IS NULL;
-        PERFORM drover.await_end_of_stream(child.keyspace_id);
         places := drover.change_as_owner(child.relation, format(
-            'DELETE FROM ONLY %s t WHERE t.ctid = ANY ($1::tid[]) RETURNING format(''%%s'', t.*)', child.relation), places);
+            'DELETE FROM ONLY %s t WHERE t.ctid = ANY ($1::tid[]) AND %s RETURNING format(''%%s'', t.*)',
+            child.relation, drover.rows_in(child.relation, drover.hold_copies(child.keyspace_id), 't.')), places);
         -- The client may have said SET CONSTRAINTS ALL IMMEDIATE.
         SET CONSTRAINTS drover.copies_are_put_back DEFERRED;
         INSERT INTO drover.set_aside (relation, images) SELECT child.relation, places WHERE places IS NOT NULL;
@@ -125,4 +130,4 @@ BEGIN
     END LOOP;
 END $$;
 
-REVOKE EXECUTE ON FUNCTION drover.change_as_owner, drover.await_end_of_stream, drover.put_copies_back FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.change_as_owner, drover.hold_copies, drover.put_copies_back FROM PUBLIC;

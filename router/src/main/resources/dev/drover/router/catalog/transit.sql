@@ -28,7 +28,8 @@
 --           home   end_transit(id)
 --
 -- After a crash, drover.gate says how far a cutover came: "closed" is yet to be decided; and where both shards say
--- "away", the one with the lower term is to be opened, with the higher term as its closing.
+-- "away", the one with the lower term is to be opened, with the higher term as its closing. If its copies can't be proved
+-- whole, it calls decline_slots(id, closing) instead, which makes its own term the higher.
 
 -- filtered: either shard may hold rows of the slots without owning them. gated: the slots are about to change hands,
 -- and the shards' gates say who owns them, while slot_range may lag.
@@ -40,7 +41,8 @@ CREATE TABLE drover.transit (
     destination_id int NOT NULL REFERENCES drover.shard CHECK (destination_id <> source_id),
     phase          text NOT NULL CHECK (phase IN ('filtered', 'gated')),
     -- The epoch that published the phase.
-    epoch          bigint NOT NULL
+    epoch          bigint NOT NULL,
+    published_at   timestamptz NOT NULL DEFAULT now()
 );
 GRANT SELECT ON drover.transit TO PUBLIC;
 
@@ -94,7 +96,7 @@ BEGIN
     THEN
         RAISE object_in_use USING MESSAGE = format('another move has taken on slots of move %s', transit_id);
     END IF;
-    UPDATE drover.transit SET phase = new_phase, epoch = published WHERE id = transit_id;
+    UPDATE drover.transit SET phase = new_phase, epoch = published, published_at = now() WHERE id = transit_id;
     RETURN published;
 END $$;
 
@@ -133,10 +135,15 @@ BEGIN
     RETURN published;
 END $$;
 
--- Whether every router has the transit's phase, and has ended its older statements on keyspaces in transit. While any
+-- The routers that lack a transit's phase, or have yet to end their older statements on keyspaces in transit. While any
 -- transit exists, the routers end the connections of one whose lease has lapsed, and strike it from the list.
+CREATE VIEW drover.awaited_router AS
+SELECT t.id AS transit_id, r.id, format('%s (role %I, %s)', r.id, role, coalesce(host(address), 'local')) AS name,
+       greatest(published_at, started_at) AS since
+FROM drover.router r JOIN drover.transit t ON t.epoch <> ALL (r.drained);
+
 CREATE FUNCTION drover.transit_is_known(transit_id bigint) RETURNS boolean LANGUAGE sql STABLE
-RETURN NOT EXISTS (SELECT FROM drover.router r, drover.transit t WHERE t.id = transit_id AND t.epoch <> ALL (r.drained));
+RETURN NOT EXISTS (SELECT FROM drover.awaited_router r WHERE r.transit_id = transit_is_known.transit_id);
 
 REVOKE EXECUTE ON FUNCTION drover.begin_transit, drover.set_transit_phase, drover.set_transit_owner, drover.end_transit
 FROM PUBLIC;

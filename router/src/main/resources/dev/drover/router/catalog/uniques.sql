@@ -4,8 +4,19 @@
 -- up must not refuse it, so while slots move a trigger looks for such a copy. It gives the stream a moment to bring the
 -- change. Failing that it deletes the copy, and marks the move as spoilt, so that the copy is never taken for whole.
 
--- The query for the copies in NEW's way; null if there can be none. It runs as the admin, so an index that calls a user's
--- code is left out.
+-- The trigger runs as the admin, so it leaves out an index that calls a user's code.
+CREATE FUNCTION drover.is_plain_index(index oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN NOT EXISTS (
+    SELECT FROM pg_depend d WHERE classid = 'pg_class'::regclass AND objid = index
+    AND refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass, 'pg_type'::regclass)
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (d.refclassid, d.refobjid, 'e')));
+
+-- Whether the trigger takes every copy out of the way of a new row.
+CREATE FUNCTION drover.makes_room(guarded oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = guarded AND tgname = 'drover_room' AND tgenabled = 'O')
+    AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = guarded AND indisunique AND NOT drover.is_plain_index(indexrelid));
+
+-- The query for the copies in NEW's way; null if there can be none.
 CREATE FUNCTION drover.rival_copies_sql(guarded regclass, keyspace int) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres
 SET extra_float_digits = 3 SET standard_conforming_strings = on
@@ -28,15 +39,14 @@ RETURN (
         JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype AND amopstrategy = 3
         JOIN pg_operator o ON o.oid = amopopr) parts
     WHERE indrelid = guarded AND indisunique AND NOT indisexclusion AND key.attnum <> ALL ((indkey::int2[])[0:indnkeyatts - 1])
-      AND NOT EXISTS (
-          SELECT FROM pg_depend d WHERE classid = 'pg_class'::regclass AND objid = indexrelid
-          AND refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass, 'pg_type'::regclass)
-          AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (d.refclassid, d.refobjid, 'e'))));
+      AND drover.is_plain_index(indexrelid));
 
 CREATE FUNCTION drover.evict_copy(guarded regclass, keyspace int, place tid, slot int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM drover.await_end_of_stream(keyspace);
+    IF NOT slot <@ drover.hold_copies(keyspace) THEN
+        RETURN;
+    END IF;
     PERFORM drover.change_as_owner(guarded,
         format('DELETE FROM ONLY %s WHERE ctid = ANY ($1::tid[]) RETURNING NULL::text', guarded), ARRAY[place::text]);
     INSERT INTO drover.spoilt_move SELECT id FROM drover.moving_slots WHERE keyspace_id = keyspace AND slot <@ slots

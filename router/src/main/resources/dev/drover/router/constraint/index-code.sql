@@ -129,7 +129,8 @@ RETURN format($step$
     (g).id, change);
 
 -- During a move, ON CONFLICT must not act on a copy of another shard's row, which may be out of date. The router names its
--- indexes in drover.arbiters, and takes this error to mean that the row's owner must be asked.
+-- indexes in drover.arbiters, and takes this error to mean that the row's owner must be asked. Once it has asked in vain it adds
+-- "stale", which leaves the copy to trigger drover_room.
 CREATE FUNCTION drover.copies_step(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
 RETURN format($step$
         DECLARE %1$s
@@ -138,7 +139,9 @@ RETURN format($step$
                 drover_entry := ROW(0, NULL, %3$s%4$s);
             END IF;
         END;
-        IF drover_entry.locator = 0 AND EXISTS (%5$s AND NOT drover.keyspace_%6$s_owns(drover_stored.key)) THEN
+        IF drover_entry.locator = 0 AND EXISTS (%5$s AND NOT drover.keyspace_%6$s_owns(drover_stored.key))
+            AND NOT (current_setting('drover.arbiters') LIKE '%%stale' AND drover.makes_room(TG_RELID))
+        THEN
             PERFORM drover.reject_duplicate(%7$s, false, ARRAY[%8$s], -1);
         END IF;$step$,
     format((s).locals, 'drover_new'), (s).predicate, (s).expressions, CASE WHEN (s).nulls_equal THEN ', NULL' END, drover.row_query(g, s),

@@ -75,6 +75,13 @@ BEGIN ATOMIC
     WHERE columns IS NOT NULL ORDER BY place;
 END;
 
+-- The transactions that use a table, but for vacuum; given an earlier answer, those of it that remain.
+CREATE FUNCTION drover.table_users(t oid, earlier text[]) RETURNS text[] LANGUAGE sql
+RETURN ARRAY(
+    SELECT DISTINCT virtualtransaction FROM pg_locks
+    WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND relation = t AND granted
+      AND mode NOT IN ('ShareUpdateExclusiveLock', 'SIReadLock') AND (earlier IS NULL OR virtualtransaction = ANY (earlier)));
+
 -- Waiting for the first lock holds up no writer, and makes autovacuum give way.
 CREATE FUNCTION drover.lock_briefly(t regclass, wait_millis int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '1500ms' AS $$
@@ -101,15 +108,57 @@ BEGIN
     EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY %s', t, best);
 END $$;
 
+-- Under FULL a subscriber finds a row by its primary key alone. If that lacks the shard key and the copy is gone, it may
+-- find a row that this shard owns, which has taken the same id since. So a trigger keeps each stream to its own slots.
+CREATE FUNCTION drover.stream_may_stray(t regclass) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (
+    SELECT FROM pg_class c JOIN pg_index ON indrelid = c.oid AND indisprimary
+    JOIN pg_attribute ON attrelid = c.oid AND attname = drover.guarded_column(t)
+    WHERE c.oid = t AND relreplident = 'f' AND attnum <> ALL ((indkey::int2[])[0:indnkeyatts - 1])
+      AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t AND tgname = 'drover_stream' AND tgenabled = 'R'));
+
+-- A worker serves one subscription all its life, and so can keep the test in a setting.
+CREATE FUNCTION drover.skip_stray_change() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    setting text := 'drover.stream_test_' || TG_RELID;
+    test text := nullif(current_setting(setting, true), '');
+    is_copy boolean;
+BEGIN
+    IF test IS NULL THEN
+        test := set_config(setting, coalesce((
+            SELECT drover.rows_in(TG_RELID, slots, '($1).') FROM drover.moving_slots, drover.stream_subscription
+            WHERE pid = pg_backend_pid() AND stream ~ format('^drover_move_%s(_back)?$', id)), 'true'), false);
+    END IF;
+    EXECUTE 'SELECT ' || test INTO is_copy USING OLD;
+    IF is_copy THEN
+        RETURN CASE TG_OP WHEN 'DELETE' THEN OLD ELSE NEW END;
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- Only a subscription's worker runs no query.
+CREATE FUNCTION drover.confine_stream(t regclass, wait_millis int) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM drover.lock_briefly(t, wait_millis);
+    EXECUTE format('CREATE OR REPLACE TRIGGER drover_stream BEFORE UPDATE OR DELETE ON %1$s FOR EACH ROW '
+        'WHEN (current_query() IS NULL) EXECUTE FUNCTION drover.skip_stray_change(); '
+        'ALTER TABLE ONLY %1$s ENABLE REPLICA TRIGGER drover_stream', t);
+END $$;
+
 -- An identity that the user has set meanwhile stays.
 CREATE FUNCTION drover.restore_identity(t regclass, wait_millis int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     loan drover.lent_identity;
     built regclass;
+    confined boolean := EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t AND tgname = 'drover_stream');
 BEGIN
     DELETE FROM drover.lent_identity WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
-    IF NOT EXISTS (SELECT FROM drover.lent_identity WHERE relation = t) AND NOT EXISTS (SELECT FROM drover.built_identity(t)) THEN
+    IF NOT confined AND NOT EXISTS (SELECT FROM drover.lent_identity WHERE relation = t)
+        AND NOT EXISTS (SELECT FROM drover.built_identity(t))
+    THEN
         RETURN;
     END IF;
     PERFORM drover.lock_briefly(t, wait_millis);
@@ -124,6 +173,9 @@ BEGIN
     FOR built IN SELECT drover.built_identity(t) LOOP
         EXECUTE format('DROP INDEX %s', built);
     END LOOP;
+    IF confined THEN
+        EXECUTE format('DROP TRIGGER IF EXISTS drover_stream ON %s', t);
+    END IF;
 END $$;
 
-REVOKE EXECUTE ON FUNCTION drover.lend_identity, drover.restore_identity FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.lend_identity, drover.confine_stream, drover.restore_identity FROM PUBLIC;

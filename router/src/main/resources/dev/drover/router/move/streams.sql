@@ -22,23 +22,29 @@ ALTER TABLE drover.move_marker ENABLE REPLICA TRIGGER drover_stop;
 -- Moves whose copies or streams a schema change has spoilt.
 CREATE TABLE drover.spoilt_move (id bigint PRIMARY KEY);
 
--- It changes with whatever a stream doesn't carry: TRUNCATE, and most DDL.
+-- It changes with whatever a stream doesn't carry: TRUNCATE, most DDL and, in its first word, a promotion.
 CREATE FUNCTION drover.moving_digest(move_id bigint, keyspace int) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN encode(sha256(convert_to(concat(
+    RETURN drover.timeline() || ' ' || encode(sha256(convert_to(concat(
         ARRAY(SELECT drover.moving_outline(keyspace)), EXISTS (SELECT FROM drover.spoilt_move WHERE id = move_id),
         ARRAY(
-            SELECT (relfilenode, relreplident, relforcerowsecurity, ARRAY(SELECT drover.replica_behavior(t)),
+            SELECT (relfilenode, relreplident, relforcerowsecurity, drover.stream_may_stray(t),
+                ARRAY(SELECT drover.replica_behavior(t)),
                 ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = t AND attisdropped ORDER BY 1),
                 ARRAY(SELECT index::oid FROM drover.identifying_index
                       WHERE relation = t AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END))::text
             FROM drover.moving_tables(keyspace) t JOIN pg_class c ON c.oid = t ORDER BY c.oid)), 'UTF8')), 'hex');
 END $$;
 
--- Keeps TRUNCATE off the tables until this transaction ends.
-CREATE FUNCTION drover.lock_moving_tables(keyspace int) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- A promotion changes it. The new primary may lack changes that the old one had sent or confirmed.
+CREATE FUNCTION drover.timeline() RETURNS text LANGUAGE sql
+RETURN CASE WHEN pg_is_in_recovery() THEN 'standby' ELSE left(pg_walfile_name(pg_current_wal_insert_lsn()), 8) END;
+
+-- Until this transaction ends, nothing but the stream can change the copies: no TRUNCATE, and no drover.hold_copies.
+CREATE FUNCTION drover.lock_copies(move_id bigint, keyspace int) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    PERFORM FROM drover.gate WHERE id = move_id FOR NO KEY UPDATE;
     EXECUTE (SELECT concat_ws(', ', 'LOCK drover.move_marker', string_agg('ONLY ' || t, ', ')) FROM drover.moving_tables(keyspace) t)
         || ' IN ACCESS SHARE MODE';
 END $$;
@@ -54,7 +60,9 @@ BEGIN
         stream, stream, (SELECT string_agg(format(', ONLY %s WHERE (%s)', t, drover.rows_in(t, slots)), '') FROM unnest(tables) t));
     digest := drover.moving_digest(move_id, keyspace);
     IF tables <> ARRAY(SELECT drover.moving_tables(keyspace))
-        OR EXISTS (SELECT FROM unnest(tables) t WHERE NOT drover.identity_fits(t) OR EXISTS (SELECT FROM drover.replica_behavior(t)))
+        OR EXISTS (
+            SELECT FROM unnest(tables) t
+            WHERE NOT drover.identity_fits(t) OR drover.stream_may_stray(t) OR EXISTS (SELECT FROM drover.replica_behavior(t)))
     THEN
         RAISE invalid_table_definition USING MESSAGE = 'a table changed while its publication was made';
     END IF;
@@ -141,6 +149,15 @@ BEGIN
     END IF;
 END $$;
 
+-- Gives back slots that were handed over at that closing and can't be taken: it is a handing over the other way, with
+-- the next number. Returns whether that is so, now or from before.
+CREATE FUNCTION drover.decline_slots(move_id bigint, number bigint) RETURNS boolean LANGUAGE sql
+BEGIN ATOMIC
+    SELECT drover.commit_durably();
+    UPDATE drover.gate SET term = number + 1, closing = number + 1 WHERE id = move_id AND state = 'away' AND term < number;
+    SELECT EXISTS (SELECT FROM drover.gate WHERE id = move_id AND state = 'away' AND term = number + 1);
+END;
+
 -- Those who hold a move's gate; given an earlier answer, those of it that remain.
 CREATE FUNCTION drover.gate_holders(move_id bigint, earlier text[]) RETURNS text[] LANGUAGE sql
 RETURN ARRAY(
@@ -182,4 +199,4 @@ RETURN EXISTS (
           AND NOT EXISTS (SELECT FROM pg_locks l WHERE l.pid = s.pid AND NOT granted AND locktype = 'relation')));
 
 REVOKE EXECUTE ON FUNCTION drover.publish_stream, drover.subscribe, drover.unsubscribe, drover.drop_slots, drover.send_marker,
-    drover.close_and_mark, drover.open_and_note, drover.end_earlier_runs FROM PUBLIC;
+    drover.close_and_mark, drover.open_and_note, drover.decline_slots, drover.lock_copies, drover.end_earlier_runs FROM PUBLIC;
