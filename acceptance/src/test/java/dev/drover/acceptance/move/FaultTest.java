@@ -21,6 +21,7 @@ import dev.drover.acceptance.harness.TestServer;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
@@ -75,7 +76,8 @@ class FaultTest extends OnMoves {
     /** The worst moments, and one fault by chance. A router that freezes earlier is waited for until its lease lapses. */
     static Stream<Arguments> sample() {
         Random random = new Random(SEED);
-        Fault other = Fault.values()[random.nextInt(Fault.ROUTER_FROZEN.ordinal())];
+        List<Fault> quick = List.copyOf(EnumSet.complementOf(EnumSet.of(Fault.ROUTER_FROZEN)));
+        Fault other = quick.get(random.nextInt(quick.size()));
         return Stream.of(
                 arguments(
                         Fault.MOVER_KILLED,
