@@ -61,7 +61,11 @@ public final class Claim implements AutoCloseable {
     }
 
     public void progress(String step) {
-        LOG.info("Job {} ({}): {}", job.id(), job.kind(), step);
+        LOG.atInfo()
+                .addKeyValue("job", job.id())
+                .addKeyValue("kind", job.kind())
+                .addKeyValue("step", step)
+                .log("A job goes on");
         home.execute("UPDATE drover.job SET step = ? WHERE id = ?", step, job.id());
     }
 

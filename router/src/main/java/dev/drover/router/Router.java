@@ -114,6 +114,10 @@ public final class Router implements AutoCloseable {
         return catalog;
     }
 
+    public RouterConfig config() {
+        return config;
+    }
+
     public Observers observers() {
         return observers;
     }

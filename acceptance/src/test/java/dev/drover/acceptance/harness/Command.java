@@ -40,6 +40,12 @@ public final class Command {
         return this;
     }
 
+    /** Has another program run this one. */
+    public Command under(String... words) {
+        builder.command().addAll(0, List.of(words));
+        return this;
+    }
+
     public Command env(String name, String value) {
         builder.environment().put(name, value);
         return this;

@@ -67,8 +67,11 @@ final class DevCommand implements Callable<Integer> {
             Serving.requireFree(InetAddress.getLoopbackAddress(), port);
             PostgresBinaries postgres = cluster.findPostgres(pgBin);
             DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards));
-            ShardAddress router = new Serving(lifetime, RouterConfig.of(home), List.of(postgres.folder()), cluster)
+            Serving.Listening listening = new Serving(
+                            lifetime, RouterConfig.of(home), List.of(postgres.folder()), cluster)
                     .listen(PostgresServer.HOST, port, HttpConfig.onLoopback(http.port()));
+            System.err.println("console: " + listening.http().url());
+            ShardAddress router = listening.address();
             if (demo) {
                 Shop.load(home.at(router));
                 lifetime.add(new DemoTraffic(home.at(router)));

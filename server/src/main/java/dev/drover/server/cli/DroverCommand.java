@@ -28,6 +28,7 @@ import picocli.CommandLine.TypeConversionException;
             TopCommand.class,
             DroverCommand.Schema.class,
             AdviseCommand.class,
+            ShadowCommand.class,
             UninstallCommand.class,
             CompletionCommand.class
         },

@@ -1,10 +1,10 @@
 package dev.drover.server.cli;
 
+import dev.drover.server.log.LogFormat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
@@ -17,8 +17,6 @@ import tools.jackson.databind.json.JsonMapper;
 final class Output {
     static final String JSON_OPTION = "--json";
     private static final int LONGEST_SLOTS = 30;
-
-    private static final Pattern CONTROL = Pattern.compile("\\p{Cc}");
 
     @Spec(Spec.Target.MIXEE)
     CommandSpec command;
@@ -63,8 +61,7 @@ final class Output {
 
     /** Keys and names are users' text, which must not reach a terminal as its control codes. */
     static String printable(@Nullable Object value) {
-        return CONTROL.matcher(Objects.toString(value, ""))
-                .replaceAll(found -> "\\\\x%02X".formatted((int) found.group().charAt(0)));
+        return LogFormat.printable(Objects.toString(value, ""));
     }
 
     /** Rows in aligned columns under a title and the columns' names. A column named for bytes shows sizes. */

@@ -7,9 +7,9 @@ import dev.drover.operations.ServerCheck;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.login.ShardAddress;
 import dev.drover.server.config.ServeSettings;
 import dev.drover.server.http.HttpConfig;
+import dev.drover.server.log.Logs;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URLEncoder;
@@ -53,6 +53,7 @@ final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         ServeSettings settings = ServeSettings.read(config);
+        Logs.configure(settings.process().logFormat(), settings.process().logLevel());
         DatabaseUrl home = catalog.login(settings.catalog());
         InetAddress address = resolve(host != null ? host : settings.host().orElse("127.0.0.1"));
         int listenPort = port != null ? port : settings.port().orElse(Serving.DEFAULT_PORT);
@@ -63,10 +64,13 @@ final class ServeCommand implements Callable<Integer> {
             ServerCheck.require(home.toString(), ServerCheck.of(database));
         }
         try (Lifetime lifetime = new Lifetime()) {
-            ShardAddress router = new Serving(lifetime, routerConfig, List.of(), LocalShards.NONE)
+            Serving.Listening listening = new Serving(lifetime, routerConfig, List.of(), LocalShards.NONE)
                     .listen(address.getHostAddress(), listenPort, httpConfig);
+            Steering steering = lifetime.add(new Steering(listening, address, config, settings));
+            Hangup.handle(steering::reload);
+            steering.announceConsole();
             System.out.println(Serving.readyLine(
-                    router, URLEncoder.encode(home.role(), UTF_8).replace("+", "%20")));
+                    listening.address(), URLEncoder.encode(home.role(), UTF_8).replace("+", "%20")));
             lifetime.awaitSignal();
         }
         return ExitCode.OK;

@@ -6,6 +6,7 @@ import dev.drover.operations.JobRunner;
 import dev.drover.operations.LocalShards;
 import dev.drover.operations.PartitionPolicies;
 import dev.drover.operations.SchemaSurvey;
+import dev.drover.operations.Shadowing;
 import dev.drover.operations.SizeSurvey;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
@@ -13,7 +14,9 @@ import dev.drover.router.login.ShardAddress;
 import dev.drover.server.console.Console;
 import dev.drover.server.http.HttpConfig;
 import dev.drover.server.http.HttpPort;
+import dev.drover.server.monitor.Monitor;
 import dev.drover.server.postgres.PostgresBinaries;
+import dev.drover.server.trace.StatementWatch;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -25,12 +28,18 @@ import java.util.List;
 final class Serving {
     static final int DEFAULT_PORT = 6432;
 
+    /** The parts that settings act on, and the address at which clients connect. */
+    record Listening(ShardAddress address, Router router, StatementWatch statements, HttpPort http, Monitor monitor) {}
+
     private final Lifetime lifetime;
     private final Router router;
+    private final StatementWatch statements;
 
     Serving(Lifetime lifetime, RouterConfig config, List<Path> pgBin, LocalShards localShards) {
         this.lifetime = lifetime;
         router = lifetime.add(Router.start(config));
+        statements = lifetime.add(new StatementWatch(router.observers()));
+        lifetime.add(new Shadowing(config.catalog(), router));
         lifetime.add(JobRunner.start(
                 config.catalog(),
                 new ClusterJobs(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
@@ -52,13 +61,13 @@ final class Serving {
         }
     }
 
-    /** Returns where clients connect. */
-    ShardAddress listen(String host, int port, HttpConfig http) throws IOException {
+    Listening listen(String host, int port, HttpConfig http) throws IOException {
         int routerPort = router.listen(host, port).getPort();
         HttpPort httpPort = lifetime.add(HttpPort.open(http, routerPort));
         lifetime.add(new Console(router, httpPort));
-        System.err.println("console: " + httpPort.url());
-        return new ShardAddress(host, routerPort, router.catalog().current().database());
+        ShardAddress address =
+                new ShardAddress(host, routerPort, router.catalog().current().database());
+        return new Listening(address, router, statements, httpPort, new Monitor(router, httpPort));
     }
 
     /** The login is what a URL holds before its @, already escaped. */

@@ -5,10 +5,13 @@ import dev.drover.operations.Uninstall;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.Installer;
 import dev.drover.router.login.DatabaseUrl;
+import dev.drover.server.log.LogFormat;
+import dev.drover.server.log.Logs;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import org.slf4j.event.Level;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -59,7 +62,7 @@ final class UninstallCommand implements Callable<Integer> {
         if (shards.isEmpty()) {
             return;
         }
-        System.setProperty("org.slf4j.simpleLogger.log.dev.drover.operations", "warn");
+        Logs.configure(LogFormat.TEXT, Level.WARN);
         JobRunner runner = JobRunner.start(url, major -> Optional.empty());
         try (runner) {
             for (String shard : shards) {

@@ -11,7 +11,10 @@ import java.net.InetAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a settings file says, checked. Whatever it leaves out keeps its default. */
@@ -27,7 +30,8 @@ public record ServeSettings(
         Optional<Integer> poolSize,
         Optional<Duration> poolWait,
         Optional<Integer> maxClients,
-        Optional<Integer> maxMessageBytes) {
+        Optional<Integer> maxMessageBytes,
+        ProcessSettings process) {
 
     private static final List<String> NAMES = List.of(
             "catalog",
@@ -45,7 +49,12 @@ public record ServeSettings(
             "max_message_size");
 
     public static ServeSettings read(@Nullable Path path) throws IOException {
-        SettingsFile file = path == null ? SettingsFile.EMPTY : SettingsFile.read(path, NAMES);
+        SettingsFile file = path == null
+                ? SettingsFile.EMPTY
+                : SettingsFile.read(
+                        path,
+                        Stream.concat(NAMES.stream(), ProcessSettings.NAMES.stream())
+                                .toList());
         return new ServeSettings(
                 file.get("catalog", DatabaseUrl::parse),
                 file.get("host", host -> host),
@@ -58,7 +67,26 @@ public record ServeSettings(
                 file.get("pool_size", text -> Values.integer(text, 1, 10_000)),
                 file.get("pool_wait", Values::duration),
                 file.get("max_clients", text -> Values.integer(text, 1, 1_000_000)),
-                file.get("max_message_size", Values::bytes));
+                file.get("max_message_size", Values::bytes),
+                ProcessSettings.read(file));
+    }
+
+    /** The names of the settings that differ from the earlier ones, and that a running router can't change. */
+    public List<String> needRestartAfter(ServeSettings earlier) {
+        Map<String, Function<ServeSettings, Object>> fixed = Map.of(
+                "catalog", ServeSettings::catalog,
+                "host", ServeSettings::host,
+                "port", ServeSettings::port,
+                "http_host", ServeSettings::httpHost,
+                "http_port", ServeSettings::httpPort,
+                "threads", ServeSettings::threads);
+        return fixed.entrySet().stream()
+                .filter(setting -> !setting.getValue()
+                        .apply(this)
+                        .equals(setting.getValue().apply(earlier)))
+                .map(Map.Entry::getKey)
+                .sorted()
+                .toList();
     }
 
     /** For a router that listens at the address. Off loopback it requires TLS, unless that is switched off. */

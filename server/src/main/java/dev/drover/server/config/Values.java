@@ -3,6 +3,7 @@ package dev.drover.server.config;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -27,6 +28,22 @@ public final class Values {
     static Duration duration(String text) {
         return Duration.ofMillis(quantity(
                 text, MILLIS, 1, Duration.ofHours(24).toMillis(), "a time from 1ms to 24h, in ms, s, min or h"));
+    }
+
+    static Duration durationOrZero(String text) {
+        return text.matches("(?i)0\\s*(ms|s|min|h)?") ? Duration.ZERO : duration(text);
+    }
+
+    @SafeVarargs
+    static <T extends Enum<T>> T oneOf(String text, T... choices) {
+        StringJoiner names = new StringJoiner(", ", "Use one of ", ".");
+        for (T choice : choices) {
+            if (choice.name().equalsIgnoreCase(text)) {
+                return choice;
+            }
+            names.add(choice.name().toLowerCase(Locale.ROOT));
+        }
+        throw new IllegalArgumentException(names.toString());
     }
 
     static int bytes(String text) {

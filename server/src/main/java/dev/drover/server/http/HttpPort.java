@@ -17,6 +17,7 @@ import java.net.Inet6Address;
 import java.net.InetSocketAddress;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -47,14 +48,36 @@ public final class HttpPort implements AutoCloseable {
         System.setProperty("sun.net.httpserver.nodelay", "true");
     }
 
-    private final HttpConfig config;
-    private final HttpServer server;
+    private final Map<String, Function<Request, Response>> handlers = new ConcurrentHashMap<>();
+    private volatile HttpConfig config;
+    private volatile HttpServer server;
 
     private HttpPort(HttpConfig config, HttpServer server) {
         this.config = config;
         this.server = server;
+        start();
+    }
+
+    private void start() {
         server.setExecutor(Executors.newVirtualThreadPerTaskExecutor());
+        Map.copyOf(handlers).forEach(this::serve);
         server.start();
+    }
+
+    /** Takes on another certificate, for which the JDK's server has to be made anew. The address stays. */
+    public synchronized void reconfigure(HttpConfig wanted) {
+        boolean usesTls = server instanceof HttpsServer || wanted.tls() != null;
+        config = new HttpConfig(config.host(), config.port(), wanted.tls(), wanted.trustsNetwork());
+        if (usesTls && !config.host().isLoopbackAddress()) {
+            int port = server.getAddress().getPort();
+            server.stop(0);
+            try {
+                server = bind(config, port);
+                start();
+            } catch (IOException e) {
+                LOG.error("Could not listen for HTTP on port {} again", port, e);
+            }
+        }
     }
 
     public static HttpPort open(HttpConfig config, int routerPort) throws IOException {
@@ -92,6 +115,7 @@ public final class HttpPort implements AutoCloseable {
 
     /** The handler gets the paths that start with this one, unless a longer one claims them. */
     public void serve(String path, Function<Request, Response> handler) {
+        handlers.put(path, handler);
         server.createContext(path, exchange -> {
             try (exchange) {
                 send(exchange, answer(exchange, handler));
