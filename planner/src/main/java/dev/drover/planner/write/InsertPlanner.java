@@ -61,7 +61,7 @@ final class InsertPlanner {
         }
     }
 
-    WritePlan plan(Pruning pruning) {
+    WritePlan plan(Pruning pruning, boolean pinned) {
         boolean distributed = target != null && target.relation().isDistributed();
         if (distributed
                 && insert.onConflict() != null
@@ -75,18 +75,18 @@ final class InsertPlanner {
         Query query = insert.source();
         boolean listed = query == null || isPlainValues(query);
         Alignment alignment = new Alignment(resolution);
-        Sharing.Need need = WritePlanner.need(target, alignment);
+        Sharing.Need need = pinned ? Pinning.EVERY_TABLE : WritePlanner.need(target, alignment);
         if (query != null && listed) {
             sharing.take(query.children(), need);
         }
-        sharing.take(tail(), need);
+        sharing.take(tail(insert), need);
         if (!sharing.inputs().isEmpty()) {
             return new WritePlan.Shared(sharing.inputs(), sharing.rest(), WritePlanner.reply(insert));
         }
         if (query == null || listed) {
             return distributed ? values(query) : WritePlanner.atHome(resolution, insert);
         }
-        Range driver = distributed ? driver(query, alignment) : null;
+        Range driver = distributed && !pinned ? driver(query, alignment) : null;
         return driver == null
                 ? feed(query, distributed)
                 : new WritePlan.Scatter(WritePlanner.reply(insert), awaitingTurn(), pruning.footprint(driver), false);
@@ -112,7 +112,7 @@ final class InsertPlanner {
     }
 
     /** ON CONFLICT and RETURNING. */
-    private List<Node> tail() {
+    static List<Node> tail(Dml.Insert insert) {
         return Sharing.partsOf(insert).stream()
                 .filter(part -> part.span().start() >= insert.sourceSpan().end())
                 .toList();
@@ -178,8 +178,11 @@ final class InsertPlanner {
             ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, place, defaultKey)));
         }
         List<Node> parts = Sharing.partsOf(insert);
+        boolean keysRead = query != null
+                && place >= 0
+                && ((Query.Values) query.body()).rows().stream().anyMatch(row -> Pinning.readsTables(resolution, row.values().get(place)));
         return new WritePlan.Values(
-                destination(parts, place < 0), sharing.select(parts, "").build(), rows);
+                destination(parts, place < 0), sharing.select(parts, "").build(), rows, Pinning.tableReads(resolution) > 0, keysRead);
     }
 
     private WritePlan.Row row(Part.ValuesRow row, int place, Template defaultKey) {
@@ -224,7 +227,7 @@ final class InsertPlanner {
         return new WritePlan.Feed(
                 rows,
                 new WritePlan.Intake(
-                        destination(tail(), addsKey),
+                        destination(tail(insert), addsKey),
                         place,
                         addsKey ? defaultKey() : null,
                         whyWhole(),
@@ -276,7 +279,7 @@ final class InsertPlanner {
             return "ON CONFLICT DO UPDATE must notice a row that comes twice.";
         }
         Contents contents = new Contents(resolution);
-        if (tail().stream().anyMatch(part -> contents.hasRange(part, range -> true))) {
+        if (tail(insert).stream().anyMatch(part -> contents.hasRange(part, range -> true))) {
             return "The subqueries in RETURNING must not see the rows that are inserted.";
         }
         return target == null ? null : whyWhole(target.relation());

@@ -39,8 +39,12 @@ public final class Keys {
 
     /** A key that notes its row's number as it is worked out. */
     public static String numbered(Relation table, int number, String key) {
-        return "CASE WHEN " + note(Integer.toString(number)) + " IS NULL THEN NULL::" + typeSql(table) + " ELSE " + key
-                + " END";
+        return unless(note(Integer.toString(number)) + " IS NULL", table, key);
+    }
+
+    /** A key that is worked out after a condition that is never true. */
+    public static String unless(String condition, Relation table, String key) {
+        return "CASE WHEN " + condition + " THEN NULL::" + typeSql(table) + " ELSE " + key + " END";
     }
 
     /** Adds a test of whether the shard that runs it owns the key. A null key counts as the first slot's. */

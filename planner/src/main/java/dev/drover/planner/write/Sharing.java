@@ -255,9 +255,19 @@ final class Sharing {
     }
 
     private void share(Node node, String before, Template.Builder query, String after) {
+        replace(node, before + WriteSql.hole(add(query)) + after);
+    }
+
+    /** Makes the query an input, and gives its hole. */
+    int add(Template.Builder query) {
         int hole = nextHole();
         early.add(new Input(hole, new WriteSql(query.build()), null, List.of()));
-        replace(node, before + WriteSql.hole(hole) + after);
+        return hole;
+    }
+
+    /** Sees the statement without what has been taken out. */
+    Contents contents() {
+        return contents;
     }
 
     private void replace(Node node, String sql) {
@@ -293,11 +303,16 @@ final class Sharing {
 
     /** The whole statement, with the CTEs that it still needs. */
     WriteSql rest() {
+        return rest(List.of());
+    }
+
+    /** As {@link #rest()}, with edits that take the place of any holes inside their spans. */
+    WriteSql rest(List<Template.Edit> more) {
         Statement statement = resolution.statement();
         Span rest = afterWith(statement);
         Template.Builder sql =
                 rest.equals(statement.span()) ? Template.builder(resolution.source()) : select(partsOf(statement), "");
-        return new WriteSql(sql.copy(rest, edits()).build());
+        return new WriteSql(sql.copy(rest, edits(more)).build());
     }
 
     /** Starts a statement with those of the statement's CTEs that the nodes need, and then the text. */

@@ -26,8 +26,13 @@ public sealed interface WritePlan {
     record Broadcast(String tag, boolean writes, Template elsewhere, Footprint footprint, boolean everyShard)
             implements WritePlan {}
 
-    /** INSERT ... VALUES: each shard gets the head, its own rows and the tail. Keys may need the WITH. */
-    record Values(Destination destination, Template with, List<Row> rows) implements WritePlan {}
+    /**
+     * INSERT ... VALUES: each shard gets the head, its own rows and the tail. Keys may need the WITH.
+     *
+     * @param readsTables whether it has a subquery that does
+     * @param keysReadTables whether one is in a key, and so runs before the others
+     */
+    record Values(Destination destination, Template with, List<Row> rows, boolean readsTables, boolean keysReadTables) implements WritePlan {}
 
     /** A row of VALUES, cut around its key. */
     record Row(Template before, Template key, KeyOperand operand, Template after) {}
@@ -52,11 +57,18 @@ public sealed interface WritePlan {
      *
      * @param inputs in the order to run them; each may read those before it
      * @param reply null if the statement is a SELECT
+     * @param pinned whether {@link Pinning} has confined the statement to the rows that the inputs' moment shows
      */
     record Shared(
             List<Input> inputs,
             WriteSql statement,
-            @Nullable Reply reply) implements WritePlan {}
+            @Nullable Reply reply,
+            boolean pinned) implements WritePlan {
+
+        Shared(List<Input> inputs, WriteSql statement, @Nullable Reply reply) {
+            this(inputs, statement, reply, false);
+        }
+    }
 
     /**
      * Rows for a hole.

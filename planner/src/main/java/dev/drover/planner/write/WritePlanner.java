@@ -45,13 +45,18 @@ public final class WritePlanner {
 
     /** Plans INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH. */
     public static WritePlan plan(Resolution resolution, PlanContext context) {
+        return plan(resolution, context, false);
+    }
+
+    /** @param pinned whether its writes are to read no table themselves, as its queries read an earlier moment */
+    public static WritePlan plan(Resolution resolution, PlanContext context, boolean pinned) {
         Statement statement = resolution.statement();
         Part.With with = Sharing.withOf(statement);
         if (with != null && with.ctes().stream().anyMatch(cte -> cte.statement() instanceof Dml)) {
             return new WritingCtes(resolution).plan(with);
         }
         return switch (statement) {
-            case Dml dml -> new WritePlanner(resolution, dml).plan(Pruning.of(resolution, context));
+            case Dml dml -> new WritePlanner(resolution, dml).plan(Pruning.of(resolution, context), pinned);
             case Utility.Truncate truncate ->
                 broadcast(resolution, truncate.tables(), "TRUNCATE", table -> !table.isReference());
             // Most of the catalog is on the home shard alone.
@@ -68,11 +73,14 @@ public final class WritePlanner {
         };
     }
 
-    private WritePlan plan(Pruning pruning) {
+    private WritePlan plan(Pruning pruning, boolean pinned) {
         WriteTarget target = WriteTarget.of(named);
         requireSimpleTarget(target);
         if (dml instanceof Dml.Insert insert) {
-            return new InsertPlanner(resolution, insert).plan(pruning);
+            return new InsertPlanner(resolution, insert).plan(pruning, pinned);
+        }
+        if (pinned) {
+            return new Pinning(resolution, dml).plan();
         }
         boolean distributed = target != null && target.relation().isDistributed();
         Expr mergeKey =
@@ -204,7 +212,7 @@ public final class WritePlanner {
                 edits.add(
                         condition == null
                                 ? new Template.Edit(
-                                        then(when),
+                                        then(source, when),
                                         Template.builder(source)
                                                 .text("AND ")
                                                 .append(owned.build())
@@ -221,8 +229,7 @@ public final class WritePlanner {
     }
 
     /** The place before the THEN of a WHEN that has no condition. */
-    private Span then(Part.MergeWhen when) {
-        Source source = resolution.source();
+    static Span then(Source source, Part.MergeWhen when) {
         return Lexer.tokens(source).stream()
                 .map(Token::span)
                 .filter(span -> when.span().contains(span) && source.text(span).equalsIgnoreCase("then"))

@@ -1,5 +1,6 @@
 package dev.drover.router.exec;
 
+import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
@@ -104,6 +105,18 @@ public interface Execution {
 
     /** Plans and opens another statement as a part of this one. A SELECT has its snapshot when the future completes. */
     CompletableFuture<RowSource> nested(Source source, Parameters parameters, Formats resultFormats);
+
+    /**
+     * Does work whose queries, nested ones too, all read the state of its start. Above read committed they do anyway.
+     * A write takes a snapshot of its own all the same, so meanwhile each {@link #needsPinning}.
+     */
+    <T> CompletableFuture<T> atOneMoment(Supplier<CompletableFuture<T>> work);
+
+    /** Whether the statement runs {@link #atOneMoment}, and would read tables as they are now if it ran as it stands. */
+    boolean needsPinning();
+
+    /** As {@link #nested}, for a write that has been confined to the moment's rows. */
+    CompletableFuture<RowSource> nestedPinned(Source source, Parameters parameters, Formats resultFormats);
 
     /**
      * Asks the client for COPY data and passes it to the sink, as bare bytes cut anywhere, with back-pressure. It

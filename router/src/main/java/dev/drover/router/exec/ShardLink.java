@@ -101,10 +101,14 @@ public final class ShardLink {
 
     /** Runs one statement to its end. */
     public CompletableFuture<Outcome> run(Request request, RowSink sink) {
+        return start(request, sink).outcome;
+    }
+
+    Collector start(Request request, RowSink sink) {
         Collector collector = new Collector(backend(), oids(), notices(request), sink, false);
         bind("", request, collector);
         execute("", 0, request, collector);
-        return collector.outcome;
+        return collector;
     }
 
     /** Runs one statement whose result is known to be small. */
@@ -233,11 +237,15 @@ public final class ShardLink {
         return request.quiet() ? RowSink.DISCARD::accept : this::relayNotice;
     }
 
+    String confined(String sql) {
+        return holder.confine(sql, shard());
+    }
+
     void bind(String portal, Request request, Reply reply) {
         ShardOids oids = oids();
         Parameters parameters = request.parameters();
         int[] types = oids.typesToShard(parameters.types());
-        String sql = holder.confine(request.sql(), shard());
+        String sql = confined(request.sql());
         String statement = "";
         if (request.reusable()) {
             statement = backend().prepare(sql, types, holder.parseContext(), reply);

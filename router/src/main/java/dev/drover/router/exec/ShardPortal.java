@@ -1,5 +1,6 @@
 package dev.drover.router.exec;
 
+import dev.drover.router.wire.Parameters;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.wire.FromServer;
 import io.netty.buffer.ByteBuf;
@@ -12,6 +13,7 @@ public final class ShardPortal implements RowSource {
     private final String name;
     private final Request request;
     private final CompletableFuture<?> bound;
+    private final boolean isCursor;
     private @Nullable Collector fetching;
     private boolean closed;
 
@@ -30,7 +32,17 @@ public final class ShardPortal implements RowSource {
             }
         };
         bound = binding.outcome;
+        isCursor = false;
         link.bind(name, request, binding);
+    }
+
+    /** A cursor that the shard opens itself, for which only FETCH can choose formats. */
+    ShardPortal(ShardLink link, String name, Request request, CompletableFuture<?> opened) {
+        this.link = link;
+        this.name = name;
+        this.request = request;
+        bound = opened;
+        isCursor = true;
     }
 
     public Shard shard() {
@@ -52,10 +64,24 @@ public final class ShardPortal implements RowSource {
 
     @Override
     public CompletableFuture<Outcome> fetch(int maxRows, RowSink sink) {
+        if (isCursor) {
+            return fetchFromCursor(maxRows, sink);
+        }
         Collector collector = link.execute(name, maxRows, request, sink);
         fetching = collector;
         // After a failed Bind the shard only says that the transaction is aborted.
         return bound.thenCompose(done -> collector.outcome);
+    }
+
+    private CompletableFuture<Outcome> fetchFromCursor(int maxRows, RowSink sink) {
+        String sql = "FETCH FORWARD " + (maxRows == 0 ? "ALL" : maxRows) + " FROM " + name;
+        Collector collector =
+                link.start(new Request(sql, Parameters.NONE, request.resultFormats(), false, request.quiet()), sink);
+        fetching = collector;
+        return bound.thenCompose(done -> collector.outcome)
+                .thenApply(fetched -> maxRows > 0 && fetched.rows() == maxRows
+                        ? Outcome.SUSPENDED
+                        : Outcome.of("SELECT", fetched.rows()));
     }
 
     @Override

@@ -175,7 +175,7 @@ final class Dispatcher {
     }
 
     private static boolean needsPlan(Run run, ShardSet shards) {
-        return shards.size() > 1 || (!run.map().transits().isEmpty() && MovingWrites.needsPlan(run));
+        return shards.size() > 1 || run.needsPinning() || (!run.map().transits().isEmpty() && MovingWrites.needsPlan(run));
     }
 
     private static @Nullable Statement innerOf(Statement statement) {
@@ -201,8 +201,9 @@ final class Dispatcher {
                 ? CompletableFuture.completedFuture(shards(run))
                 : session.cursors().shardOf(run, cursor).thenApply(run.map()::only);
         return located.thenCompose(shards -> {
-            ShardSet fixed =
-                    shards.isAny() && Snapshots.needsFixedShard(run) ? run.map().only(session.anyShard()) : shards;
+            ShardSet fixed = shards.isAny() && (run.hasMoment() || Snapshots.needsFixedShard(run))
+                    ? run.map().only(run.anyShard())
+                    : shards;
             return Snapshots.admit(run, fixed, alone).thenApply(admitted -> fixed);
         });
     }

@@ -1,5 +1,7 @@
 package dev.drover.router.session;
 
+import dev.drover.router.exec.ShardRequest;
+import java.util.List;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Effects;
@@ -179,11 +181,17 @@ final class OneShard {
 
     private CompletableFuture<RowSource> bind(Run run, Participant on) {
         Request request = Request.of(run.source().text(), run.parameters(), run.resultFormats());
-        ShardPortal portal = run.link(on).open(run.isReusable() ? request.prepared() : request);
-        if (!needsFollowUp(run)) {
-            return portal.bound().thenApply(bound -> portal);
+        CompletableFuture<ShardPortal> bound;
+        if (run.hasMoment() && !ShapeNotes.of(run.plan()).hasWritingClause) {
+            bound = run.openTogether(List.of(new ShardRequest(on.shard(), request))).thenApply(List::getFirst);
+        } else {
+            ShardPortal portal = run.link(on).open(run.isReusable() ? request.prepared() : request);
+            bound = portal.bound().thenApply(done -> portal);
         }
-        return portal.bound().thenApply(bound -> new RowSource() {
+        if (!needsFollowUp(run)) {
+            return bound.thenApply(portal -> portal);
+        }
+        return bound.thenApply(portal -> new RowSource() {
             @Override
             public CompletableFuture<Outcome> fetch(int maxRows, RowSink sink) {
                 return portal.fetch(maxRows, sink)

@@ -1,5 +1,7 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.placement.ShardSet;
+import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
@@ -68,6 +70,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     private boolean scoped;
     private boolean sendsCopy;
     private @Nullable Turns turns;
+    private @Nullable Moment moment;
+    private boolean pinned;
 
     Run(Session session, ClientStatement statement, Parameters parameters, Formats resultFormats) {
         this(session, new Attempt(session), statement, parameters, resultFormats);
@@ -94,6 +98,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     Run inner(Source text, Parameters itsParameters, Formats itsFormats) {
         Run inner = part(ClientStatement.internal(text, itsParameters.types()), itsParameters, itsFormats);
         inner.scoped = scoped;
+        inner.moment = moment;
+        inner.pinned = pinned;
         return inner;
     }
 
@@ -310,7 +316,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public Shard anyShard() {
-        return session.anyShard();
+        return moment != null ? moment.anyShard() : session.anyShard();
     }
 
     @Override
@@ -344,7 +350,49 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public CompletableFuture<List<ShardPortal>> openTogether(List<ShardRequest> reads) {
-        return confirmed(Snapshots.open(this, reads), ShardPortal::link, ShardPortal::close);
+        List<Shard> shards = reads.stream().map(ShardRequest::shard).distinct().toList();
+        Supplier<CompletableFuture<List<ShardPortal>>> open =
+                () -> moment != null ? moment.open(this, reads) : Snapshots.open(this, reads);
+        // A commit on one shard could fall between two Binds there.
+        return confirmed(
+                shards.size() < reads.size() ? atOneMoment(shards, open) : open.get(),
+                ShardPortal::link,
+                ShardPortal::close);
+    }
+
+    @Override
+    public <T> CompletableFuture<T> atOneMoment(Supplier<CompletableFuture<T>> work) {
+        ShardSet shards = session.dispatcher().shards(this);
+        return atOneMoment(shards.isAny() ? List.of(anyShard()) : shards.list(), work);
+    }
+
+    private <T> CompletableFuture<T> atOneMoment(List<Shard> shards, Supplier<CompletableFuture<T>> work) {
+        if (moment != null || attempt.transaction().keepsSnapshot()) {
+            return work.get();
+        }
+        return Moment.take(this, shards).thenCompose(taken -> {
+            moment = taken;
+            return Futures.attempt(work).whenComplete((result, failure) -> {
+                moment = null;
+                taken.close();
+            });
+        });
+    }
+
+    boolean hasMoment() {
+        return moment != null;
+    }
+
+    @Override
+    public boolean needsPinning() {
+        return moment != null && !pinned && ShapeNotes.of(plan()).tableReadsOfWrite > 0;
+    }
+
+    @Override
+    public CompletableFuture<RowSource> nestedPinned(Source text, Parameters itsParameters, Formats itsFormats) {
+        Run inner = inner(text, itsParameters, itsFormats);
+        inner.pinned = true;
+        return session.dispatcher().openPart(inner);
     }
 
     private <T> CompletableFuture<List<T>> confirmed(

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.write.Pinning;
 import dev.drover.planner.route.OwnershipFilter;
 import dev.drover.planner.route.Parameterized;
 import dev.drover.planner.route.Plan;
@@ -34,8 +35,12 @@ final class ShapeNotes {
 
     final OwnershipFilter ownershipFilter;
     final boolean mayReturnRows;
+    final boolean hasLimit;
     final boolean hasWritingClause;
     final boolean hasConflictClause;
+    /** 0 unless the statement writes. */
+    final int tableReadsOfWrite;
+
     final boolean listsPreparedStatements;
     /** The cursor that WHERE CURRENT OF names. */
     final @Nullable String currentOf;
@@ -76,7 +81,9 @@ final class ShapeNotes {
         }
         listsPreparedStatements = statement instanceof Query && OwnPreparedStatements.areReadBy(plan);
         hasConflictClause = statement instanceof Dml.Insert insert && insert.onConflict() != null;
+        hasLimit = nodes.stream().anyMatch(node -> node instanceof Query query && query.limit().isPresent());
         hasWritingClause = nodes.stream().anyMatch(Dml.class::isInstance);
+        tableReadsOfWrite = hasWritingClause ? Pinning.tableReads(plan.resolution()) : 0;
         currentOf = nodes.stream()
                 .flatMap(node -> node instanceof Expr.CurrentOf current ? Stream.of(current.cursor()) : Stream.empty())
                 .findFirst()

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -118,7 +119,10 @@ final class Spread {
     static <T> CompletableFuture<T> read(Run run, Function<Step, CompletableFuture<T>> executor) {
         ShapeNotes notes = ShapeNotes.of(run.plan());
         boolean wasPlain = notes.needsPlainPlan;
-        return Futures.attempt(() -> executor.apply(stepOf(run))).exceptionallyCompose(failure -> {
+        Supplier<CompletableFuture<T>> reading = () -> executor.apply(stepOf(run));
+        // A locking LIMIT looks for more rows if some have been taken.
+        boolean mayReadAgain = run.plan().locksRows() && notes.hasLimit;
+        return Futures.attempt(mayReadAgain ? () -> run.atOneMoment(reading) : reading).exceptionallyCompose(failure -> {
             if (Ownership.mayStartOver(run, failure)) {
                 return run.session.ownership().settle(run, false).thenCompose(settled -> read(run, executor));
             }

@@ -24,7 +24,7 @@ final class Outline {
 
     List<WriteStep> of(WritePlan plan) {
         switch (plan) {
-            case WritePlan.Scatter scatter -> scatter(scatter);
+            case WritePlan.Scatter scatter -> scatter(scatter, source.text());
             case WritePlan.Values values -> insert(values.destination(), "VALUES ...");
             case WritePlan.Feed feed -> {
                 add("Query", "rows", text(feed.query()));
@@ -33,7 +33,7 @@ final class Outline {
             case WritePlan.Move move -> {
                 input(move.leaving(), "rows");
                 if (move.staying() != null) {
-                    scatter(move.staying());
+                    scatter(move.staying(), text(move.staying().sql()));
                 }
                 insert(move.intake().destination(), "rows");
             }
@@ -47,8 +47,8 @@ final class Outline {
         return steps;
     }
 
-    private void scatter(WritePlan.Scatter plan) {
-        steps.add(new WriteStep("Write", RESULT, text(plan.sql()), statements.apply(plan)));
+    private void scatter(WritePlan.Scatter plan, String sql) {
+        steps.add(new WriteStep("Write", RESULT, sql, statements.apply(plan)));
     }
 
     private void input(WritePlan.Input input, String output) {

@@ -42,7 +42,10 @@ final class SharedInputs {
         WritePlan.Reply reply = plan.reply();
         return done.thenCompose(inputs -> {
                     Statement statement = new Statement();
-                    return statement.open(statement.render(plan.statement()), execution.resultFormats());
+                    String sql = statement.render(plan.statement());
+                    return plan.pinned()
+                            ? execution.nestedPinned(WriteSql.statement(sql, execution.source()), statement.parameters, execution.resultFormats())
+                            : statement.open(sql, execution.resultFormats());
                 })
                 .thenCompose(rows -> {
                     if (reply == null) {

@@ -1,5 +1,7 @@
 package dev.drover.router.write;
 
+import dev.drover.router.exec.WriteTurns;
+import java.util.ArrayList;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.schema.Relation;
@@ -31,6 +33,8 @@ final class ValuesInsert {
     private final WriteResult result;
     private @Nullable Shard ofLastRow;
 
+    private record Keyed(WritePlan.Row row, String key) {}
+
     ValuesInsert(Execution execution, WritePlan.Values plan) {
         this.execution = execution;
         this.plan = plan;
@@ -59,14 +63,26 @@ final class ValuesInsert {
         CompletableFuture<List<StoredKey>> keys = unread.length() == 0
                 ? CompletableFuture.completedFuture(List.of())
                 : StoredKey.ask(execution, "NULL", unread.toString(), execution.parameters());
-        return keys.thenCompose(known -> result.insert(plan.destination(), statements(known.iterator()))
+        return keys.thenCompose(known -> insert(deal(known.iterator()))
                         .thenCompose(inserted -> LastDraw.ofInsert(execution, table, ofLastRow)))
                 .thenApply(done -> result);
     }
 
-    private List<ShardRequest> statements(Iterator<StoredKey> keys) {
-        WritePlan.Destination destination = plan.destination();
-        Map<Shard, StringBuilder> rows = new TreeMap<>(Comparator.comparingInt(Shard::id));
+    /** Subqueries that run on several shards must see one state. */
+    private CompletableFuture<Void> insert(Map<Shard, List<Keyed>> rows) {
+        WriteTurns turns = plan.readsTables() ? execution.writeTurns(List.copyOf(rows.keySet())) : null;
+        if (turns != null) {
+            return turns.take((shard, turn) -> statement(Objects.requireNonNull(rows.get(shard)), turn), result::add);
+        }
+        return result.insert(
+                plan.destination(),
+                rows.entrySet().stream()
+                        .map(each -> new ShardRequest(each.getKey(), statement(each.getValue(), null)))
+                        .toList());
+    }
+
+    private Map<Shard, List<Keyed>> deal(Iterator<StoredKey> keys) {
+        Map<Shard, List<Keyed>> rows = new TreeMap<>(Comparator.comparingInt(Shard::id));
         for (int i = 0; i < slots.length; i++) {
             WritePlan.Row row = plan.rows().get(i);
             StoredKey stored = slots[i] < 0 ? keys.next() : null;
@@ -75,17 +91,21 @@ final class ValuesInsert {
                     : stored.text() == null ? "NULL" : Quote.literal(stored.text());
             Shard shard = StoredKey.owner(execution, table, stored == null ? slots[i] : stored.slot(table));
             ofLastRow = shard;
-            StringBuilder sql = rows.computeIfAbsent(shard, first -> new StringBuilder());
-            row.before().renderTo(sql.append(sql.isEmpty() ? "VALUES " : ", "), source);
-            sql.append(destination.reply().returnsRows() ? Keys.numbered(table, i, key) : key);
-            row.after().renderTo(sql, source);
+            rows.computeIfAbsent(shard, first -> new ArrayList<>())
+                    .add(new Keyed(row, plan.destination().reply().returnsRows() ? Keys.numbered(table, i, key) : key));
         }
-        String head = destination.head().render(source);
-        String tail = destination.tail().render(source);
-        return rows.entrySet().stream()
-                .map(each -> new ShardRequest(
-                        each.getKey(),
-                        Request.of(head + each.getValue() + tail, execution.parameters(), result.numberedFormats())))
-                .toList();
+        return rows;
+    }
+
+    private Request statement(List<Keyed> rows, @Nullable String turn) {
+        StringBuilder sql = new StringBuilder(plan.destination().head().render(source));
+        for (int i = 0; i < rows.size(); i++) {
+            Keyed keyed = rows.get(i);
+            keyed.row().before().renderTo(sql.append(i == 0 ? "VALUES " : ", "), source);
+            sql.append(i == 0 && turn != null ? Keys.unless(turn + " IS NOT NULL", table, keyed.key()) : keyed.key());
+            keyed.row().after().renderTo(sql, source);
+        }
+        plan.destination().tail().renderTo(sql, source);
+        return Request.of(sql.toString(), execution.parameters(), result.numberedFormats());
     }
 }

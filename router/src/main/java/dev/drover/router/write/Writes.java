@@ -1,5 +1,7 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.write.Pinning;
+import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Keyspace;
@@ -32,13 +34,28 @@ import java.util.function.IntPredicate;
 public final class Writes {
     private final Execution execution;
 
+    /** The plan for {@link Execution#needsPinning}, which is cached apart from the usual one. */
+    private record Pinned(WritePlan plan) {}
+
+    /** Whether the usual plan reads tables in more than one step. */
+    private record Stepwise(boolean isSo) {}
+
     private Writes(Execution execution) {
         this.execution = execution;
     }
 
     /** Every write has been made when the future completes. PostgreSQL must have described the statement. */
     public static CompletableFuture<RowSource> open(Execution execution) {
-        return Futures.attempt(() -> new Writes(execution).run(plan(execution)));
+        Supplier<CompletableFuture<RowSource>> write = () -> new Writes(execution).run(plan(execution));
+        return Futures.attempt(() -> !execution.needsPinning() && readsInSteps(execution) ? execution.atOneMoment(write) : write.get());
+    }
+
+    private static boolean readsInSteps(Execution execution) {
+        WritePlan plan = plan(execution);
+        return execution
+                .plan()
+                .across(execution.source(), Stepwise.class, analysis -> new Stepwise(Pinning.readsInSteps(analysis.resolution(), plan)))
+                .isSo();
     }
 
     /** What {@link #open} would do. */
@@ -48,6 +65,12 @@ public final class Writes {
     }
 
     private static WritePlan plan(Execution execution) {
+        if (execution.needsPinning()) {
+            return execution
+                    .plan()
+                    .across(execution.source(), Pinned.class, analysis -> new Pinned(WritePlanner.plan(analysis.resolution(), analysis.context(), true)))
+                    .plan();
+        }
         return execution
                 .plan()
                 .across(

@@ -45,13 +45,15 @@ CREATE FUNCTION drover.force_decision(commit_id text) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     key bytea := decode(commit_id, 'hex');
+    outcome boolean;
 BEGIN
     IF drover.may_settle(encode(key, 'hex')) IS NOT TRUE THEN
         RAISE insufficient_privilege USING MESSAGE = 'permission denied to settle another role''s commit';
     END IF;
-    -- It waits for a decider that has inserted its row, so the row must be read with a later snapshot.
-    INSERT INTO drover.commit_decision (id, committed) VALUES (key, false) ON CONFLICT DO NOTHING;
-    RETURN (SELECT committed FROM drover.commit_decision WHERE id = key);
+    -- It writes even a row that is there, so that its own commit waits until the synchronous replicas have the decision.
+    INSERT INTO drover.commit_decision AS decision (id, committed) VALUES (key, false)
+    ON CONFLICT (id) DO UPDATE SET committed = decision.committed RETURNING committed INTO outcome;
+    RETURN outcome;
 END $$;
 
 CREATE FUNCTION drover.old_decisions(age_seconds int, needed text[], most int) RETURNS SETOF bytea

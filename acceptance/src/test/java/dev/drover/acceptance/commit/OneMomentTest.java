@@ -1,0 +1,184 @@
+package dev.drover.acceptance.commit;
+
+import java.util.stream.IntStream;
+import java.sql.ResultSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.drover.acceptance.harness.Await;
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestCluster;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * A read-committed statement of several steps stops at a locked row, and another transaction commits meanwhile. What it
+ * then does must be what one PostgreSQL does.
+ */
+@Tag("versions")
+class OneMomentTest {
+    private static final List<String> TABLES = List.of("author", "book", "note", "rate", "bare", "at_home");
+    private static final String GATE = "(SELECT open FROM gate WHERE id = 1 FOR SHARE)";
+    private static final String[] MEANWHILE = {
+        "INSERT INTO author SELECT n, 0 FROM generate_series(21, 30) n",
+        "INSERT INTO book SELECT n + 100, n FROM generate_series(21, 30) n",
+        "INSERT INTO note SELECT n, 7 FROM generate_series(11, 30) n",
+        "INSERT INTO bare SELECT n, 0 FROM generate_series(11, 30) n",
+        "INSERT INTO at_home SELECT n, 0 FROM generate_series(21, 30) n",
+        "UPDATE author SET score = score + 1 WHERE id IN (2, 3, 12, 13)",
+        "UPDATE author SET score = 0 WHERE id IN (5, 15)",
+        "DELETE FROM author WHERE id IN (4, 14)",
+        "DELETE FROM book WHERE author = 6",
+        "UPDATE note SET stars = stars + 100 WHERE author < 10",
+        "UPDATE rate SET value = 50"
+    };
+
+    private static TestCluster cluster;
+
+    @BeforeAll
+    static void start() throws Exception {
+        cluster = TestCluster.start(3);
+        for (Endpoint side : List.of(cluster.router(), cluster.oracle())) {
+            side.execute(
+                    "CREATE TABLE author (id int PRIMARY KEY, score int)",
+                    "CREATE TABLE book (id int PRIMARY KEY, author int)",
+                    "CREATE TABLE note (author int PRIMARY KEY, stars int)",
+                    "CREATE TABLE bare (author int, score int)",
+                    "CREATE TABLE gate (id int PRIMARY KEY, open boolean)",
+                    "CREATE TABLE rate (value int)",
+                    "CREATE TABLE at_home (id int PRIMARY KEY, score int)",
+                    "CREATE VIEW writer AS SELECT score AS points, id AS number FROM author",
+                    "INSERT INTO gate VALUES (1, true)");
+        }
+        cluster.router()
+                .execute(
+                        "SELECT create_distributed_table('author', 'id'), create_distributed_table('book', 'id')",
+                        "SELECT create_distributed_table('note', 'author', colocate_with => 'author')",
+                        "SELECT create_distributed_table('bare', 'author'), create_reference_table('rate')");
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        cluster.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "DELETE FROM author WHERE id NOT IN (SELECT author FROM book) AND @gate",
+                "DELETE FROM author WHERE @gate AND NOT EXISTS (SELECT FROM book b WHERE b.author = author.id) RETURNING id",
+                "DELETE FROM writer WHERE number NOT IN (SELECT author FROM book) AND @gate AND points = 0",
+                "DELETE FROM bare WHERE author NOT IN (SELECT author FROM book) AND @gate",
+                "DELETE FROM at_home WHERE id NOT IN (SELECT author FROM book) AND EXISTS (SELECT FROM note) AND @gate",
+                "UPDATE author SET score = score + (SELECT count(*) FROM book) WHERE @gate AND score < 2",
+                "UPDATE author a SET score = stars + value FROM note, rate WHERE @gate AND note.author = a.id RETURNING a.id * 1000 + score",
+                "UPDATE author SET id = id + 1000, score = score + (SELECT count(*) FROM book) WHERE @gate AND id NOT IN (2, 3, 12, 13, 5, 15)",
+                "MERGE INTO author a USING book b ON a.id = b.author AND @gate WHEN MATCHED THEN UPDATE SET score = score + b.id",
+                "WITH g AS (UPDATE gate SET open = true RETURNING open) SELECT count(*) + (SELECT sum(value) FROM rate) FROM book, g",
+                "WITH g AS (UPDATE gate SET open = true RETURNING open), b AS (DELETE FROM book WHERE (SELECT open FROM g) RETURNING author)"
+                        + " UPDATE author SET score = -1 WHERE id NOT IN (SELECT author FROM b)",
+                "WITH g AS (UPDATE gate SET open = true RETURNING open) INSERT INTO bare SELECT author, stars FROM note, g",
+                "WITH g AS (UPDATE gate SET open = true RETURNING open) UPDATE note SET stars = (SELECT value FROM rate) FROM g WHERE author IN (1, 11)",
+                "INSERT INTO bare VALUES (1, @gate::int), (2, (SELECT value FROM rate)), (3, (SELECT count(*) FROM book))"
+            })
+    void actsOnTheStateThatItBeganWith(String write) throws Exception {
+        String sql = write.replace("@gate", GATE);
+        String[] shut = {"UPDATE gate SET open = true"};
+        assertThat(race(cluster.router(), sql, shut, MEANWHILE)).isEqualTo(race(cluster.oracle(), sql, shut, MEANWHILE));
+    }
+
+    @Test
+    void aLockingLimitFindsReplacementsInItsFirstSnapshot() throws Exception {
+        // It takes more rows than are listed at first.
+        String[] taken = {"UPDATE author SET score = 9 WHERE id < 20"};
+        String[] newer = {"INSERT INTO author VALUES (-1, 0)"};
+        String sql = "SELECT id FROM author WHERE score < 9 ORDER BY id LIMIT 1 FOR UPDATE";
+        assertThat(race(cluster.router(), sql, taken, newer))
+                .startsWith("20")
+                .isEqualTo(race(cluster.oracle(), sql, taken, newer));
+    }
+
+    @Test
+    void withoutAPrimaryKeyAConcurrentUpdateFailsTheWriteAndIsNotLost() throws Exception {
+        String sql = "UPDATE bare SET score = score + 1 WHERE author IN (SELECT author FROM book)";
+        assertThat(race(cluster.router(), sql, new String[] {"UPDATE bare SET score = 5"}, new String[0]))
+                .startsWith("40001");
+    }
+
+    @Test
+    void subqueriesInValuesSeeOneStateOnAllShards() throws Exception {
+        String rows = String.join(
+                ", ",
+                IntStream.rangeClosed(10, 20).mapToObj(n -> "(" + n + ", (SELECT value FROM rate))").toList());
+        String sql = "INSERT INTO note VALUES " + rows + " ON CONFLICT (author) DO UPDATE SET stars = excluded.stars";
+        String[] shut = {"INSERT INTO note SELECT n, 0 FROM generate_series(11, 20) n"};
+        String[] newer = {"UPDATE rate SET value = 50"};
+        assertThat(race(cluster.router(), sql, shut, newer)).isEqualTo(race(cluster.oracle(), sql, shut, newer));
+    }
+
+    /** The statement's answer, and then every table's rows. */
+    private static List<String> race(Endpoint side, String sql, String[] before, String[] meanwhile) throws Exception {
+        side.execute(
+                "BEGIN",
+                String.join("; ", TABLES.stream().map(table -> "DELETE FROM " + table).toList()),
+                "INSERT INTO author SELECT n, n % 5 / 4 + CASE WHEN n % 10 = 5 THEN 3 ELSE 0 END FROM generate_series(1, 20) n",
+                "INSERT INTO book SELECT n + 100, n FROM generate_series(1, 10) n",
+                "INSERT INTO note SELECT n, n FROM generate_series(1, 10) n",
+                "INSERT INTO bare SELECT n, 0 FROM generate_series(8, 12) n",
+                "INSERT INTO at_home SELECT n, 0 FROM generate_series(8, 12) n",
+                "INSERT INTO rate VALUES (1)",
+                "COMMIT");
+        List<String> outcome = new ArrayList<>();
+        try (ExecutorService client = Executors.newVirtualThreadPerTaskExecutor();
+                Connection holder = side.connect()) {
+            Sql.execute(holder, "BEGIN");
+            Sql.execute(holder, before);
+            Future<List<String>> answer = client.submit(() -> answer(side, sql));
+            Await.until(() -> answer.isDone() || isWaiting(), true);
+            Sql.execute(holder, meanwhile);
+            Sql.execute(holder, "COMMIT");
+            outcome.addAll(answer.get());
+        }
+        for (String table : TABLES) {
+            outcome.add(table + side.column("SELECT t::text FROM " + table + " t ORDER BY 1"));
+        }
+        return outcome;
+    }
+
+    private static boolean isWaiting() throws SQLException {
+        for (Endpoint server : List.of(cluster.oracle(), cluster.shard(0), cluster.shard(1), cluster.shard(2))) {
+            if (!server.column("SELECT pid FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted").isEmpty()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static List<String> answer(Endpoint side, String sql) throws SQLException {
+        try (Connection connection = side.connect();
+                Statement statement = connection.createStatement()) {
+            if (!statement.execute(sql)) {
+                return List.of("rows: " + statement.getUpdateCount());
+            }
+            List<String> values = new ArrayList<>();
+            for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
+                values.add(rows.getString(1));
+            }
+            return values.stream().sorted().toList();
+        } catch (SQLException e) {
+            return List.of(e.getSQLState(), e.getMessage());
+        }
+    }
+}
