@@ -25,6 +25,7 @@ import dev.drover.router.query.StatementStatistics;
 import dev.drover.router.session.Clients;
 import dev.drover.router.session.Services;
 import dev.drover.router.session.Worker;
+import dev.drover.router.write.IdRefills;
 import dev.drover.router.write.ReferenceCarrier;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -69,6 +70,7 @@ public final class Router implements AutoCloseable {
     private final Recovery recovery;
     private final Deadlocks deadlocks;
     private final LoadReporter load;
+    private final IdRefills idRefills;
     private volatile RouterConfig config;
 
     private Router(RouterConfig config) {
@@ -92,6 +94,7 @@ public final class Router implements AutoCloseable {
                         () -> fromAllWorkers(Worker::lockSuspects)),
                 keyLimits);
         load.start();
+        idRefills = new IdRefills(catalog);
         statistics.start(() -> catalog.connect(catalog.current().map().home()));
         dropPlansOlderThan(catalog.current());
     }
@@ -259,6 +262,7 @@ public final class Router implements AutoCloseable {
                 .join();
         deadlocks.close();
         load.close();
+        idRefills.close();
         onEachWorker(Worker::close).join();
         statistics.close();
         recovery.close();

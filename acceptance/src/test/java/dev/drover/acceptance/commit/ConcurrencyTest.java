@@ -21,6 +21,7 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -234,6 +235,54 @@ class ConcurrencyTest {
             List<Future<String>> transactions = clients.invokeAll(secondHalves);
             assertThat(outcomes(transactions)).containsOnly(DONE);
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "CREATE INDEX ON item (n)",
+                "TRUNCATE item",
+                "BEGIN; LOCK item IN SHARE MODE; COMMIT",
+                "ALTER TABLE item ALTER n SET DEFAULT 0"
+            })
+    void aTableLockWaitsForALongTransactionThatNeedsAnotherShard(String locking) throws Exception {
+        try (Connection writer = cluster.router().connect()) {
+            Sql.execute(writer, "BEGIN", increment(2));
+            Future<String> locker = start(cluster.router(1), connection -> Sql.execute(connection, locking));
+            // Its short tries are over.
+            Await.until(
+                    () -> cluster.shard(2)
+                            .value(
+                                    "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'relation' AND query !~ 'lock_timeout'"),
+                    "1");
+            Sql.execute(writer, increment(0), increment(1), "COMMIT");
+            assertThat(locker.get()).isEqualTo(DONE);
+        }
+    }
+
+    @Test
+    void tableLocksGetThroughAStreamOfTransactionsAcrossShards() throws Exception {
+        AtomicBoolean stop = new AtomicBoolean();
+        List<Future<String>> writers = IntStream.range(0, 4)
+                .mapToObj(i -> start(cluster.router(i % 2), connection -> {
+                    String insert = "INSERT INTO item VALUES (%s, gen_random_uuid())";
+                    while (!stop.get()) {
+                        Sql.execute(
+                                connection,
+                                "BEGIN",
+                                insert.formatted(keys.get(2 - i % 2)),
+                                insert.formatted(keys.getFirst()),
+                                "COMMIT");
+                    }
+                }))
+                .toList();
+        try {
+            Await.until(() -> cluster.router().value("SELECT count(*) > 20 FROM item"), "t");
+            cluster.router().execute("CREATE INDEX ON item (name)", "TRUNCATE item", "BEGIN", "LOCK item", "COMMIT");
+        } finally {
+            stop.set(true);
+        }
+        assertThat(outcomes(writers)).containsOnly(DONE);
     }
 
     @Test

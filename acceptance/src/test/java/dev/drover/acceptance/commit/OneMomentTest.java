@@ -1,7 +1,5 @@
 package dev.drover.acceptance.commit;
 
-import java.util.stream.IntStream;
-import java.sql.ResultSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Await;
@@ -9,6 +7,7 @@ import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
@@ -16,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -96,7 +96,8 @@ class OneMomentTest {
     void actsOnTheStateThatItBeganWith(String write) throws Exception {
         String sql = write.replace("@gate", GATE);
         String[] shut = {"UPDATE gate SET open = true"};
-        assertThat(race(cluster.router(), sql, shut, MEANWHILE)).isEqualTo(race(cluster.oracle(), sql, shut, MEANWHILE));
+        assertThat(race(cluster.router(), sql, shut, MEANWHILE))
+                .isEqualTo(race(cluster.oracle(), sql, shut, MEANWHILE));
     }
 
     @Test
@@ -121,7 +122,9 @@ class OneMomentTest {
     void subqueriesInValuesSeeOneStateOnAllShards() throws Exception {
         String rows = String.join(
                 ", ",
-                IntStream.rangeClosed(10, 20).mapToObj(n -> "(" + n + ", (SELECT value FROM rate))").toList());
+                IntStream.rangeClosed(10, 20)
+                        .mapToObj(n -> "(" + n + ", (SELECT value FROM rate))")
+                        .toList());
         String sql = "INSERT INTO note VALUES " + rows + " ON CONFLICT (author) DO UPDATE SET stars = excluded.stars";
         String[] shut = {"INSERT INTO note SELECT n, 0 FROM generate_series(11, 20) n"};
         String[] newer = {"UPDATE rate SET value = 50"};
@@ -132,7 +135,9 @@ class OneMomentTest {
     private static List<String> race(Endpoint side, String sql, String[] before, String[] meanwhile) throws Exception {
         side.execute(
                 "BEGIN",
-                String.join("; ", TABLES.stream().map(table -> "DELETE FROM " + table).toList()),
+                String.join(
+                        "; ",
+                        TABLES.stream().map(table -> "DELETE FROM " + table).toList()),
                 "INSERT INTO author SELECT n, n % 5 / 4 + CASE WHEN n % 10 = 5 THEN 3 ELSE 0 END FROM generate_series(1, 20) n",
                 "INSERT INTO book SELECT n + 100, n FROM generate_series(1, 10) n",
                 "INSERT INTO note SELECT n, n FROM generate_series(1, 10) n",
@@ -159,7 +164,8 @@ class OneMomentTest {
 
     private static boolean isWaiting() throws SQLException {
         for (Endpoint server : List.of(cluster.oracle(), cluster.shard(0), cluster.shard(1), cluster.shard(2))) {
-            if (!server.column("SELECT pid FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted").isEmpty()) {
+            if (!server.column("SELECT pid FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted")
+                    .isEmpty()) {
                 return true;
             }
         }

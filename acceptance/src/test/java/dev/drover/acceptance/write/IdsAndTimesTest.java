@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
@@ -95,15 +96,20 @@ class IdsAndTimesTest {
     }
 
     @Test
-    void aShardThatHasSpentItsRangeGetsAnotherFromSetval() throws SQLException {
+    void aShardGetsAnotherRangeBeforeItHasSpentItsOwn() throws Exception {
         distributed("spent", "id smallserial");
         router.execute(insertOnEveryShard("spent"));
-        cluster.shard(1)
-                .execute("SELECT setval(seqrelid, seqmax) FROM pg_sequence WHERE seqrelid = 'spent_id_seq'::regclass");
-        assertThatThrownBy(() -> router.execute(insertOnEveryShard("spent")))
-                .hasMessageContaining("reached maximum value");
-        router.execute("SELECT setval('spent_id_seq', max(id)) FROM spent", insertOnEveryShard("spent"));
-        assertThat(router.column("SELECT id FROM spent")).hasSize(24).doesNotHaveDuplicates();
+        String sequence = " FROM pg_sequence WHERE seqrelid = 'spent_id_seq'::regclass";
+        for (Endpoint shard : List.of(cluster.shard(0), cluster.shard(1))) {
+            shard.execute("SELECT setval(seqrelid, seqmax - 20)" + sequence);
+        }
+        String unaffected = cluster.shard(2).value("SELECT seqmax" + sequence);
+        for (Endpoint shard : List.of(cluster.shard(0), cluster.shard(1))) {
+            Await.until(() -> shard.value("SELECT seqmin > " + unaffected + sequence), "t");
+        }
+        router.execute("INSERT INTO spent (k) SELECT generate_series(1, 300)");
+        assertThat(router.column("SELECT id FROM spent")).hasSize(312).doesNotHaveDuplicates();
+        assertThat(cluster.shard(2).value("SELECT seqmax" + sequence)).isEqualTo(unaffected);
     }
 
     @Test

@@ -180,9 +180,16 @@ final class InsertPlanner {
         List<Node> parts = Sharing.partsOf(insert);
         boolean keysRead = query != null
                 && place >= 0
-                && ((Query.Values) query.body()).rows().stream().anyMatch(row -> Pinning.readsTables(resolution, row.values().get(place)));
+                && ((Query.Values) query.body())
+                        .rows().stream()
+                                .anyMatch(row -> Pinning.readsTables(
+                                        resolution, row.values().get(place)));
         return new WritePlan.Values(
-                destination(parts, place < 0), sharing.select(parts, "").build(), rows, Pinning.tableReads(resolution) > 0, keysRead);
+                destination(parts, place < 0),
+                sharing.select(parts, "").build(),
+                rows,
+                Pinning.tableReads(resolution) > 0,
+                keysRead);
     }
 
     private WritePlan.Row row(Part.ValuesRow row, int place, Template defaultKey) {

@@ -54,8 +54,7 @@ public final class Pinning {
             case WritePlan.Values values -> values.keysReadTables() && tableReads(resolution) > 1;
             case WritePlan.Feed feed ->
                 resolution.statement() instanceof Dml.Insert insert
-                        && InsertPlanner.tail(insert).stream()
-                                .anyMatch(part -> readsTables(resolution, part));
+                        && InsertPlanner.tail(insert).stream().anyMatch(part -> readsTables(resolution, part));
             case WritePlan.Scatter scatter -> false;
             case WritePlan.Broadcast broadcast -> false;
             case WritePlan.Refresh refresh -> false;
@@ -147,7 +146,8 @@ public final class Pinning {
                 .flatMap(condition -> condition.conjuncts().stream())
                 .filter(each -> !all && !sharing.contents().isVolatile(each))
                 .toList();
-        List<Node> nodes = Stream.<Node>concat(others.stream(), conditions.stream()).toList();
+        List<Node> nodes =
+                Stream.<Node>concat(others.stream(), conditions.stream()).toList();
         Template.Builder sql = sharing.select(nodes, "SELECT " + values + " FROM ")
                 .copy(dml.table().span())
                 .text(" WHERE true");
@@ -186,8 +186,9 @@ public final class Pinning {
                 .sorted(Comparator.comparing(key -> !key.primary()))
                 .map(UniqueKey::columns)
                 .filter(columns -> columns.stream()
-                        .allMatch(name -> Objects.requireNonNull(table.column(name)).notNull()
-                                && place(named, table.columnIndex(name)) >= 0))
+                        .allMatch(name ->
+                                Objects.requireNonNull(table.column(name)).notNull()
+                                        && place(named, table.columnIndex(name)) >= 0))
                 .findFirst()
                 .orElse(List.of())
                 .stream()
@@ -201,7 +202,8 @@ public final class Pinning {
             return column;
         }
         Query query = (Query) view.definition().statement();
-        FromItem.Table item = (FromItem.Table) Objects.requireNonNull(((Query.Select) query.body()).from().item());
+        FromItem.Table item = (FromItem.Table)
+                Objects.requireNonNull(((Query.Select) query.body()).from().item());
         Range inner = view.definition().range(item);
         Binding wanted = new Binding.Field(inner, place(inner, column));
         return view.definition().outputs(query).columns().stream()

@@ -32,7 +32,8 @@ public sealed interface WritePlan {
      * @param readsTables whether it has a subquery that does
      * @param keysReadTables whether one is in a key, and so runs before the others
      */
-    record Values(Destination destination, Template with, List<Row> rows, boolean readsTables, boolean keysReadTables) implements WritePlan {}
+    record Values(Destination destination, Template with, List<Row> rows, boolean readsTables, boolean keysReadTables)
+            implements WritePlan {}
 
     /** A row of VALUES, cut around its key. */
     record Row(Template before, Template key, KeyOperand operand, Template after) {}

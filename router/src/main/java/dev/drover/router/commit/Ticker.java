@@ -5,12 +5,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Runs a task again and again on a virtual thread, with a pause between runs, until it is closed. */
-final class Ticker implements AutoCloseable {
+public final class Ticker implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Ticker.class);
 
     private final Thread thread;
 
-    Ticker(String name, Duration pause, Runnable task) {
+    public Ticker(String name, Duration pause, Runnable task) {
         thread = Thread.ofVirtual().name(name).start(() -> repeat(name, pause, task));
     }
 

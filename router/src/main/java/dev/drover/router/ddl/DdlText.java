@@ -6,7 +6,9 @@ import dev.drover.planner.sql.Quote;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** What a DDL statement's words say about where it runs, and what it acts on. */
 record DdlText(Ddl ddl, Words words) {
@@ -89,6 +91,23 @@ record DdlText(Ddl ddl, Words words) {
             case "drop" -> true;
             default -> false;
         };
+    }
+
+    /** The lock that it is sure to take on its targets, if writes must wait for that. */
+    Optional<String> tableLockMode() {
+        if (is("create", "index")) {
+            return Optional.of("SHARE");
+        }
+        boolean mayBeWeak = Stream.of("validate", "attach", "statistics", "cluster", "reset")
+                        .anyMatch(words::has)
+                || words.has("set", "(");
+        if (is("create", "trigger")
+                || (is("alter", "table") && !mayBeWeak && (words.has("foreign") || words.has("trigger")))) {
+            return Optional.of("SHARE ROW EXCLUSIVE");
+        }
+        return is("drop", "table") || (is("alter", "table") && !mayBeWeak)
+                ? Optional.of("ACCESS EXCLUSIVE")
+                : Optional.empty();
     }
 
     /** Whether it may compute new values for a table's rows. */

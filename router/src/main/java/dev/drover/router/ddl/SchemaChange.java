@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Query;
@@ -184,6 +185,7 @@ public final class SchemaChange {
             tag = role(shards, statement, new RoleChange(statement, source.standardConformingStrings()));
         } else {
             moves.clearWayFor(shards, statement);
+            lockAhead(shards, statement, targets);
             Runnable guardAgain = KeyRetyping.release(shards, statement);
             tag = atHome(shards, statement);
             if (statement.ddl().verb().equals("create")
@@ -195,6 +197,17 @@ public final class SchemaChange {
         }
         settle(shards, statement.mayRewriteRows());
         return tag;
+    }
+
+    private void lockAhead(Shards shards, DdlText statement, Targets targets) {
+        List<Relation> tables = targets.lastingAndOwned().stream()
+                .map(state.schema()::relation)
+                .filter(Objects::nonNull)
+                .toList();
+        statement
+                .tableLockMode()
+                .ifPresent(mode -> new TableLocks(shards.execution(), shards.all(), tables, true, mode)
+                        .take(statement.changesPlans() ? null : catalog));
     }
 
     private String outsideTransaction(Shards shards, DdlText statement) {

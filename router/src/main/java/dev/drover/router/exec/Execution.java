@@ -1,6 +1,5 @@
 package dev.drover.router.exec;
 
-import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
@@ -16,6 +15,7 @@ import java.nio.charset.Charset;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +55,9 @@ public interface Execution {
     /** The session's current value of a setting that it, its role or its database has set; else null. */
     @Nullable
     String setting(String name);
+
+    /** 0 if there is none. */
+    long lockTimeoutMillis();
 
     void notice(SqlError notice);
 

@@ -1,8 +1,8 @@
 package dev.drover.router.exec;
 
-import dev.drover.router.wire.Parameters;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.wire.FromServer;
+import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;

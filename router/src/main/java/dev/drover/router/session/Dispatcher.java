@@ -175,7 +175,9 @@ final class Dispatcher {
     }
 
     private static boolean needsPlan(Run run, ShardSet shards) {
-        return shards.size() > 1 || run.needsPinning() || (!run.map().transits().isEmpty() && MovingWrites.needsPlan(run));
+        return shards.size() > 1
+                || run.needsPinning()
+                || (!run.map().transits().isEmpty() && MovingWrites.needsPlan(run));
     }
 
     private static @Nullable Statement innerOf(Statement statement) {

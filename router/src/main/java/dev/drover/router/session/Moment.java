@@ -1,10 +1,9 @@
 package dev.drover.router.session;
 
-import java.util.Objects;
-import dev.drover.router.exec.Access;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Token;
+import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.HeldSnapshot;
 import dev.drover.router.exec.Request;
@@ -16,6 +15,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -35,7 +35,8 @@ final class Moment {
 
     static CompletableFuture<Moment> take(Run run, List<Shard> shards) {
         return run.join(shards, Access.READ)
-                .thenCompose(links -> Snapshots.<Moment>together(run, shards, () -> new Moment(links).taken(), Moment::close));
+                .thenCompose(links ->
+                        Snapshots.<Moment>together(run, shards, () -> new Moment(links).taken(), Moment::close));
     }
 
     private CompletableFuture<Moment> taken() {
@@ -65,7 +66,8 @@ final class Moment {
     private CompletableFuture<ShardPortal> open(Run run, ShardRequest read) {
         HeldSnapshot snapshot = Objects.requireNonNull(snapshots.get(read.shard()));
         return run.join(read.shard(), run.access()).thenCompose(link -> {
-            ShardPortal portal = snapshot.open(link, read.request(), run.source().standardConformingStrings());
+            ShardPortal portal =
+                    snapshot.open(link, read.request(), run.source().standardConformingStrings());
             return portal.bound().thenApply(bound -> portal);
         });
     }

@@ -1,7 +1,5 @@
 package dev.drover.router.session;
 
-import dev.drover.router.exec.ShardRequest;
-import java.util.List;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Effects;
@@ -16,6 +14,8 @@ import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardPortal;
+import dev.drover.router.exec.ShardRequest;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -183,7 +183,8 @@ final class OneShard {
         Request request = Request.of(run.source().text(), run.parameters(), run.resultFormats());
         CompletableFuture<ShardPortal> bound;
         if (run.hasMoment() && !ShapeNotes.of(run.plan()).hasWritingClause) {
-            bound = run.openTogether(List.of(new ShardRequest(on.shard(), request))).thenApply(List::getFirst);
+            bound = run.openTogether(List.of(new ShardRequest(on.shard(), request)))
+                    .thenApply(List::getFirst);
         } else {
             ShardPortal portal = run.link(on).open(run.isReusable() ? request.prepared() : request);
             bound = portal.bound().thenApply(done -> portal);

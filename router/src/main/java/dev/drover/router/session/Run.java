@@ -1,11 +1,10 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.placement.ShardSet;
-import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.placement.SlotSet;
 import dev.drover.planner.route.Arguments;
 import dev.drover.planner.route.Effects;
@@ -44,6 +43,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -264,6 +264,11 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     @Override
     public @Nullable String setting(String name) {
         return session.settings().get(name);
+    }
+
+    @Override
+    public long lockTimeoutMillis() {
+        return session.settings().millis("lock_timeout");
     }
 
     // Reaching shards

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.write.Pinning;
 import dev.drover.planner.route.OwnershipFilter;
 import dev.drover.planner.route.Parameterized;
 import dev.drover.planner.route.Plan;
@@ -13,6 +12,7 @@ import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Utility;
+import dev.drover.planner.write.Pinning;
 import dev.drover.planner.write.SequenceCalls;
 import dev.drover.planner.write.Substitution;
 import dev.drover.planner.write.TimeCalls;
@@ -81,7 +81,8 @@ final class ShapeNotes {
         }
         listsPreparedStatements = statement instanceof Query && OwnPreparedStatements.areReadBy(plan);
         hasConflictClause = statement instanceof Dml.Insert insert && insert.onConflict() != null;
-        hasLimit = nodes.stream().anyMatch(node -> node instanceof Query query && query.limit().isPresent());
+        hasLimit = nodes.stream()
+                .anyMatch(node -> node instanceof Query query && query.limit().isPresent());
         hasWritingClause = nodes.stream().anyMatch(Dml.class::isInstance);
         tableReadsOfWrite = hasWritingClause ? Pinning.tableReads(plan.resolution()) : 0;
         currentOf = nodes.stream()

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -25,6 +24,7 @@ import dev.drover.router.write.Upserts;
 import dev.drover.router.write.Writes;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Hands a statement that needs several shards to its plan. PostgreSQL checks and describes it first. */
@@ -41,7 +41,8 @@ final class Spread {
             throw TransactionCommands.onlyInBlocks("LOCK TABLE");
         }
         return announce(run, shards, delivery)
-                .thenCompose(announced -> Dispatcher.withoutPosition(deliver(run, portal, delivery)));
+                .thenCompose(announced -> TableCommands.lockAhead(run))
+                .thenCompose(locked -> Dispatcher.withoutPosition(deliver(run, portal, delivery)));
     }
 
     /** Prepares the statement, and writes all of its answer that comes before the rows. */
@@ -122,16 +123,17 @@ final class Spread {
         Supplier<CompletableFuture<T>> reading = () -> executor.apply(stepOf(run));
         // A locking LIMIT looks for more rows if some have been taken.
         boolean mayReadAgain = run.plan().locksRows() && notes.hasLimit;
-        return Futures.attempt(mayReadAgain ? () -> run.atOneMoment(reading) : reading).exceptionallyCompose(failure -> {
-            if (Ownership.mayStartOver(run, failure)) {
-                return run.session.ownership().settle(run, false).thenCompose(settled -> read(run, executor));
-            }
-            if (!Fanout.needsPlainPlan(failure) || wasPlain) {
-                return LateRefusals.explain(run, failure);
-            }
-            notes.needsPlainPlan = true;
-            return read(run, executor);
-        });
+        return Futures.attempt(mayReadAgain ? () -> run.atOneMoment(reading) : reading)
+                .exceptionallyCompose(failure -> {
+                    if (Ownership.mayStartOver(run, failure)) {
+                        return run.session.ownership().settle(run, false).thenCompose(settled -> read(run, executor));
+                    }
+                    if (!Fanout.needsPlainPlan(failure) || wasPlain) {
+                        return LateRefusals.explain(run, failure);
+                    }
+                    notes.needsPlainPlan = true;
+                    return read(run, executor);
+                });
     }
 
     private static Step stepOf(Run run) {

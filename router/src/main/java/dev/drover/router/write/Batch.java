@@ -18,7 +18,9 @@ final class Batch {
         if (bytes > MAX_BYTES) {
             throw SqlError.of(SqlState.PROGRAM_LIMIT_EXCEEDED, "the write needs more than 64 MB of rows at once")
                     .with(SqlError.DETAIL, whyHeld)
-                    .with(SqlError.HINT, "Write fewer rows in each statement, or join on the shard key and use REPEATABLE READ.");
+                    .with(
+                            SqlError.HINT,
+                            "Write fewer rows in each statement, or join on the shard key and use REPEATABLE READ.");
         }
     }
 

@@ -44,7 +44,10 @@ final class SharedInputs {
                     Statement statement = new Statement();
                     String sql = statement.render(plan.statement());
                     return plan.pinned()
-                            ? execution.nestedPinned(WriteSql.statement(sql, execution.source()), statement.parameters, execution.resultFormats())
+                            ? execution.nestedPinned(
+                                    WriteSql.statement(sql, execution.source()),
+                                    statement.parameters,
+                                    execution.resultFormats())
                             : statement.open(sql, execution.resultFormats());
                 })
                 .thenCompose(rows -> {

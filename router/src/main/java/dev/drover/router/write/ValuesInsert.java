@@ -1,7 +1,5 @@
 package dev.drover.router.write;
 
-import dev.drover.router.exec.WriteTurns;
-import java.util.ArrayList;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.schema.Relation;
@@ -13,6 +11,8 @@ import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardRequest;
+import dev.drover.router.exec.WriteTurns;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;

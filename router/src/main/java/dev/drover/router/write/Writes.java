@@ -1,7 +1,5 @@
 package dev.drover.router.write;
 
-import dev.drover.planner.write.Pinning;
-import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Keyspace;
@@ -9,6 +7,7 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.placement.Slots;
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.write.Pinning;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlanner;
 import dev.drover.planner.write.WriteSql;
@@ -29,6 +28,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 
 /** Runs INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH over several shards. */
 public final class Writes {
@@ -47,14 +47,18 @@ public final class Writes {
     /** Every write has been made when the future completes. PostgreSQL must have described the statement. */
     public static CompletableFuture<RowSource> open(Execution execution) {
         Supplier<CompletableFuture<RowSource>> write = () -> new Writes(execution).run(plan(execution));
-        return Futures.attempt(() -> !execution.needsPinning() && readsInSteps(execution) ? execution.atOneMoment(write) : write.get());
+        return Futures.attempt(() ->
+                !execution.needsPinning() && readsInSteps(execution) ? execution.atOneMoment(write) : write.get());
     }
 
     private static boolean readsInSteps(Execution execution) {
         WritePlan plan = plan(execution);
         return execution
                 .plan()
-                .across(execution.source(), Stepwise.class, analysis -> new Stepwise(Pinning.readsInSteps(analysis.resolution(), plan)))
+                .across(
+                        execution.source(),
+                        Stepwise.class,
+                        analysis -> new Stepwise(Pinning.readsInSteps(analysis.resolution(), plan)))
                 .isSo();
     }
 
@@ -68,7 +72,10 @@ public final class Writes {
         if (execution.needsPinning()) {
             return execution
                     .plan()
-                    .across(execution.source(), Pinned.class, analysis -> new Pinned(WritePlanner.plan(analysis.resolution(), analysis.context(), true)))
+                    .across(
+                            execution.source(),
+                            Pinned.class,
+                            analysis -> new Pinned(WritePlanner.plan(analysis.resolution(), analysis.context(), true)))
                     .plan();
         }
         return execution

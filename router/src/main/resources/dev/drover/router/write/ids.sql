@@ -31,6 +31,20 @@ BEGIN
     RETURN used;
 END $$;
 
+-- A range that has less than a tenth left is not worth going on with.
+CREATE FUNCTION drover.has_room(low bigint, high bigint, used bigint) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN used <= high - least((high::numeric - low) / 10, 100000000000);
+
+-- Those of these sequences that need a new range here, and that the caller may change.
+CREATE FUNCTION drover.nearly_spent(names text[]) RETURNS SETOF text
+LANGUAGE sql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms'
+BEGIN ATOMIC
+    WITH named AS MATERIALIZED (
+        SELECT name, s.* FROM pg_sequence s JOIN pg_class c ON c.oid = seqrelid JOIN unnest(names) name ON name = seqrelid::regclass::text
+        WHERE pg_has_role(relowner, 'USAGE'))
+    SELECT name FROM named WHERE NOT drover.has_room(seqmin, seqmax, pg_sequence_last_value(seqrelid));
+END;
+
 -- The highest number between two values that this shard holds in a column that draws on the sequence.
 CREATE FUNCTION drover.highest_id(source regclass, low bigint, high bigint) RETURNS bigint
 LANGUAGE sql SET search_path = pg_catalog, pg_temp

@@ -143,9 +143,12 @@ RETURN to_json(ARRAY(
         greatest(drover.hold_sequence(restored), drover.highest_id(restored, d.min_value, d.max_value)) used,
         drover.shards));
 
--- A range that has less than a tenth left is not worth going on with.
-CREATE FUNCTION drover.has_room(low bigint, high bigint, used bigint) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN used <= high - least((high::numeric - low) / 10, 100000000000);
+-- A new range for a shard that has nearly spent its own.
+CREATE FUNCTION drover.next_range(divided regclass, shard int) RETURNS json LANGUAGE sql SET search_path = pg_catalog, pg_temp
+RETURN to_json(ARRAY(
+    SELECT drover.sequence_order(divided, shard, 'bound', first_value, last_value, NULL)
+    FROM (SELECT max(last_value) AS highest FROM drover.sequence_range WHERE sequence = divided HAVING count(*) > 0) taken,
+        drover.add_ranges(divided, ARRAY[shard], highest)));
 
 -- What a router calls in place of setval. A value that concerns other shards is noted for drover.sequence_requests.
 CREATE FUNCTION drover.setval(target regclass, value bigint, is_called boolean DEFAULT true) RETURNS bigint

@@ -219,3 +219,78 @@ SELECT tenant FROM l_users WHERE id = 3 FOR UPDATE;
 COMMIT;
 SELECT * FROM l_users;
 DROP TABLE l_users;
+
+-- case: constraints-through-cascades-and-merges
+CREATE TABLE k_teams (id int PRIMARY KEY, org int NOT NULL, name text);
+CREATE UNIQUE INDEX ON k_teams (name) NULLS NOT DISTINCT;
+CREATE TABLE k_seats (id int PRIMARY KEY, org int NOT NULL, team int UNIQUE REFERENCES k_teams ON UPDATE CASCADE ON DELETE CASCADE DEFERRABLE, badge text UNIQUE);
+SELECT create_distributed_table('k_teams', 'org');
+SELECT create_distributed_table('k_seats', 'org');
+INSERT INTO k_teams SELECT n, n, nullif('t' || n, 't1') FROM generate_series(1, 12) n;
+INSERT INTO k_seats SELECT n, n, n, 'b' || n FROM generate_series(1, 12) n;
+-- expect-error: 23505
+INSERT INTO k_teams VALUES (20, 2, NULL);
+-- expect-error: 23505
+UPDATE k_teams SET name = NULL WHERE org = 3;
+UPDATE k_teams SET id = id + 100 WHERE id > 6;
+SELECT id FROM k_seats WHERE team = 107;
+SELECT id FROM k_seats WHERE team = 7;
+DELETE FROM k_teams WHERE id IN (1, 2, 108);
+INSERT INTO k_teams VALUES (2, 5, NULL);
+INSERT INTO k_seats VALUES (8, 5, 2, 'b1');
+BEGIN;
+SET CONSTRAINTS ALL DEFERRED;
+INSERT INTO k_seats VALUES (30, 9, 30, 'b2');
+INSERT INTO k_teams VALUES (30, 9, 't2');
+COMMIT;
+BEGIN;
+SET CONSTRAINTS k_seats_team_fkey DEFERRED;
+INSERT INTO k_seats VALUES (31, 10, 31, 'b31');
+INSERT INTO k_teams VALUES (31, 10, 't31');
+COMMIT;
+BEGIN;
+SET CONSTRAINTS ALL DEFERRED;
+INSERT INTO k_seats VALUES (32, 11, 32, 'b32');
+-- expect-error: 23503
+COMMIT;
+BEGIN;
+DELETE FROM k_teams WHERE id = 3;
+SAVEPOINT a;
+INSERT INTO k_seats VALUES (33, 12, NULL, 'b3');
+ROLLBACK TO a;
+SET CONSTRAINTS ALL IMMEDIATE;
+INSERT INTO k_seats VALUES (33, 1, NULL, 'b3');
+COMMIT;
+-- expect-error: 23505
+MERGE INTO k_seats s USING (VALUES (40, 1, 'b4')) v (id, org, badge) ON s.org = v.org AND s.id = v.id WHEN NOT MATCHED THEN INSERT (id, org, badge) VALUES (v.id, v.org, v.badge);
+MERGE INTO k_seats s USING k_teams t ON s.org = t.org AND s.team = t.id WHEN MATCHED AND t.id = 4 THEN DELETE WHEN MATCHED THEN UPDATE SET badge = 'm' || s.id;
+WITH gone AS (DELETE FROM k_seats WHERE id = 5 RETURNING badge) INSERT INTO k_seats SELECT 5, 77, NULL, badge FROM gone;
+-- expect-error: 23505
+WITH one AS (INSERT INTO k_seats VALUES (50, 1, NULL, 'twice')) INSERT INTO k_seats VALUES (51, 2, NULL, 'twice');
+SELECT * FROM k_seats;
+SELECT * FROM k_teams;
+DROP TABLE k_seats, k_teams;
+
+-- case: constraints-on-computed-and-extension-values
+CREATE EXTENSION citext;
+CREATE TABLE x_logins (tenant int NOT NULL, email citext UNIQUE, doc jsonb, handle text GENERATED ALWAYS AS (doc ->> 'handle') STORED UNIQUE, seen int DEFAULT 0);
+CREATE UNIQUE INDEX ON x_logins ((doc -> 'rank')) INCLUDE (seen) WHERE doc ? 'live';
+SELECT create_distributed_table('x_logins', 'tenant');
+INSERT INTO x_logins SELECT n, 'Ann' || n || '@x', jsonb_build_object('handle', 'h' || n, 'rank', n, 'live', 1) FROM generate_series(1, 9) n;
+-- expect-error: 23505
+INSERT INTO x_logins VALUES (2, 'aNN1@X');
+-- expect-error: 23505
+INSERT INTO x_logins VALUES (2, NULL, '{"handle": "h1"}');
+-- expect-error: 23505
+INSERT INTO x_logins VALUES (2, NULL, '{"rank": 1.00, "live": 0}');
+SELECT tenant FROM x_logins WHERE email = 'ANN3@X';
+SELECT tenant FROM x_logins WHERE email = 'ANN3@X'::text;
+SELECT tenant FROM x_logins WHERE handle = 'h4';
+UPDATE x_logins SET email = upper(email);
+INSERT INTO x_logins VALUES (2, 'ann1@x') ON CONFLICT (email) DO UPDATE SET seen = x_logins.seen + 1 RETURNING tenant, seen;
+INSERT INTO x_logins VALUES (2, NULL, '{"rank": 1, "live": 0}') ON CONFLICT ((doc -> 'rank')) WHERE doc ? 'live' DO NOTHING;
+UPDATE x_logins SET doc = '{}' WHERE tenant = 1;
+INSERT INTO x_logins VALUES (2, NULL, '{"handle": "h1", "rank": 1, "live": 0}');
+SELECT tenant, email::text, handle FROM x_logins;
+DROP TABLE x_logins;
+DROP EXTENSION citext;

@@ -229,3 +229,33 @@ UPDATE orders SET status = 'lost' WHERE order_id % 5 = 0;
 REFRESH MATERIALIZED VIEW CONCURRENTLY w_totals;
 SELECT * FROM w_totals ORDER BY 1;
 ROLLBACK;
+
+-- case: write-in-several-steps
+CREATE TYPE s_mood AS ENUM ('calm', 'wild');
+CREATE TABLE s_rows (k int, name char(3), mood s_mood, tags text[], ratio float8, at timestamptz, PRIMARY KEY (k, name));
+CREATE TABLE s_bare (k int, v int);
+SELECT create_distributed_table('s_rows', 'k');
+SELECT create_distributed_table('s_bare', 'k');
+INSERT INTO s_rows SELECT n, 'n' || n % 3, 'calm', ARRAY[NULL, 'it''s \ ' || n], n / 7.0, '2020-01-01'::timestamptz + n * interval '1 hour' FROM generate_series(1, 30) n;
+INSERT INTO s_bare SELECT n % 10, n % 10 + 1 FROM generate_series(1, 20) n;
+SET extra_float_digits = -5;
+SET DateStyle = 'SQL, DMY';
+UPDATE s_rows r SET mood = 'wild' FROM s_rows o WHERE o.k = r.k + 1 AND o.ratio = (r.k + 1) / 7.0::float8 AND o.at > r.at AND o.tags <> r.tags AND o.mood = r.mood RETURNING r.k, o.tags;
+RESET extra_float_digits;
+RESET DateStyle;
+UPDATE s_bare SET v = v + 1 WHERE v IN (SELECT k FROM s_rows WHERE k % 2 = 0) RETURNING *;
+DELETE FROM s_bare b USING s_rows r WHERE r.k = b.v AND r.name = 'n0' AND random() < 2 RETURNING b.*, r.name;
+UPDATE s_bare SET k = k + 40 WHERE v > 4;
+MERGE INTO s_bare b USING s_rows r ON b.k = r.k + 1 WHEN MATCHED THEN UPDATE SET v = r.k WHEN NOT MATCHED AND r.k < 9 THEN INSERT VALUES (r.k + 1, 0);
+BEGIN;
+INSERT INTO s_bare VALUES (100, 30);
+SAVEPOINT a;
+-- expect-error: 22012
+UPDATE s_rows SET ratio = 0 WHERE k IN (SELECT 1 / (v - v) FROM s_bare);
+ROLLBACK TO a;
+DELETE FROM s_rows WHERE k IN (SELECT v FROM s_bare) RETURNING k;
+COMMIT;
+SELECT * FROM s_bare;
+SELECT * FROM s_rows;
+DROP TABLE s_rows, s_bare;
+DROP TYPE s_mood;
