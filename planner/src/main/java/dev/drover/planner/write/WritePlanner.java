@@ -48,7 +48,7 @@ public final class WritePlanner {
         return plan(resolution, context, false);
     }
 
-    /** @param pinned whether its writes are to read no table themselves, as its queries read an earlier moment */
+    /** If {@code pinned}, its writes are to read no table themselves, as its queries read an earlier moment. */
     public static WritePlan plan(Resolution resolution, PlanContext context, boolean pinned) {
         Statement statement = resolution.statement();
         Part.With with = Sharing.withOf(statement);
