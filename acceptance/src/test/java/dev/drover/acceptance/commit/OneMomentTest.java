@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -112,10 +113,57 @@ class OneMomentTest {
     }
 
     @Test
-    void withoutAPrimaryKeyAConcurrentUpdateFailsTheWriteAndIsNotLost() throws Exception {
+    void withoutAPrimaryKeyAConcurrentUpdateIsNotLost() throws Exception {
         String sql = "UPDATE bare SET score = score + 1 WHERE author IN (SELECT author FROM book)";
-        assertThat(race(cluster.router(), sql, new String[] {"UPDATE bare SET score = 5"}, new String[0]))
+        String[] update = {"UPDATE bare SET score = 5"};
+        String[] none = {};
+        assertThat(race(cluster.router(), sql, update, none)).isEqualTo(race(cluster.oracle(), sql, update, none));
+        // An earlier part has written, so it can't start again.
+        assertThat(race(cluster.router(), "WITH r AS (UPDATE rate SET value = 2) " + sql, update, none))
                 .startsWith("40001");
+    }
+
+    /** Each author comes with a book, on the same shard or another, so none is ever an orphan. */
+    @Test
+    void noOrphanIsFoundAmongRowsThatArriveWithTheirReferrers() throws Exception {
+        Endpoint router = cluster.router();
+        router.execute("DELETE FROM author", "DELETE FROM book");
+        AtomicBoolean stop = new AtomicBoolean();
+        try (ExecutorService clients = Executors.newVirtualThreadPerTaskExecutor();
+                Connection cleaner = router.connect()) {
+            Future<Integer> added = clients.submit(() -> {
+                int id = 0;
+                try (Connection writer = router.connect()) {
+                    while (!stop.get()) {
+                        id++;
+                        Sql.execute(
+                                writer,
+                                "BEGIN",
+                                "INSERT INTO author VALUES (" + id + ")",
+                                "INSERT INTO book VALUES (" + -id + ", " + id + ")",
+                                "COMMIT");
+                    }
+                }
+                return id;
+            });
+            try {
+                for (int i = 0; i < 25; i++) {
+                    Sql.execute(
+                            cleaner,
+                            "DELETE FROM author WHERE id NOT IN (SELECT author FROM book)",
+                            "BEGIN",
+                            "UPDATE gate SET open = true");
+                    assertThat(Sql.column(
+                                    cleaner, "SELECT (SELECT count(*) FROM author) - (SELECT count(*) FROM book)"))
+                            .containsExactly("0");
+                    Sql.execute(cleaner, "COMMIT");
+                }
+            } finally {
+                stop.set(true);
+            }
+            int authors = added.get();
+            assertThat(router.value("SELECT count(*) FROM author")).isEqualTo("" + authors);
+        }
     }
 
     @Test

@@ -72,6 +72,10 @@ public final class PlanContext {
         return parts.role;
     }
 
+    public List<String> searchPath() {
+        return parts.searchPath;
+    }
+
     public Names names() {
         return names;
     }

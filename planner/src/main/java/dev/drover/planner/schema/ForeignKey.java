@@ -17,6 +17,15 @@ public record ForeignKey(
         return name.endsWith("_drover");
     }
 
+    /** Of a long name, the twin's keeps only the start. */
+    public boolean isTwinOf(ForeignKey original) {
+        return name.equals(original.name + "_drover")
+                || (name.matches("(?s).+_[0-9a-f]{8}_drover")
+                        && original.name.startsWith(name.substring(0, name.length() - "_12345678_drover".length()))
+                        && referenced.equals(original.referenced)
+                        && columns.subList(1, columns.size()).equals(original.columns));
+    }
+
     public enum Action {
         NO_ACTION,
         RESTRICT,

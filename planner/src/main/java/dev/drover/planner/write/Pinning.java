@@ -22,8 +22,8 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Plans an UPDATE, DELETE or MERGE that must act on an earlier moment than that of its own snapshot. Every other table
@@ -38,6 +38,7 @@ public final class Pinning {
     private final Dml dml;
     private final Range named;
     private final Sharing sharing;
+    private WritePlan.@Nullable Recount recount;
 
     Pinning(Resolution resolution, Dml dml) {
         this.resolution = resolution;
@@ -88,7 +89,7 @@ public final class Pinning {
         List<Template.Edit> edits = target == null || target.relation().kind() == Relation.Kind.FOREIGN_TABLE
                 ? List.of()
                 : confine(target.relation());
-        return new WritePlan.Shared(sharing.inputs(), sharing.rest(edits), WritePlanner.reply(dml), true);
+        return new WritePlan.Shared(sharing.inputs(), sharing.rest(edits), WritePlanner.reply(dml), recount, true);
     }
 
     private List<Template.Edit> confine(Relation table) {
@@ -97,7 +98,7 @@ public final class Pinning {
         int picked = sharing.add(matching(identity, dml instanceof Dml.Merge merge && actsOnUnmatched(merge)));
         String isPicked = "(" + identity + ") IN (" + WriteSql.hole(picked) + ")";
         if (key.isEmpty()) {
-            requireUnchanged(picked, isPicked);
+            recount = lock(picked, isPicked);
         }
         if (!(dml instanceof Dml.Merge merge)) {
             Clause<Expr> where = where();
@@ -227,13 +228,10 @@ public final class Pinning {
     }
 
     /** A later version of a picked row would be passed over, so they are all locked while they are still the latest. */
-    private void requireUnchanged(int picked, String isPicked) {
+    private WritePlan.Recount lock(int picked, String isPicked) {
         int locked = sharing.add(matching("true AS drover_row", false)
                 .text(" AND " + isPicked + " FOR NO KEY UPDATE OF " + Quote.identifier(named.name())));
-        sharing.add(builder()
-                .text(Stream.of(picked, locked)
-                        .map(hole -> "(SELECT pg_catalog.count(*) FROM (" + WriteSql.hole(hole) + ") AS q)")
-                        .collect(Collectors.joining(", ", "SELECT drover.require_unchanged(", ")"))));
+        return new WritePlan.Recount(picked, locked, !new Contents(resolution).isVolatile(dml));
     }
 
     private Template.Builder builder() {

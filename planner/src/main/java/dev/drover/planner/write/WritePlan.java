@@ -58,18 +58,28 @@ public sealed interface WritePlan {
      *
      * @param inputs in the order to run them; each may read those before it
      * @param reply null if the statement is a SELECT
+     * @param recount null unless it is pinned, and the rows have no key
      * @param pinned whether {@link Pinning} has confined the statement to the rows that the inputs' moment shows
      */
     record Shared(
             List<Input> inputs,
             WriteSql statement,
             @Nullable Reply reply,
+            @Nullable Recount recount,
             boolean pinned) implements WritePlan {
 
         Shared(List<Input> inputs, WriteSql statement, @Nullable Reply reply) {
-            this(inputs, statement, reply, false);
+            this(inputs, statement, reply, null, false);
         }
     }
+
+    /**
+     * The holes of two inputs: the rows to write, and those of them that were still unchanged when they were locked. The
+     * write may run only if they are as many.
+     *
+     * @param repeatable whether the inputs can be read again without a trace
+     */
+    record Recount(int picked, int locked, boolean repeatable) {}
 
     /**
      * Rows for a hole.

@@ -51,7 +51,7 @@ final class Commands {
             case Command.FinishPrepared finish -> atHome(run, alone, false);
             case Command.SetTransaction set -> transactions.setTransaction(run, set.modes(), alone);
             case Command.SetSnapshot snapshot -> importSnapshot(run, alone);
-            case Command.SetConstraints constraints -> transactions.setConstraints(run, alone);
+            case Command.SetConstraints constraints -> transactions.setConstraints(run, constraints, alone);
             case Command.Set set -> settings.set(run, set, alone);
             case Command.Reset reset -> settings.reset(run, reset, alone);
             case Command.Show show when ShardHealth.isAskedBy(show) -> ShardHealth.show(run, portal, delivery);

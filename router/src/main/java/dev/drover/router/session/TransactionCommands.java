@@ -5,10 +5,14 @@ import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Command.Isolation;
 import dev.drover.planner.sql.Command.Modes;
+import dev.drover.planner.sql.Source;
+import dev.drover.router.constraint.Twins;
 import dev.drover.router.ddl.SchemaChange;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.Parameters;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
@@ -75,9 +79,25 @@ final class TransactionCommands {
                 .thenRun(() -> transaction.addModes(modes));
     }
 
-    CompletableFuture<Outcome> setConstraints(Run run, boolean alone) {
+    CompletableFuture<Outcome> setConstraints(Run run, Command.SetConstraints set, boolean alone) {
+        if (set.constraints().isEmpty() || run.map().shards().size() == 1) {
+            return setConstraints(run, run.source().text(), alone);
+        }
+        // Any plan has the schema and the search path.
+        return session.planning()
+                .plan(run.inner(Source.of("SELECT"), Parameters.NONE, Formats.TEXT))
+                .thenCompose(any -> setConstraints(
+                        run,
+                        Twins.include(
+                                set,
+                                run.source(),
+                                any.schema(),
+                                any.plan().context().searchPath()),
+                        alone));
+    }
+
+    private CompletableFuture<Outcome> setConstraints(Run run, String sql, boolean alone) {
         Transaction transaction = run.attempt.transaction();
-        String sql = run.source().text();
         return session.inquiries()
                 .enlistAny(run, alone)
                 .thenCompose(any -> alone

@@ -1,6 +1,7 @@
 package dev.drover.router.write;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlan.Input;
@@ -41,6 +42,10 @@ final class SharedInputs {
         }
         WritePlan.Reply reply = plan.reply();
         return done.thenCompose(inputs -> {
+                    WritePlan.Recount recount = plan.recount();
+                    if (recount != null && rows(recount.picked()) != rows(recount.locked())) {
+                        throw rowsChanged();
+                    }
                     Statement statement = new Statement();
                     String sql = statement.render(plan.statement());
                     return plan.pinned()
@@ -57,6 +62,19 @@ final class SharedInputs {
                     WriteResult result = new WriteResult(execution, reply, false);
                     return result.add(rows).thenApply(ran -> result);
                 });
+    }
+
+    private int rows(int hole) {
+        return Objects.requireNonNull(held.get(hole)).rows.rows();
+    }
+
+    /** No shard's transaction has failed, and the statement itself hasn't run. */
+    static SqlError rowsChanged() {
+        return SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
+                .with(
+                        SqlError.DETAIL,
+                        "The write runs in several steps, and without a primary key it can't follow a row that changes meanwhile.")
+                .with(SqlError.HINT, "Retry it, or give the table a primary key.");
     }
 
     private CompletableFuture<Void> run(Input input) {

@@ -25,13 +25,15 @@ import dev.drover.router.query.WriteStep;
 import dev.drover.router.wire.Formats;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
-import java.util.function.Supplier;
 
 /** Runs INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH over several shards. */
 public final class Writes {
+    private static final int MAX_ATTEMPTS = 10;
+
     private final Execution execution;
 
     /** The plan for {@link Execution#needsPinning}, which is cached apart from the usual one. */
@@ -46,9 +48,29 @@ public final class Writes {
 
     /** Every write has been made when the future completes. PostgreSQL must have described the statement. */
     public static CompletableFuture<RowSource> open(Execution execution) {
-        Supplier<CompletableFuture<RowSource>> write = () -> new Writes(execution).run(plan(execution));
-        return Futures.attempt(() ->
-                !execution.needsPinning() && readsInSteps(execution) ? execution.atOneMoment(write) : write.get());
+        return Futures.attempt(() -> !execution.needsPinning() && readsInSteps(execution)
+                ? atOneMoment(execution, 1)
+                : new Writes(execution).run(plan(execution)));
+    }
+
+    /** The rows that an attempt has locked stay as they are for the next. */
+    private static CompletableFuture<RowSource> atOneMoment(Execution execution, int attempt) {
+        AtomicBoolean repeatable = new AtomicBoolean();
+        return execution
+                .atOneMoment(() -> {
+                    WritePlan plan = plan(execution);
+                    repeatable.set(plan instanceof WritePlan.Shared shared
+                            && shared.recount() != null
+                            && shared.recount().repeatable());
+                    return new Writes(execution).run(plan);
+                })
+                .exceptionallyCompose(failure -> repeatable.get()
+                                && attempt < MAX_ATTEMPTS
+                                && Futures.cause(failure) instanceof SqlError error
+                                && error.fields()
+                                        .equals(SharedInputs.rowsChanged().fields())
+                        ? atOneMoment(execution, attempt + 1)
+                        : CompletableFuture.failedFuture(failure));
     }
 
     private static boolean readsInSteps(Execution execution) {

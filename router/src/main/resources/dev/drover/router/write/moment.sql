@@ -16,13 +16,3 @@ END $$;
 -- SQL for a parameter's value.
 CREATE FUNCTION drover.as_constant(value anyelement) RETURNS text LANGUAGE sql STABLE
 AS $$SELECT pg_catalog.format('(%L::%s)', drover.exact_text(value), pg_catalog.format_type(pg_catalog.pg_typeof(value), -1))$$;
-
-CREATE FUNCTION drover.require_unchanged(picked bigint, locked bigint) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    IF picked <> locked THEN
-        RAISE serialization_failure USING MESSAGE = 'could not serialize access due to concurrent update',
-            DETAIL = 'The write runs in several steps, and without a primary key it can''t follow a row that changes meanwhile.',
-            HINT = 'Retry it, or give the table a primary key.';
-    END IF;
-    RETURN true;
-END $$;
