@@ -20,6 +20,7 @@ import java.util.regex.Pattern;
 /** Runs a recipe on plain PostgreSQL, and on Drover with pushdown on and off. */
 final class Judge implements AutoCloseable {
     private static final int MAX_SHRINK_TRIES = 400;
+    private static final int MAX_VARIANTS = 4;
     private static final Pattern SOME_ROWS = Pattern.compile("CommandComplete .* [1-9]\\d*");
 
     /** From best to worst. INVALID is a query that PostgreSQL itself rejects, or finds too slow. */
@@ -49,7 +50,10 @@ final class Judge implements AutoCloseable {
         pushdownOff.require("SET statement_timeout = '50s'; SET drover.pushdown = off");
     }
 
-    /** The query runs again with other literals, so that a plan cached for its shape must serve them too. */
+    /**
+     * The query runs again with other literals, so that a plan cached for its shape must serve them too. An empty
+     * answer shows little, so further literals are tried on PostgreSQL until some give rows.
+     */
     Verdict judge(long seed, Set<String> muted) throws IOException, SQLException {
         Trial trial = trials.apply(new Recipe(seed, 0, muted));
         Outcome expected = run(plain, trial);
@@ -60,17 +64,28 @@ final class Judge implements AutoCloseable {
                     ? new Verdict(Kind.WRONG, "no violation", trial + "\n" + expected.verdict())
                     : new Verdict(Kind.INVALID, expected.sqlState(), trial + "\n" + expected.verdict());
         }
-        withRows += expected.envelope().stream().anyMatch(SOME_ROWS.asMatchPredicate()) ? 1 : 0;
         Verdict verdict = compare(trial, pushdownOn, expected);
         if (verdict.kind() == Kind.RIGHT) {
             verdict = compare(trial, pushdownOff, expected);
         }
-        Trial variant = trials.apply(new Recipe(seed, 1, muted));
-        if (verdict.kind() != Kind.RIGHT || variant.toString().equals(trial.toString())) {
-            return verdict;
+        boolean rows = hasRows(expected);
+        for (int n = 1; verdict.kind() == Kind.RIGHT && (n == 1 || (!rows && n <= MAX_VARIANTS)); n++) {
+            Trial variant = trials.apply(new Recipe(seed, n, muted));
+            if (variant.toString().equals(trial.toString())) {
+                break;
+            }
+            Outcome variantExpected = run(plain, variant);
+            if (variantExpected.error().isEmpty() && (n == 1 || hasRows(variantExpected))) {
+                verdict = compare(variant, pushdownOn, variantExpected);
+                rows |= hasRows(variantExpected);
+            }
         }
-        Outcome variantExpected = run(plain, variant);
-        return variantExpected.error().isPresent() ? verdict : compare(variant, pushdownOn, variantExpected);
+        withRows += rows ? 1 : 0;
+        return verdict;
+    }
+
+    private static boolean hasRows(Outcome outcome) {
+        return outcome.envelope().stream().anyMatch(SOME_ROWS.asMatchPredicate());
     }
 
     /** How many of the statements judged returned or changed any row. */

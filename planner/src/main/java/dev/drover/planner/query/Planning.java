@@ -1,5 +1,7 @@
 package dev.drover.planner.query;
 
+import java.util.HashSet;
+import java.util.Set;
 import dev.drover.planner.route.Analysis;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -8,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class Planning {
     private final Analysis analysis;
     private final boolean pushdown;
+    private final Set<String> columnNames = new HashSet<>();
     private int aliases;
     private int inputs;
     private boolean showsDomains = true;
@@ -15,6 +18,7 @@ final class Planning {
     Planning(Analysis analysis, boolean pushdown) {
         this.analysis = analysis;
         this.pushdown = pushdown;
+        analysis.resolution().ranges().forEach(range -> columnNames.addAll(range.columns()));
     }
 
     /** The client's statement. */
@@ -31,8 +35,10 @@ final class Planning {
         showsDomains = query.contains(Terms::mayShowDomain);
     }
 
+    /** Never a column's name, for PostgreSQL would then take the whole row for that column. */
     String newAliasName() {
-        return "_t" + ++aliases;
+        String name = "_t" + ++aliases;
+        return columnNames.contains(name) ? newAliasName() : name;
     }
 
     /** Makes a step's rows something to select from; the values are those of the step's columns. */

@@ -124,7 +124,7 @@ final class Scope {
             fields.add(
                     Form.joined(Kind.OTHER, "", List.of(alias.column(fields.size())), " AS " + Quote.identifier(name)));
         }
-        Term row = Form.joined(Kind.OTHER, "(SELECT _row FROM (SELECT ", fields, ") AS _row)");
+        Term row = Form.joined(Kind.OTHER, "(SELECT COALESCE(_row.*) FROM (SELECT ", fields, ") AS _row)");
         return Form.of("CASE WHEN pg_catalog.num_nulls(?) = 0 THEN ? END", alias.use(""), row)
                 .with(Trait.RECORD);
     }

@@ -137,3 +137,15 @@ SELECT * FROM r_latest WHERE order_id < 1999 ORDER BY 1;
 SELECT count(*) FROM orders JOIN r_sums USING (status) WHERE total > spent / n;
 DROP VIEW r_sums, r_overall, r_none, r_kinds, r_latest, r_best, r_tied, r_common;
 REVOKE SELECT ON orders, customers FROM pg_database_owner;
+
+-- case: report-columns-named-like-aliases
+SELECT 1 AS c1, order_id AS c2, status AS _t1 FROM orders _t2 ORDER BY total NULLS FIRST, 2 LIMIT 2;
+SELECT _t1, _t2 FROM (SELECT order_id _t1, orders _t2 FROM orders ORDER BY 1 LIMIT 2) x;
+SELECT to_json(x) FROM (SELECT order_id _t1, 2 _t2, 3 _t3 FROM orders ORDER BY 1 LIMIT 2) x;
+
+-- case: report-recursive-walks
+SELECT pg_advisory_unlock_all();
+WITH a AS (SELECT * FROM orders), b AS (SELECT count(*) FROM a WHERE status = 'paid') SELECT *, (SELECT max(total) FROM a) FROM b;
+WITH RECURSIVE t AS (SELECT customer_id, ARRAY[ROW(customer_id, tier)] p FROM customers WHERE customer_id = 1 UNION ALL SELECT c.customer_id, p || ROW(c.customer_id, c.tier) FROM t JOIN customers c ON c.customer_id = t.customer_id + 1 AND c.customer_id < 4) SELECT * FROM t ORDER BY p;
+WITH RECURSIVE s AS ((SELECT status FROM orders ORDER BY 1 LIMIT 1) UNION ALL SELECT (SELECT status FROM orders WHERE status > s.status ORDER BY 1 LIMIT 1) FROM s WHERE status IS NOT NULL) SELECT * FROM s;
+WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s, customers WHERE customer_id = n % 100 + 1) SELECT * FROM s LIMIT 3;
