@@ -1,9 +1,9 @@
 package dev.drover.planner.query;
 
-import java.util.HashSet;
-import java.util.Set;
 import dev.drover.planner.route.Analysis;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What the stages that plan one statement have in common. */

@@ -36,6 +36,15 @@ CREATE VIEW drover.shard_sizes AS
 SELECT s.name AS shard, (found ->> 'bytes')::bigint AS bytes, taken_at
 FROM drover.shard s LEFT JOIN drover.size_survey z ON z.shard_id = s.id;
 
+-- What pg_total_relation_size and reltuples would say of each distributed table on one server.
+CREATE VIEW drover.table_sizes AS
+SELECT d.table_name, sum(t.bytes)::bigint AS bytes, sum(t.rows)::bigint AS estimated_rows, min(taken_at) AS taken_at
+FROM drover.size_survey z JOIN drover.shard s ON s.id = z.shard_id,
+     jsonb_to_recordset(found -> 'tables') AS t (name text, bytes bigint, rows bigint),
+     drover.tables d JOIN pg_class c ON c.oid = d.table_name
+WHERE t.name = format('%s.%I', c.relnamespace::regnamespace, c.relname)
+GROUP BY d.table_name;
+
 CREATE VIEW drover.surveyed_keyspace AS
 SELECT k.id AS keyspace_id, k.name AS keyspace, slots, keys
 FROM drover.size_survey z JOIN drover.shard s ON s.id = z.shard_id,
@@ -55,7 +64,7 @@ FROM (SELECT keyspace_id, keyspace, key, slot, max(rows) AS rows, max(bytes) AS 
       GROUP BY keyspace_id, keyspace, key, slot) parts
 GROUP BY keyspace_id, keyspace, key;
 
-GRANT SELECT ON drover.shard_sizes, drover.slot_sizes TO PUBLIC;
+GRANT SELECT ON drover.shard_sizes, drover.table_sizes, drover.slot_sizes TO PUBLIC;
 GRANT SELECT ON drover.key_sizes TO pg_read_all_stats;
 
 -- A key's weight is its share of the cluster's load or of its keyspace's bytes, in units of one shard's fair share.

@@ -22,7 +22,11 @@ END $$;
 CREATE FUNCTION drover.survey_sizes() RETURNS json LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT json_build_object('bytes', pg_database_size(current_database()), 'keyspaces', ARRAY(
         SELECT json_build_object('id', id, 'slots', drover.slot_sizes(id), 'keys', drover.largest_keys(id))
-        FROM drover.guarded_keyspace));
+        FROM drover.guarded_keyspace), 'tables', ARRAY(
+        SELECT json_build_object('name', coalesce(pg_partition_root(t), t)::text,
+            'bytes', sum(pg_total_relation_size(t)), 'rows', sum(greatest(reltuples, 0)::bigint))
+        FROM drover.guarded_keyspace k, drover.guarded_tables(k.id) t JOIN pg_class c ON c.oid = t
+        WHERE relkind = 'r' GROUP BY coalesce(pg_partition_root(t), t)));
 $$;
 
 REVOKE EXECUTE ON FUNCTION drover.largest_keys, drover.survey_sizes FROM PUBLIC;
