@@ -1,6 +1,7 @@
 package dev.drover.benchmarks;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.List;
@@ -15,7 +16,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "scripts/benchmark",
-        description = "Measure Drover on two shards beside one plain PostgreSQL and PgBouncer, and print Markdown.")
+        description = "Measure Drover on two shards beside one plain PostgreSQL and its peers, and print Markdown.")
 public final class Benchmark implements Callable<Integer> {
     @Parameters(paramLabel = "WORKLOAD", description = "Any of: ${COMPLETION-CANDIDATES}. Default: all.")
     List<Workload> workloads = List.of(Workload.values());
@@ -25,6 +26,10 @@ public final class Benchmark implements Callable<Integer> {
 
     @Option(names = "--rounds", paramLabel = "N", description = "Runs on each server, after a warm-up. Default: 3.")
     int rounds = 3;
+
+    @Option(names = "--page", paramLabel = "FILE", description = "Also put the figures into the tables of this page.")
+    @Nullable
+    Path page;
 
     @Option(names = "--keep", description = "Then leave the servers up until Ctrl-C, and print their URLs.")
     boolean keep;
@@ -73,6 +78,9 @@ public final class Benchmark implements Callable<Integer> {
         System.out.printf(
                 "%s, %d cores. Medians of %d rounds; a pgbench run takes %d s.%n%n%s",
                 servers.versions(), Runtime.getRuntime().availableProcessors(), rounds, seconds, report);
+        if (page != null) {
+            Files.writeString(page, report.into(Files.readString(page)));
+        }
         if (keep) {
             System.out.println(servers.whereabouts() + "Ctrl-C stops them.");
             new CountDownLatch(1).await();

@@ -3,7 +3,6 @@ package dev.drover.benchmarks;
 import dev.drover.benchmarks.JavaWork.Kind;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.login.ShardAddress;
 import dev.drover.router.resource.SqlFile;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -62,7 +61,8 @@ final class JavaTrials {
                 "VACUUM ANALYZE wallets");
         Path yaml = Files.createTempFile("drover-benchmark-", ".yaml");
         try (JavaClient pgjdbc = new JavaClient(jdbcUrl("postgresql", plain));
-                JavaClient sphere = new JavaClient(setUpShardingSphere(home, yaml));
+                JavaClient sphere =
+                        new JavaClient(setUpShardingSphere(turns.servers().shards(), yaml));
                 JavaClient drover = new JavaClient(jdbcUrl("drover", home))) {
             JavaTrials trials = new JavaTrials(
                     turns, Map.of(Library.PGJDBC, pgjdbc, Library.SHARDINGSPHERE, sphere, Library.DROVER, drover));
@@ -83,39 +83,43 @@ final class JavaTrials {
             throws IOException, SQLException, InterruptedException {
         String title = work + ", " + threads + (threads == 1 ? " thread" : " threads");
         Duration length = Duration.ofSeconds(turns.seconds()).multipliedBy(2).dividedBy(5);
-        Map<Library, List<Double>> cpu = new EnumMap<>(Library.class);
-        Map<Library, Double> rates = turns.medians(title, List.of(Library.values()), library -> warmUps, library -> {
-            List<Double> cpuMicros = cpu.computeIfAbsent(library, unused -> new ArrayList<>());
-            boolean compiling = cpuMicros.size() < warmUps - 1;
-            JavaClient.Figures figures =
-                    Objects.requireNonNull(clients.get(library)).run(kind, compiling ? 2 : threads, length);
-            cpuMicros.add(figures.cpuMicrosEach());
-            return figures.perSecond();
-        });
+        Map<Library, Integer> runs = new EnumMap<>(Library.class);
+        Map<Library, List<Double>> figures =
+                turns.severalMedians(title, List.of(Library.values()), library -> warmUps, library -> {
+                    boolean compiling = runs.merge(library, 1, Integer::sum) < warmUps;
+                    JavaClient.Figures run =
+                            Objects.requireNonNull(clients.get(library)).run(kind, compiling ? 2 : threads, length);
+                    return List.of(run.perSecond(), run.cpuMicrosEach());
+                });
+        Map<Library, Double> rates = Turns.figure(figures, 0);
+        Map<Library, Double> cpu = Turns.figure(figures, 1);
+        List<String> cells = new ArrayList<>(List.of(title));
+        for (Library library : Library.values()) {
+            cells.add(Table.whole(rates.get(library)) + " (" + Table.whole(cpu.get(library)) + ")");
+        }
+        cells.add(Table.ratio(rates.get(Library.DROVER), rates.get(Library.PGJDBC)));
+        cells.add(Table.ratio(rates.get(Library.DROVER), rates.get(Library.SHARDINGSPHERE)));
         turns.report()
-                .java(
-                        title,
-                        List.copyOf(new EnumMap<>(rates).values()),
-                        cpu.values().stream()
-                                .map(micros -> Turns.median(micros.subList(warmUps, micros.size())))
-                                .toList());
+                .table(
+                        "A second (and the application's CPU in µs)",
+                        "pgjdbc",
+                        "ShardingSphere",
+                        "Drover",
+                        "Drover / pgjdbc",
+                        "Drover / ShardingSphere")
+                .add(cells.toArray(String[]::new));
     }
 
     /** Its tables are in a database of their own on each shard's server, divided by id modulo 2. */
-    private static String setUpShardingSphere(DatabaseUrl home, Path yaml) throws IOException {
+    private static String setUpShardingSphere(List<DatabaseUrl> shards, Path yaml) throws IOException {
         List<String> urls = new ArrayList<>();
-        try (AdminSession catalog = AdminSession.open(home, 0)) {
-            for (String port : catalog.column("SELECT port FROM drover.shards ORDER BY id")) {
-                ShardAddress server = new ShardAddress(
-                        home.address().host(),
-                        Integer.parseInt(port),
-                        home.address().database());
-                DatabaseUrl own = home.at(server.withDatabase(SPHERE_DATABASE));
-                script(home.at(server), "CREATE DATABASE " + SPHERE_DATABASE);
-                script(own, TABLE, ROWS + " WHERE n % 2 = " + urls.size(), "VACUUM ANALYZE wallets");
-                urls.add(jdbcUrl("postgresql", own));
-            }
+        for (DatabaseUrl shard : shards) {
+            DatabaseUrl own = shard.at(shard.address().withDatabase(SPHERE_DATABASE));
+            script(shard, "CREATE DATABASE " + SPHERE_DATABASE);
+            script(own, TABLE, ROWS + " WHERE n % 2 = " + urls.size(), "VACUUM ANALYZE wallets");
+            urls.add(jdbcUrl("postgresql", own));
         }
+        DatabaseUrl home = shards.getFirst();
         String template = SqlFile.read(JavaTrials.class, "shardingsphere.yaml");
         return Files.writeString(
                         yaml,

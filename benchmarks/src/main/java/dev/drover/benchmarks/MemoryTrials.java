@@ -14,7 +14,7 @@ import java.util.List;
 
 /** Work that a small router must get through, each on a fresh one. A router that runs out of memory exits. */
 final class MemoryTrials {
-    static final String LIMITS = "384 MB of heap and 128 MB of direct memory";
+    private static final String LIMITS = "384 MB of heap and 128 MB of direct memory";
 
     private static final String JAVA_OPTIONS = "-Xmx384m -XX:MaxDirectMemorySize=128m";
     private static final int IDLE_CLIENTS = 5_000;
@@ -29,8 +29,8 @@ final class MemoryTrials {
     private MemoryTrials() {}
 
     static void run(Turns turns) throws IOException, SQLException, InterruptedException {
-        Pgbench.load(turns.servers(), Target.DROVER);
         Tools tools = turns.servers().tools();
+        Pgbench.load(tools, turns.servers().url(Target.DROVER), true);
         run(turns, "5,000 idle clients", MemoryTrials::holdIdleClients);
         run(turns, "a result of 2 GB", router -> read(tools, router, WIDE_ROWS, Pgbench.ACCOUNTS));
         run(
@@ -44,7 +44,9 @@ final class MemoryTrials {
         System.err.println(title + " ...");
         try (Service router = turns.servers().startRouter(JAVA_OPTIONS)) {
             double millis = Turns.millis(() -> trial.run(router.url()));
-            turns.report().memory(title, router.peakResident(), millis / 1000);
+            turns.report()
+                    .table("A router with " + LIMITS, "Peak resident", "Seconds")
+                    .add(title, router.peakResident(), Table.tenths(millis / 1000));
         }
     }
 

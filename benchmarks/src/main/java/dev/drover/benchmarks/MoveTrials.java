@@ -202,6 +202,6 @@ final class MoveTrials {
     }
 
     private void report(String title, String format, Object figure) {
-        turns.report().move(title, String.format(Locale.ROOT, format, figure));
+        turns.report().table("Moves", "Drover").add(title, String.format(Locale.ROOT, format, figure));
     }
 }

@@ -1,100 +1,49 @@
 package dev.drover.benchmarks;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** The results, as Markdown tables. */
 final class Report {
-    private final Map<Unit, List<String>> comparisons = new EnumMap<>(Unit.class);
-    private final List<String> java = new ArrayList<>();
-    private final List<String> moves = new ArrayList<>();
-    private final List<String> memory = new ArrayList<>();
+    private final Map<String, Table> tables = new LinkedHashMap<>();
 
-    enum Unit {
-        PER_SECOND("Transactions a second (more is better)", "%,.0f"),
-        MILLISECONDS("Milliseconds (less is better)", "%,.1f");
+    /** The table with this first heading, which is made when it is first asked for. */
+    Table table(String... headings) {
+        return tables.computeIfAbsent(headings[0], first -> new Table(List.of(headings)));
+    }
 
-        private final String heading;
-        private final String format;
-
-        Unit(String heading, String format) {
-            this.heading = heading;
-            this.format = format;
+    /** The page with these figures in its tables. Rows that weren't measured stay, and new tables go at the end. */
+    String into(String page) {
+        for (Table table : tables.values()) {
+            Matcher old = Pattern.compile(
+                            "(?m)^\\| " + Pattern.quote(table.headings().getFirst()) + " \\|.*\\n(\\|.*\\n)*")
+                    .matcher(page);
+            page = old.find()
+                    ? page.substring(0, old.start()) + merged(old.group(), table) + page.substring(old.end())
+                    : page + "\n" + table;
         }
+        return page;
     }
 
-    /** @param absent what stands in the place of a target that has no figure */
-    void compare(String title, Unit unit, Map<Target, Double> figures, String absent) {
-        List<String> cells = new ArrayList<>(List.of(title));
-        for (Target target : Target.values()) {
-            Double figure = figures.get(target);
-            cells.add(figure == null ? absent : String.format(Locale.ROOT, unit.format, figure));
-        }
-        cells.add(ratio(figures.get(Target.DROVER), figures.get(Target.POSTGRES)));
-        cells.add(ratio(figures.get(Target.DROVER), figures.get(Target.PGBOUNCER)));
-        comparisons.computeIfAbsent(unit, unused -> new ArrayList<>()).add(row(cells));
-    }
-
-    /** Both lists have pgjdbc's figure, then ShardingSphere's, then Drover's. */
-    void java(String title, List<Double> perSecond, List<Double> cpuMicros) {
-        List<String> cells = new ArrayList<>(List.of(title));
-        for (int i = 0; i < perSecond.size(); i++) {
-            cells.add(String.format(Locale.ROOT, "%,.0f (%.0f)", perSecond.get(i), cpuMicros.get(i)));
-        }
-        cells.add(ratio(perSecond.getLast(), perSecond.get(0)));
-        cells.add(ratio(perSecond.getLast(), perSecond.get(1)));
-        java.add(row(cells));
-    }
-
-    void move(String title, String figure) {
-        moves.add(row(List.of(title, figure)));
-    }
-
-    void memory(String title, String peakResident, double seconds) {
-        memory.add(row(List.of(title, peakResident, String.format(Locale.ROOT, "%.1f", seconds))));
+    private static Table merged(String old, Table table) {
+        Map<String, List<String>> rows = new LinkedHashMap<>();
+        old.lines()
+                .skip(2)
+                .map(line -> List.of(line.substring(2, line.length() - 2).split(" \\| ", -1)))
+                .filter(cells -> cells.size() == table.headings().size())
+                .forEach(cells -> rows.put(cells.getFirst(), cells));
+        table.rows().forEach(cells -> rows.put(cells.getFirst(), cells));
+        return new Table(table.headings(), new ArrayList<>(rows.values()));
     }
 
     @Override
     public String toString() {
-        StringBuilder text = new StringBuilder();
-        comparisons.forEach((unit, rows) -> text.append(table(
-                List.of(unit.heading, "PostgreSQL", "PgBouncer", "Drover", "Drover / PostgreSQL", "Drover / PgBouncer"),
-                rows)));
-        if (!java.isEmpty()) {
-            text.append(table(
-                    List.of(
-                            "In Java, a second (and the application's CPU microseconds for each)",
-                            "pgjdbc",
-                            "ShardingSphere",
-                            "Drover",
-                            "Drover / pgjdbc",
-                            "Drover / ShardingSphere"),
-                    java));
-        }
-        if (!moves.isEmpty()) {
-            text.append(table(List.of("Moves", "Drover"), moves));
-        }
-        if (!memory.isEmpty()) {
-            text.append(table(List.of("A router with " + MemoryTrials.LIMITS, "Peak resident", "Seconds"), memory));
-        }
-        return text.toString();
-    }
-
-    private static String table(List<String> headings, List<String> rows) {
-        return row(headings) + "| --- " + row(Collections.nCopies(headings.size() - 1, "---:")) + String.join("", rows)
-                + "\n";
-    }
-
-    private static String row(List<String> cells) {
-        return "| " + String.join(" | ", cells) + " |\n";
-    }
-
-    private static String ratio(@Nullable Double drover, @Nullable Double other) {
-        return drover == null || other == null ? "" : String.format(Locale.ROOT, "%.2f", drover / other);
+        return tables.values().stream().map(table -> table + "\n").collect(joining());
     }
 }

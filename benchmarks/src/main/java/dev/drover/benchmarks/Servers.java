@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Deque;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,6 +24,7 @@ final class Servers implements AutoCloseable {
     private final Tools tools;
     private final Deque<AutoCloseable> started = new ConcurrentLinkedDeque<>();
     private final Map<Target, DatabaseUrl> urls = new EnumMap<>(Target.class);
+    private final Map<Target, Service> proxies = new EnumMap<>(Target.class);
     private final StringBuilder whereabouts = new StringBuilder();
     private Optional<DatabaseUrl> home = Optional.empty();
 
@@ -48,6 +50,8 @@ final class Servers implements AutoCloseable {
         Service router = startRouter("");
 
         urls.putAll(Map.of(Target.POSTGRES, direct, Target.PGBOUNCER, pgbouncer.url(), Target.DROVER, router.url()));
+        urls.put(Target.FDW, direct.at(direct.address().withDatabase(ForeignPartitions.DATABASE)));
+        proxies.putAll(Map.of(Target.PGBOUNCER, pgbouncer, Target.DROVER, router));
         whereabouts.append("Drover:     %s%nHome shard: %s%nPostgreSQL: %s%nPgBouncer:  %s%n"
                 .formatted(router, Service.withLogin(catalog), Service.withLogin(direct), pgbouncer));
     }
@@ -60,6 +64,24 @@ final class Servers implements AutoCloseable {
 
     DatabaseUrl home() {
         return home.orElseThrow();
+    }
+
+    /** Direct ways in, the home shard's first. */
+    List<DatabaseUrl> shards() {
+        try (AdminSession catalog = AdminSession.open(home(), 0)) {
+            return catalog.column("SELECT port FROM drover.shards ORDER BY id").stream()
+                    .map(port -> home().at(new ShardAddress(
+                            PostgresServer.HOST,
+                            Integer.parseInt(port),
+                            home().address().database())))
+                    .toList();
+        }
+    }
+
+    /** The processor time so far of the process in front of the target's servers, or 0 if it has none. */
+    double proxyCpuMicros(Target target) {
+        Service proxy = proxies.get(target);
+        return proxy == null ? 0 : proxy.cpuMicros();
     }
 
     Tools tools() {

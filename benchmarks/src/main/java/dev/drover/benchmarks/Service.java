@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** A router or a PgBouncer in a process of its own, with its files in a temporary folder. */
@@ -42,12 +43,17 @@ final class Service implements AutoCloseable {
     /** {@code drover serve}, as users start it. */
     static Service router(DatabaseUrl home, String javaOptions) throws IOException {
         return new Service(home, (folder, port) -> {
-            ProcessBuilder serve = new ProcessBuilder(
-                    System.getProperty("drover.command", "./drover"), "serve", "--port", Integer.toString(port));
-            serve.environment().put("DROVER_CATALOG", withLogin(home));
+            ProcessBuilder serve = drover(home, "serve", "--port", Integer.toString(port));
             serve.environment().merge("DROVER_JAVA_OPTS", javaOptions, (users, own) -> users + " " + own);
             return serve;
         });
+    }
+
+    static ProcessBuilder drover(DatabaseUrl home, String... arguments) {
+        ProcessBuilder command = new ProcessBuilder(System.getProperty("drover.command", "./drover"));
+        command.command().addAll(List.of(arguments));
+        command.environment().put("DROVER_CATALOG", withLogin(home));
+        return command;
     }
 
     static Service pgbouncer(Path program, DatabaseUrl server) throws IOException {
@@ -98,6 +104,11 @@ final class Service implements AutoCloseable {
 
     DatabaseUrl url() {
         return url;
+    }
+
+    /** The processor time of all of its threads so far. */
+    double cpuMicros() {
+        return process.info().totalCpuDuration().orElseThrow().toNanos() / 1e3;
     }
 
     /** The most memory that the process has had resident, as Linux reports it. */

@@ -4,6 +4,7 @@ package dev.drover.benchmarks;
 enum Target {
     POSTGRES("PostgreSQL"),
     PGBOUNCER("PgBouncer"),
+    FDW("postgres_fdw"),
     DROVER("Drover");
 
     private final String title;

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.drover.acceptance.tpch.Tpch;
-import dev.drover.benchmarks.Report.Unit;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.sql.Connection;
@@ -34,7 +33,7 @@ final class TimedStatements {
                 .collect(joining())
                 .getBytes(UTF_8);
         String title = "COPY of 500,000 rows";
-        Map<Target, Double> millis = turns.medians(title, List.of(Target.values()), target -> {
+        Map<Target, Double> millis = turns.medians(title, DATABASES, target -> {
             try (Connection connection = turns.servers().url(target).open();
                     Statement statement = connection.createStatement()) {
                 statement.execute("DROP TABLE IF EXISTS loaded");
@@ -48,7 +47,7 @@ final class TimedStatements {
                         .copyIn("COPY loaded FROM STDIN", new ByteArrayInputStream(rows)));
             }
         });
-        turns.report().compare(title, Unit.MILLISECONDS, millis, "");
+        report(turns, "One statement, in milliseconds", title, millis);
     }
 
     static void tpch(Turns turns) throws IOException, SQLException, InterruptedException {
@@ -70,12 +69,20 @@ final class TimedStatements {
                 if (answers.size() != 1) {
                     throw new IOException("the answers to " + title + " differ");
                 }
-                turns.report().compare(title, Unit.MILLISECONDS, millis, "not run");
+                report(turns, "TPC-H, in milliseconds", "query " + number, millis);
                 millis.forEach((target, figure) ->
                         geometricMean.merge(target, Math.pow(figure, 1.0 / Tpch.QUERY_COUNT), (a, b) -> a * b));
             }
-            turns.report().compare("TPC-H at scale 0.1, geometric mean", Unit.MILLISECONDS, geometricMean, "not run");
+            report(turns, "TPC-H, in milliseconds", "geometric mean", geometricMean);
         }
+    }
+
+    private static void report(Turns turns, String table, String title, Map<Target, Double> millis) {
+        Double plain = millis.get(Target.POSTGRES);
+        Double drover = millis.get(Target.DROVER);
+        turns.report()
+                .table(table, "PostgreSQL", "Drover", "Drover / PostgreSQL")
+                .add(title, Table.tenths(plain), Table.tenths(drover), Table.ratio(drover, plain));
     }
 
     /** Sorted, since a query's order may leave ties. */

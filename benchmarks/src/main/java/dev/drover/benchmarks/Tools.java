@@ -1,5 +1,7 @@
 package dev.drover.benchmarks;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.server.postgres.PostgresBinaries;
 import java.io.File;
@@ -41,6 +43,23 @@ record Tools(PostgresBinaries postgres, Path pgbouncer) {
             throw new IOException("the benchmark needs " + String.join(" and ", missing));
         }
         return new Tools(postgres.orElseThrow(), pgbouncer.orElseThrow());
+    }
+
+    void psql(DatabaseUrl url, String script) throws IOException, InterruptedException {
+        run("psql", url, script, List.of("--no-psqlrc", "--set=ON_ERROR_STOP=1"));
+    }
+
+    /** Runs a client to its end, and returns what it printed. */
+    String run(String program, DatabaseUrl url, String input, List<String> arguments)
+            throws IOException, InterruptedException {
+        Process process =
+                client(program, url, arguments).redirectErrorStream(true).start();
+        process.outputWriter(UTF_8).append(input).close();
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+        if (process.waitFor() != 0) {
+            throw new IOException(program + " failed on " + url.address() + ":\n" + output);
+        }
+        return output;
     }
 
     /** One of PostgreSQL's clients. The login goes through its environment, where no process list shows it. */

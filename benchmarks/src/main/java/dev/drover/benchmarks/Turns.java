@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
 
 /** Measures targets in turns, each round starting with another, so that a drift in the machine's speed hits all. */
 record Turns(Servers servers, Report report, int seconds, int rounds) {
@@ -19,36 +20,63 @@ record Turns(Servers servers, Report report, int seconds, int rounds) {
         double of(T target) throws IOException, SQLException, InterruptedException;
     }
 
+    /** Gives several figures of one run, the main one first. */
+    interface Measurements<T> {
+        List<Double> of(T target) throws IOException, SQLException, InterruptedException;
+    }
+
     interface Work {
         void run() throws IOException, SQLException, InterruptedException;
     }
 
     Map<Target, Double> medians(String title, List<Target> targets, Measurement<Target> measurement)
             throws IOException, SQLException, InterruptedException {
-        return medians(title, targets, target -> target == Target.DROVER ? ROUTER_WARM_UPS : 1, measurement);
+        return medians(title, targets, Turns::warmUps, measurement);
+    }
+
+    static int warmUps(Target target) {
+        return target == Target.DROVER ? ROUTER_WARM_UPS : 1;
     }
 
     <T> Map<T, Double> medians(String title, List<T> targets, ToIntFunction<T> warmUps, Measurement<T> measurement)
+            throws IOException, SQLException, InterruptedException {
+        return figure(severalMedians(title, targets, warmUps, target -> List.of(measurement.of(target))), 0);
+    }
+
+    /** One of each target's figures. */
+    static <T> Map<T, Double> figure(Map<T, List<Double>> figures, int index) {
+        Map<T, Double> one = new HashMap<>();
+        figures.forEach((target, all) -> one.put(target, all.get(index)));
+        return one;
+    }
+
+    <T> Map<T, List<Double>> severalMedians(
+            String title, List<T> targets, ToIntFunction<T> warmUps, Measurements<T> measurement)
             throws IOException, SQLException, InterruptedException {
         for (T target : targets) {
             for (int left = warmUps.applyAsInt(target); left > 0; left--) {
                 measurement.of(target);
             }
         }
-        Map<T, List<Double>> samples = new HashMap<>();
+        Map<T, List<List<Double>>> samples = new HashMap<>();
         List<T> order = new ArrayList<>(targets);
         for (int round = 1; round <= rounds; round++) {
             StringBuilder progress = new StringBuilder(title + ", round " + round + ":");
             for (T target : order) {
-                double figure = measurement.of(target);
-                samples.computeIfAbsent(target, unused -> new ArrayList<>()).add(figure);
-                progress.append(String.format(Locale.ROOT, "  %s %,.0f", target, figure));
+                List<Double> figures = measurement.of(target);
+                samples.computeIfAbsent(target, unused -> new ArrayList<>()).add(figures);
+                progress.append(String.format(Locale.ROOT, "  %s %,.0f", target, figures.getFirst()));
             }
             System.err.println(progress);
             Collections.rotate(order, 1);
         }
-        Map<T, Double> medians = new HashMap<>();
-        samples.forEach((target, figures) -> medians.put(target, median(figures)));
+        Map<T, List<Double>> medians = new HashMap<>();
+        samples.forEach((target, runs) -> medians.put(
+                target,
+                IntStream.range(0, runs.getFirst().size())
+                        .mapToObj(index ->
+                                median(runs.stream().map(run -> run.get(index)).toList()))
+                        .toList()));
         return medians;
     }
 

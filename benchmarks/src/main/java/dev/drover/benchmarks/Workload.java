@@ -18,7 +18,10 @@ enum Workload {
     TPCH,
     MOVE,
     JDBC,
-    MEMORY;
+    MEMORY,
+    FLOOD,
+    SHARDS,
+    STARTUP;
 
     void run(Turns turns) throws IOException, SQLException, InterruptedException {
         switch (this) {
@@ -36,6 +39,9 @@ enum Workload {
             case TPCH -> TimedStatements.tpch(turns);
             case JDBC -> JavaTrials.run(turns);
             case MOVE -> MoveTrials.run(turns);
+            case FLOOD -> FloodTrials.run(turns);
+            case SHARDS -> ShardCountTrials.run(turns);
+            case STARTUP -> StartupTrials.run(turns);
             case MEMORY -> MemoryTrials.run(turns);
         }
     }

@@ -1,0 +1,58 @@
+package dev.drover.benchmarks;
+
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.server.dev.DevCluster;
+import dev.drover.server.postgres.PostgresServer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/** The router's cost for a keyed select as a cluster grows. */
+final class ShardCountTrials {
+    private ShardCountTrials() {}
+
+    static void run(Turns turns) throws IOException, SQLException, InterruptedException {
+        for (int shards : List.of(2, 8, 32)) {
+            Path folder = Files.createTempDirectory("drover-benchmark-");
+            try (DevCluster cluster = new DevCluster(folder.resolve("shards"), unused -> {})) {
+                measure(turns, shards, cluster.start(turns.servers().tools().postgres(), Optional.of(shards)));
+            } finally {
+                PostgresServer.deleteTree(folder);
+            }
+        }
+    }
+
+    private static void measure(Turns turns, int shards, DatabaseUrl home)
+            throws IOException, SQLException, InterruptedException {
+        try (Service router = Service.router(home, "")) {
+            router.awaitLogin();
+            Pgbench.load(turns.servers().tools(), router.url(), true);
+            List<String> cells = new ArrayList<>(List.of(shards + " shards"));
+            for (int clients : List.of(64, 1)) {
+                List<Double> figures = Objects.requireNonNull(turns.severalMedians(
+                                shards + " shards", List.of(Target.DROVER), target -> clients > 1 ? 3 : 0, target -> {
+                                    double before = router.cpuMicros();
+                                    double rate = Pgbench.run(turns, router.url(), "select-only", "prepared", clients)
+                                            .perSecond();
+                                    return List.of(rate, (router.cpuMicros() - before) / (rate * turns.seconds()));
+                                })
+                        .get(Target.DROVER));
+                cells.add(Table.whole(figures.getFirst()));
+                cells.add(Table.tenths(figures.getLast()));
+            }
+            turns.report()
+                    .table(
+                            "Keyed selects on",
+                            "A second, 64 clients",
+                            "Router's CPU, µs",
+                            "A second, 1 client",
+                            "Router's CPU, µs")
+                    .add(cells.toArray(String[]::new));
+        }
+    }
+}
