@@ -1,5 +1,6 @@
 package dev.drover.operations;
 
+import dev.drover.operations.check.Check;
 import dev.drover.planner.SqlError;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
@@ -32,6 +33,7 @@ public final class ClusterJobs {
             case "remove_shard" -> changeShard(job, new RemoveShard(catalog, job, progress)::run);
             case "rebalance" -> new Rebalance(catalog, job, progress).run();
             case "forget_key" -> new ForgetKey(catalog, job, progress).run();
+            case "check" -> new Check(catalog, progress).run(job);
             case "check_schema" -> {
                 try (AdminSession home = AdminSession.open(catalog, 0)) {
                     SchemaSurvey.run(catalog, home);

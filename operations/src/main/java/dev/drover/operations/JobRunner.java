@@ -2,6 +2,7 @@ package dev.drover.operations;
 
 import dev.drover.operations.move.MoveJob;
 import dev.drover.operations.move.PausePoint;
+import dev.drover.operations.rollout.Backfill;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
@@ -108,6 +109,9 @@ public final class JobRunner implements AutoCloseable {
         Job job = claim.job();
         if (job.kind().equals("move")) {
             return new MoveJob(catalog, claim, pausePoints).run();
+        }
+        if (job.kind().equals("backfill")) {
+            return new Backfill(catalog, claim).run();
         }
         clusterJobs.run(job, claim::progress);
         return Optional.empty();

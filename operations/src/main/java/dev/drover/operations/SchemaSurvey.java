@@ -1,20 +1,26 @@
 package dev.drover.operations;
 
+import dev.drover.operations.rollout.Drift;
 import dev.drover.planner.SqlError;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.resource.SqlFile;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
 
 /** Compares each shard's schema with the home shard's, for {@code drover.schema_drift}. */
 public final class SchemaSurvey {
     private static final String OUTLINE = SqlFile.read(SchemaSurvey.class, "schema-outline.sql");
+    private static final String UNFINISHED = SqlFile.read(SchemaSurvey.class, "unfinished.sql");
     private static final Duration PERIOD = Duration.ofSeconds(20);
-    private static final Duration SECOND_LOOK = Duration.ofMillis(500);
+    private static final Duration PAUSE = Duration.ofMillis(300);
+    private static final int ATTEMPTS = 100;
     private static final int ANSWER_LIMIT_MILLIS = 60_000;
 
     private SchemaSurvey() {}
@@ -29,52 +35,62 @@ public final class SchemaSurvey {
 
     static void run(DatabaseUrl catalog, AdminSession home) {
         String startedAt = home.value("SELECT clock_timestamp()");
-        Set<String> wanted = outline(catalog);
+        Set<String> wanted = outline(catalog, true);
         for (Member member : Member.all(catalog, home)) {
             Set<String> present = Set.of();
-            Set<String> missing = new TreeSet<>();
-            Set<String> unexpected = new TreeSet<>();
+            Drift drift = Drift.NONE;
+            List<String> unfinished = List.of();
             String problem = null;
-            try {
-                present = member.id() == 0 ? wanted : outline(member.url());
+            try (AdminSession shard = AdminSession.open(member.url(), ANSWER_LIMIT_MILLIS)) {
+                present = member.id() == 0 ? wanted : outline(member.url(), true);
                 if (!present.equals(wanted)) {
-                    // Shards commit DDL one after another, so only a difference that lasts is drift.
-                    missing = without(wanted, present);
-                    unexpected = without(present, wanted);
-                    LockSupport.parkNanos(SECOND_LOOK.toNanos());
-                    wanted = outline(catalog);
-                    present = outline(member.url());
-                    missing.retainAll(without(wanted, present));
-                    unexpected.retainAll(without(present, wanted));
+                    drift = Drift.between(() -> outline(catalog, true), () -> outline(member.url(), true));
                 }
+                unfinished = shard.column(UNFINISHED);
             } catch (SqlError e) {
                 problem = e.getMessage();
-                missing.clear();
-                unexpected.clear();
             }
             home.execute(
-                    "SELECT drover.record_schema_survey(?, ?::timestamptz, ?, ?, ?, ?)",
+                    "SELECT drover.record_schema_survey(?, ?::timestamptz, ?, ?, ?, ?, ?)",
                     member.id(),
                     startedAt,
                     present.toArray(String[]::new),
-                    missing.toArray(String[]::new),
-                    unexpected.toArray(String[]::new),
+                    drift.missing().toArray(String[]::new),
+                    drift.unexpected().toArray(String[]::new),
+                    unfinished.toArray(String[]::new),
                     problem);
         }
     }
 
-    /** Printing a definition locks its relation, so this gives way to DDL. */
-    private static Set<String> outline(DatabaseUrl shard) {
-        try (AdminSession session = AdminSession.open(shard, ANSWER_LIMIT_MILLIS)) {
-            session.script("SET lock_timeout = '200ms'; SET jit = off");
-            List<String> lines = session.column(OUTLINE, true);
-            return new TreeSet<>(lines);
+    /** Why no rows may move between two shards. Across major versions, equal definitions are printed differently. */
+    public static List<String> obstacles(DatabaseUrl catalog, AdminSession home, int sourceId, int targetId) {
+        Map<Integer, Member> members =
+                Member.all(catalog, home).stream().collect(Collectors.toMap(Member::id, member -> member));
+        Member source = Objects.requireNonNull(members.get(sourceId));
+        Member target = Objects.requireNonNull(members.get(targetId));
+        try (Sessions sessions = new Sessions(List.of(source, target))) {
+            if (ServerCheck.major(sessions.on(sourceId)) != ServerCheck.major(sessions.on(targetId))) {
+                return List.of();
+            }
         }
+        return Drift.between(() -> outline(source.url(), false), () -> outline(target.url(), false))
+                .describe(source.name(), target.name());
     }
 
-    private static Set<String> without(Set<String> lines, Set<String> others) {
-        Set<String> rest = new TreeSet<>(lines);
-        rest.removeAll(others);
-        return rest;
+    /** Printing a definition locks its relation, so this gives way to DDL, and starts over if that drops an object. */
+    public static Set<String> outline(DatabaseUrl shard, boolean withAmbient) {
+        try (AdminSession session = AdminSession.open(shard, ANSWER_LIMIT_MILLIS)) {
+            session.script("SET lock_timeout = '200ms'; SET jit = off");
+            for (int attempt = 1; ; attempt++) {
+                try {
+                    return new TreeSet<>(session.column(OUTLINE, withAmbient));
+                } catch (SqlError e) {
+                    if (attempt == ATTEMPTS || session.isBroken()) {
+                        throw e;
+                    }
+                    LockSupport.parkNanos(PAUSE.toNanos());
+                }
+            }
+        }
     }
 }

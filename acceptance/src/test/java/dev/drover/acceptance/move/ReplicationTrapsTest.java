@@ -73,10 +73,10 @@ class ReplicationTrapsTest extends OnMoves {
                         "DELETE FROM late WHERE k = " + moving);
         // Only the markers of a closed gate wait for this lock.
         moves.superuser("s3").execute("""
-                CREATE FUNCTION public.delay() RETURNS trigger LANGUAGE plpgsql
+                CREATE FUNCTION drover.delay() RETURNS trigger LANGUAGE plpgsql
                 AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END'""", """
                 CREATE TRIGGER delay BEFORE INSERT ON drover.move_marker FOR EACH ROW WHEN (NEW.token ~ '^closing')
-                EXECUTE FUNCTION public.delay()""", "ALTER TABLE drover.move_marker ENABLE REPLICA TRIGGER delay");
+                EXECUTE FUNCTION drover.delay()""", "ALTER TABLE drover.move_marker ENABLE REPLICA TRIGGER delay");
         long move;
         try (Connection delay = moves.shard("s3").connect();
                 Mover.Pause closed = moves.mover.pauseAt(PausePoint.CLOSED)) {
@@ -88,7 +88,7 @@ class ReplicationTrapsTest extends OnMoves {
             assertThat(moves.show(move, "owner")).isEqualTo("s2");
         }
         moves.await(move, "done");
-        moves.superuser("s3").execute("DROP FUNCTION public.delay CASCADE");
+        moves.superuser("s3").execute("DROP FUNCTION drover.delay CASCADE");
         assertThat(moves.shard("s3").value("SELECT length(body) FROM late WHERE k = " + moving))
                 .isEqualTo("9000");
     }

@@ -1,6 +1,7 @@
 package dev.drover.operations.move;
 
 import dev.drover.operations.FirstMove;
+import dev.drover.operations.SchemaSurvey;
 import dev.drover.operations.ServerCheck;
 import dev.drover.planner.SqlError;
 import dev.drover.router.catalog.AdminSession;
@@ -108,6 +109,9 @@ final class Preflight {
             }
         });
         compareTables();
+        if (refusals.isEmpty()) {
+            refusals.addAll(SchemaSurvey.obstacles(catalog, home, move.sourceId(), move.targetId()));
+        }
         if (refusals.isEmpty()) {
             estimate();
         }

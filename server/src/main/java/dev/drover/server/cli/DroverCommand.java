@@ -26,6 +26,7 @@ import picocli.CommandLine.TypeConversionException;
             RebalanceCommand.class,
             DroverCommand.Tenant.class,
             TopCommand.class,
+            CheckCommand.class,
             DroverCommand.Schema.class,
             AdviseCommand.class,
             ShadowCommand.class,
@@ -66,8 +67,8 @@ public final class DroverCommand {
 
     @Command(
             name = "schema",
-            description = "Check that the shards have one schema.",
-            subcommands = SchemaCheckCommand.class)
+            description = "Check that the shards have one schema, and fill new columns.",
+            subcommands = {SchemaCheckCommand.class, BackfillCommand.class})
     static final class Schema {}
 
     private DroverCommand() {}

@@ -1,0 +1,54 @@
+package dev.drover.operations.check;
+
+import dev.drover.operations.Member;
+import dev.drover.operations.rows.Cut;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.login.DatabaseUrl;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Gives one shard another's rows of some reference tables, while their writers wait. */
+public final class ReferenceRepair {
+    private ReferenceRepair() {}
+
+    /** Changes nothing, and fails, if that would leave rows of the target without their parents. */
+    public static void copy(DatabaseUrl catalog, List<String> tables, String from, String to) {
+        String[] names = tables.toArray(String[]::new);
+        try (Cut cut = Cut.take(catalog, Cut.Locks.on("EXCLUSIVE", "SELECT unnest(?::text[])", (Object) names))) {
+            AdminSession source = cut.on(named(cut, from));
+            AdminSession target = cut.on(named(cut, to));
+            target.script("SET LOCAL session_replication_role = replica");
+            List<String> resume = new ArrayList<>();
+            for (String table : tables) {
+                for (String trigger : target.column("""
+                        SELECT tgname FROM pg_trigger
+                        WHERE tgrelid = ?::regclass AND tgname IN ('drover_reference_guard', 'drover_reference_record')""", table)) {
+                    target.script("ALTER TABLE " + table + " DISABLE TRIGGER " + trigger);
+                    resume.add("ALTER TABLE " + table + " ENABLE ALWAYS TRIGGER " + trigger);
+                }
+                resume.addAll(target.column("SELECT drover.suspend_behavior(?::regclass)", table));
+                target.script("DELETE FROM ONLY " + table);
+                source.copyTo(target, "COPY " + table + " TO STDOUT", "COPY " + table + " FROM STDIN");
+            }
+            List<String> broken =
+                    target.column("SELECT drover.broken_foreign_keys(?::text[]::regclass[])", (Object) names);
+            if (!broken.isEmpty()) {
+                throw SqlError.of(
+                        SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                        "rows on shard " + to + " refer to rows that shard " + from + " lacks, by foreign key "
+                                + String.join(" and ", broken) + "; change or delete them first");
+            }
+            resume.forEach(target::script);
+            target.script("COMMIT");
+        }
+    }
+
+    private static Member named(Cut cut, String name) {
+        return cut.members().stream()
+                .filter(member -> member.name().equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+}
