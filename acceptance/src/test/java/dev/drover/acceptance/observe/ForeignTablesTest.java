@@ -51,7 +51,7 @@ class ForeignTablesTest {
         outside.execute(
                 "CREATE TABLE ratings (customer_id bigint, stars int)",
                 "INSERT INTO ratings SELECT n, n % 5 FROM generate_series(1, 150, 7) n",
-                "CREATE TABLE audit (note text)");
+                "CREATE TABLE audit (note text COLLATE \"C\" NOT NULL DEFAULT 'it''s', twice text GENERATED ALWAYS AS (note || note) STORED)");
         link(cluster.router(), "far", outside, "ratings, audit");
         link(cluster.oracle(), "far", outside, "ratings, audit");
     }
@@ -70,7 +70,8 @@ class ForeignTablesTest {
                 "CREATE USER MAPPING FOR CURRENT_USER SERVER %s OPTIONS (user '%s', password '%s')"
                         .formatted(name, to.user(), to.password()),
                 "CREATE SCHEMA " + name,
-                "IMPORT FOREIGN SCHEMA public LIMIT TO (%s) FROM SERVER %s INTO %s".formatted(tables, name, name));
+                "IMPORT FOREIGN SCHEMA public LIMIT TO (%s) FROM SERVER %s INTO %s OPTIONS (import_default 'true')"
+                        .formatted(tables, name, name));
     }
 
     @AfterAll
@@ -106,8 +107,9 @@ class ForeignTablesTest {
                 "UPDATE @.orders SET total = total + 1 WHERE id % 3 = 0",
                 "UPDATE @.orders o SET total = 0 FROM @.customers c WHERE c.id = o.customer_id AND region = 1",
                 "DELETE FROM @.orders WHERE total < 50",
-                "UPDATE @.orders SET total = length(pg_typeof(id)::text) + floor(random()) WHERE id < 40",
-                "DELETE FROM @.orders WHERE id < 40 + floor(random())",
+                "DELETE FROM @.orders WHERE customer_id = 4 AND id < 200 + floor(random()) RETURNING *",
+                "UPDATE @.customers SET name = current_user WHERE id = 1; UPDATE @.customers SET name = user WHERE id = 2",
+                "UPDATE @.regions SET name = current_user",
                 "UPDATE @.orders SET total = 3 + floor(random()) WHERE customer_id = 9",
                 "SAVEPOINT a; DELETE FROM @.orders; ROLLBACK TO a; DELETE FROM @.orders WHERE id = 5",
                 "TRUNCATE @.orders",
@@ -115,14 +117,23 @@ class ForeignTablesTest {
                 "ALTER SERVER @ OPTIONS (use_remote_estimate 'true', batch_size '10');"
                         + " INSERT INTO @.orders SELECT id, 3000, 1 FROM @.customers WHERE region = 2"
             })
-    void aWriteThroughAForeignTableIsRightOrRefused(String write) throws SQLException {
+    void aWriteThroughAForeignTableIsAsOnOneServer(String write) throws SQLException {
         assertThat(ordersAfter(write, "drover_side")).isEqualTo(ordersAfter(write, "plain_side"));
+    }
+
+    @Test
+    void aWriteByCtidToSeveralKeysIsRefused() {
+        assertThatThrownBy(() -> ordersAfter("DELETE FROM @.orders WHERE id < 40 + floor(random())", "drover_side"))
+                .hasFieldOrPropertyWithValue("SQLState", "0A000")
+                .hasMessageContaining("ctid");
     }
 
     private static List<List<String>> ordersAfter(String write, String side) throws SQLException {
         try (Connection connection = outside.connect()) {
             Sql.execute(connection, "BEGIN", write.replace("@", side));
-            return Sql.rows(connection, "SELECT * FROM " + side + ".orders ORDER BY customer_id, id");
+            return Sql.rows(connection, """
+                    SELECT * FROM @.customers c JOIN @.regions r ON r.id = region LEFT JOIN @.orders o ON customer_id = c.id
+                    ORDER BY c.id, o.id""".replace("@", side));
         }
     }
 
@@ -183,6 +194,21 @@ class ForeignTablesTest {
                         "INSERT INTO far.audit SELECT count(*) FROM customers WHERE id <= 150",
                         "COMMIT");
         assertThat(outside.column("TABLE audit")).containsExactly("150");
+    }
+
+    @Test
+    void everyShardHasTheSameDefinitionsAndOnlyHomeAnalyzes() throws Exception {
+        String[] farSchema = {"--schema-only", "--schema=far"};
+        assertThat(definitions(cluster.shard(1), farSchema))
+                .contains("COLLATE", "DEFAULT 'it''s'", "GENERATED ALWAYS", "column_name 'note'")
+                .isEqualTo(definitions(cluster.shard(0), farSchema));
+        cluster.router().execute("ANALYZE far.ratings");
+        assertThat(cluster.router().value("SELECT reltuples FROM pg_class WHERE relname = 'ratings'"))
+                .isEqualTo("22");
+    }
+
+    private static String definitions(Endpoint shard, String... options) throws Exception {
+        return shard.client("pg_dump").with(options).run().orFail().out().replaceAll("\\\\(un)?restrict .*", "");
     }
 
     @Test

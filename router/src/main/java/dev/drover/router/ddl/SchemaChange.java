@@ -173,7 +173,9 @@ public final class SchemaChange {
                     shards,
                     shards.execution().execute(shards.home(), source.text()).tag());
         } else if (statement.isUpkeep()) {
-            return everywhere(shards, statement);
+            return ForeignTables.areAll(targets.lastingAndOwned(), state.schema())
+                    ? atHome(shards, statement)
+                    : everywhere(shards, statement);
         }
         begin(shards, true);
         if (statement.changesPlans()) {
@@ -183,6 +185,8 @@ public final class SchemaChange {
         String tag;
         if (statement.is("create", "role") || statement.is("alter", "role")) {
             tag = role(shards, statement, new RoleChange(statement, source.standardConformingStrings()));
+        } else if (statement.is("import", "foreign schema")) {
+            tag = ForeignTables.importSchema(shards, source.text());
         } else {
             moves.clearWayFor(shards, statement);
             lockAhead(shards, statement, targets);

@@ -38,12 +38,14 @@ final class Cursors {
 
     private static final class Cursor {
         final Place place;
+        final Run query;
         final boolean hold;
         /** The savepoints that there were when it was declared; -1 once its transaction has committed. */
         int depth;
 
-        Cursor(Place place, boolean hold, int depth) {
+        Cursor(Place place, Run query, boolean hold, int depth) {
             this.place = place;
+            this.query = query;
             this.hold = hold;
             this.depth = depth;
         }
@@ -64,6 +66,16 @@ final class Cursors {
 
     boolean isKnown(String name) {
         return cursors.containsKey(name);
+    }
+
+    /** The queries of the open cursors that lock rows. */
+    List<Run> locking() {
+        return cursors.isEmpty()
+                ? List.of()
+                : cursors.values().stream()
+                        .map(cursor -> cursor.query)
+                        .filter(query -> query.plan().locksRows())
+                        .toList();
     }
 
     /** For WHERE CURRENT OF. */
@@ -93,7 +105,7 @@ final class Cursors {
                         session.dispatcher().substitutions().apply(query, false, told -> place(told, head, declare)))
                 .thenApply(place -> {
                     int depth = session.transaction().savepointCount();
-                    cursors.put(declare.name(), new Cursor(place, declare.hold(), depth));
+                    cursors.put(declare.name(), new Cursor(place, query, declare.hold(), depth));
                     return DECLARED;
                 });
     }

@@ -17,6 +17,7 @@ import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardLink;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -145,6 +146,11 @@ final class Dispatcher {
         }
         if (Definitions.changesSchema(run)) {
             return Definitions.run(run, portal, delivery);
+        }
+        List<Run> lockingCursors = session.cursors().locking();
+        Run confined = lockingCursors.isEmpty() ? null : ForeignWrites.confine(run, lockingCursors);
+        if (confined != null) {
+            return performPart(confined, portal, delivery);
         }
         if (substitutions.areNeeded(run, delivery.alone)) {
             return substitutions.perform(run, portal, delivery);

@@ -17,6 +17,8 @@ public enum Figure {
     POOL_CONNECTIONS("Pooled connections to the shard"),
     POOL_WAITING("Statements that wait for a connection to the shard"),
     POOL_FULLEST_RATIO("Connections in use in the fullest of the shard's pools, over its size"),
+    REPLICA_READS_TOTAL("Reads that replicas served"),
+    FAILOVERS_TOTAL("Promotions that this router has followed"),
 
     // Of each shard, as this router finds it
     SHARD_UP("Whether the shard's primary answers this router"),
@@ -28,6 +30,9 @@ public enum Figure {
     SHARD_LONGEST_LOCK_WAIT_SECONDS("How long the oldest of them has waited"),
     SHARD_PREPARED_TRANSACTIONS("Transactions that are prepared and not yet finished"),
     SHARD_OLDEST_PREPARED_SECONDS("The age of the oldest of them"),
+    REPLICA_UP("Whether the replica is streaming from its shard's primary"),
+    REPLICA_LAG_SECONDS("How long ago the primary was where the replica is"),
+    REPLICA_LAG_BYTES("WAL that the replica has yet to replay"),
 
     // Of the cluster, from the catalog
     CATALOG_UP("Whether this router can read the catalog"),
