@@ -47,6 +47,7 @@ class ForeignTablesTest {
         allowForeignServers(cluster.server(0).superuser("app"));
         allowForeignServers(cluster.server(1).superuser("app"));
         link(outside, "drover_side", cluster.router(), "customers, orders, regions");
+        outside.execute("ALTER SERVER drover_side OPTIONS (use_remote_estimate 'true')");
         link(outside, "plain_side", cluster.oracle(), "customers, orders, regions");
         outside.execute(
                 "CREATE TABLE ratings (customer_id bigint, stars int)",
@@ -114,11 +115,19 @@ class ForeignTablesTest {
                 "SAVEPOINT a; DELETE FROM @.orders; ROLLBACK TO a; DELETE FROM @.orders WHERE id = 5",
                 "TRUNCATE @.orders",
                 "ANALYZE @.orders",
-                "ALTER SERVER @ OPTIONS (use_remote_estimate 'true', batch_size '10');"
+                "ALTER SERVER @ OPTIONS (batch_size '10');"
                         + " INSERT INTO @.orders SELECT id, 3000, 1 FROM @.customers WHERE region = 2"
             })
     void aWriteThroughAForeignTableIsAsOnOneServer(String write) throws SQLException {
         assertThat(ordersAfter(write, "drover_side")).isEqualTo(ordersAfter(write, "plain_side"));
+    }
+
+    @Test
+    void estimatesCoverAllShards() throws SQLException {
+        for (String order : List.of("", "ORDER BY total")) {
+            assertThat(outside.column("EXPLAIN SELECT * FROM drover_side.orders " + order).getFirst())
+                    .contains("rows=600 ");
+        }
     }
 
     @Test

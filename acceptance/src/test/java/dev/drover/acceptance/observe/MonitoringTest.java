@@ -1,5 +1,6 @@
 package dev.drover.acceptance.observe;
 
+import java.util.concurrent.CopyOnWriteArrayList;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -42,7 +43,7 @@ class MonitoringTest {
             Path.of(Files.isDirectory(Path.of("docs")) ? "" : "..").toAbsolutePath();
     private static final Path SHIPPED = ROOT.resolve("packaging/monitoring").normalize();
     private static final String KEY = "very-private-key";
-    private static final StringBuffer SPANS = new StringBuffer();
+    private static final List<String> SPANS = new CopyOnWriteArrayList<>();
 
     @TempDir
     static Path dir;
@@ -58,7 +59,7 @@ class MonitoringTest {
         collector = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         collector.createContext("/v1/traces", exchange -> {
             try (exchange) {
-                SPANS.append(new String(exchange.getRequestBody().readAllBytes(), ISO_8859_1));
+                SPANS.add(new String(exchange.getRequestBody().readAllBytes(), ISO_8859_1));
                 exchange.sendResponseHeaders(200, -1);
             }
         });
@@ -142,8 +143,8 @@ class MonitoringTest {
         assertThat(done.get("outcome").asString()).isEqualTo("ok");
         serve.awaitLine(line -> line.contains(bySetting) && line.contains("\"sqlstate\":\"23505\""));
 
-        Await.until(() -> SPANS.indexOf("23505") >= 0, true);
-        assertThat(SPANS.toString())
+        Await.until(() -> String.join("", SPANS).contains("23505"), true);
+        assertThat(String.join("", SPANS))
                 .contains(asSent(byComment), asSent(bySetting), "drover.shard", "drover.slot", "drover.move_state")
                 .doesNotContain(asSent(unsampled), KEY, "VALUES");
         assertThat(serve.log)

@@ -59,6 +59,12 @@ public interface Execution {
     /** 0 if there is none. */
     long lockTimeoutMillis();
 
+    /** Whether the client says that it is postgres_fdw, whose habits are known. */
+    default boolean isForPostgresFdw() {
+        String client = setting("application_name");
+        return client != null && client.startsWith("postgres_fdw");
+    }
+
     void notice(SqlError notice);
 
     /** Records, for the metrics, that a partial result lacks the shard. */

@@ -80,7 +80,14 @@ public final class Explain {
     private static RowSource report(
             Execution execution, List<PlanReport.Section> sections, Utility.Explain explain, long startedNanos) {
         PlanReport report = new PlanReport(sections, explain, System.nanoTime() - startedNanos);
-        return rowsOf(format(explain).equals("json") ? List.of(report.json()) : report.text(), execution.charset());
+        if (format(explain).equals("json")) {
+            return rowsOf(List.of(report.json()), execution.charset());
+        }
+        List<String> lines = new ArrayList<>(report.text());
+        if (execution.isForPostgresFdw()) {
+            lines.addFirst(Estimate.line(sections));
+        }
+        return rowsOf(lines, execution.charset());
     }
 
     private static void requireExplicable(Execution execution, Utility.Explain explain) {

@@ -22,10 +22,8 @@ final class ForeignWrites {
 
     /** The statement with its key spelt out, or null if it isn't such a write or has no one key. */
     static @Nullable Run confine(Run run, List<Run> lockingCursors) {
-        String client = run.setting("application_name");
         Matcher write = BY_PLACE.matcher(run.source().text());
-        if (client == null
-                || !client.startsWith("postgres_fdw")
+        if (!run.isForPostgresFdw()
                 || !(run.plan().statement() instanceof Dml dml)
                 || !write.matches()) {
             return null;
