@@ -1,5 +1,7 @@
 package dev.drover.acceptance.observe;
 
+import dev.drover.operations.JobRunner;
+import dev.drover.acceptance.commands.Cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -124,6 +126,7 @@ class ForeignTablesTest {
 
     @Test
     void estimatesCoverAllShards() throws SQLException {
+        cluster.router().execute("ANALYZE orders");
         for (String order : List.of("", "ORDER BY total")) {
             assertThat(outside.column("EXPLAIN SELECT * FROM drover_side.orders " + order).getFirst())
                     .contains("rows=600 ");
@@ -203,6 +206,19 @@ class ForeignTablesTest {
                         "INSERT INTO far.audit SELECT count(*) FROM customers WHERE id <= 150",
                         "COMMIT");
         assertThat(outside.column("TABLE audit")).containsExactly("150");
+    }
+
+    @Test
+    void aShardCanBeAdded() throws Exception {
+        try (TestServer server = TestServer.lease();
+                JobRunner jobs = Cli.runJobs(cluster.shard(0))) {
+            Endpoint added = server.createDatabase("app");
+            allowForeignServers(server.superuser("app"));
+            Cli cli = new Cli(cluster.router());
+            cli.run("shard add s3", added.url()).orFail();
+            assertThat(definitions(added, "--schema-only", "--schema=far")).contains("FOREIGN TABLE far.ratings");
+            cli.run("shard remove s3").orFail();
+        }
     }
 
     @Test

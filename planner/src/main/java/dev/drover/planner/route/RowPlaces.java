@@ -1,5 +1,7 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.sql.Utility;
+import dev.drover.planner.sql.Statement;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Resolution;
@@ -38,7 +40,7 @@ final class RowPlaces {
         }
         Set<Expr> harmless = Collections.newSetFromMap(new IdentityHashMap<>());
         if (outermost) {
-            shown(resolution).forEach(target -> harmless.add(target.value()));
+            shown(resolution.statement()).forEach(target -> harmless.add(target.value()));
         }
         resolution.statement().findAll(Expr.Call.class).stream()
                 .filter(call -> call.name().name().equals("count") && !call.distinct())
@@ -54,8 +56,9 @@ final class RowPlaces {
         return table != null && table.isDistributed();
     }
 
-    private static List<Part.Target> shown(Resolution resolution) {
-        return switch (resolution.statement()) {
+    private static List<Part.Target> shown(Statement statement) {
+        return switch (statement) {
+            case Utility.Explain explain -> shown(explain.statement());
             case Dml dml -> dml.returning().targets().items();
             case Query query
             when query.body() instanceof Query.Select select
