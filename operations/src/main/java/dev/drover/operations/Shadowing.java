@@ -18,14 +18,18 @@ public final class Shadowing implements AutoCloseable {
 
     private final Router router;
     private final Routine routine;
-    private volatile @Nullable Run run;
+    private @Nullable Run run;
+    private boolean closed;
 
     public Shadowing(DatabaseUrl catalog, Router router) {
         this.router = router;
         routine = Routine.start(catalog, "drover_shadow", PERIOD, this::follow);
     }
 
-    private void follow(AdminSession home) {
+    private synchronized void follow(AdminSession home) {
+        if (closed) {
+            return;
+        }
         Run wanted = home.column("""
                 SELECT json_build_object('id', id, 'url', url, 'share', share, 'writes', writes)
                 FROM drover.shadow_run WHERE stopped_at IS NULL""").stream()
@@ -81,6 +85,9 @@ public final class Shadowing implements AutoCloseable {
     @Override
     public void close() {
         routine.close();
-        stop();
+        synchronized (this) {
+            closed = true;
+            stop();
+        }
     }
 }

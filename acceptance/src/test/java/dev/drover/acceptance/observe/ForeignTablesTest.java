@@ -1,14 +1,14 @@
 package dev.drover.acceptance.observe;
 
-import dev.drover.operations.JobRunner;
-import dev.drover.acceptance.commands.Cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.drover.acceptance.commands.Cli;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.acceptance.harness.TestServer;
+import dev.drover.operations.JobRunner;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -128,7 +128,8 @@ class ForeignTablesTest {
     void estimatesCoverAllShards() throws SQLException {
         cluster.router().execute("ANALYZE orders");
         for (String order : List.of("", "ORDER BY total")) {
-            assertThat(outside.column("EXPLAIN SELECT * FROM drover_side.orders " + order).getFirst())
+            assertThat(outside.column("EXPLAIN SELECT * FROM drover_side.orders " + order)
+                            .getFirst())
                     .contains("rows=600 ");
         }
     }

@@ -8,6 +8,7 @@ import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.acceptance.harness.TestServer;
 import dev.drover.acceptance.login.Certificate;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -37,18 +38,24 @@ class SignalsTest {
 
     @Test
     void sigtermLetsTransactionsAndStatementsFinish() throws Exception {
-        try (Serve serve = new Serve(cluster.shard(0), dir, "shutdown_timeout = 2min", Map.of());
+        Path classes = dir.resolve("classes.log");
+        Map<String, String> listingClasses = Map.of("JAVA_TOOL_OPTIONS", "-Xlog:class+load:file=" + classes);
+        try (Serve serve = new Serve(cluster.shard(0), dir, "shutdown_timeout = 2min", listingClasses);
                 Connection idle = serve.router.connect();
                 Connection writer = serve.router.connect();
                 Connection waiter = serve.router.connect();
                 Connection direct = cluster.shard(0).connect()) {
+            assertThat(serve.status("readyz")).isEqualTo(200);
+            assertThat(Files.readAllLines(classes))
+                    .as("what start-up loads")
+                    .anyMatch(line -> line.contains(" dev.drover.server.monitor.Monitor "))
+                    .noneMatch(line -> line.matches(".* io\\.(micrometer|prometheus|opentelemetry)\\..*"));
             Sql.execute(writer, "BEGIN", "INSERT INTO notes SELECT generate_series(1, 20)");
             Sql.execute(direct, "SELECT pg_advisory_lock(7)");
             FutureTask<String> waiting =
                     new FutureTask<>(() -> Sql.value(waiter, "SELECT 7, pg_advisory_xact_lock(7)"));
             Thread.startVirtualThread(waiting);
             Await.until(() -> serve.metric("drover_shard_lock_waits{shard=\"s1\"}"), 1.0);
-            assertThat(serve.status("readyz")).isEqualTo(200);
 
             serve.terminate();
 

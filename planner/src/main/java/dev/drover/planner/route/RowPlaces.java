@@ -1,7 +1,5 @@
 package dev.drover.planner.route;
 
-import dev.drover.planner.sql.Utility;
-import dev.drover.planner.sql.Statement;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Resolution;
@@ -10,6 +8,8 @@ import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Statement;
+import dev.drover.planner.sql.Utility;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;

@@ -29,7 +29,8 @@ final class Estimate {
             rows = tops.stream().mapToDouble(top -> number(top, 4)).sum();
             width = max(tops, 5);
             // A shard only guesses at the size of an input, which these two nodes' output doesn't depend on.
-            boolean isBounded = tops.stream().allMatch(top -> List.of("Limit", "Aggregate").contains(top.group(1)));
+            boolean isBounded =
+                    tops.stream().allMatch(top -> List.of("Limit", "Aggregate").contains(top.group(1)));
             if (section.readsInputs() && !isBounded) {
                 rows = largestInput;
             }

@@ -23,9 +23,7 @@ final class ForeignWrites {
     /** The statement with its key spelt out, or null if it isn't such a write or has no one key. */
     static @Nullable Run confine(Run run, List<Run> lockingCursors) {
         Matcher write = BY_PLACE.matcher(run.source().text());
-        if (!run.isForPostgresFdw()
-                || !(run.plan().statement() instanceof Dml dml)
-                || !write.matches()) {
+        if (!run.isForPostgresFdw() || !(run.plan().statement() instanceof Dml dml) || !write.matches()) {
             return null;
         }
         Relation table = run.plan().resolution().range(dml.table()).relation();

@@ -10,6 +10,7 @@ import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.login.ClientLogin;
+import dev.drover.router.login.ScramKeys;
 import dev.drover.router.shadow.Recorded;
 import dev.drover.router.shadow.Recording;
 import dev.drover.router.shadow.RowDigest;
@@ -42,7 +43,8 @@ final class Mirroring {
     }
 
     void loggedIn(ClientLogin.Client as) {
-        client = as;
+        // Any other secret is the router's own password, which a shadow must not be able to ask for.
+        client = as.keys() instanceof ScramKeys ? as : null;
     }
 
     void statementStarts(Run run) {
@@ -124,7 +126,7 @@ final class Mirroring {
                     plan.statement() instanceof Query query && query.orderBy().isPresent();
             long count = outcome == Forward.DELIVERED ? rows.rows() : outcome.rows();
             into.add(recorded(run, plan.mayWrite(), sorted, count, rows));
-        } else if (plan.mayWrite()) {
+        } else if (plan.mayWrite() && !plan.callsCatalog()) {
             into.addUnrepeatableWrite();
         }
     }

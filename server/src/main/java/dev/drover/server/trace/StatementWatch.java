@@ -88,9 +88,10 @@ public final class StatementWatch implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public void close() throws InterruptedException {
         observers.listen(null);
         writer.shutdown();
+        writer.awaitTermination(1, TimeUnit.SECONDS);
         Spans tracing = spans;
         if (tracing != null) {
             tracing.close();

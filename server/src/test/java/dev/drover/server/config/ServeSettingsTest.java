@@ -47,6 +47,8 @@ class ServeSettingsTest {
             tls_key = absent.pem           | invalid value for tls_key         | no readable file
             tls_key = drover.conf          | invalid value for tls_key         | Set tls_certificate too
             tls_certificate = drover.conf  | invalid value for tls_certificate | Set tls_key too
+            log_format = xml               | invalid value for log_format      | one of text, json
+            log_min_duration = 5           | invalid value for log_min_duration| in ms, s, min or h
             port = 2                       | port is already set on line 1     | Remove one
             host =                         | the value is missing              | Give one
             host = 'a                      | quotes don't match                | End the value
