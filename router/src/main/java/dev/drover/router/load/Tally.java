@@ -14,7 +14,7 @@ public final class Tally {
     private static final int MAX_KEY_CHARS = 256;
 
     final IntObjectHashMap<ShardCounts> shards = new IntObjectHashMap<>();
-    /** By keyspace in the high half, and slot in the low. */
+    /** By {@link #idOf}. */
     final LongObjectHashMap<SlotCounts> slots = new LongObjectHashMap<>();
     /** Statements, by how many shards they touched. */
     final long[] widths = new long[LoadTotals.MAX_WIDTH + 1];
@@ -47,8 +47,16 @@ public final class Tally {
         return counts;
     }
 
+    /**
+     * The map hashes by XOR of the two halves, and probes linearly. Unless they are scattered, a second keyspace's slots
+     * land among the first's, and each look-up walks past thousands. An odd factor keeps the ids distinct.
+     */
+    static long idOf(int keyspace, int slot) {
+        return ((long) keyspace << Integer.SIZE | slot) * 0x9E3779B97F4A7C15L;
+    }
+
     private SlotCounts slot(SoleKey key) {
-        long id = (long) key.keyspace().id() << Integer.SIZE | key.slot();
+        long id = idOf(key.keyspace().id(), key.slot());
         SlotCounts counts = slots.get(id);
         if (counts == null) {
             counts = new SlotCounts();

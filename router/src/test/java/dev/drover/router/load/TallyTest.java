@@ -1,5 +1,7 @@
 package dev.drover.router.load;
 
+import java.util.HashSet;
+import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.planner.placement.KeyType;
@@ -20,6 +22,17 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TallyTest {
     private static final Keyspace CUSTOMERS = new Keyspace(1, "customer_id", KeyType.INTEGER);
     private static final ShardSet SHARD = ShardSet.of(List.of(new Shard(0, "s1")));
+
+    @Test
+    void theSlotsOfSeveralKeyspacesDoNotShareTheirHashes() {
+        Set<Integer> places = new HashSet<>();
+        for (int keyspace = 1; keyspace <= 4; keyspace++) {
+            for (int slot = 0; slot < 4096; slot++) {
+                places.add(Long.hashCode(Tally.idOf(keyspace, slot)) & 0xFFFF);
+            }
+        }
+        assertThat(places).hasSizeGreaterThan(3 * 4096);
+    }
 
     @ParameterizedTest
     @ValueSource(longs = {1, 2, 3})
