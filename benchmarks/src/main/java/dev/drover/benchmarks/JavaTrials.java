@@ -22,6 +22,7 @@ final class JavaTrials {
             "INSERT INTO wallets SELECT n, -n FROM generate_series(1, " + JavaWork.ROWS + ") n";
     private static final String SPHERE_DATABASE = "shardingsphere";
     private static final int JPA_THREADS = 16;
+    private static final int WARM_UPS_AT_FULL_LOAD = 3;
 
     /** In the order of the report's columns. */
     enum Library {
@@ -66,18 +67,18 @@ final class JavaTrials {
                 JavaClient drover = new JavaClient(jdbcUrl("drover", home))) {
             JavaTrials trials = new JavaTrials(
                     turns, Map.of(Library.PGJDBC, pgjdbc, Library.SHARDINGSPHERE, sphere, Library.DROVER, drover));
-            trials.compare("keyed select", Kind.SELECT, JavaClient.POOL_SIZE, 6);
-            trials.compare("keyed select", Kind.SELECT, 1, 1);
-            trials.compare("JPA find in a transaction", Kind.FIND, JPA_THREADS, 3);
-            trials.compare("JPA save", Kind.SAVE, JPA_THREADS, 1);
+            trials.compare("keyed select", Kind.SELECT, JavaClient.POOL_SIZE, 16);
+            trials.compare("keyed select", Kind.SELECT, 1, 3);
+            trials.compare("JPA find in a transaction", Kind.FIND, JPA_THREADS, 10);
+            trials.compare("JPA save", Kind.SAVE, JPA_THREADS, 6);
         } finally {
             Files.delete(yaml);
         }
     }
 
     /**
-     * Every library gets the same warm-up, all but its last run on two threads, which leave the JVM's compiler some
-     * processor. A run is shorter than one of pgbench's, since there are many.
+     * Every library gets the same warm-up, most of it on one thread, which leaves the JVM's compiler some processor.
+     * ShardingSphere needs half a minute to reach its speed. A run is shorter than one of pgbench's, since there are many.
      */
     private void compare(String work, Kind kind, int threads, int warmUps)
             throws IOException, SQLException, InterruptedException {
@@ -86,9 +87,9 @@ final class JavaTrials {
         Map<Library, Integer> runs = new EnumMap<>(Library.class);
         Map<Library, List<Double>> figures =
                 turns.severalMedians(title, List.of(Library.values()), library -> warmUps, library -> {
-                    boolean compiling = runs.merge(library, 1, Integer::sum) < warmUps;
+                    boolean compiling = runs.merge(library, 1, Integer::sum) <= warmUps - WARM_UPS_AT_FULL_LOAD;
                     JavaClient.Figures run =
-                            Objects.requireNonNull(clients.get(library)).run(kind, compiling ? 2 : threads, length);
+                            Objects.requireNonNull(clients.get(library)).run(kind, compiling ? 1 : threads, length);
                     return List.of(run.perSecond(), run.cpuMicrosEach());
                 });
         Map<Library, Double> rates = Turns.figure(figures, 0);

@@ -1,7 +1,5 @@
 package dev.drover.router.load;
 
-import java.util.HashSet;
-import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.planner.placement.KeyType;
@@ -12,9 +10,11 @@ import dev.drover.planner.placement.Slots;
 import dev.drover.planner.route.SoleKey;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
