@@ -1,6 +1,7 @@
 package dev.drover.acceptance.commit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
@@ -99,6 +100,48 @@ class OneMomentTest {
         String[] shut = {"UPDATE gate SET open = true"};
         assertThat(race(cluster.router(), sql, shut, MEANWHILE))
                 .isEqualTo(race(cluster.oracle(), sql, shut, MEANWHILE));
+    }
+
+    @Test
+    void mergeSparesNewerRowsThatItsSourceLacks() throws Exception {
+        assumeTrue("t".equals(cluster.oracle().value("SELECT current_setting('server_version_num')::int >= 170000")));
+        actsOnTheStateThatItBeganWith("MERGE INTO author a USING (SELECT * FROM book WHERE @gate) b ON a.id = b.author"
+                + " WHEN NOT MATCHED BY SOURCE THEN DELETE");
+    }
+
+    @Test
+    void onlyTheRowsThatGoWithTheTargetsAreSentToShards() throws Exception {
+        Endpoint router = cluster.router();
+        router.execute(
+                "CREATE TABLE essay (author int, body text)",
+                "SELECT create_distributed_table('essay', 'author', colocate_with => 'author')",
+                "INSERT INTO essay SELECT n, repeat('x', 1000000) FROM generate_series(900, 980) n",
+                "INSERT INTO author VALUES (900, 0)");
+        assertThat(
+                        router.column(
+                                "WITH g AS (UPDATE gate SET open = true) UPDATE author a"
+                                        + " SET score = (SELECT length(body) FROM essay e WHERE e.author = a.id) WHERE id = 900 RETURNING score"))
+                .containsExactly("1000000");
+    }
+
+    /** It deletes the rows that leave, and then updates the rest. No row may come to leave in between. */
+    @Test
+    void aChangeOfKeyLocksItsRowsBeforeItSortsThem() throws Exception {
+        Endpoint router = cluster.router();
+        router.execute("DELETE FROM author", "INSERT INTO author SELECT n, 0 FROM generate_series(1, 20) n");
+        String early = cluster.shard(0).value("SELECT min(id) FROM author");
+        String late = cluster.shard(2).value("SELECT min(id) FROM author");
+        String vacant = cluster.shard(1).value("SELECT min(id) FROM author");
+        router.execute("DELETE FROM author WHERE id = " + vacant);
+        try (ExecutorService client = Executors.newVirtualThreadPerTaskExecutor();
+                Connection holder = router.connect()) {
+            Sql.execute(holder, "BEGIN", "SELECT FROM author WHERE id = " + early + " FOR UPDATE");
+            Future<List<String>> moved = client.submit(() -> answer(router, "UPDATE author SET id = id + score"));
+            Await.until(OneMomentTest::isWaiting, true);
+            Sql.execute(holder, "UPDATE author SET score = " + vacant + " - id WHERE id = " + late, "COMMIT");
+            assertThat(moved.get()).containsExactly("rows: 19");
+        }
+        assertThat(router.column("SELECT id FROM author WHERE score <> 0")).containsExactly(vacant);
     }
 
     @Test

@@ -22,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,15 +37,17 @@ public final class Pinning {
 
     private final Resolution resolution;
     private final Dml dml;
+    private final boolean changesKey;
     private final Range named;
     private final Sharing sharing;
     private WritePlan.@Nullable Recount recount;
 
-    Pinning(Resolution resolution, Dml dml) {
+    Pinning(Resolution resolution, Dml dml, boolean changesKey) {
+        this.changesKey = changesKey;
         this.resolution = resolution;
         this.dml = dml;
         named = resolution.range(dml.table());
-        sharing = new Sharing(resolution);
+        sharing = new Sharing(resolution, this::joinedToTarget);
     }
 
     /** Whether the plan's steps would read tables in more than one snapshot on a shard, or in unrelated ones on several. */
@@ -92,14 +95,62 @@ public final class Pinning {
         return new WritePlan.Shared(sharing.inputs(), sharing.rest(edits), WritePlanner.reply(dml), recount, true);
     }
 
+    /** Of a table that is compared with the target for equality, only the rows that go with the target's matter. */
+    private Optional<Template> joinedToTarget(Range range, Expr condition) {
+        if (dml instanceof Dml.Merge
+                || !(condition instanceof Expr.Operator equal && Alignment.isEquality(equal))
+                || !(equal.left() instanceof Expr.Column left && equal.right() instanceof Expr.Column right)) {
+            return Optional.empty();
+        }
+        Expr.Column own = sharing.isFilterOf(range, left) ? left : right;
+        Expr.Column theirs = sharing.isFilterOf(range, left) ? right : left;
+        List<Expr> filters = where().items().stream()
+                .flatMap(whole -> whole.conjuncts().stream())
+                .filter(each -> sharing.isFilterOf(named, each))
+                .toList();
+        if (filters.isEmpty()
+                || !sharing.isFilterOf(range, own)
+                || !(resolution.binding(theirs) instanceof Binding.Field field
+                        && field.range().equals(named))
+                || !(isJoined(range) || staysWithRow(field))) {
+            return Optional.empty();
+        }
+        Template.Builder sql = builder()
+                .copy(own.span())
+                .text(" IN (SELECT ")
+                .copy(theirs.span())
+                .text(" FROM ")
+                .copy(dml.table().span())
+                .text(" WHERE true");
+        filters.forEach(each -> require(sql, each));
+        return Optional.of(sql.text(")").build());
+    }
+
+    /** After a concurrent update PostgreSQL keeps the joined row, but runs a subquery again with the new values. */
+    private boolean isJoined(Range range) {
+        return WritingCtes.otherItems(dml).stream()
+                .anyMatch(item -> item.span().equals(range.item().span()));
+    }
+
+    private boolean staysWithRow(Binding.Field field) {
+        WriteTarget target = WriteTarget.of(named);
+        return target != null
+                && (target.keyPlaces().contains(field.index())
+                        || key(target.relation())
+                                .contains(Quote.qualified(
+                                        named.name(), named.columns().get(field.index()))));
+    }
+
     private List<Template.Edit> confine(Relation table) {
         List<String> key = key(table);
         String identity = key.isEmpty() ? version(table) : String.join(", ", key);
         int picked = sharing.add(matching(identity, dml instanceof Dml.Merge merge && actsOnUnmatched(merge)));
-        String isPicked = "(" + identity + ") IN (" + WriteSql.hole(picked) + ")";
+        // Without a key, a later version of a row would be passed over. A change of key looks at each row twice.
+        int locked = key.isEmpty() || changesKey ? lock(identity, picked) : picked;
         if (key.isEmpty()) {
-            recount = lock(picked, isPicked);
+            recount = new WritePlan.Recount(picked, locked, !new Contents(resolution).isVolatile(dml));
         }
+        String isPicked = among(identity, locked);
         if (!(dml instanceof Dml.Merge merge)) {
             Clause<Expr> where = where();
             Template.Builder sql = builder().text(" WHERE ");
@@ -227,11 +278,14 @@ public final class Pinning {
                 : xmin;
     }
 
-    /** A later version of a picked row would be passed over, so they are all locked while they are still the latest. */
-    private WritePlan.Recount lock(int picked, String isPicked) {
-        int locked = sharing.add(matching("true AS drover_row", false)
-                .text(" AND " + isPicked + " FOR NO KEY UPDATE OF " + Quote.identifier(named.name())));
-        return new WritePlan.Recount(picked, locked, !new Contents(resolution).isVolatile(dml));
+    /** Makes an input of the picked rows that still match, which it locks. */
+    private int lock(String identity, int picked) {
+        return sharing.add(matching(identity, false)
+                .text(" AND " + among(identity, picked) + " FOR NO KEY UPDATE OF " + Quote.identifier(named.name())));
+    }
+
+    private static String among(String identity, int hole) {
+        return "(" + identity + ") IN (" + WriteSql.hole(hole) + ")";
     }
 
     private Template.Builder builder() {

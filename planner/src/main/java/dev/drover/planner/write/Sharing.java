@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -39,6 +40,7 @@ final class Sharing {
     private final Part.@Nullable With with;
     private final Map<Span, Template.Edit> edits = new HashMap<>();
     private final Contents contents;
+    private final Narrowing narrowing;
     private final List<Input> early = new ArrayList<>();
     private final List<Input> afterWrites = new ArrayList<>();
     private final Set<Span> ctesAfterWrites = new HashSet<>();
@@ -51,8 +53,18 @@ final class Sharing {
      */
     record Need(Predicate<Range> foreign, boolean onSeveralShards) {}
 
+    /** Turns a condition that a range's rows must meet, and that names other ranges, into one on the range alone. */
+    interface Narrowing {
+        Optional<Template> of(Range range, Expr condition);
+    }
+
     Sharing(Resolution resolution) {
+        this(resolution, (range, condition) -> Optional.empty());
+    }
+
+    Sharing(Resolution resolution, Narrowing narrowing) {
         this.resolution = resolution;
+        this.narrowing = narrowing;
         with = withOf(resolution.statement());
         contents = new Contents(resolution, node -> edits.containsKey(node.span()) && isReplaceable(node));
     }
@@ -198,8 +210,8 @@ final class Sharing {
         Template.Builder query =
                 select(List.of(item), "SELECT " + usedColumns(range) + " FROM ").copy(item.span(), edits());
         String keyword = " WHERE (";
-        for (Expr filter : filters(range)) {
-            query.text(keyword).copy(filter.span()).text(")");
+        for (Template filter : filters(range)) {
+            query.text(keyword).append(filter).text(")");
             keyword = " AND (";
         }
         share(item, "(", query, ") AS " + Quote.identifier(range.name()));
@@ -219,7 +231,7 @@ final class Sharing {
     }
 
     /** The conditions on a range alone that all its rows must meet to count. */
-    private List<Expr> filters(Range range) {
+    private List<Template> filters(Range range) {
         List<Expr> conditions = new ArrayList<>();
         resolution.statement().walk(node -> {
             switch (node) {
@@ -235,11 +247,21 @@ final class Sharing {
         });
         return conditions.stream()
                 .flatMap(condition -> condition.conjuncts().stream())
-                .filter(each -> each.findAll(Query.class).isEmpty() && !contents.isVolatile(each))
-                .filter(each -> contents.bindings(each).stream()
-                        .allMatch(binding -> binding instanceof Binding.Field field
-                                && field.range().equals(range)))
+                .flatMap(each -> isFilterOf(range, each)
+                        ? Stream.of(Template.builder(resolution.source())
+                                .copy(each.span())
+                                .build())
+                        : narrowing.of(range, each).stream())
                 .toList();
+    }
+
+    /** Whether a condition depends on nothing but the range's row. */
+    boolean isFilterOf(Range range, Expr condition) {
+        return condition.findAll(Query.class).isEmpty()
+                && !contents.isVolatile(condition)
+                && contents.bindings(condition).stream()
+                        .allMatch(binding -> binding instanceof Binding.Field field
+                                && field.range().equals(range));
     }
 
     private static void filter(Range range, List<FromItem> from, List<Expr> where, List<Expr> conditions) {

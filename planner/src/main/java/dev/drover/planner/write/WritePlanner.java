@@ -79,14 +79,14 @@ public final class WritePlanner {
         if (dml instanceof Dml.Insert insert) {
             return new InsertPlanner(resolution, insert).plan(pruning, pinned);
         }
-        if (pinned) {
-            return new Pinning(resolution, dml).plan();
-        }
         boolean distributed = target != null && target.relation().isDistributed();
         Expr mergeKey =
                 target != null && distributed && dml instanceof Dml.Merge merge ? mergeKey(merge, target) : null;
         Sharing.Need need = need(target, alignment);
         boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
+        if (pinned) {
+            return new Pinning(resolution, dml, changesKey).plan();
+        }
         Sharing sharing = new Sharing(resolution);
         // Moving rows takes several statements, of which the later would see the earlier.
         Predicate<Range> rereads =

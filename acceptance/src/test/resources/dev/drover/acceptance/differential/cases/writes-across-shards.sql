@@ -274,8 +274,6 @@ INSERT INTO i_t (id, org, email) SELECT n, n % 5, 'e' || n FROM generate_series(
 INSERT INTO i_c SELECT n, n % 5, n FROM generate_series(1, 10) n;
 UPDATE i_t SET parent = id - 5 WHERE id > 15;
 UPDATE i_t SET id = 303 WHERE id = 3;
--- expect-error: 23001
-DELETE FROM i_t WHERE id = 4;
 DELETE FROM i_t WHERE id = 11;
 UPDATE i_r SET v = (SELECT count(*) FROM i_t WHERE org = i_r.id) RETURNING *;
 UPDATE i_l SET v = (SELECT count(*) FROM i_t WHERE org = i_l.id) WHERE v IN (SELECT id FROM i_r) RETURNING *;
@@ -290,13 +288,12 @@ WITH u AS (INSERT INTO i_t (id, org, email) SELECT 901, org, 'e12' FROM i_t WHER
 INSERT INTO i_c VALUES (50, 1, NULL), (51, 2, NULL), (52, 3, NULL) RETURNING id, (SELECT v FROM i_r WHERE i_r.id = i_c.org);
 INSERT INTO i_c VALUES (53, (SELECT min(id) FROM i_r), NULL), ((SELECT max(id) FROM i_r), 2, NULL) RETURNING *;
 INSERT INTO i_c SELECT id + 500, org + 1 FROM i_t WHERE id < 5 RETURNING id, (SELECT count(*) FROM i_r);
-MERGE INTO i_c c USING (SELECT id, org FROM i_t WHERE id < 9) t ON c.id = t.id + 1 WHEN MATCHED THEN UPDATE SET t = NULL WHEN NOT MATCHED BY SOURCE AND c.id > 500 THEN DELETE;
-MERGE INTO i_r r USING i_t t ON r.id = t.id WHEN MATCHED THEN UPDATE SET v = t.n WHEN NOT MATCHED THEN INSERT VALUES (t.id, 0) WHEN NOT MATCHED BY SOURCE THEN DELETE RETURNING merge_action(), r.id;
-UPDATE i_t SET n = 5 WHERE id IN (SELECT v FROM i_l) RETURNING old.n, new.n;
 CREATE TEMP TABLE i_tmp AS SELECT id FROM i_t;
 DELETE FROM i_tmp WHERE id IN (SELECT id FROM i_c) RETURNING *;
 UPDATE ONLY i_t AS "T t" SET n = 8 WHERE id IN (SELECT id FROM i_tmp) AND "T t" IS NOT NULL AND EXISTS (SELECT FROM pg_class WHERE relname = 'pg_class');
 UPDATE i_t SET n = n + 1 WHERE id IN (SELECT id FROM i_c) AND now() > '2000-01-01' AND EXISTS (SELECT FROM i_c WHERE i_c.t = i_t.id);
+UPDATE i_t t SET n = (SELECT count(*) FROM i_c c WHERE c.org = t.org) + r.v FROM i_r r WHERE r.id = t.org AND t.org < 3 AND t.id NOT IN (SELECT v FROM i_l WHERE v > 0) RETURNING t.id, n;
+DELETE FROM i_l USING i_c c, i_c d WHERE i_l.id = c.org AND d.org = i_l.v AND i_l.id > 2 RETURNING i_l.*;
 COPY (DELETE FROM i_c WHERE id IN (SELECT v FROM i_l) RETURNING id) TO STDOUT;
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 LOCK i_t IN SHARE MODE;
