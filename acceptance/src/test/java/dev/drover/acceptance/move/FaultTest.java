@@ -73,10 +73,11 @@ class FaultTest extends OnMoves {
         key = moves.keyOn("accounts", "s2");
     }
 
-    /** The worst moments, and one fault by chance. A router that freezes earlier is waited for until its lease lapses. */
+    /** The worst moments, and one other fault by chance. A router that freezes earlier is waited for until its lease lapses. */
     static Stream<Arguments> sample() {
         Random random = new Random(SEED);
-        List<Fault> quick = List.copyOf(EnumSet.complementOf(EnumSet.of(Fault.ROUTER_FROZEN)));
+        List<Fault> quick = List.copyOf(
+                EnumSet.complementOf(EnumSet.of(Fault.MOVER_KILLED, Fault.TARGET_CRASHED, Fault.ROUTER_FROZEN)));
         Fault other = quick.get(random.nextInt(quick.size()));
         return Stream.of(
                 arguments(
@@ -214,12 +215,16 @@ class FaultTest extends OnMoves {
             owner = trip.owner();
             trip.target(moment)
                     .execute("SET session_replication_role = replica; INSERT INTO probes VALUES (" + key + ")");
-            trip.divert(moment.leg() == MOVE ? "failed" : "done");
+            trip.divert(moment.leg() == MOVE ? "failed" : "held");
             pause.close();
         }
 
         @Override
-        public void afterLeg(Trip trip) throws SQLException {
+        public void afterLeg(Trip trip) throws Exception {
+            if (moves.isAt(trip.move(), "held")) {
+                moves.ask("release", trip.move());
+                moves.await(trip.move(), "done");
+            }
             if (!owner.isEmpty()) {
                 assertThat(moves.show(trip.move(), "(message, warnings)"))
                         .contains("table public.probes", "differs in slots");

@@ -85,6 +85,33 @@ class MigrationTest extends OnMoves {
         assertThatThrownBy(() -> moves.router().execute(elsewhere)).hasMessageContaining("duplicate key");
     }
 
+    /** As pg_partman does, which knows of no router. */
+    @Test
+    void aPartitionThatWasMadeDirectlyStopsTheMoveUntilItIsGuarded() throws Exception {
+        moves.router()
+                .execute(
+                        "CREATE TABLE readings (k bigint, day int, PRIMARY KEY (k, day)) PARTITION BY LIST (day)",
+                        "CREATE TABLE monday PARTITION OF readings FOR VALUES IN (1)",
+                        "INSERT INTO readings SELECT generate_series(1, 100), 1",
+                        "SELECT create_distributed_table('readings', 'k', colocate_with => 'none')");
+        String create = "CREATE TABLE tuesday PARTITION OF readings FOR VALUES IN (2)";
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.VERIFIED)) {
+            move = moves.start("readings", Moves.OF_S2, "s3");
+            pause.await();
+            moves.home().execute(create, "INSERT INTO readings SELECT generate_series(1, 100), 2");
+        }
+        moves.await(move, "failed");
+        String mend = "ALTER TABLE public.tuesday OWNER TO admin";
+        assertThat(moves.show(move, "error_detail")).contains(mend);
+        moves.shard("s2").execute(create);
+        moves.shard("s3").execute(create);
+        moves.router().execute(mend);
+        moves.await(moves.start("readings", Moves.OF_S2, "s3", NO_WINDOW), "done");
+        assertThat(moves.router().value("SELECT count(*) FROM readings")).isEqualTo("200");
+        assertThat(moves.shard("s3").column("TABLE tuesday")).isNotEmpty();
+    }
+
     @Test
     void theKeyCanBeWidened() throws Exception {
         moves.router()

@@ -3,7 +3,9 @@ package dev.drover.acceptance.move;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.drover.acceptance.commands.Cli;
 import dev.drover.acceptance.harness.Await;
+import dev.drover.acceptance.harness.Command;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestServer;
@@ -13,13 +15,11 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.List;
 import java.util.UUID;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What an operator asks of a move, and sees of it. */
 class MoveTest extends OnMoves {
     @Test
-    @Tag("versions")
     void slotsMoveOnInsideTheWindowAndCleanUpWaitsForAHold() throws Exception {
         Traffic.createTables(moves.router());
         long key = moves.keyOn("accounts", "s2");
@@ -282,10 +282,52 @@ class MoveTest extends OnMoves {
         move = moves.start("damaged", Moves.OF_S2, "s3");
         moves.await(move, "rollback window");
         moves.shard("s2").execute(damage);
-        moves.ask("rollback", move);
+        Command.Result rollback = new Cli(moves.router()).run("moves rollback " + move);
+        assertThat(rollback.status()).isEqualTo(1);
+        assertThat(rollback.err()).contains("on shard s2 differs in slots " + slot, "could not be rolled back");
+        assertThat(moves.show(move, "(owner, step)")).isEqualTo("(s3,held)");
+        moves.ask("release", move);
         moves.await(move, "done");
-        assertThat(moves.show(move, "(owner, warnings)")).contains("(s3,", "on shard s2 differs in slots " + slot);
         assertThat(moves.router().value("SELECT sum(v) FROM damaged")).isEqualTo("5050");
+    }
+
+    @Test
+    void theOldRowsStayIfTheirOwnerHasLostTheSlots() throws Exception {
+        createTable("restored", "");
+        String rows = moves.shard("s2").value("SELECT count(*) FROM restored");
+        String change = "UPDATE drover.guarded_keyspace SET owned = owned %s '{[2000,2001)}'"
+                + " WHERE id IN (SELECT keyspace_id FROM drover.moving_slots)";
+        long move;
+        try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.STREAMS_DROPPED)) {
+            move = moves.start("restored", Moves.OF_S2, "s3", NO_WINDOW);
+            pause.await();
+            moves.shard("s3").execute(change.formatted("-"));
+        }
+        moves.awaitCondition(move, "message ~ 'shard s2 keeps their rows'");
+        assertThat(moves.shard("s2").value("SELECT count(*) FROM restored")).isEqualTo(rows);
+        moves.shard("s3").execute(change.formatted("+"));
+        moves.await(move, "done");
+    }
+
+    @Test
+    void theSmallestWindowEndsWhenAShardHasNoRoomForAnotherMove() throws Exception {
+        createTable("crowded", "");
+        String limit = "SELECT pg_create_physical_replication_slot('taken_' || n)"
+                + " FROM generate_series(1, current_setting('max_replication_slots')::int - 3) n";
+        long large = moves.start("crowded", "1366-2400", "s3");
+        long small = moves.start("crowded", "2401-2500", "s3");
+        moves.await(small, "rollback window");
+        moves.superuser("s3").execute(limit);
+        try {
+            moves.await(moves.start("crowded", "2501", "s3", NO_WINDOW), "done");
+        } finally {
+            moves.superuser("s3")
+                    .execute(
+                            "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name ~ '^taken'");
+        }
+        moves.await(small, "done");
+        assertThat(moves.show(small, "warnings")).contains("max_replication_slots on shard s3 had no room");
+        moves.finish(large);
     }
 
     @Test

@@ -12,6 +12,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -23,6 +24,7 @@ final class Moves implements AutoCloseable {
     static final String OF_S2 = "1366-2730";
 
     private static final Duration LIMIT = Duration.ofSeconds(Long.getLong("drover.moveSeconds", 60));
+    private static final Map<String, String> NO_DIRECT_CLIENT = Map.of("ApplicationName", "drover test");
     private static final Set<String> ENDS = Set.of("done", "rolled back", "cancelled", "failed", "planned");
     private static final String LEFTOVERS = """
             SELECT 'publication ' || pubname FROM pg_publication WHERE pubname ~ '^drover'
@@ -44,7 +46,7 @@ final class Moves implements AutoCloseable {
     Moves() throws IOException, SQLException {
         cluster = TestCluster.start(SHARDS, 2);
         mover = new Mover(home());
-        onlooker = home().connect();
+        onlooker = home().connect(NO_DIRECT_CLIENT);
     }
 
     Endpoint router() {
@@ -83,7 +85,7 @@ final class Moves implements AutoCloseable {
         // Tests poll, and a connection costs more than the query.
         if (!onlooker.isValid(0)) {
             onlooker.close();
-            onlooker = home().connect();
+            onlooker = home().connect(NO_DIRECT_CLIENT);
         }
         return String.valueOf(Sql.value(onlooker, "SELECT " + expression + " FROM drover.moves WHERE id = " + move));
     }

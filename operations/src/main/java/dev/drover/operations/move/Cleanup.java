@@ -51,6 +51,7 @@ final class Cleanup {
         if (!shard.isTrue("EXISTS (SELECT FROM drover.moving_slots WHERE id = ?)", move.id())) {
             return;
         }
+        requireOwner(side == run.source() ? run.target() : run.source(), side);
         List<String> tables = side.tables();
         Origin.asReplica(
                 shard,
@@ -78,6 +79,20 @@ final class Cleanup {
                 // A move that never began has lent nothing itself, and must be able to end while a shard is down.
                 run.sessions().requireRunning();
             }
+        }
+    }
+
+    /** If the owner has been set back, as by restoring an older backup, the copies are all that is left. */
+    private void requireOwner(Side owner, Side holder) {
+        if (owner.session()
+                .isTrue(
+                        "EXISTS (SELECT FROM drover.guarded_keyspace WHERE id = ? AND NOT ?::int4multirange <@ owned)",
+                        move.keyspaceId(),
+                        move.slots())) {
+            throw SqlError.of(
+                    SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    "shard " + owner.name() + " doesn't have the slots that it should, so shard " + holder.name()
+                            + " keeps their rows");
         }
     }
 

@@ -175,6 +175,11 @@ public final class MoveJob {
 
     private void giveUp(Move now, SqlError error) {
         if (now.outcome() != null) {
+            if (error.is(SqlState.DATA_CORRUPTED)) {
+                // Nothing says which shard is right.
+                ledger.set("hold_cleanup = true");
+                ledger.note("Shard " + now.source() + " keeps its rows until the move is released.");
+            }
             endWindow(now, error.getMessage());
         } else {
             ledger.set(

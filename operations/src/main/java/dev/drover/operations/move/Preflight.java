@@ -56,7 +56,7 @@ final class Preflight {
                     "Mend that, and start the move again.");
         }
         run.await("an earlier move to clean up", () -> {
-            List<String> inTheWay = movesInTheWay();
+            Map<String, String> inTheWay = movesInTheWay();
             inTheWay.forEach(this::endWindowOf);
             return inTheWay.isEmpty();
         });
@@ -75,11 +75,12 @@ final class Preflight {
         }
     }
 
-    private void endWindowOf(String earlier) {
-        home.execute("""
+    private void endWindowOf(String earlier, String reason) {
+        home.execute(
+                """
                 UPDATE drover.move SET request = 'finish', warnings = warnings || ?::text
                 WHERE id = ?::bigint AND outcome = 'moved' AND request IS NULL AND step <> 'cleaning up'
-                RETURNING drover.wake_move(id)""", "The rollback window was ended to make way for move " + move.id() + ".", earlier);
+                RETURNING drover.wake_move(id)""", "The rollback window was ended to make way for move " + move.id() + ", " + reason + ".", earlier);
     }
 
     private void examine() {
@@ -167,11 +168,16 @@ final class Preflight {
                 .set("rows_total = ?, bytes_total = ?, extra_bytes = ?", size.rows(), size.bytes(), size.extraBytes());
     }
 
-    private List<String> movesInTheWay() {
-        List<String> moves = new ArrayList<>(overlapping("begun"));
+    /** Each with the reason. */
+    private Map<String, String> movesInTheWay() {
+        Map<String, String> moves = new LinkedHashMap<>();
+        overlapping("begun").forEach(id -> moves.put(id, "which takes some of the same slots"));
         for (Side side : run.sides()) {
-            if (!side.session().column(ROOM).isEmpty()) {
-                streamingOn(side).stream().limit(1).forEach(moves::add);
+            List<String> tooLow = side.session().column(ROOM);
+            if (moves.isEmpty() && !tooLow.isEmpty()) {
+                String reason =
+                        "as " + String.join(" and ", tooLow) + " on shard " + side.name() + " had no room for both";
+                streamingOn(side).stream().limit(1).forEach(id -> moves.put(id, reason));
             }
         }
         return moves;
@@ -186,11 +192,12 @@ final class Preflight {
                 move.slots());
     }
 
-    /** The other moves that use the shard's slots and workers, oldest first. */
+    /** The other moves that use the shard's slots and workers: those that are ending, then the cheapest to redo. */
     private List<String> streamingOn(Side side) {
         return home.column(
                 "SELECT id FROM drover.open_move WHERE id <> ? AND ? IN (source_id, target_id) AND begun"
-                        + " AND source_tables IS NOT NULL ORDER BY id",
+                        + " AND source_tables IS NOT NULL"
+                        + " ORDER BY request IS NULL AND step <> 'cleaning up', bytes_copied, id",
                 move.id(),
                 side.id());
     }

@@ -15,6 +15,10 @@ WITH asked AS (
     SELECT true, format('Table %1$s is unlogged, so its changes can''t be followed. Run ALTER TABLE %1$s SET LOGGED.', t)
     FROM moving WHERE relpersistence = 'u'
     UNION ALL
+    SELECT true, format('Table %1$s became part of a distributed table without a router, so its rows would stay behind. Create it on '
+        'any shard that lacks it, and then run ALTER TABLE %1$s OWNER TO %2$s through a router.', t, relowner::regrole)
+    FROM asked, drover.unguarded_children(keyspace) t JOIN pg_class c ON c.oid = t
+    UNION ALL
     SELECT true, format('Table %s may refer to large objects, which can''t be moved. Keep their contents in a bytea column.', t)
     FROM moving
     WHERE EXISTS (SELECT FROM pg_largeobject_metadata) AND EXISTS (SELECT FROM drover.types_within(t) WHERE typname = 'oid')

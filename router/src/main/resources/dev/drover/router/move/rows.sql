@@ -5,6 +5,13 @@ BEGIN ATOMIC
     SELECT t FROM drover.guarded_tables(keyspace) t JOIN pg_class c ON c.oid = t WHERE relkind = 'r' ORDER BY t::text COLLATE "C";
 END;
 
+-- Partitions and child tables that were made without a router. They have no guard, so a move would leave their rows behind.
+CREATE FUNCTION drover.unguarded_children(keyspace int) RETURNS SETOF regclass LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT inhrelid::regclass FROM pg_inherits WHERE inhparent IN (SELECT drover.guarded_tables(keyspace)::oid)
+    EXCEPT SELECT drover.guarded_tables(keyspace) ORDER BY 1;
+END;
+
 -- The types of a table's columns, and those that they are made of.
 CREATE FUNCTION drover.types_within(relation regclass) RETURNS SETOF pg_type LANGUAGE sql STABLE
 BEGIN ATOMIC

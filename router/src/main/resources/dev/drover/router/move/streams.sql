@@ -27,7 +27,8 @@ CREATE FUNCTION drover.moving_digest(move_id bigint, keyspace int) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN drover.timeline() || ' ' || encode(sha256(convert_to(concat(
-        ARRAY(SELECT drover.moving_outline(keyspace)), EXISTS (SELECT FROM drover.spoilt_move WHERE id = move_id),
+        ARRAY(SELECT drover.moving_outline(keyspace)), ARRAY(SELECT drover.unguarded_children(keyspace)),
+        EXISTS (SELECT FROM drover.spoilt_move WHERE id = move_id),
         ARRAY(
             SELECT (relfilenode, relreplident, relforcerowsecurity, drover.stream_may_stray(t),
                 ARRAY(SELECT drover.replica_behavior(t)),
@@ -59,7 +60,7 @@ BEGIN
     EXECUTE format('CREATE PUBLICATION %I FOR TABLE drover.move_marker WHERE (stream = %L) %s WITH (publish = ''insert, update, delete'')',
         stream, stream, (SELECT string_agg(format(', ONLY %s WHERE (%s)', t, drover.rows_in(t, slots)), '') FROM unnest(tables) t));
     digest := drover.moving_digest(move_id, keyspace);
-    IF tables <> ARRAY(SELECT drover.moving_tables(keyspace))
+    IF tables <> ARRAY(SELECT drover.moving_tables(keyspace)) OR EXISTS (SELECT FROM drover.unguarded_children(keyspace))
         OR EXISTS (
             SELECT FROM unnest(tables) t
             WHERE NOT drover.identity_fits(t) OR drover.stream_may_stray(t) OR EXISTS (SELECT FROM drover.replica_behavior(t)))

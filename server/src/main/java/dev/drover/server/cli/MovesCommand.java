@@ -1,6 +1,7 @@
 package dev.drover.server.cli;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import java.util.List;
 import java.util.Locale;
@@ -43,7 +44,7 @@ final class MovesCommand implements Callable<Integer> {
 
     enum Action {
         CANCEL("state = 'cancelled'"),
-        ROLLBACK("owner = source AND cut_over_at IS NOT NULL"),
+        ROLLBACK("(owner = source AND cut_over_at IS NOT NULL) OR step = 'held'"),
         FINISH("state = 'done' OR step = 'held'"),
         HOLD("true"),
         RELEASE("true"),
@@ -100,6 +101,11 @@ final class MovesCommand implements Callable<Integer> {
                     ask(action);
                     request(session, action);
                     watch.follow(ids, action.goal);
+                    if (action == Action.ROLLBACK
+                            && session.isTrue("(SELECT step = 'held' FROM drover.moves WHERE id = ?)", id)) {
+                        throw SqlError.of(
+                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "move " + id + " could not be rolled back");
+                    }
                 }
             }
             output.result(
