@@ -205,6 +205,7 @@ class ConstraintsTest extends OnThreeShards {
                     "SELECT tenant FROM carts WHERE buyer = " + id,
                     "SELECT b.tenant FROM carts c LEFT JOIN buyers b ON b.id = c.buyer WHERE c.id = 1",
                     "SELECT b.tenant FROM carts c JOIN buyers b ON b.id = c.buyer WHERE c.tenant = " + tenant,
+                    "UPDATE buyers SET tenant = " + tenant + ", gone = NULL WHERE id = " + id + " RETURNING tenant",
                     "UPDATE buyers SET email = 'ann' WHERE id = " + id + " RETURNING tenant")) {
                 // PostgreSQL describes a new shape on whichever shard.
                 Sql.column(client, query);

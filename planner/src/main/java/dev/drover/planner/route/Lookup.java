@@ -31,9 +31,15 @@ import org.jspecify.annotations.Nullable;
  * @param find asks a shard for the index's entry
  * @param value the index's value, if the router can work out the entry's slot from it
  * @param needsEntry whether the statement is sure to find nothing if the index has no such entry
+ * @param newKey the key that an UPDATE assigns. As ORMs set the key to what it is, only that key's shard is worth a try
  */
 public record Lookup(
-        Keyspace keyspace, GlobalIndex index, Template find, KeyFilter.@Nullable Value value, boolean needsEntry) {
+        Keyspace keyspace,
+        GlobalIndex index,
+        Template find,
+        KeyFilter.@Nullable Value value,
+        boolean needsEntry,
+        KeyFilter.@Nullable Value newKey) {
 
     public static Optional<Lookup> of(Analysis analysis) {
         Resolution resolution = analysis.resolution();
@@ -50,6 +56,7 @@ public record Lookup(
                         analysis,
                         Stream.concat(Stream.of(update.table()), update.from().items().stream()),
                         update.where().item());
+            case Dml.Update update -> toOneKey(analysis, update);
             case Dml.Delete delete ->
                 among(
                         analysis,
@@ -57,6 +64,29 @@ public record Lookup(
                         delete.where().item());
             default -> Optional.empty();
         };
+    }
+
+    private static Optional<Lookup> toOneKey(Analysis analysis, Dml.Update update) {
+        Range table = analysis.resolution().range(update.table());
+        Relation relation = Objects.requireNonNull(table.relation());
+        Expr where = update.where().item();
+        Inputs inputs = Inputs.ofClient(analysis.resolution(), analysis.context());
+        return update.assignments().stream()
+                .filter(set -> !set.multiple()
+                        && set.columns()
+                                .getFirst()
+                                .name()
+                                .equals(relation.keyColumn().name()))
+                .findFirst()
+                .flatMap(set -> where != null
+                                && inputs.key(set.value(), relation.keyspace().keyType()) instanceof KeyFilter.Value key
+                                && needsOnly(key, analysis, table)
+                        ? on(analysis, table, where).map(found -> found.assigning(key))
+                        : Optional.empty());
+    }
+
+    private Lookup assigning(KeyFilter.Value key) {
+        return new Lookup(keyspace, index, find, value, needsEntry, key);
     }
 
     /** Whether nothing shows that it has first run on a shard where it found no row. */
@@ -179,14 +209,21 @@ public record Lookup(
                         && inputs.key(values.getFirst(), type) instanceof KeyFilter.Value known
                 ? known
                 : null;
-        return new Lookup(table.keyspace(), index, find.text(")").build(), value, needsEntry);
+        return new Lookup(table.keyspace(), index, find.text(")").build(), value, needsEntry, null);
     }
 
     /** Whether the whole statement, with the code that it sets off, is confined to a key once the table is. */
     private static boolean needsOneKey(Analysis analysis, Range table) {
         Relation relation = Objects.requireNonNull(table.relation());
-        KeyFilter key = new KeyFilter.Symbol(
-                "the key that was looked up", relation.keyspace().keyType());
+        return needsOnly(
+                new KeyFilter.Symbol(
+                        "the key that was looked up", relation.keyspace().keyType()),
+                analysis,
+                table);
+    }
+
+    private static boolean needsOnly(KeyFilter key, Analysis analysis, Range table) {
+        Relation relation = Objects.requireNonNull(table.relation());
         Inputs inputs = Inputs.ofClient(analysis.resolution(), analysis.context());
         Pruning pruning = Pruning.of(inputs, null, Facts.in(new Binding.Field(table, relation.keyIndex()), key));
         Conduct conduct = new Conduct();
@@ -197,6 +234,11 @@ public record Lookup(
                 && footprint.parts().stream()
                         .allMatch(part -> part.keyspace().equals(relation.keyspace())
                                 && part.keys().isWithin(key::equals));
+    }
+
+    /** The slot of {@link #newKey}, or a negative number if there is none or only a shard can tell. */
+    public int newSlot(Arguments arguments) {
+        return newKey == null ? Slots.UNSURE : KeyValues.slot(newKey, arguments);
     }
 
     /** The slot of the entry, or a negative number if only a shard can tell. */

@@ -58,20 +58,32 @@ final class Lookups {
                                 || transit.keyspaceId() == lookup.index().keyspaceId())) {
             return null;
         }
+        if (lookup.newKey() != null) {
+            // A row can't enter a move's stream by an UPDATE.
+            int slot = lookup.newSlot(run.arguments());
+            if (slot < 0 || run.map().isInTransit(lookup.keyspace(), slot)) {
+                return null;
+            }
+        }
         return new Lookups(run, lookup, shards, portal, delivery);
     }
 
     CompletableFuture<Outcome> run() {
         int slot = lookup.entrySlot(run.arguments());
-        Shard first = slot < 0 ? run.anyShard() : ownerOfEntry(slot);
+        int newSlot = lookup.newSlot(run.arguments());
+        Shard first = newSlot >= 0
+                ? run.map().owner(lookup.keyspace(), newSlot)
+                : slot < 0 ? run.anyShard() : ownerOfEntry(slot);
         run.attempt.dependsOnAllOf(run.map());
         run.attempt.touches(1);
         run.session.metering().start(run, run.map().only(first), null);
         // The shard that issued an id has its entry, and mostly its row.
         boolean guesses = slot >= 0 && lookup.index().blockWidth() > 0 && shards.contains(first);
         return Spread.announce(run, run.map().only(first), delivery)
-                .thenCompose(announced ->
-                        Dispatcher.withoutPosition(guesses ? tryOn(first, () -> find(first)) : find(first)));
+                .thenCompose(announced -> Dispatcher.withoutPosition(
+                        newSlot >= 0
+                                ? tryOn(first, this::everywhere)
+                                : guesses ? tryOn(first, () -> find(first)) : find(first)));
     }
 
     private Shard ownerOfEntry(int slot) {
