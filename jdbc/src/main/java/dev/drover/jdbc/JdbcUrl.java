@@ -2,11 +2,12 @@ package dev.drover.jdbc;
 
 import dev.drover.planner.SqlError;
 import dev.drover.router.RouterConfig;
-import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.HostList;
 import dev.drover.router.login.ShardAddress;
 import dev.drover.router.login.SslMode;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -31,9 +32,11 @@ record JdbcUrl(RouterConfig router, Properties session) {
     static final String POOL_SIZE = "droverPoolSize";
     static final String POOL_WAIT = "droverPoolWait";
 
+    private static final String HOST = "(?:[\\w.-]+|\\[[\\w:.%]+])(?::\\d{1,5})?";
+
     /** Checked here, because pgjdbc logs a URL that it can't read, password and all. */
     private static final Pattern FORM = Pattern.compile(
-            "//(?:[\\w.-]+|\\[[\\w:.%]+])(?::\\d{1,5})?/(?:[^/?%]|%\\p{XDigit}{2})++(?:\\?(?:[^%]|%\\p{XDigit}{2})*+)?");
+            "//" + HOST + "(?:," + HOST + "){0,15}/(?:[^/?%]|%\\p{XDigit}{2})++(?:\\?(?:[^%]|%\\p{XDigit}{2})*+)?");
 
     private static final Set<String> OWN = Set.of(THREADS, POOL_SIZE, POOL_WAIT);
     private static final List<String> ROUTERS = List.of(
@@ -70,7 +73,8 @@ record JdbcUrl(RouterConfig router, Properties session) {
         String rest = url.substring(PREFIX.length());
         Properties all = FORM.matcher(rest).matches() ? Driver.parseURL("jdbc:postgresql:" + rest, given) : null;
         if (all == null) {
-            throw invalid("Write jdbc:drover://host:5432/database?user=name, with one host: the home shard.");
+            throw invalid(
+                    "Write jdbc:drover://host:5432/database?user=name, with one host, the home shard's, or a list of its servers.");
         }
         Properties session = new Properties();
         PGProperty.APPLICATION_NAME.set(session, PGProperty.APPLICATION_NAME.getDefaultValue());
@@ -103,14 +107,15 @@ record JdbcUrl(RouterConfig router, Properties session) {
     }
 
     private static RouterConfig config(Properties all) throws SQLException {
-        ShardAddress address = new ShardAddress(
-                all.getProperty("PGHOST").replaceAll("[\\[\\]]", ""),
-                PGProperty.PG_PORT.getInt(all),
-                all.getProperty("PGDBNAME"),
-                sslMode(all),
-                roots(all));
+        String[] hosts = all.getProperty("PGHOST").replaceAll("[\\[\\]]", "").split(",", -1);
+        String[] ports = all.getProperty("PGPORT").split(",", -1);
+        List<ShardAddress> addresses = new ArrayList<>();
+        for (int i = 0; i < hosts.length; i++) {
+            addresses.add(new ShardAddress(
+                    hosts[i], Integer.parseInt(ports[i]), all.getProperty("PGDBNAME"), sslMode(all), roots(all)));
+        }
         RouterConfig defaults =
-                RouterConfig.of(new DatabaseUrl(address, all.getProperty("user"), all.getProperty("password")));
+                RouterConfig.of(HostList.anyOf(addresses, all.getProperty("user"), all.getProperty("password")));
         return defaults.withTlsForAllShards()
                 .withThreads(positive(all, THREADS, defaults.threads()))
                 .withPool(

@@ -41,7 +41,7 @@ class JdbcUrlTest {
     @CsvSource(
             delimiter = '|',
             value = {
-                "//a,b/app | one host",
+                "//a,/app | a list of its servers",
                 "//db | one host",
                 "//app:secret@db/app | one host",
                 "//db/app?password=secret% | one host",

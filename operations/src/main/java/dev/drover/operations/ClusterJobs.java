@@ -1,6 +1,7 @@
 package dev.drover.operations;
 
 import dev.drover.operations.check.Check;
+import dev.drover.operations.failover.ServerJobs;
 import dev.drover.planner.SqlError;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
@@ -31,6 +32,7 @@ public final class ClusterJobs {
         switch (job.kind()) {
             case "add_shard" -> changeShard(job, () -> add(job, progress));
             case "remove_shard" -> changeShard(job, new RemoveShard(catalog, job, progress)::run);
+            case "add_replica", "set_shard_url", "repair_shard" -> ServerJobs.run(catalog, job, progress);
             case "rebalance" -> new Rebalance(catalog, job, progress).run();
             case "forget_key" -> new ForgetKey(catalog, job, progress).run();
             case "check" -> new Check(catalog, progress).run(job);

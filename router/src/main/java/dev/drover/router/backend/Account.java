@@ -1,9 +1,12 @@
 package dev.drover.router.backend;
 
 import dev.drover.planner.placement.Shard;
+import dev.drover.router.failover.Replica;
 import dev.drover.router.login.ShardSecret;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -15,6 +18,7 @@ public final class Account {
     private final String role;
     private final Defaults defaults;
     private final List<@Nullable Pool> byShardId = new ArrayList<>();
+    private final Map<Replica, Pool> byReplica = new HashMap<>(0);
     private ShardSecret secret;
     private int users;
 
@@ -31,10 +35,14 @@ public final class Account {
         }
         Pool pool = byShardId.get(shard.id());
         if (pool == null) {
-            pool = new Pool(pools, this, shard);
+            pool = new Pool(pools, this, shard, null);
             byShardId.set(shard.id(), pool);
         }
         return pool;
+    }
+
+    public Pool pool(Replica replica) {
+        return byReplica.computeIfAbsent(replica, absent -> new Pool(pools, this, replica.shard(), replica));
     }
 
     /** The newest login's secret serves all, so that clients from before a change of password go on working. */
@@ -51,8 +59,10 @@ public final class Account {
         return role;
     }
 
-    CompletableFuture<Backend> connect(Shard shard) {
-        return pools.connect(shard, role, secret, defaults.everywhere());
+    CompletableFuture<Backend> connect(Shard shard, @Nullable Replica replica) {
+        return replica == null
+                ? pools.connect(shard, role, secret, defaults.everywhere())
+                : pools.connect(replica, role, secret, defaults.everywhere());
     }
 
     void tick(long nowNanos) {
@@ -62,6 +72,10 @@ public final class Account {
                 pool.tick(nowNanos);
             }
         }
+        if (!byReplica.isEmpty()) {
+            List.copyOf(byReplica.values()).forEach(pool -> pool.tick(nowNanos));
+            byReplica.values().removeIf(Pool::isEmpty);
+        }
     }
 
     Stream<PoolUse> use() {
@@ -69,6 +83,6 @@ public final class Account {
     }
 
     boolean isUnused() {
-        return users == 0 && byShardId.stream().allMatch(pool -> pool == null || pool.isEmpty());
+        return users == 0 && byReplica.isEmpty() && byShardId.stream().allMatch(pool -> pool == null || pool.isEmpty());
     }
 }

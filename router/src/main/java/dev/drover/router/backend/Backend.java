@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.ReplyQueue.Kind;
+import dev.drover.router.failover.Server;
 import dev.drover.router.wire.ClientEncoding;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.FrameReader;
@@ -70,6 +71,9 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private @Nullable SqlError lostWith;
     private @Nullable Listener listener;
     private @Nullable Runnable preface;
+    /** The primary that it was found to lead to; null for a replica's, and until it has been asked. */
+    @Nullable
+    Server server;
 
     Backend(
             Shard shard,
@@ -353,6 +357,11 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             out.flush();
         }
         lose(connectionLost("closed by the router"));
+    }
+
+    /** Closes it, and tells whoever is using it why. */
+    void cutOff(String reason) {
+        lose(connectionLost(reason));
     }
 
     // Receiving

@@ -9,12 +9,13 @@ import java.util.concurrent.CompletionException;
 public final class ConnectFailure {
     private ConnectFailure() {}
 
-    static SqlError of(Shard shard, Throwable failure, Runnable ifUnreachable) {
+    static SqlError cause(Throwable failure) {
         Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-        SqlError error = cause instanceof SqlError known ? known : SqlError.of(SqlState.CANNOT_CONNECT, "" + cause);
-        if (isUnreachable(error)) {
-            ifUnreachable.run();
-        }
+        return cause instanceof SqlError known ? known : SqlError.of(SqlState.CANNOT_CONNECT, "" + cause);
+    }
+
+    public static SqlError of(Shard shard, Throwable failure) {
+        SqlError error = cause(failure);
         return error.withSeverity("ERROR")
                 .with(SqlError.MESSAGE, "can't connect to shard \"" + shard.name() + "\": " + error.getMessage());
     }

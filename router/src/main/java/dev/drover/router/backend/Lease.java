@@ -14,6 +14,7 @@ public final class Lease {
     private boolean dirty;
     long idleSinceNanos;
     boolean kept;
+    boolean hasServed;
     /** The client whose nextval calls this connection's currval would reveal. */
     @Nullable
     Object sequenceUser;

@@ -3,14 +3,19 @@ package dev.drover.router.backend;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
+import dev.drover.router.failover.Allowance;
+import dev.drover.router.failover.Replica;
+import dev.drover.router.failover.Site;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One role's connections to one shard, on one event loop. */
+/** One role's connections to a shard's primary or to one of its replicas, on one event loop. */
 public final class Pool {
     private static final int MAX_CONNECTING = 4;
     private static final int MAX_LANES = 8;
@@ -22,18 +27,26 @@ public final class Pool {
     private final Pools pools;
     private final Account account;
     private final Shard shard;
+    private final @Nullable Replica replica;
+    private final @Nullable Site site;
+    private final Allowance allowance;
+    private final Set<Backend> ofReplica = new HashSet<>(0);
     private final ArrayDeque<Lease> idle = new ArrayDeque<>();
     private final ArrayDeque<Waiter> waiters = new ArrayDeque<>();
     private final List<Lane> lanes = new ArrayList<>();
     private int counted;
     private int connecting;
+    private boolean wishing;
     private long failedAtNanos;
     private @Nullable SqlError lastFailure;
 
-    Pool(Pools pools, Account account, Shard shard) {
+    Pool(Pools pools, Account account, Shard shard, @Nullable Replica replica) {
         this.pools = pools;
         this.account = account;
         this.shard = shard;
+        this.replica = replica;
+        site = pools.site(shard);
+        allowance = replica == null && site != null ? site.allowance() : new Allowance();
     }
 
     /**
@@ -93,6 +106,7 @@ public final class Pool {
     }
 
     private void serve(Waiter waiter, Lease lease) {
+        lease.hasServed = true;
         lease.apply(waiter.settings).whenComplete((ready, failure) -> {
             if (failure != null) {
                 lease.release();
@@ -108,7 +122,10 @@ public final class Pool {
             lease.kept = false;
             counted++;
         }
-        if (nextWaiter() != null && !isReserved(lease)) {
+        Waiter next = nextWaiter();
+        if (lease.hasServed && allowance.wantsBack(this, next != null && next.holdsAnother)) {
+            lease.backend().close();
+        } else if (next != null && !isReserved(lease)) {
             serve(waiters.remove(), lease);
         } else if (counted > pools.limits().size()) {
             lease.backend().close();
@@ -136,7 +153,12 @@ public final class Pool {
     private Lease adopt(Backend backend) {
         Lease lease = new Lease(this, backend);
         counted++;
+        if (replica != null) {
+            ofReplica.add(backend);
+        }
         backend.whenClosed(() -> {
+            ofReplica.remove(backend);
+            allowance.giveBack();
             idle.remove(lease);
             if (!lease.kept) {
                 counted--;
@@ -157,8 +179,13 @@ public final class Pool {
         if (counted + connecting >= limit || connecting >= Math.min(waiters.size(), MAX_CONNECTING)) {
             return;
         }
+        int wished = Math.min(waiters.size(), limit - counted) - connecting;
+        wishing = !allowance.take(this, counted + connecting == 0, first.holdsAnother, wished);
+        if (wishing) {
+            return;
+        }
         connecting++;
-        account.connect(shard).whenComplete((backend, failure) -> {
+        account.connect(shard, replica).whenComplete((backend, failure) -> {
             connecting--;
             if (failure == null) {
                 lastFailure = null;
@@ -166,6 +193,7 @@ public final class Pool {
                 serveFromIdle();
                 grow();
             } else {
+                allowance.giveBack();
                 connectFailed((SqlError) (failure instanceof SqlError ? failure : failure.getCause()));
             }
         });
@@ -174,7 +202,7 @@ public final class Pool {
     private void connectFailed(@Nullable SqlError error) {
         lastFailure = error;
         failedAtNanos = System.nanoTime();
-        if (error == null || error.is(SqlState.TOO_MANY_CONNECTIONS)) {
+        if (error == null || (error.is(SqlState.TOO_MANY_CONNECTIONS) && replica == null)) {
             pools.closeOneIdle(shard);
         } else if (counted == 0 || ConnectFailure.isUnreachable(error)) {
             List<Waiter> refused = List.copyOf(waiters);
@@ -223,6 +251,7 @@ public final class Pool {
         while (!idle.isEmpty() && nowNanos - idle.getLast().idleSinceNanos > maxIdleNanos) {
             closeOneIdle();
         }
+        shed();
         if (!waiters.isEmpty()) {
             long maxWaitNanos = pools.limits().maxWait().toNanos();
             for (Waiter waiter : List.copyOf(waiters)) {
@@ -233,6 +262,23 @@ public final class Pool {
             waiters.removeIf(waiter -> waiter.lease.isDone());
             serveFromIdle();
             grow();
+        }
+    }
+
+    /** Gives up the connections that lead nowhere, and an unused one if the budget is needed elsewhere. */
+    private void shed() {
+        if (wishing && nextWaiter() == null) {
+            wishing = false;
+            allowance.withdraw(this);
+        }
+        if (replica != null && !replica.isStreaming()) {
+            String reason = "the replica has stopped following its primary";
+            List.copyOf(ofReplica).forEach(backend -> backend.cutOff(reason));
+            connectFailed(SqlError.of(SqlState.CANNOT_CONNECT, reason));
+        } else if (replica == null && site != null && site.silence() != null) {
+            List.copyOf(idle).forEach(lease -> closeOneIdle());
+        } else if (!idle.isEmpty() && allowance.isTight()) {
+            closeOneIdle();
         }
     }
 
@@ -255,11 +301,17 @@ public final class Pool {
                         counted,
                         pools.limits().size(),
                         waiters.size());
+        if (allowance.budget() > 0) {
+            detail += " " + allowance;
+        }
         return SqlError.of(SqlState.TOO_MANY_CONNECTIONS, "no connection to shard \"" + shard.name() + "\" came free")
                 .with(
                         SqlError.DETAIL,
                         lastFailure == null ? detail : detail + " Last failure: " + lastFailure.getMessage())
-                .with(SqlError.HINT, "End long transactions, or raise the router's pool size.");
+                .with(
+                        SqlError.HINT,
+                        "End long transactions, or raise "
+                                + (wishing ? "the shard's connection budget." : "the router's pool size."));
     }
 
     PoolUse use() {
@@ -272,6 +324,6 @@ public final class Pool {
     }
 
     boolean isEmpty() {
-        return counted == 0 && connecting == 0 && waiters.isEmpty();
+        return counted == 0 && connecting == 0 && waiters.isEmpty() && !wishing;
     }
 }

@@ -20,7 +20,7 @@ final class AdminPool implements AutoCloseable {
 
     private final DatabaseUrl home;
     private final boolean tlsForAllShards;
-    private final Map<ShardAddress, Sessions> shards = new ConcurrentHashMap<>();
+    private final Map<DatabaseUrl, Sessions> shards = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
     private record Sessions(Semaphore permits, Deque<AdminSession> idle) {}
@@ -41,30 +41,33 @@ final class AdminPool implements AutoCloseable {
     }
 
     <T> T atHome(Function<AdminSession, T> work) {
-        return call(home.address(), work);
+        return call(home, work);
     }
 
     void runAtHome(Consumer<AdminSession> work) {
-        run(home.address(), work);
+        run(home, work);
     }
 
-    void run(ShardAddress address, Consumer<AdminSession> work) {
-        call(address, session -> {
+    void run(DatabaseUrl url, Consumer<AdminSession> work) {
+        call(url, session -> {
             work.accept(session);
             return session;
         });
     }
 
+    <T> T call(ShardAddress listed, Function<AdminSession, T> work) {
+        return call(home.at(listed), work);
+    }
+
     /** The work must be safe to repeat: a kept session may turn out to have been ended by its server. */
-    <T> T call(ShardAddress address, Function<AdminSession, T> work) {
+    <T> T call(DatabaseUrl url, Function<AdminSession, T> work) {
         Sessions sessions = shards.computeIfAbsent(
-                address,
-                unused -> new Sessions(new Semaphore(SESSIONS_PER_SHARD, true), new ConcurrentLinkedDeque<>()));
-        acquire(sessions.permits(), address);
+                url, unused -> new Sessions(new Semaphore(SESSIONS_PER_SHARD, true), new ConcurrentLinkedDeque<>()));
+        acquire(sessions.permits(), url.address());
         try {
             while (true) {
                 AdminSession kept = sessions.idle().poll();
-                AdminSession session = kept != null ? kept : AdminSession.open(home.at(address), TIMEOUT_MILLIS);
+                AdminSession session = kept != null ? kept : AdminSession.open(url, TIMEOUT_MILLIS);
                 try {
                     T result = work.apply(session);
                     sessions.idle().push(session);

@@ -45,7 +45,7 @@ public final class AdminSession implements JsonSource, AutoCloseable {
 
     /** The same, with further pgjdbc properties. */
     public static AdminSession open(DatabaseUrl url, int timeoutMillis, Properties extra) {
-        return open(() -> url.address().open(url.role(), url.password(), extra), timeoutMillis);
+        return open(() -> url.open(extra), timeoutMillis);
     }
 
     /** The same, on a connection that the caller makes. */
@@ -196,16 +196,23 @@ public final class AdminSession implements JsonSource, AutoCloseable {
         try {
             return call.run();
         } catch (SQLException e) {
-            SqlError error = SqlError.of(SqlState.CONNECTION_FAILURE, Objects.toString(e.getMessage()));
-            ServerErrorMessage server = e instanceof PSQLException cause ? cause.getServerErrorMessage() : null;
-            if (server == null) {
-                throw error;
-            }
-            throw error.with(SqlError.CODE, server.getSQLState())
-                    .with(SqlError.MESSAGE, server.getMessage())
-                    .with(SqlError.DETAIL, server.getDetail())
-                    .with(SqlError.HINT, server.getHint())
-                    .with(SqlError.CONTEXT, server.getWhere());
+            throw asError(e);
         }
+    }
+
+    public static SqlError asError(SQLException e) {
+        if (e.getCause() instanceof SqlError refusal) {
+            return refusal;
+        }
+        SqlError error = SqlError.of(SqlState.CONNECTION_FAILURE, Objects.toString(e.getMessage()));
+        ServerErrorMessage server = e instanceof PSQLException cause ? cause.getServerErrorMessage() : null;
+        if (server == null) {
+            return error;
+        }
+        return error.with(SqlError.CODE, server.getSQLState())
+                .with(SqlError.MESSAGE, server.getMessage())
+                .with(SqlError.DETAIL, server.getDetail())
+                .with(SqlError.HINT, server.getHint())
+                .with(SqlError.CONTEXT, server.getWhere());
     }
 }

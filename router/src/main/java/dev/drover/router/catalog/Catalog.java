@@ -3,6 +3,9 @@ package dev.drover.router.catalog;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
+import dev.drover.router.failover.Listing;
+import dev.drover.router.failover.Recorder;
+import dev.drover.router.failover.Servers;
 import dev.drover.router.login.DatabaseUrl;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -34,6 +37,8 @@ public final class Catalog implements AutoCloseable {
     private final UUID secret = UUID.randomUUID();
     private final UUID routerId;
     private final DatabaseUrl url;
+    private final Servers servers;
+    private final Recorder recorder;
     private final Workload workload;
     private final AdminPool pool;
     private final Epochs epochs;
@@ -52,24 +57,26 @@ public final class Catalog implements AutoCloseable {
     private volatile int lastExpelledTerm = -1;
     private volatile boolean closed;
 
-    private record Published(ClusterState state, CompletableFuture<ClusterState> next) {}
+    private record Published(ClusterState state, CompletableFuture<ClusterState> next, long sinceNanos) {}
 
-    private Catalog(DatabaseUrl url, Workload workload, AdminPool pool, AdminSession listener) {
-        this.url = url;
+    private Catalog(Servers servers, Workload workload, AdminPool pool, AdminSession listener) {
+        this.servers = servers;
+        url = servers.homeUrl();
+        recorder = new Recorder(servers, this::administer);
         this.workload = workload;
         this.pool = pool;
         this.listener = listener;
-        Installer.requireFormat(listener);
         listenerPid = listener.pid();
         epochs = new Epochs(pool);
         loader = new StateLoader(pool, url.address());
-        loginSecret = listener.isTrue("drover.session_is_admin()")
+        loginSecret = servers.isAdmin()
                 ? HexFormat.of()
                         .parseHex(listener.value(
                                 "SELECT encode(sha256('login'::bytea || secret), 'hex') FROM drover.cluster"))
                 : null;
         routerId = join(0);
-        published = new Published(loader.load(null), new CompletableFuture<>());
+        published = new Published(loader.load(null), new CompletableFuture<>(), System.nanoTime());
+        servers.adopt(pool.atHome(Listing::read));
     }
 
     /** Joins the cluster whose home shard is at the URL. The URL's login is the router's own on every shard. */
@@ -79,18 +86,23 @@ public final class Catalog implements AutoCloseable {
 
     /** With {@code tlsForAllShards}, no shard is reached with less TLS than the URL asks for. */
     public static Catalog open(DatabaseUrl url, boolean tlsForAllShards, Workload workload) {
-        AdminSession listener = listen(url);
-        AdminPool pool = new AdminPool(url, tlsForAllShards);
+        Servers servers = Servers.open(url, tlsForAllShards);
+        AdminPool pool = new AdminPool(servers.homeUrl(), tlsForAllShards);
+        AdminSession listener = null;
         try {
-            Catalog catalog = new Catalog(url, workload, pool, listener);
+            listener = listen(servers.homeUrl());
+            Catalog catalog = new Catalog(servers, workload, pool, listener);
             // No statement runs yet, and the workload may not be ready to say so.
             catalog.current().awaited().keySet().forEach(catalog::nothingToDrain);
             catalog.acknowledge();
             Thread.ofVirtual().name("drover-catalog").start(catalog::follow);
             return catalog;
         } catch (RuntimeException e) {
-            listener.close();
+            if (listener != null) {
+                listener.close();
+            }
             pool.close();
+            servers.close();
             throw e;
         }
     }
@@ -107,6 +119,20 @@ public final class Catalog implements AutoCloseable {
 
     public UUID routerId() {
         return routerId;
+    }
+
+    public Servers servers() {
+        return servers;
+    }
+
+    /** The router's own login at the home shard. It follows failovers, as do the URLs of other shards made from it. */
+    public DatabaseUrl homeUrl() {
+        return url;
+    }
+
+    /** A time by which all that the current state says had been committed. */
+    public long currentSinceNanos() {
+        return published.sinceNanos();
     }
 
     /** Never blocks. */
@@ -141,7 +167,7 @@ public final class Catalog implements AutoCloseable {
 
     /** The router's own login at a shard. */
     public DatabaseUrl adminUrl(Shard shard) {
-        return url.at(current().address(shard));
+        return servers.url(shard);
     }
 
     /** A new connection with the router's own login, for the caller to close. */
@@ -151,7 +177,7 @@ public final class Catalog implements AutoCloseable {
 
     /** Runs a short statement that is safe to repeat, with the router's own login, and returns its first column. */
     public List<String> administer(Shard shard, String sql, @Nullable Object... arguments) {
-        return pool.call(current().address(shard), session -> session.column(sql, arguments));
+        return pool.call(adminUrl(shard), session -> session.column(sql, arguments));
     }
 
     /**
@@ -163,7 +189,7 @@ public final class Catalog implements AutoCloseable {
         int asked = term.get();
         ClusterState state = current();
         return CompletableFuture.runAsync(
-                () -> pool.run(state.address(shard), session -> {
+                () -> pool.run(adminUrl(shard), session -> {
                     session.execute("SELECT drover.register_backend(?, ?, ?)", secret, asked, backendPid);
                     boolean barred = session.isTrue(
                             "EXISTS (SELECT FROM drover.barred_router WHERE id = ? AND term >= ?)", routerId, asked);
@@ -254,12 +280,14 @@ public final class Catalog implements AutoCloseable {
         try {
             Published last = published;
             ClusterState state = step.apply(last.state());
+            servers.adopt(pool.atHome(Listing::read));
             if (!state.equals(last.state())) {
-                published = new Published(state, new CompletableFuture<>());
+                published = new Published(state, new CompletableFuture<>(), System.nanoTime());
                 last.next().complete(state);
                 drain(state);
             }
             acknowledge();
+            recorder.catchUp(state.epoch());
             return state;
         } finally {
             loading.unlock();
@@ -310,6 +338,7 @@ public final class Catalog implements AutoCloseable {
         } finally {
             acknowledging.unlock();
             pool.close();
+            servers.close();
         }
     }
 }

@@ -70,6 +70,16 @@ public final class NewShard {
 
     /** Has the shard reject rows of distributed and undistributed tables, none of which it owns. */
     public void guardTables() {
+        guardDistributed(home, shard);
+    }
+
+    /** Gives a shard that has forgotten its keyspaces all the guards that the catalog asks for. */
+    public static void guardAsListed(AdminSession home, AdminSession shard) {
+        guardDistributed(home, shard);
+        shard.execute(GUARD, home.value(TABLES.formatted("TRUE")));
+    }
+
+    private static void guardDistributed(AdminSession home, AdminSession shard) {
         for (String keyspace : home.column("SELECT drover.describe_keyspace(id) FROM drover.keyspace")) {
             shard.execute("""
                     SELECT drover.define_keyspace((k ->> 'id')::int, k ->> 'keyType', (k ->> 'ranges')::json, ?)
@@ -109,7 +119,8 @@ public final class NewShard {
         }
     }
 
-    private static String only(String title, List<String> lines, List<String> others) {
+    /** The lines that the others lack, under a title; empty if there are none. */
+    public static String only(String title, List<String> lines, List<String> others) {
         Set<String> only = new TreeSet<>(lines);
         only.removeAll(Set.copyOf(others));
         return only.isEmpty() ? "" : title + ":\n" + listed(List.copyOf(only)) + "\n";

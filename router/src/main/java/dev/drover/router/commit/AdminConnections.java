@@ -98,7 +98,7 @@ final class AdminConnections implements AutoCloseable {
                 "-c search_path=pg_catalog,pg_temp -c lock_timeout=250ms -c synchronous_commit=on -c jit=off"
                         + " -c default_transaction_isolation=read\\ committed -c default_transaction_read_only=off"
                         + " -c idle_in_transaction_session_timeout=1min");
-        return url.address().open(url.role(), url.password(), properties);
+        return url.open(properties);
     }
 
     static <T> List<T> query(Connection connection, RowReader<T> reader, String sql, Object... parameters)

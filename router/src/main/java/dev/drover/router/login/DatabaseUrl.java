@@ -10,15 +10,21 @@ import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A {@code postgresql://} URL, with its login apart from its address. No error or text form holds the password. */
+/**
+ * A {@code postgresql://} URL, with its login apart from its address. No error or text form holds the password.
+ *
+ * @param guide for a URL that stands for a shard, wherever its primary is
+ */
 public record DatabaseUrl(
         ShardAddress address,
         @Nullable String user,
-        @Nullable String password) {
+        @Nullable String password,
+        @Nullable Guide guide) {
     private static final Pattern URL = Pattern.compile(
             "postgres(?:ql)?://(?:(?<user>[^:/?]*)(?::(?<password>[^/]*))?@)?"
                     + "(?:\\[(?<ipv6>[^\\]]+)]|(?<host>[^:/?@]*))(?::(?<port>\\d*))?"
@@ -27,6 +33,22 @@ public record DatabaseUrl(
     private static final Pattern HOST = Pattern.compile("[\\w.:-]+");
     private static final List<String> PARTS = List.of("user", "password", "host", "port", "dbname");
     private static final List<String> TLS_PARAMETERS = List.of("sslmode", "sslrootcert");
+
+    /** Finds one shard's primary, wherever failovers have taken it. */
+    public interface Guide {
+        ShardAddress address();
+
+        /** A connection to the primary. The guide may end it if that is deposed. */
+        Connection open(DatabaseUrl login, Properties properties) throws SQLException;
+
+        /** That of the cluster's shard at this address, if there is one. */
+        @Nullable
+        Guide of(ShardAddress address);
+    }
+
+    public DatabaseUrl(ShardAddress address, @Nullable String user, @Nullable String password) {
+        this(address, user, password, null);
+    }
 
     /** Reads a URL as libpq does, for one host over TCP. Anything else is a {@link SqlError} (22023). */
     public static DatabaseUrl parse(String url) {
@@ -49,9 +71,23 @@ public record DatabaseUrl(
                 parts.get("password"));
     }
 
-    /** The same login at another address. */
+    @Override
+    public ShardAddress address() {
+        return guide == null ? address : guide.address();
+    }
+
+    public DatabaseUrl guidedBy(Guide follower) {
+        return new DatabaseUrl(address, user, password, follower);
+    }
+
+    /** For the server that is at the address now, even if routers refuse it. */
+    public DatabaseUrl direct() {
+        return new DatabaseUrl(address(), user, password);
+    }
+
+    /** The same login at another address. If this URL follows failovers and that is a shard's, so does the result. */
     public DatabaseUrl at(ShardAddress other) {
-        return new DatabaseUrl(other, user, password);
+        return new DatabaseUrl(other, user, password, guide == null ? null : guide.of(other));
     }
 
     /** The role to log in as: like libpq, the operating system's user if the URL names none. */
@@ -65,12 +101,17 @@ public record DatabaseUrl(
 
     /** Opens a blocking connection with pgjdbc. */
     public Connection open() throws SQLException {
-        return address.open(role(), password);
+        return open(new Properties());
+    }
+
+    /** The same, with further pgjdbc properties. */
+    public Connection open(Properties extra) throws SQLException {
+        return guide == null ? address.open(role(), password, extra) : guide.open(this, extra);
     }
 
     @Override
     public String toString() {
-        return address.toString();
+        return address().toString();
     }
 
     private static Map<String, String> parts(String url) {

@@ -46,6 +46,11 @@ public record ShardAddress(
         return new ShardAddress(host, port, other, sslMode, sslRootCert);
     }
 
+    /** Whatever their TLS settings. */
+    public boolean isSameDatabase(ShardAddress other) {
+        return host.equalsIgnoreCase(other.host) && port == other.port && database.equals(other.database);
+    }
+
     /** At least as strict as the other address, and with its root certificates if it names any. */
     public ShardAddress withTlsOf(ShardAddress other) {
         boolean stricter = other.sslMode.compareTo(SslMode.REQUIRE) >= 0 && other.sslMode.compareTo(sslMode) > 0;

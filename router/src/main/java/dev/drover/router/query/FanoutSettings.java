@@ -40,7 +40,7 @@ public record FanoutSettings(
 
     private static final Pattern QUANTITY = Pattern.compile("\\+?(\\d{1,18}(?:\\.\\d{1,9})?)\\s*([A-Za-z]*)");
     private static final Map<String, Long> COUNT = Map.of("", 1L);
-    private static final Map<String, Long> MILLIS =
+    public static final Map<String, Long> MILLIS =
             Map.of("", 1L, "ms", 1L, "s", 1_000L, "min", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
     private static final Map<String, Long> BYTES =
             Map.of("", 1L << 10, "B", 1L, "kB", 1L << 10, "MB", 1L << 20, "GB", 1L << 30, "TB", 1L << 40);
@@ -99,7 +99,7 @@ public record FanoutSettings(
     }
 
     // PostgreSQL gives a custom setting the empty string once it has been reset.
-    private static long quantity(
+    public static long quantity(
             Function<String, @Nullable String> values, String name, Map<String, Long> units, long otherwise) {
         String value = values.apply(name);
         if (value == null || value.isEmpty()) {
@@ -128,7 +128,7 @@ public record FanoutSettings(
         };
     }
 
-    private static SqlError invalid(String name, String value) {
+    public static SqlError invalid(String name, String value) {
         return SqlError.of(
                 SqlState.INVALID_PARAMETER_VALUE, "invalid value for parameter \"" + name + "\": \"" + value + "\"");
     }

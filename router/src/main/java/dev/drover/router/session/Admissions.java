@@ -71,7 +71,9 @@ final class Admissions {
     }
 
     private CompletableFuture<Backend> connect(Key key, List<Shard> candidates) {
-        return pools.connect(candidates.getFirst(), key.role, key.keys, Map.of())
+        return (candidates.size() > 1
+                        ? pools.connectAtOnce(candidates.getFirst(), key.role, key.keys)
+                        : pools.connect(candidates.getFirst(), key.role, key.keys, Map.of()))
                 .exceptionallyCompose(failure -> {
                     SqlError error = Session.asError(failure);
                     if (candidates.size() > 1 && ConnectFailure.isUnreachable(error)) {

@@ -9,6 +9,8 @@ import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Lease;
+import dev.drover.router.backend.Pool;
+import dev.drover.router.backend.Settings;
 import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.ShardLink;
@@ -180,18 +182,21 @@ final class Attempt {
     }
 
     CompletableFuture<Lease> borrow(Shard shard) {
+        return borrow(session.pool(shard), session.settings().effective());
+    }
+
+    CompletableFuture<Lease> borrow(Pool pool, Settings settings) {
         Transaction current = session.transactionOrNull();
         boolean holdsAnother = !borrowed.isEmpty() || (current != null && current.holdsConnections());
-        return waitFor(session.pool(shard).acquire(session.settings().effective(), holdsAnother, null))
-                .thenApply(lease -> {
-                    borrowed = borrowed.isEmpty() ? new ArrayList<>() : borrowed;
-                    borrowed.add(lease);
-                    if (failure != null) {
-                        releaseBorrowed();
-                        throw failure;
-                    }
-                    return lease;
-                });
+        return waitFor(pool.acquire(settings, holdsAnother, null)).thenApply(lease -> {
+            borrowed = borrowed.isEmpty() ? new ArrayList<>() : borrowed;
+            borrowed.add(lease);
+            if (failure != null) {
+                releaseBorrowed();
+                throw failure;
+            }
+            return lease;
+        });
     }
 
     void giveBack(Lease lease) {

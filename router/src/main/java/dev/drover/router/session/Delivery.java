@@ -46,6 +46,11 @@ final class Delivery {
         return copy(maxRows, false);
     }
 
+    /** The same, for a read on a connection that is outside the client's transaction. */
+    Delivery asItsOwnTransaction() {
+        return copy(maxRows, true);
+    }
+
     /** The same, for a statement that must run to its end at once. */
     Delivery withoutRowLimit() {
         return copy(0, alone);

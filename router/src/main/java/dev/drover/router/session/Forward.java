@@ -52,24 +52,29 @@ final class Forward implements Reply {
     }
 
     CompletableFuture<Outcome> asExtendedQuery() {
+        return asExtendedQuery(this);
+    }
+
+    /** The shard's answer goes to the reply, which is to pass it on to this. */
+    CompletableFuture<Outcome> asExtendedQuery(Reply reply) {
         String sql = run.source().text();
         types = oids.typesToShard(run.parameters().types());
         String statement = "";
         // An unnamed statement is planned for its own values each time, which a prepared one would not be.
         if (run.isReusable()) {
             preparedUnder = run.parseContext();
-            statement = backend.prepare(sql, types, preparedUnder, this);
+            statement = backend.prepare(sql, types, preparedUnder, reply);
         } else {
-            backend.parse(sql, types, this);
+            backend.parse(sql, types, reply);
         }
-        backend.bind("", statement, oids.valuesToShard(run.parameters()), run.resultFormats(), this);
+        backend.bind("", statement, oids.valuesToShard(run.parameters()), run.resultFormats(), reply);
         if (delivery.describe || oids.mayChangeRows(run.resultFormats())) {
-            backend.describePortal("", this);
+            backend.describePortal("", reply);
         }
-        backend.execute("", delivery.maxRows, this);
+        backend.execute("", delivery.maxRows, reply);
         endsAtReady = delivery.alone;
         if (endsAtReady) {
-            backend.sync(this);
+            backend.sync(reply);
         }
         return outcome;
     }
@@ -139,10 +144,14 @@ final class Forward implements Reply {
 
     @Override
     public void fail(SqlError error) {
+        forgetIfRefused(error);
+        outcome.completeExceptionally(error.isFatal() && delivery.alone && run.mayWrite() ? unknown(error) : error);
+    }
+
+    void forgetIfRefused(SqlError error) {
         if (preparedUnder != null && isAboutThePreparedStatement(error)) {
             backend.forget(run.source().text(), types, preparedUnder);
         }
-        outcome.completeExceptionally(error.isFatal() && delivery.alone && run.mayWrite() ? unknown(error) : error);
     }
 
     private static boolean isAboutThePreparedStatement(SqlError error) {

@@ -82,6 +82,9 @@ final class KeptConnections {
     /** Keeps or returns the connection of a transaction that has ended. */
     CompletableFuture<?> settle(Participant participant) {
         Lease lease = participant.lease;
+        if (participant.wrote) {
+            session.replicaReads().wrote(participant.shard());
+        }
         participant.link.release();
         lease.backend().prefaceNext(null);
         if (!participant.mayHoldState || !lease.backend().isOpen()) {

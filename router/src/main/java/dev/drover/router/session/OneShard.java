@@ -15,6 +15,7 @@ import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardPortal;
 import dev.drover.router.exec.ShardRequest;
+import dev.drover.router.failover.Replica;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -72,7 +73,15 @@ final class OneShard {
         return target.isCaughtUp() && !target.backend().isFull() ? target : null;
     }
 
-    CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery asked) {
+    CompletableFuture<Outcome> run(Run run, ShardSet shards, Portal portal, Delivery delivery) {
+        Replica replica = session.replicaReads().choose(run, shards, delivery);
+        if (replica == null) {
+            return onPrimary(run, shards, portal, delivery);
+        }
+        return ReplicaRead.run(run, replica, delivery, () -> onPrimary(run, shards, portal, delivery));
+    }
+
+    private CompletableFuture<Outcome> onPrimary(Run run, ShardSet shards, Portal portal, Delivery asked) {
         boolean isCopyIn = run.plan().statement() instanceof Utility.Copy copy && copy.from();
         if (asked.alone && asked.maxRows == 0 && Entries.mayCommitAtOnce(run) && !needsMoreThanEntries(run)) {
             Delivery whole = asked.inTransaction();

@@ -5,6 +5,7 @@ import dev.drover.planner.sql.Command;
 import dev.drover.router.exec.Description;
 import dev.drover.router.exec.ListedRows;
 import dev.drover.router.exec.Outcome;
+import dev.drover.router.failover.ReadSettings;
 import dev.drover.router.query.FanoutSettings;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Row;
@@ -40,6 +41,9 @@ final class OwnDefaults {
 
     private static @Nullable String defaultOf(Command.Show show) {
         String name = show.name();
-        return name == null ? null : FanoutSettings.DEFAULTS.getOrDefault(name, OF_SCOPE.get(name));
+        return name == null
+                ? null
+                : FanoutSettings.DEFAULTS.getOrDefault(
+                        name, ReadSettings.DEFAULTS.getOrDefault(name, OF_SCOPE.get(name)));
     }
 }

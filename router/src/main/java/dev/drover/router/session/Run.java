@@ -286,7 +286,10 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         if (!alone) {
             keepMap(attempt.transaction());
         }
-        participant.wrote |= access == Access.WRITE;
+        if (access == Access.WRITE) {
+            participant.wrote = true;
+            session.replicaReads().writing(this, participant.shard());
+        }
         participant.wroteForeignTable |= plan != null && plan.mayWriteForeignTable();
         if (!effects().isEmpty()) {
             session.effects().before(effects(), participant);

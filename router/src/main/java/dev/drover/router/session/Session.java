@@ -13,6 +13,7 @@ import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.ShardLink;
 import dev.drover.router.exec.ShardOids;
+import dev.drover.router.failover.Replica;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
@@ -60,6 +61,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private final KeyAdmission keyAdmission = new KeyAdmission(this);
     private final Metering metering = new Metering(this);
     private final Mirroring mirroring = new Mirroring(this);
+    private final ReplicaReads replicaReads = new ReplicaReads(this);
     private final Deque<Attempt> running = new ArrayDeque<>(1);
 
     private @Nullable Transaction transaction;
@@ -170,6 +172,14 @@ final class Session implements Backend.Listener, ShardLink.Holder {
 
     Pool pool(Shard shard) {
         return account.pool(shard);
+    }
+
+    Pool pool(Replica replica) {
+        return account.pool(replica);
+    }
+
+    ReplicaReads replicaReads() {
+        return replicaReads;
     }
 
     // The transaction

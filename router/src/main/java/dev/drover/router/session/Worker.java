@@ -12,6 +12,7 @@ import dev.drover.router.backend.Settings;
 import dev.drover.router.commit.Barrier;
 import dev.drover.router.commit.Deadlocks;
 import dev.drover.router.exec.Futures;
+import dev.drover.router.failover.Servers;
 import dev.drover.router.load.LockSampler;
 import dev.drover.router.load.PoolShares;
 import dev.drover.router.load.Tally;
@@ -111,7 +112,12 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
 
     @Override
     public ShardAddress address(Shard shard) {
-        return services.catalog().current().address(shard);
+        return servers().site(shard).server().address();
+    }
+
+    @Override
+    public Servers servers() {
+        return services.catalog().servers();
     }
 
     @Override

@@ -38,10 +38,6 @@ BEGIN
             FROM drover.moving_tables(keyspace) t JOIN pg_class c ON c.oid = t ORDER BY c.oid)), 'UTF8')), 'hex');
 END $$;
 
--- A promotion changes it. The new primary may lack changes that the old one had sent or confirmed.
-CREATE FUNCTION drover.timeline() RETURNS text LANGUAGE sql
-RETURN CASE WHEN pg_is_in_recovery() THEN 'standby' ELSE left(pg_walfile_name(pg_current_wal_insert_lsn()), 8) END;
-
 -- Until this transaction ends, nothing but the stream can change the copies: no TRUNCATE, and no drover.hold_copies.
 CREATE FUNCTION drover.lock_copies(move_id bigint, keyspace int) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,8 +1,10 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.HostList;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -17,10 +19,18 @@ final class CatalogOption {
     @Option(
             names = "--catalog",
             paramLabel = "URL",
+            converter = Hosts.class,
             description = "The home shard, as postgresql://admin@host:5432/database. The password may come from"
                     + " PGPASSWORD or ~/.pgpass. Default: DROVER_CATALOG.")
     @Nullable
     DatabaseUrl url;
+
+    static final class Hosts implements ITypeConverter<DatabaseUrl> {
+        @Override
+        public DatabaseUrl convert(String text) {
+            return DroverCommand.url(text, HostList::parse);
+        }
+    }
 
     DatabaseUrl login(Optional<DatabaseUrl> fromSettings) {
         return Optional.ofNullable(url)

@@ -34,6 +34,9 @@ final class DevCommand implements Callable<Integer> {
     @Nullable
     Integer shards;
 
+    @Option(names = "--replicas", paramLabel = "N", description = "Standbys of each shard, for this run. Default: 0.")
+    int replicas;
+
     @Option(
             names = "--port",
             paramLabel = "PORT",
@@ -62,11 +65,15 @@ final class DevCommand implements Callable<Integer> {
         if (shards != null && (shards < 1 || shards > DevCluster.MAX_SHARDS)) {
             throw new ParameterException(command.commandLine(), "--shards must be from 1 to " + DevCluster.MAX_SHARDS);
         }
+        if (replicas < 0 || replicas > DevCluster.MAX_REPLICAS) {
+            throw new ParameterException(
+                    command.commandLine(), "--replicas must be from 0 to " + DevCluster.MAX_REPLICAS);
+        }
         try (Lifetime lifetime = new Lifetime()) {
             DevCluster cluster = lifetime.add(new DevCluster(dir, System.err::println));
             Serving.requireFree(InetAddress.getLoopbackAddress(), port);
             PostgresBinaries postgres = cluster.findPostgres(pgBin);
-            DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards));
+            DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards), replicas);
             Serving.Listening listening = new Serving(
                             lifetime, RouterConfig.of(home), List.of(postgres.folder()), cluster)
                     .listen(PostgresServer.HOST, port, HttpConfig.onLoopback(http.port()));

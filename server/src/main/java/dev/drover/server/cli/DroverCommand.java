@@ -2,6 +2,7 @@ package dev.drover.server.cli;
 
 import dev.drover.planner.SqlError;
 import dev.drover.router.login.DatabaseUrl;
+import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -21,6 +22,7 @@ import picocli.CommandLine.TypeConversionException;
             LocateCommand.class,
             DroverCommand.User.class,
             DroverCommand.Shard.class,
+            ReplicaCommand.class,
             MoveCommand.class,
             MovesCommand.class,
             RebalanceCommand.class,
@@ -50,11 +52,14 @@ public final class DroverCommand {
 
     @Command(
             name = "shard",
-            description = "Change the set of shards.",
+            description = "Change the set of shards, and their servers.",
             subcommands = {
                 ShardAddCommand.class,
                 ShardDrainCommand.class,
                 ShardRemoveCommand.class,
+                ShardSetUrlCommand.class,
+                ShardRepairCommand.class,
+                ShardSetCommand.class,
                 ShardWeightCommand.class
             })
     static final class Shard {}
@@ -81,14 +86,14 @@ public final class DroverCommand {
                 // A key or a name may start with @.
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
-                .registerConverter(DatabaseUrl.class, DroverCommand::url)
+                .registerConverter(DatabaseUrl.class, text -> url(text, DatabaseUrl::parse))
                 .setParameterExceptionHandler((mistake, arguments) -> Failures.wrongUsage(mistake))
                 .setExecutionExceptionHandler((failure, command, parsed) -> Failures.failed(failure, command));
     }
 
-    private static DatabaseUrl url(String text) {
+    static DatabaseUrl url(String text, Function<String, DatabaseUrl> parser) {
         try {
-            return DatabaseUrl.parse(text);
+            return parser.apply(text);
         } catch (SqlError e) {
             throw new TypeConversionException(e.getMessage() + ". " + e.fields().getOrDefault(SqlError.HINT, ""));
         }

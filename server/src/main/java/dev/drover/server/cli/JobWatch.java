@@ -4,7 +4,9 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a job to its end, and prints each step. */
@@ -29,21 +31,30 @@ final class JobWatch {
 
     /** Fails with the job's error, if it has one. */
     static void follow(AdminSession session, long job, Output output) throws InterruptedException {
+        follow(session, job, step -> output.progress(step + " ..."));
+    }
+
+    private static String follow(AdminSession session, long job, Consumer<String> steps) throws InterruptedException {
         String shown = null;
         while (true) {
             Progress progress =
                     Rows.as(Progress[].class, session, PROGRESS, job).getFirst();
             if (progress.step() != null && !progress.step().equals(shown)) {
                 shown = progress.step();
-                output.progress(shown + " ...");
+                steps.accept(shown);
             }
             if (progress.state().equals("done")) {
-                return;
+                return Objects.requireNonNullElse(progress.step(), "");
             } else if (progress.state().equals("failed")) {
                 throw error(progress.code(), String.valueOf(progress.message()), progress.detail(), progress.hint());
             }
             Thread.sleep(POLL);
         }
+    }
+
+    /** For a job whose last step is its report: waits quietly, and returns that report's lines. */
+    static List<String> report(AdminSession session, long job) throws InterruptedException {
+        return follow(session, job, step -> {}).lines().toList();
     }
 
     static SqlError error(@Nullable String code, String message, @Nullable String detail, @Nullable String hint) {

@@ -3,6 +3,7 @@ package dev.drover.server.cli;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.HostList;
 import dev.drover.router.login.ShardAddress;
 import java.util.Map;
 import java.util.Optional;
@@ -15,7 +16,7 @@ final class Logins {
     static Optional<DatabaseUrl> fromEnvironment(String variable) {
         return Optional.ofNullable(System.getenv(variable))
                 .filter(text -> !text.isBlank())
-                .map(DatabaseUrl::parse);
+                .map(variable.equals("DROVER_CATALOG") ? HostList::parse : DatabaseUrl::parse);
     }
 
     static DatabaseUrl complete(DatabaseUrl url) {
@@ -35,6 +36,6 @@ final class Logins {
             throw SqlError.of(SqlState.INVALID_PASSWORD, "there is no password for role " + user + " at " + address)
                     .with(SqlError.HINT, "Set PGPASSWORD, add a line to ~/.pgpass, or put the password in the URL.");
         }
-        return new DatabaseUrl(address, user, password);
+        return new DatabaseUrl(address, user, password, url.guide());
     }
 }

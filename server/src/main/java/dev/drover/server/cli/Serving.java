@@ -10,6 +10,7 @@ import dev.drover.operations.Shadowing;
 import dev.drover.operations.SizeSurvey;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
+import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
 import dev.drover.server.console.Console;
 import dev.drover.server.http.HttpConfig;
@@ -39,14 +40,14 @@ final class Serving {
         this.lifetime = lifetime;
         router = lifetime.add(Router.start(config));
         statements = lifetime.add(new StatementWatch(router.observers()));
-        lifetime.add(new Shadowing(config.catalog(), router));
+        DatabaseUrl home = router.catalog().homeUrl();
+        lifetime.add(new Shadowing(home, router));
         lifetime.add(JobRunner.start(
-                config.catalog(),
-                new ClusterJobs(config.catalog(), major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
-        lifetime.add(PartitionPolicies.start(config.catalog(), router::openSession));
-        lifetime.add(HealthProbe.start(config.catalog()));
-        lifetime.add(SchemaSurvey.start(config.catalog()));
-        lifetime.add(SizeSurvey.start(config.catalog(), router.catalog()));
+                home, new ClusterJobs(home, major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
+        lifetime.add(PartitionPolicies.start(home, router::openSession));
+        lifetime.add(HealthProbe.start(home));
+        lifetime.add(SchemaSurvey.start(home));
+        lifetime.add(SizeSurvey.start(home, router.catalog()));
     }
 
     /** Fails at once, and not after everything else has started. */

@@ -29,6 +29,13 @@ final class StatusCommand implements Callable<Integer> {
                     SELECT name, host, port, database, is_home, health, version, slots,
                         id IN (TABLE drover.drained_shard) AS drained, problem
                     FROM drover.shard_status ORDER BY id"""),
+            new Section("primaries", "Primaries", """
+                    SELECT shard, state, timeline, failovers, date_trunc('second', changed_at) AS changed_at,
+                        failover_hold, connection_budget
+                    FROM drover.primaries ORDER BY id"""),
+            new Section("replicas", "Replicas", """
+                    SELECT shard, host, port, state, lag_bytes, lag_seconds, problem FROM drover.replicas
+                    ORDER BY shard, host, port"""),
             new Section("slots", "Slots", """
                     SELECT keyspace, first_slot, last_slot, shard FROM drover.slots ORDER BY keyspace_id, first_slot"""),
             new Section("tables", "Tables", """

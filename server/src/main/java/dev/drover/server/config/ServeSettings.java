@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
+import dev.drover.router.login.HostList;
 import dev.drover.router.login.ServerTls;
 import dev.drover.server.http.HttpConfig;
 import java.io.IOException;
@@ -56,7 +57,7 @@ public record ServeSettings(
                         Stream.concat(NAMES.stream(), ProcessSettings.NAMES.stream())
                                 .toList());
         return new ServeSettings(
-                file.get("catalog", DatabaseUrl::parse),
+                file.get("catalog", HostList::parse),
                 file.get("host", host -> host),
                 file.get("port", Values::port),
                 file.get("http_host", host -> host),

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 public final class DevCluster implements LocalShards, AutoCloseable {
     public static final int DEFAULT_SHARDS = 3;
     public static final int MAX_SHARDS = 64;
+    public static final int MAX_REPLICAS = 4;
 
     private static final String SUPERUSER = "postgres";
     private static final String DATABASE = "postgres";
@@ -32,6 +34,7 @@ public final class DevCluster implements LocalShards, AutoCloseable {
     private final DevFolder folder;
     private final Consumer<String> progress;
     private final SequencedMap<String, PostgresServer> servers = new LinkedHashMap<>();
+    private final DevReplicas replicas = new DevReplicas();
     private @Nullable PostgresBinaries programs;
     private boolean closed;
 
@@ -72,13 +75,19 @@ public final class DevCluster implements LocalShards, AutoCloseable {
 
     /** Starts the shards, making whatever is missing, and returns the home shard's URL. */
     public DatabaseUrl start(PostgresBinaries postgres, Optional<Integer> shardCount) throws IOException {
+        return start(postgres, shardCount, 0);
+    }
+
+    /** The same, with so many standbys of each shard. */
+    public DatabaseUrl start(PostgresBinaries postgres, Optional<Integer> shardCount, int replicaCount)
+            throws IOException {
         programs = postgres;
         List<String> names = folder.shardNames(shardCount, DEFAULT_SHARDS);
         String password = folder.password();
         progress.accept("PostgreSQL " + postgres.major() + " from " + postgres.folder() + ", data in " + folder);
         Map<String, ShardAddress> shards = new LinkedHashMap<>();
         for (String name : names) {
-            ShardAddress address = startServer(postgres, name, password);
+            ShardAddress address = startServer(postgres, name, password, replicaCount);
             shards.put(name, address);
             progress.accept(name + ": " + address);
         }
@@ -86,7 +95,15 @@ public final class DevCluster implements LocalShards, AutoCloseable {
                 new DatabaseUrl(Objects.requireNonNull(shards.get(Installer.HOME_NAME)), SUPERUSER, password);
         enrol(home, shards, folder.isComplete());
         folder.saveNames(names);
+        startReplicas(home, shards);
         return home;
+    }
+
+    private synchronized void startReplicas(DatabaseUrl home, Map<String, ShardAddress> shards) throws IOException {
+        for (Map.Entry<String, ShardAddress> shard :
+                closed ? Set.<Map.Entry<String, ShardAddress>>of() : shards.entrySet()) {
+            replicas.start(home, shard.getKey(), shard.getValue(), progress);
+        }
     }
 
     @Override
@@ -97,7 +114,7 @@ public final class DevCluster implements LocalShards, AutoCloseable {
             } else if (servers.size() >= MAX_SHARDS) {
                 throw new IOException("drover dev runs at most " + MAX_SHARDS + " servers");
             }
-            ShardAddress address = startServer(Objects.requireNonNull(programs), name, folder.password());
+            ShardAddress address = startServer(Objects.requireNonNull(programs), name, folder.password(), 0);
             folder.saveNames(servers.keySet());
             progress.accept(name + ": " + address);
             return address;
@@ -113,6 +130,7 @@ public final class DevCluster implements LocalShards, AutoCloseable {
             return;
         }
         try {
+            replicas.stop(name);
             server.close();
             folder.saveNames(servers.keySet());
             PostgresServer.deleteTree(folder.shard(name));
@@ -144,15 +162,21 @@ public final class DevCluster implements LocalShards, AutoCloseable {
         for (PostgresServer server : servers.reversed().values()) {
             server.close();
         }
+        replicas.close();
         folder.close();
     }
 
-    private synchronized ShardAddress startServer(PostgresBinaries postgres, String name, String password)
-            throws IOException {
+    private synchronized ShardAddress startServer(
+            PostgresBinaries postgres, String name, String password, int replicaCount) throws IOException {
         if (closed) {
             throw new IOException("stopped while starting");
         }
         PostgresServer server = new PostgresServer(postgres, folder.shard(name));
+        server.awaitEarlierRun();
+        for (Path replica : DevReplicas.folders(folder.shard(name))) {
+            new PostgresServer(postgres, replica).awaitEarlierRun();
+        }
+        DevReplicas.adoptPromoted(folder.shard(name));
         Optional<Integer> savedPort = folder.port(name);
         if (!server.hasData() && savedPort.isPresent()) {
             throw new IOException("the data of shard " + name + " is missing from " + folder.shard(name)
@@ -161,11 +185,11 @@ public final class DevCluster implements LocalShards, AutoCloseable {
         if (!server.hasData()) {
             server.create(SUPERUSER, password);
         }
-        server.awaitEarlierRun();
+        replicas.copy(postgres, name, folder.shard(name), replicaCount, SUPERUSER, password);
         int port = savedPort.filter(PostgresServer::isFree).orElse(PostgresServer.freePort());
         folder.savePort(name, port);
         servers.put(name, server);
-        server.start(port, Map.of());
+        server.start(port, replicaCount > 0 ? DevReplicas.SETTINGS : Map.of());
         return new ShardAddress(PostgresServer.HOST, port, DATABASE);
     }
 
@@ -176,6 +200,7 @@ public final class DevCluster implements LocalShards, AutoCloseable {
             Installer.install(home, Installer.HOME_NAME);
         }
         try (AdminSession catalog = AdminSession.open(home, 0)) {
+            catalog.execute("DELETE FROM drover.replica WHERE host = ?", PostgresServer.HOST);
             shards.forEach((name, address) -> {
                 // Another program may have taken a shard's port since the last run.
                 if (catalog.column("UPDATE drover.shard SET port = ? WHERE name = ? RETURNING id", address.port(), name)

@@ -1,0 +1,63 @@
+package dev.drover.server.cli;
+
+import dev.drover.router.catalog.AdminSession;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "set",
+        description = "Change how routers treat a shard.",
+        footer = {"%nExample:", "  drover shard set s2 --connection-budget 200 --failover-hold 30s"})
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class ShardSetCommand implements Callable<Integer> {
+    @Parameters(paramLabel = "NAME", description = "The shard's name.")
+    String name;
+
+    @Option(
+            names = "--connection-budget",
+            paramLabel = "N",
+            description = "The most pooled connections to its primary, of all routers together; 0 for no budget.")
+    @Nullable
+    Integer budget;
+
+    @Option(
+            names = "--failover-hold",
+            paramLabel = "TIME",
+            description = "How long new work waits for a primary when there is none, such as 30s.")
+    @Nullable
+    String hold;
+
+    @Mixin
+    RouterOption router;
+
+    @Mixin
+    Output output;
+
+    @Override
+    public Integer call() {
+        try (AdminSession session = router.connect()) {
+            session.script("BEGIN");
+            session.execute("SELECT drover.shard_named(?)", name);
+            if (budget != null) {
+                session.execute("SELECT drover.set_connection_budget(?, ?)", name, budget);
+            }
+            if (hold != null) {
+                session.execute("SELECT drover.set_failover_hold(?, ?::interval)", name, hold);
+            }
+            session.script("COMMIT");
+            List<Map<String, @Nullable Object>> rows = Rows.read(
+                    session,
+                    "SELECT shard, connection_budget, failover_hold FROM drover.primaries WHERE shard = ?",
+                    name);
+            output.result(rows.getFirst(), Output.table("Settings", rows));
+        }
+        return ExitCode.OK;
+    }
+}
