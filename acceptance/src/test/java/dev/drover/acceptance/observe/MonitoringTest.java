@@ -50,6 +50,7 @@ class MonitoringTest {
 
     private static TestCluster cluster;
     private static HttpServer collector;
+    private static volatile int collectorStatus = 200;
     private static Serve serve;
     private static Prometheus prometheus;
     private static Endpoint router;
@@ -60,7 +61,7 @@ class MonitoringTest {
         collector.createContext("/v1/traces", exchange -> {
             try (exchange) {
                 SPANS.add(new String(exchange.getRequestBody().readAllBytes(), ISO_8859_1));
-                exchange.sendResponseHeaders(200, -1);
+                exchange.sendResponseHeaders(collectorStatus, -1);
             }
         });
         collector.start();
@@ -147,6 +148,9 @@ class MonitoringTest {
         assertThat(String.join("", SPANS))
                 .contains(asSent(byComment), asSent(bySetting), "drover.shard", "drover.slot", "drover.move_state")
                 .doesNotContain(asSent(unsampled), KEY, "VALUES");
+        collectorStatus = 400;
+        router.execute("SELECT 1 /*traceparent='00-" + byComment + "-b7ad6b7169203331-01'*/");
+        serve.awaitLine(line -> line.contains("Failed to export") && line.contains("400"));
         assertThat(serve.log)
                 .allMatch(line -> line.startsWith("ready: ")
                         || JsonMapper.shared().readTree(line).has("level"))

@@ -79,7 +79,7 @@ final class Serve implements AutoCloseable {
         try {
             Await.until(() -> log.stream().anyMatch(wanted), true);
         } catch (AssertionError e) {
-            throw new AssertionError("no such line in:\n" + String.join("\n", log), e);
+            throw new AssertionError("no such line in the log, newest first:\n" + String.join("\n", log.reversed()), e);
         }
         return log.stream().filter(wanted).findFirst().orElseThrow();
     }

@@ -12,6 +12,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.bridge.SLF4JBridgeHandler;
 import org.slf4j.spi.LoggingEventBuilder;
 
 /** Follows a router's statements, but only while they are traced or logged. */
@@ -45,6 +46,9 @@ public final class StatementWatch implements AutoCloseable {
     }
 
     private void startTracing() {
+        // OpenTelemetry reports a collector that is down through java.util.logging.
+        SLF4JBridgeHandler.removeHandlersForRootLogger();
+        SLF4JBridgeHandler.install();
         try {
             spans = new Spans();
             listenIfNeeded();
