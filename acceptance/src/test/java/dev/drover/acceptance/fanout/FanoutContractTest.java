@@ -25,6 +25,8 @@ class FanoutContractTest extends Fixture {
             assertThat(failure(connection, "SET drover.max_shards = 'all'").getSQLState())
                     .isEqualTo("22023");
 
+            assertThat(failure(connection, "SET drover.max_shard = 2").getSQLState())
+                    .isEqualTo("42704");
             Sql.execute(connection, "SET drover.max_shards = 2");
             assertThat(failure(connection, COUNT).getSQLState()).isEqualTo("53400");
             assertThat(Sql.value(connection, COUNT + " WHERE id IN (1, 2)")).isEqualTo("2");

@@ -54,6 +54,7 @@ final class Admissions {
         if (encoding != null) {
             ClientEncoding.charset(encoding);
         }
+        client.settings().forEach(OwnSettings::validate);
         long now = System.nanoTime();
         recent.values()
                 .removeIf(entry -> now - entry.madeAtNanos > VALID_NANOS || entry.admission.isCompletedExceptionally());

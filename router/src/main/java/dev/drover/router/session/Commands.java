@@ -55,7 +55,7 @@ final class Commands {
             case Command.Set set -> settings.set(run, set, alone);
             case Command.Reset reset -> settings.reset(run, reset, alone);
             case Command.Show show when ShardHealth.isAskedBy(show) -> ShardHealth.show(run, portal, delivery);
-            case Command.Show show when OwnDefaults.covers(show) -> OwnDefaults.show(run, show, portal, delivery);
+            case Command.Show show when OwnSettings.covers(show) -> OwnSettings.show(run, show, portal, delivery);
             case Command.Show show ->
                 session.inquiries()
                         .enlistAny(run, alone)

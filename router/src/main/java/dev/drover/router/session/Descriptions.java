@@ -105,8 +105,8 @@ final class Descriptions {
         if (command instanceof Command.Show show && ShardHealth.isAskedBy(show)) {
             return CompletableFuture.completedFuture(new Description(statement.parameterTypes, ShardHealth.COLUMNS));
         }
-        if (command instanceof Command.Show show && OwnDefaults.covers(show)) {
-            return CompletableFuture.completedFuture(OwnDefaults.describe(run, show));
+        if (command instanceof Command.Show show && OwnSettings.covers(show)) {
+            return CompletableFuture.completedFuture(OwnSettings.describe(run, show));
         }
         boolean needsShard = command == null || command instanceof Command.Show || command instanceof Command.Declare;
         CompletableFuture<Description> fresh = needsShard

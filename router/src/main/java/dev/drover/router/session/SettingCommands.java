@@ -4,8 +4,6 @@ import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Command.Setting;
 import dev.drover.router.exec.Outcome;
-import dev.drover.router.failover.ReadSettings;
-import dev.drover.router.query.FanoutSettings;
 import dev.drover.router.wire.ClientEncoding;
 import dev.drover.router.wire.Row;
 import java.util.ArrayList;
@@ -32,8 +30,7 @@ final class SettingCommands {
         }
         Setting first = set.settings().getFirst();
         if (OWN_NAME.matcher(first.name()).matches() && first.values().size() == 1) {
-            FanoutSettings.validate(first.name(), first.values().getFirst());
-            ReadSettings.validate(first.name(), first.values().getFirst());
+            OwnSettings.validate(first.name(), first.values().getFirst());
             session.settings().set(first.name(), first.values().getFirst(), set.local());
             return CompletableFuture.completedFuture(SET);
         }

@@ -1,5 +1,7 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Oids;
 import dev.drover.planner.sql.Command;
 import dev.drover.router.exec.Description;
@@ -7,19 +9,37 @@ import dev.drover.router.exec.ListedRows;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.failover.ReadSettings;
 import dev.drover.router.query.FanoutSettings;
+import dev.drover.router.shadow.Shadow;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Row;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** SHOW of Drover's own settings. A shard has no default for them, and doesn't know them until they are set. */
-final class OwnDefaults {
-    private static final Map<String, String> OF_SCOPE = Map.of("drover.key", "", "drover.keyspace", "");
+/** Drover's own settings. A shard has no default for them, and takes any name and value that has a dot in it. */
+final class OwnSettings {
+    private static final Map<String, String> DEFAULTS = new TreeMap<>(
+            Map.of("drover.key", "", "drover.keyspace", "", "drover.traceparent", "", Shadow.SETTING, "on"));
 
-    private OwnDefaults() {}
+    static {
+        DEFAULTS.putAll(FanoutSettings.DEFAULTS);
+        DEFAULTS.putAll(ReadSettings.DEFAULTS);
+    }
+
+    private OwnSettings() {}
+
+    /** A misspelt name would leave a key scope or a limit off without a word. Other prefixes pass. */
+    static void validate(String name, String value) {
+        if (name.startsWith("drover.") && !DEFAULTS.containsKey(name)) {
+            throw SqlError.of(SqlState.UNDEFINED_OBJECT, "unrecognized configuration parameter \"" + name + "\"")
+                    .with(SqlError.HINT, "Drover's settings are " + String.join(", ", DEFAULTS.keySet()) + ".");
+        }
+        FanoutSettings.validate(name, value);
+        ReadSettings.validate(name, value);
+    }
 
     static boolean covers(Command.Show show) {
         return defaultOf(show) != null;
@@ -41,9 +61,6 @@ final class OwnDefaults {
 
     private static @Nullable String defaultOf(Command.Show show) {
         String name = show.name();
-        return name == null
-                ? null
-                : FanoutSettings.DEFAULTS.getOrDefault(
-                        name, ReadSettings.DEFAULTS.getOrDefault(name, OF_SCOPE.get(name)));
+        return name == null ? null : DEFAULTS.get(name);
     }
 }
