@@ -1,5 +1,6 @@
 package dev.drover.operations;
 
+import dev.drover.operations.backup.RestorePoint;
 import dev.drover.operations.check.Check;
 import dev.drover.operations.failover.ServerJobs;
 import dev.drover.planner.SqlError;
@@ -36,6 +37,7 @@ public final class ClusterJobs {
             case "rebalance" -> new Rebalance(catalog, job, progress).run();
             case "forget_key" -> new ForgetKey(catalog, job, progress).run();
             case "check" -> new Check(catalog, progress).run(job);
+            case "restore_point" -> RestorePoint.run(catalog, job, progress);
             case "check_schema" -> {
                 try (AdminSession home = AdminSession.open(catalog, 0)) {
                     SchemaSurvey.run(catalog, home);

@@ -6,11 +6,9 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.login.ShardAddress;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -20,39 +18,35 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** The home shard's schema as SQL, from pg_dump, less what Drover itself put there. */
-final class SchemaDump {
+public final class SchemaDump {
 
-    private static final Pattern SCHEMA = Pattern.compile("^\\d+; \\d+ \\d+ (?:SCHEMA - |ACL - SCHEMA )");
     private static final Pattern PSQL_RESTRICTION = Pattern.compile("(?m)^\\\\restrict (\\w+)$");
 
-    private final Path programs;
+    private final DumpPrograms programs;
     private final DatabaseUrl home;
     private final Pattern leftOut;
 
-    private SchemaDump(Path programs, DatabaseUrl home, List<String> calls) {
-        leftOut = Pattern.compile(leftOut(calls));
+    private SchemaDump(DumpPrograms programs, DatabaseUrl home, Pattern leftOut) {
         this.programs = programs;
         this.home = home;
+        this.leftOut = leftOut;
     }
 
-    static String of(DatabaseUrl home, IntFunction<Optional<Path>> dumpPrograms) {
+    public static String of(DatabaseUrl home, IntFunction<Optional<Path>> dumpPrograms) {
         int major;
-        List<String> calls;
+        Pattern leftOut;
         try (AdminSession session = AdminSession.open(home, 0)) {
             major = ServerCheck.major(session);
-            calls = session.column("SELECT proname FROM drover.unqualified_call");
+            leftOut =
+                    DumpPrograms.leftOut(session, "(?:TRIGGER|POLICY) .* drover_\\w+ |INDEX .* drover_identity_\\d+ ");
         }
-        Path programs = dumpPrograms
-                .apply(major)
-                .orElseThrow(() -> SqlError.of(
-                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
-                                "copying the schema needs pg_dump and pg_restore " + major + " or later")
-                        .with(
-                                SqlError.HINT,
-                                "Install them on the routers' hosts, or give the new database the home shard's"
-                                        + " roles and schema yourself."));
+        DumpPrograms programs = DumpPrograms.find(
+                dumpPrograms,
+                major,
+                "copying the schema",
+                "Install them on the routers' hosts, or give the new database the home shard's roles and schema yourself.");
         try {
-            return new SchemaDump(programs, home, calls).script();
+            return new SchemaDump(programs, home, leftOut).script();
         } catch (IOException e) {
             throw SqlError.of(SqlState.INTERNAL_ERROR, "could not run pg_dump: " + e.getMessage());
         }
@@ -77,9 +71,7 @@ final class SchemaDump {
             Map<Boolean, List<String>> entries = run("pg_restore", "--list", archive.toString())
                     .lines()
                     .filter(leftOut.asPredicate().negate())
-                    .collect(Collectors.partitioningBy(SCHEMA.asPredicate()));
-            // Only a superuser can give a table to a role that has no right yet to create it, so schemas' grants go
-            // first.
+                    .collect(Collectors.partitioningBy(DumpPrograms.SCHEMA.asPredicate()));
             return restore(archive, entries.getOrDefault(true, List.of()))
                     + restore(archive, entries.getOrDefault(false, List.of()));
         } finally {
@@ -103,13 +95,11 @@ final class SchemaDump {
     }
 
     private String run(String program, String... arguments) throws IOException {
-        List<String> command = new ArrayList<>(List.of(arguments));
-        command.addFirst(programs.resolve(program).toString());
         Path errors = Files.createTempFile("drover-errors-", null);
         try {
-            ProcessBuilder builder = new ProcessBuilder(command).redirectError(errors.toFile());
-            logIn(builder.environment());
-            Process process = builder.start();
+            Process process = programs.command(program, home, List.of(arguments))
+                    .redirectError(errors.toFile())
+                    .start();
             String output = new String(process.getInputStream().readAllBytes(), UTF_8);
             if (process.onExit().join().exitValue() != 0) {
                 throw SqlError.of(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "could not read the home shard's schema")
@@ -122,32 +112,5 @@ final class SchemaDump {
         } finally {
             Files.delete(errors);
         }
-    }
-
-    /** Through the environment, which other users can't read as they can a command line. */
-    private void logIn(Map<String, String> environment) {
-        ShardAddress address = home.address();
-        environment.keySet().removeIf(name -> name.startsWith("PG"));
-        environment.putAll(Map.of(
-                "PGHOST", address.host(),
-                "PGPORT", Integer.toString(address.port()),
-                "PGDATABASE", address.database(),
-                "PGUSER", home.role(),
-                "PGSSLMODE", address.sslMode().keyword(),
-                "PGCONNECT_TIMEOUT", "10"));
-        if (home.password() != null) {
-            environment.put("PGPASSWORD", home.password());
-        }
-        if (address.sslRootCert() != null) {
-            environment.put("PGSSLROOTCERT", address.sslRootCert());
-        }
-    }
-
-    /** Entries of the archive's table of contents, which read "id; catalog oid KIND schema name owner". */
-    private static String leftOut(List<String> calls) {
-        return ("^\\d+; \\d+ \\d+ (?:COMMENT - EXTENSION |(?:TRIGGER|POLICY) .* drover_\\w+ "
-                        + "|INDEX .* drover_identity_\\d+ "
-                        + "|(?:ACL )?(?:(?:FUNCTION|PROCEDURE) public|(?:public|pg_catalog) (?:FUNCTION|PROCEDURE)) (?:%s)\\()")
-                .formatted(String.join("|", calls));
     }
 }

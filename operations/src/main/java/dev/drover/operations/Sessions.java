@@ -19,15 +19,14 @@ public final class Sessions implements AutoCloseable {
     }
 
     public AdminSession on(int shardId) {
-        return open.computeIfAbsent(
-                shardId,
-                id -> AdminSession.open(
-                        members.stream()
-                                .filter(member -> member.id() == id)
-                                .findFirst()
-                                .orElseThrow()
-                                .url(),
-                        0));
+        return open.computeIfAbsent(shardId, id -> AdminSession.open(member(id).url(), 0));
+    }
+
+    public Member member(int shardId) {
+        return members.stream()
+                .filter(member -> member.id() == shardId)
+                .findFirst()
+                .orElseThrow();
     }
 
     @Override

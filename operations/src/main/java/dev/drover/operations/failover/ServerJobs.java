@@ -1,6 +1,7 @@
 package dev.drover.operations.failover;
 
 import dev.drover.operations.Job;
+import dev.drover.operations.check.Problem;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
 import java.util.function.Consumer;
@@ -15,7 +16,7 @@ public final class ServerJobs {
     public static void run(DatabaseUrl catalog, Job job, Consumer<String> progress) {
         String name = job.argument("name");
         if (job.kind().equals("repair_shard")) {
-            progress.accept(String.join("\n", new Repair(catalog, name, progress).run()));
+            progress.accept(String.join("\n", Problem.lines(new Repair(catalog, name, progress).run())));
             return;
         }
         ShardAddress address = DatabaseUrl.parse(job.argument("url")).address();

@@ -138,6 +138,11 @@ public final class Cut implements AutoCloseable {
         return on(members().getFirst());
     }
 
+    /** PostgreSQL takes the lock from a process that is silent for two minutes. */
+    public void keepSchemaStill() {
+        schemaLock.script("SELECT");
+    }
+
     /** Fails if the lock was lost before now. */
     public void letSchemaChange() {
         schemaLock.script("COMMIT");

@@ -53,18 +53,8 @@ final class CheckCommand implements Callable<Integer> {
 
     static String describe(List<Problem> problems) {
         StringBuilder text = new StringBuilder();
-        for (Problem problem : problems) {
-            String title = (problem.repaired() ? "Repaired " : "Found ") + problem.problem()
-                    + (problem.rows() == null ? "" : " (" + problem.rows() + ")") + ": " + problem.object()
-                    + (problem.shard() == null ? "" : " on shard " + problem.shard());
-            text.append(Output.printable(title))
-                    .append("\n  ")
-                    .append(Output.printable(problem.detail()))
-                    .append('\n');
-            if (!problem.repaired()) {
-                text.append("  ").append(Output.printable(problem.remedy())).append('\n');
-            }
-        }
+        Problem.lines(problems)
+                .forEach(line -> text.append(Output.printable(line)).append('\n'));
         return isClean(problems)
                 ? text + "Every row is on its owner, reference copies are equal, and global indexes match their tables."
                 : text.toString();

@@ -30,6 +30,8 @@ import picocli.CommandLine.TypeConversionException;
             TopCommand.class,
             CheckCommand.class,
             DroverCommand.Schema.class,
+            BackupCommand.class,
+            RestoreCommand.class,
             AdviseCommand.class,
             ShadowCommand.class,
             UninstallCommand.class,

@@ -8,6 +8,7 @@ import dev.drover.operations.PartitionPolicies;
 import dev.drover.operations.SchemaSurvey;
 import dev.drover.operations.Shadowing;
 import dev.drover.operations.SizeSurvey;
+import dev.drover.operations.backup.CatalogCopies;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
@@ -46,6 +47,7 @@ final class Serving {
                 home, new ClusterJobs(home, major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
         lifetime.add(PartitionPolicies.start(home, router::openSession));
         lifetime.add(HealthProbe.start(home));
+        lifetime.add(CatalogCopies.start(home));
         lifetime.add(SchemaSurvey.start(home));
         lifetime.add(SizeSurvey.start(home, router.catalog()));
     }

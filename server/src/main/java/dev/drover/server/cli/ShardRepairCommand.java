@@ -1,5 +1,6 @@
 package dev.drover.server.cli;
 
+import dev.drover.operations.check.Problem;
 import dev.drover.operations.failover.Repair;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
@@ -51,7 +52,8 @@ final class ShardRepairCommand implements Callable<Integer> {
         question.insist("Shard " + name + " would serve without what was written to it after its copy was made.");
         List<String> notes;
         if (catalog != null) {
-            notes = new Repair(Logins.complete(catalog), name, step -> output.progress(step + " ...")).run();
+            notes = Problem.lines(
+                    new Repair(Logins.complete(catalog), name, step -> output.progress(step + " ...")).run());
         } else {
             try (AdminSession session = router.connect()) {
                 notes = JobWatch.report(session, session.number("SELECT drover.repair_shard(?)", name));
@@ -59,7 +61,7 @@ final class ShardRepairCommand implements Callable<Integer> {
         }
         StringJoiner text = new StringJoiner("\n");
         notes.forEach(note -> text.add(Output.printable(note)));
-        text.add("Shard " + name + " serves again. \"drover check\" finds what else disagrees with the other shards.");
+        text.add("Shard " + name + " serves again.");
         output.result(Map.of("shard", name, "notes", notes), text.toString());
         return ExitCode.OK;
     }

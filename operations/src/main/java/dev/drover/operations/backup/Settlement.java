@@ -1,0 +1,305 @@
+package dev.drover.operations.backup;
+
+import dev.drover.operations.Gently;
+import dev.drover.operations.Member;
+import dev.drover.operations.Sessions;
+import dev.drover.operations.check.Problem;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.NewShard;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings guards and catalog to one owner for each slot after a restore, and ends the moves that the restore has broken.
+ * It can be repeated after a failure. Slots are given back before the streams go, as those show that a copy is whole.
+ */
+public final class Settlement {
+    private static final String NOTHING = "{}";
+    private static final String RECOVER =
+            "Restore a backup of the whole cluster to other servers, and insert these slots' rows from there through a router.";
+
+    private final Sessions sessions;
+    private final AdminSession home;
+    private final List<Problem> report = new ArrayList<>();
+    private @Nullable Member stale;
+    private List<Member> involved;
+    private String moves = NOTHING;
+
+    private record Keyspace(int id, String name) {}
+
+    /** The sessions must also reach a shard that routers refuse. The caller publishes an epoch afterwards. */
+    public Settlement(Sessions sessions) {
+        this.sessions = sessions;
+        home = sessions.on(0);
+        involved = sessions.members();
+    }
+
+    /** For shards that are all from one cut. */
+    void all() {
+        Gently.beginWithoutDdl(home);
+        for (Keyspace keyspace : keyspaces()) {
+            for (Member member : sessions.members()) {
+                if (!claimed(member, keyspace).equals(given(member, keyspace))) {
+                    throw SqlError.of(
+                                    SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                                    "shard " + member.name() + " and the catalog disagree on who owns keyspace "
+                                            + keyspace.name())
+                            .with(
+                                    SqlError.HINT,
+                                    "Recover every shard to one point that \"drover backup point\" has made.");
+                }
+            }
+        }
+        moves = everyMove();
+        finish();
+    }
+
+    /**
+     * For one shard that is older than the others, which keep what they own. Returns what disagreed.
+     *
+     * @param first runs in the transaction at home, before anything is read from the catalog
+     */
+    public List<Problem> around(Member restored, Runnable first, boolean dryRun) {
+        stale = restored;
+        Gently.beginWithoutDdl(home);
+        home.script("SET LOCAL idle_in_transaction_session_timeout = 0");
+        String held = on(restored)
+                .value(
+                        "SELECT coalesce(json_object_agg(id, drover.claimed_slots(id)), '{}') FROM drover.guarded_keyspace");
+        first.run();
+        moves = restored.id() == 0
+                ? everyMove()
+                : home.value(
+                        "SELECT ARRAY(SELECT id FROM drover.open_move WHERE ? IN (source_id, target_id))",
+                        restored.id());
+        involved = sessions.members().stream()
+                .filter(member -> restored.id() == 0
+                        || member.equals(restored)
+                        || home.isTrue(
+                                "EXISTS (SELECT FROM drover.move WHERE id = ANY (?::bigint[]) AND ? IN (source_id, target_id))",
+                                moves,
+                                member.id()))
+                .toList();
+        for (Keyspace keyspace : keyspaces()) {
+            assign(
+                    keyspace,
+                    restored,
+                    home.value("SELECT coalesce(?::json ->> ?::text, '{}')", held, keyspace.id()),
+                    dryRun);
+        }
+        if (dryRun) {
+            home.script("ROLLBACK");
+        } else {
+            finish();
+        }
+        return report;
+    }
+
+    private AdminSession on(Member member) {
+        return sessions.on(member.id());
+    }
+
+    private List<Keyspace> keyspaces() {
+        return home.column("SELECT id || ' ' || name FROM drover.keyspace ORDER BY id").stream()
+                .map(line -> line.split(" ", 2))
+                .map(parts -> new Keyspace(Integer.parseInt(parts[0]), parts[1]))
+                .toList();
+    }
+
+    private String everyMove() {
+        List<String> ids =
+                new ArrayList<>(home.column("SELECT id FROM drover.open_move UNION SELECT id FROM drover.transit"));
+        sessions.members().forEach(member -> ids.addAll(on(member).column("SELECT id FROM drover.moving_slots")));
+        return "{" + String.join(",", ids) + "}";
+    }
+
+    private String claimed(Member member, Keyspace keyspace) {
+        return on(member).value("SELECT drover.claimed_slots(?)", keyspace.id());
+    }
+
+    private String given(Member member, Keyspace keyspace) {
+        return home.value("SELECT drover.slots_of(?, ?)", keyspace.id(), member.id());
+    }
+
+    /** Each ? of the expression is a set of slots. */
+    private String slots(String expression, String... sets) {
+        return home.value("SELECT " + expression.replace("?", "?::int4multirange"), (Object[]) sets);
+    }
+
+    /** The catalog says what the others own, unless it is what went back in time. */
+    private void assign(Keyspace keyspace, Member restored, String held, boolean dryRun) {
+        String rest = restored.id() == 0 ? takeClaims(keyspace) : given(restored, keyspace);
+        for (Member other :
+                involved.stream().filter(member -> !member.equals(restored)).toList()) {
+            String copies = "SELECT drover.handed_over_slots(?::bigint[], ?, ?)";
+            String whole = slots("? * ?", rest, on(other).value(copies, moves, keyspace.id(), true));
+            String partial =
+                    slots("? * ? - ? - ?", rest, on(other).value(copies, moves, keyspace.id(), false), whole, held);
+            String back = slots("? + ? + ? * ?", whole, partial, rest, claimed(other, keyspace));
+            note(
+                    "slots given back",
+                    other,
+                    keyspace,
+                    whole,
+                    "They had just moved to shard " + restored.name()
+                            + ", and this shard's copies for a rollback are the newest.",
+                    false);
+            note(
+                    "lost rows",
+                    other,
+                    keyspace,
+                    partial,
+                    "They had moved to shard " + restored.name()
+                            + " since. This shard has them again, but a clean-up may have deleted some of their rows.",
+                    true);
+            rest = slots("? - ?", rest, back);
+            give(keyspace, restored, rest);
+            give(keyspace, other, slots("? + ?", given(other, keyspace), back));
+            if (!dryRun) {
+                on(other)
+                        .execute(
+                                "SELECT drover.take_back_slots(?::bigint[], ?, ?::int4multirange)",
+                                moves,
+                                keyspace.id(),
+                                back);
+            }
+        }
+        give(keyspace, restored, rest);
+        note(
+                "slots that moved away",
+                restored,
+                keyspace,
+                slots("? - ?", held, rest),
+                "Other shards own them now.",
+                false);
+        note(
+                "lost rows",
+                restored,
+                keyspace,
+                slots("? - ?", rest, held),
+                "They came to this shard after the time that it was restored to, so it lacks their rows.",
+                true);
+    }
+
+    /** Gives the other shards the slots that their guards claim, and returns the rest. */
+    private String takeClaims(Keyspace keyspace) {
+        String rest = home.value(
+                "SELECT range_agg(int4range(first_slot, last_slot, '[]')) FROM drover.slot_range WHERE keyspace_id = ?",
+                keyspace.id());
+        home.execute("DELETE FROM drover.slot_range WHERE keyspace_id = ?", keyspace.id());
+        for (Member other : involved.subList(1, involved.size())) {
+            String claimed = claimed(other, keyspace);
+            if (!slots("? - ?", claimed, rest).equals(NOTHING)) {
+                throw SqlError.of(
+                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                                "shard " + other.name() + " claims slots of keyspace " + keyspace.name()
+                                        + " that another claims, or the catalog's copy lacks")
+                        .with(
+                                SqlError.HINT,
+                                "If several shards went back in time, restore the whole cluster to one moment.");
+            }
+            give(keyspace, other, claimed);
+            rest = slots("? - ?", rest, claimed);
+        }
+        return rest;
+    }
+
+    private void give(Keyspace keyspace, Member member, String slots) {
+        home.execute(
+                "DELETE FROM drover.slot_range WHERE (keyspace_id, shard_id) = (?, ?)", keyspace.id(), member.id());
+        home.execute("""
+                INSERT INTO drover.slot_range (keyspace_id, first_slot, last_slot, shard_id)
+                SELECT ?, lower(run), upper(run) - 1, ? FROM unnest(?::int4multirange) run""", keyspace.id(), member.id(), slots);
+    }
+
+    /** A global index's entries are made again from its table, so its slots are no news. */
+    private void note(String what, Member shard, Keyspace keyspace, String slots, String meaning, boolean lost) {
+        String index = "? IN (SELECT keyspace_id FROM drover.global_index)";
+        if (!slots.equals(NOTHING)
+                && involved.stream().noneMatch(member -> on(member).isTrue(index, keyspace.id()))) {
+            String object = "keyspace " + keyspace.name();
+            String detail = "Slots " + slots("drover.format_slots(?)", slots) + ". " + meaning;
+            report.add(
+                    lost
+                            ? Problem.of(what, shard.name(), object, null, detail, RECOVER)
+                            : Problem.mended(what, shard.name(), object, detail));
+        }
+    }
+
+    private void finish() {
+        home.script("SET LOCAL idle_in_transaction_session_timeout = 0");
+        endJobs();
+        involved.forEach(
+                member -> streams(member).forEach(name -> on(member).execute("SELECT drover.unsubscribe(?)", name)));
+        for (Member member : involved) {
+            for (String name : streams(member)) {
+                on(member).script("DROP PUBLICATION IF EXISTS " + name);
+                on(member).execute("SELECT drover.drop_slots(?), drover.drop_origin(?)", name, name);
+                on(member).execute("DELETE FROM drover.move_marker WHERE stream = ?", name);
+            }
+        }
+        for (Member member : involved.reversed()) {
+            if (member.id() != 0) {
+                on(member).script("BEGIN");
+            }
+            if (member.equals(stale)) {
+                report.addAll(new Rejoining(sessions, member).catchUp());
+            } else {
+                keyspaces().forEach(keyspace -> abandonMoves(member, keyspace));
+                NewShard.guardAsListed(home, on(member));
+            }
+            if (member.id() != 0) {
+                on(member).script("COMMIT");
+            }
+        }
+        home.execute("DELETE FROM drover.transit WHERE id = ANY (?::bigint[])", moves);
+        home.execute(
+                "UPDATE drover.cutover SET undecided = ARRAY(SELECT unnest(undecided) EXCEPT SELECT unnest(?::bigint[]))",
+                moves);
+        home.script("SELECT drover.publish(); COMMIT");
+        involved.forEach(member -> on(member).execute("""
+                SELECT drover.restore_identity(relation, 1000) FROM drover.guarded_table
+                WHERE keyspace_id NOT IN (SELECT keyspace_id FROM drover.moving_slots)"""));
+    }
+
+    /** A runner whose claim's connection ends stops what it is doing. A backfill can be resumed. */
+    private void endJobs() {
+        home.execute("""
+                UPDATE drover.move m SET step = 'done', outcome = CASE WHEN slots <@ drover.slots_of(keyspace_id, target_id) THEN 'moved' ELSE 'cancelled' END,
+                    message = 'A restore ended it.'
+                WHERE id = ANY (?::bigint[]) AND id IN (SELECT id FROM drover.open_move)""", moves);
+        home.execute("""
+                UPDATE drover.job SET finished_at = now(), claims = claims + 1, state = CASE kind WHEN 'move' THEN 'done' ELSE 'failed' END,
+                    error = CASE WHEN kind <> 'move' THEN '{"C": "57014", "M": "a restore ended it"}'::jsonb END
+                WHERE finished_at IS NULL AND (id = ANY (?::bigint[]) OR ?)
+                RETURNING (SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+                           WHERE pid = runner_pid AND backend_start <= claimed_at AND pid <> pg_backend_pid())""", moves, stale == null || stale.id() == 0);
+    }
+
+    /** A shard that went back in time may have streams of moves that ended long ago. */
+    private List<String> streams(Member member) {
+        return on(member).column("""
+                SELECT stream FROM (SELECT pubname::text FROM pg_publication UNION SELECT stream FROM drover.stream_subscription
+                                    UNION SELECT stream FROM drover.stream_slot) s (stream)
+                WHERE stream ~ '^drover_move_\\d+(_back)?$' AND (? OR substring(stream FROM '\\d+')::bigint = ANY (?::bigint[]))""", member.equals(stale), moves);
+    }
+
+    private void abandonMoves(Member member, Keyspace keyspace) {
+        String copies = on(member)
+                .value(
+                        "SELECT drover.abandon_moves(?::bigint[], ?, ?::int4multirange)",
+                        moves,
+                        keyspace.id(),
+                        given(member, keyspace));
+        if (!copies.equals(NOTHING)) {
+            on(member)
+                    .execute(
+                            "SELECT drover.purge_rows(t, drover.rows_in(t, ?::int4multirange)) FROM drover.moving_tables(?) t",
+                            copies,
+                            keyspace.id());
+        }
+    }
+}
