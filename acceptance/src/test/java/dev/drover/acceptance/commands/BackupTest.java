@@ -209,12 +209,16 @@ class BackupTest {
     @Test
     void aRestorePointIsOnEveryShardAndItsNameIsUsedOnce() throws Exception {
         if (TestServer.MANAGED) {
-            assertThat(cli.run("backup point here").err()).contains("GRANT EXECUTE ON FUNCTION pg_create_restore_point");
+            assertThat(cli.run("backup point here").err())
+                    .contains("GRANT EXECUTE ON FUNCTION pg_create_restore_point");
         }
         for (int shard = 0; shard < 2; shard++) {
-            cluster.server(shard).superuser("app").execute("GRANT EXECUTE ON FUNCTION pg_create_restore_point TO " + TestServer.ADMIN);
+            cluster.server(shard)
+                    .superuser("app")
+                    .execute("GRANT EXECUTE ON FUNCTION pg_create_restore_point TO " + TestServer.ADMIN);
         }
-        assertThat(cli.json("backup point here").get("shards").findValuesAsString("shard")).containsExactly("s1", "s2");
+        assertThat(cli.json("backup point here").get("shards").findValuesAsString("shard"))
+                .containsExactly("s1", "s2");
         assertThat(cli.run("backup point here").err()).contains("has been used");
     }
 
