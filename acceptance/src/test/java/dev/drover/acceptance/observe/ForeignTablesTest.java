@@ -96,10 +96,16 @@ class ForeignTablesTest {
             })
     void aQueryIsPushedToDroverWhole(String query) throws SQLException {
         String through = query.replace("@", "drover_side");
-        assertThat(outside.rows(through)).isNotEmpty().isEqualTo(outside.rows(query.replace("@", "plain_side")));
-        assertThat(outside.column("EXPLAIN (COSTS OFF) " + through))
-                .filteredOn(line -> line.contains("Foreign Scan"))
-                .hasSize(1);
+        try (Connection connection = outside.connect()) {
+            // Where to join is otherwise a close call between costs, which versions make differently.
+            Sql.execute(connection, "SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_nestloop = off");
+            assertThat(Sql.rows(connection, through))
+                    .isNotEmpty()
+                    .isEqualTo(outside.rows(query.replace("@", "plain_side")));
+            assertThat(Sql.column(connection, "EXPLAIN (COSTS OFF) " + through))
+                    .filteredOn(line -> line.contains("Foreign Scan"))
+                    .hasSize(1);
+        }
     }
 
     @ParameterizedTest

@@ -12,6 +12,7 @@ import dev.drover.acceptance.harness.Command;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
+import dev.drover.acceptance.harness.TestStandby;
 import dev.drover.server.monitor.Figure;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -112,8 +113,9 @@ class MonitoringTest {
         Await.until(() -> prometheus.values(onS2), List.of("14"));
         assertThat(prometheus.values(byWidth)).containsExactly("3");
         assertThat(prometheus.values("drover_shard_errors_total{shard='s2'}")).containsExactly("1");
-        assertThat(prometheus.values("drover_errors_total{outcome=~'refused|stale_route|statement'}"))
-                .containsExactly("1", "1", "1");
+        Await.until(
+                () -> prometheus.values("drover_errors_total{outcome=~'refused|stale_route|statement'}"),
+                List.of("1", "1", "1"));
         assertThat(prometheus.values("sum(drover_shard_slots)")).containsExactly("4096");
         assertThat(prometheus.values("sum(drover_pool_connections{shard='s2'}) > bool 0"))
                 .containsExactly("1");
@@ -232,7 +234,27 @@ class MonitoringTest {
 
     @Test
     @Order(Integer.MAX_VALUE)
-    void aRouterIsReadyWhileAnyShardAnswers() throws Exception {
+    void aReplicasLagAnOutageAndTheFailoverShow() throws Exception {
+        try (TestStandby standby = new TestStandby(cluster, 0, false)) {
+            new Cli(router).run("replica add s1", standby.address()).orFail();
+            String labels = "{replica=\"127.0.0.1:" + standby.endpoint().port() + "\",shard=\"s1\"}";
+            Await.until(() -> serve.metric("drover_replica_up" + labels), 1.0);
+            standby.pause();
+            router.execute("INSERT INTO notes SELECT generate_series(51, 99)::text");
+            Await.until(() -> serve.metric("drover_replica_lag_seconds" + labels) > 0.5, true);
+            assertThat(serve.metric("drover_replica_lag_bytes" + labels)).isPositive();
+            standby.resume();
+            standby.catchUp();
+
+            isReadyUntilTheLastShardStops();
+            standby.promote();
+            Await.until(() -> serve.status("readyz"), 200);
+            Await.until(() -> serve.metric("drover_catalog_up"), 1.0);
+            Await.until(() -> serve.metric("drover_failovers_total"), 1.0);
+        }
+    }
+
+    private static void isReadyUntilTheLastShardStops() throws Exception {
         cluster.server(1).stop();
         Await.until(() -> prometheus.values("drover_shard_up{shard='s2'}"), List.of("0"));
         assertThat(serve.status("readyz")).isEqualTo(200);
@@ -243,8 +265,5 @@ class MonitoringTest {
         Await.until(() -> serve.status("readyz"), 503);
         assertThat(serve.status("healthz")).isEqualTo(200);
         Await.until(() -> serve.metric("drover_catalog_up"), 0.0);
-
-        cluster.server(1).start();
-        Await.until(() -> serve.status("readyz"), 200);
     }
 }

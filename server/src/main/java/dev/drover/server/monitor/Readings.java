@@ -3,11 +3,14 @@ package dev.drover.server.monitor;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.catalog.JsonSource;
+import dev.drover.router.failover.ServerReport;
+import dev.drover.router.failover.ServerState;
 import dev.drover.router.resource.SqlFile;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -19,6 +22,8 @@ final class Readings {
     private static final Logger LOG = LoggerFactory.getLogger(Readings.class);
     private static final Duration FRESH_FOR = Duration.ofSeconds(1);
     private static final Duration ANSWER_LIMIT = Duration.ofSeconds(3);
+    /** Such a server answers queries, but routers send it none. */
+    private static final Set<ServerState> UNFIT = Set.of(ServerState.DEPOSED, ServerState.BEHIND, ServerState.FOREIGN);
 
     private record Question(Shard shard, String file) {}
 
@@ -82,6 +87,12 @@ final class Readings {
     }
 
     private List<Sample> read(Question question) {
+        for (ServerReport server : catalog.servers().reports()) {
+            if (server.primary() && server.shard().equals(question.shard) && UNFIT.contains(server.state())) {
+                throw new IllegalStateException(
+                        "its server is " + server.state().label());
+            }
+        }
         String sql = "SELECT json_build_object('figure', upper(figure), 'value', value, 'labels', labels) FROM (\n"
                 + SqlFile.read(Readings.class, question.file) + ") s (figure, value, labels) WHERE value IS NOT NULL";
         return catalog.administer(question.shard, sql).stream()

@@ -3,6 +3,9 @@ package dev.drover.server.monitor;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.Router;
 import dev.drover.router.backend.PoolUse;
+import dev.drover.router.failover.ServerReport;
+import dev.drover.router.failover.ServerState;
+import dev.drover.router.failover.Servers;
 import dev.drover.router.load.LoadTotals;
 import dev.drover.router.observe.Failure;
 import java.util.ArrayList;
@@ -34,7 +37,24 @@ final class RouterFigures {
                     shard,
                     pools.stream().filter(pool -> pool.shard().equals(shard)).toList()));
         }
+        Servers servers = router.catalog().servers();
+        samples.add(Sample.of(Figure.FAILOVERS_TOTAL, (double) servers.failovers()));
+        samples.add(Sample.of(Figure.REPLICA_READS_TOTAL, (double) servers.replicaReads()));
+        servers.reports().stream().filter(server -> !server.primary()).forEach(replica -> addReplica(replica, samples));
         return samples;
+    }
+
+    private static void addReplica(ServerReport replica, List<Sample> samples) {
+        String[] labels = {
+            "shard", replica.shard().name(), "replica", replica.address().hostAndPort()
+        };
+        samples.add(Sample.of(Figure.REPLICA_UP, replica.state() == ServerState.STREAMING ? 1 : 0, labels));
+        if (replica.lagSeconds() != null) {
+            samples.add(Sample.of(Figure.REPLICA_LAG_SECONDS, replica.lagSeconds(), labels));
+        }
+        if (replica.lagBytes() != null) {
+            samples.add(Sample.of(Figure.REPLICA_LAG_BYTES, replica.lagBytes().doubleValue(), labels));
+        }
     }
 
     private static List<Sample> ofPools(Shard shard, List<PoolUse> pools) {
