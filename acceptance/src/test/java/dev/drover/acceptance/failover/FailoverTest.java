@@ -1,5 +1,8 @@
 package dev.drover.acceptance.failover;
 
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.Semaphore;
+import dev.drover.operations.move.PausePoint;
 import static dev.drover.acceptance.failover.Notes.attempt;
 import static dev.drover.acceptance.failover.Notes.portOf;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -97,9 +100,53 @@ class FailoverTest {
                 .hasFieldOrPropertyWithValue("SQLState", "DR001");
     }
 
+    @Tag("soak")
+    @Test
+    void aSourceWhoseStandbyMissedTheCutoverGivesTheSlotsUpAgain() throws Exception {
+        TestStandby standby = loseCutoverOnS2(notes.keys[1], "s1");
+        Await.until(() -> notes.admin.value("SELECT state FROM drover.moves"), "done");
+        assertThat(notes.clerk.rows("SELECT count(*), sum(n) FROM note")).containsExactly(List.of("40", "1"));
+        assertThatThrownBy(() -> standby.endpoint().execute("INSERT INTO note VALUES (" + notes.keys[1] + ")")).hasFieldOrPropertyWithValue("SQLState", "DR001");
+    }
+
+    @Tag("soak")
+    @Test
+    void aTargetWhoseStandbyMissedTheCutoverIsBehindAndTheSourceKeepsItsCopy() throws Exception {
+        loseCutoverOnS2(notes.keys[0], "s2");
+        Await.until(() -> notes.admin.value("SELECT state FROM drover.primaries WHERE shard = 's2'"), "behind");
+        assertThat(cluster.shard(0).value(notes.read(0))).isEqualTo("0");
+    }
+
+    /** The key is written once on its new owner, and then s2 fails over to a standby that stopped before the cutover. */
+    private TestStandby loseCutoverOnS2(int key, String to) throws Exception {
+        TestStandby standby = notes.standby(1).add(cluster.shard(0));
+        Semaphore reached = new Semaphore(0);
+        Semaphore goOn = new Semaphore(0);
+        notes.atPausePoint = point -> {
+            if (point == PausePoint.VERIFIED || point == PausePoint.OPENED) {
+                reached.release();
+                goOn.acquireUninterruptibly();
+            }
+        };
+        notes.startMove(key, to);
+        assertThat(reached.tryAcquire(1, TimeUnit.MINUTES)).isTrue();
+        notes.awaitStamps();
+        standby.catchUp();
+        standby.stop();
+        goOn.release();
+        assertThat(reached.tryAcquire(1, TimeUnit.MINUTES)).isTrue();
+        notes.atPausePoint = point -> {};
+        notes.clerk.execute("UPDATE note SET n = 1 WHERE id = " + key);
+        cluster.server(1).kill();
+        goOn.release();
+        Await.until(() -> notes.admin.value("SELECT outcome FROM drover.move"), "moved");
+        standby.restartOn(standby.endpoint().port());
+        standby.promote();
+        return standby;
+    }
+
     private void move(int key, String to) throws Exception {
-        String move = notes.admin.value("SELECT drover.move_slots('note', slot::text, '" + to
-                + "', rollback_window => '0') FROM drover.locate('note', " + key + ")");
+        String move = notes.startMove(key, to);
         Await.until(() -> notes.admin.value("SELECT state FROM drover.moves WHERE id = " + move), "done");
     }
 

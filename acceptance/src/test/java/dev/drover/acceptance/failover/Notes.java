@@ -1,5 +1,8 @@
 package dev.drover.acceptance.failover;
 
+import java.util.function.Consumer;
+import dev.drover.operations.ClusterJobs;
+import dev.drover.operations.move.PausePoint;
 import dev.drover.acceptance.commands.Cli;
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
@@ -30,6 +33,9 @@ final class Notes implements AutoCloseable {
     /** A key of each shard. */
     final int[] keys = new int[2];
 
+    /** Runs on a move's own thread, at each point that it reaches. */
+    volatile Consumer<PausePoint> atPausePoint = point -> {};
+
     private final JobRunner jobs;
     private final List<TestStandby> standbys = new ArrayList<>();
 
@@ -39,7 +45,8 @@ final class Notes implements AutoCloseable {
         admin = new Endpoint(router.listen(home.host(), 0).getPort(), home.database(), home.user(), home.password());
         clerk = admin.as(CLERK, TestServer.PASSWORD);
         cli = new Cli(admin);
-        jobs = JobRunner.start(router.catalog().homeUrl(), major -> Optional.empty());
+        DatabaseUrl catalog = router.catalog().homeUrl();
+        jobs = JobRunner.start(catalog, new ClusterJobs(catalog, major -> Optional.empty()), point -> atPausePoint.accept(point));
         admin.execute(
                 "CREATE ROLE clerk LOGIN PASSWORD '" + TestServer.PASSWORD + "'",
                 "CREATE TABLE note (id int PRIMARY KEY, n int NOT NULL DEFAULT 0)",
@@ -65,6 +72,11 @@ final class Notes implements AutoCloseable {
                 () -> cluster.shard(0)
                         .column("SELECT shard_id FROM drover.shard_primary, drover.cluster WHERE stamp = epoch"),
                 List.of("1"));
+    }
+
+    /** Starts moving a key's slot, with no rollback window, and returns the move's id. */
+    String startMove(Object key, String to) throws SQLException {
+        return String.valueOf(admin.value("SELECT drover.move_slots('note', slot::text, '" + to + "', rollback_window => '0') FROM drover.locate('note', " + key + ")"));
     }
 
     String write(int shard) {

@@ -166,9 +166,7 @@ class ReplicaReadsTest {
         String query = "SELECT current_setting('port') FROM note WHERE id = " + key;
         try (Connection client = reader()) {
             standby.pause();
-            String move = notes.admin.value(
-                    "SELECT drover.move_slots('note', slot::text, 's2', rollback_window => '0') FROM drover.locate('note', "
-                            + key + ")");
+            String move = notes.startMove(key, "s2");
             Await.until(
                     () -> {
                         assertThat(Sql.column(client, query)).hasSize(1);

@@ -32,6 +32,7 @@ final class Steps {
 
     /** Returns how long the move has to wait, or nothing if it is over. */
     Optional<Duration> run() {
+        new LostCutover(run).check();
         if (run.move().undecided()) {
             new Cutover(run.move().targetOwns() ? run.back() : run.forward()).settle();
         }

@@ -221,6 +221,10 @@ public final class Pool {
 
     /** Pipelines the read with other clients', unless those connections are all behind. */
     public boolean share(Settings settings, SharedRead read) {
+        if (!lanes.isEmpty() && allowance.wantsBack(this, false)) {
+            // A busy lane would never give its connection back.
+            return false;
+        }
         long now = System.nanoTime();
         int alike = 0;
         for (int i = 0; i < lanes.size(); i++) {

@@ -206,9 +206,13 @@ public final class Site {
                 && !servers.isReachedOtherwise(shard, listed.primary().address())
                 && place.generation() == generation
                 && !(sameSystem && place.timeline() < server.timeline());
+        boolean budgetChanged = entry.budget() != allowance.budget();
         listed = entry;
         requireStamp(entry.stamp());
         allowance.setBudget(entry.budget());
+        if (budgetChanged) {
+            servers.changed();
+        }
         if (later || (moved && !place.address().equals(address))) {
             moveTo(place);
         }

@@ -132,7 +132,8 @@ final class Watch {
         if (!site.replicas().isEmpty() && admitted.equals(expected.server())) {
             positions.add(askedNanos, found.position());
             if (!found.flushed() && found.position() == lastPosition) {
-                server.execute("SELECT drover.flush_wal()");
+                // On a quiet server WAL that belongs to no commit stays unsent for seconds. An empty commit sends it.
+                server.execute("SELECT pg_current_xact_id()");
             }
             lastPosition = found.position();
         }

@@ -27,12 +27,17 @@ CREATE TABLE drover.announcement (
 CREATE VIEW drover.open_announcement AS
 SELECT * FROM drover.announcement WHERE NOT pg_visible_in_snapshot(transaction_id, pg_current_snapshot());
 
+-- The start, or the promotion: the WAL writer starts when recovery ends. Routers couldn't renew their leases before.
+CREATE FUNCTION drover.serving_since() RETURNS timestamptz
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN greatest(pg_postmaster_start_time(), (SELECT min(backend_start) FROM pg_stat_get_activity(NULL) WHERE backend_type = 'walwriter'));
+
 -- A router that lost its connection gets less time than one that may only be busy. One that renews its lease and yet
 -- doesn't catch up loses it too.
 CREATE VIEW drover.router_lease AS
-SELECT r.*, greatest(seen_at, pg_postmaster_start_time()) < clock_timestamp()
+SELECT r.*, greatest(seen_at, (SELECT drover.serving_since())) < clock_timestamp()
            - CASE WHEN pid IN (SELECT pid FROM pg_stat_get_activity(NULL)) THEN interval '10 s' ELSE interval '3 s' END
-           OR (epoch < due_epoch AND greatest(due_since, pg_postmaster_start_time()) < clock_timestamp() - interval '15 s')
+           OR (epoch < due_epoch AND greatest(due_since, (SELECT drover.serving_since())) < clock_timestamp() - interval '15 s')
            AS lapsed
 FROM drover.router r;
 

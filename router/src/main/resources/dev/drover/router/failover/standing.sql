@@ -46,12 +46,6 @@ BEGIN
         'flushed', standby OR pg_current_wal_flush_lsn() = pg_current_wal_insert_lsn());
 END $$;
 
--- On a quiet server WAL that belongs to no commit can stay unsent for seconds, and replicas would seem to lag.
-CREATE FUNCTION drover.flush_wal() RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    SELECT set_config('synchronous_commit', 'local', true), pg_logical_emit_message(true, 'drover', '');
-END;
-
 -- False if the shard has missed an earlier stamp. It always writes, so that it returns only when a synchronous replica
 -- has the stamp too.
 CREATE FUNCTION drover.stamp(epoch bigint, earlier bigint, new_home jsonb) RETURNS boolean
