@@ -5,19 +5,50 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
+import dev.drover.acceptance.harness.TestCluster;
 import java.sql.Connection;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Random;
+import java.util.UUID;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ConnectionBudgetTest {
     private static final int BUDGET = 8;
     private static final int CLIENTS = 18;
     private static final int ROUNDS = 5;
+
+    @Test
+    void sharesNeverAddUpToMoreThanTheBudgetAndSettleAtWhatIsFair() throws Exception {
+        try (TestCluster cluster = TestCluster.start(1, 0);
+                Connection shard = cluster.shard(0).connect()) {
+            Random random = new Random(8);
+            int budget = 40;
+            int[] shares = new int[4];
+            for (int change = 0; change < 10; change++) {
+                int[] wishes = random.ints(shares.length, 2, 30).toArray();
+                for (int turn = 0; turn < 5 * shares.length; turn++) {
+                    int router = turn % shares.length;
+                    shares[router] = Integer.parseInt(String.valueOf(Sql.value(
+                            shard,
+                            "SELECT drover.claim_connections('%s', %d, %d, %d)"
+                                    .formatted(new UUID(0, router), budget, wishes[router], shares[router]))));
+                    assertThat(IntStream.of(shares).sum()).isLessThanOrEqualTo(budget);
+                }
+                for (int router = 0; router < shares.length; router++) {
+                    assertThat(shares[router])
+                            .as("%s of %s", Arrays.toString(shares), Arrays.toString(wishes))
+                            .isGreaterThanOrEqualTo(Math.min(wishes[router], budget / shares.length));
+                }
+            }
+        }
+    }
 
     @Test
     void routersAndRolesShareOneBudgetAndAllGetTheirTurn() throws Exception {

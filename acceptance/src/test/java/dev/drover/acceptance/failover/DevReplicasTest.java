@@ -1,16 +1,17 @@
 package dev.drover.acceptance.failover;
 
-import dev.drover.server.dev.DevCluster;
-import java.util.List;
-import dev.drover.router.login.DatabaseUrl;
-import dev.drover.acceptance.harness.TestServer;
-import java.util.Optional;
-import dev.drover.acceptance.harness.Endpoint;
-import org.junit.jupiter.api.Tag;
-import java.util.Objects;
-import org.junit.jupiter.api.Test;
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.TestServer;
+import dev.drover.router.login.DatabaseUrl;
+import dev.drover.server.dev.DevCluster;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 @Tag("soak")
@@ -32,6 +33,7 @@ class DevReplicasTest {
     }
 
     private static Endpoint endpoint(DatabaseUrl url) {
-        return new Endpoint(url.address().port(), url.address().database(), url.role(), Objects.requireNonNull(url.password()));
+        return new Endpoint(
+                url.address().port(), url.address().database(), url.role(), Objects.requireNonNull(url.password()));
     }
 }

@@ -1,8 +1,5 @@
 package dev.drover.acceptance.failover;
 
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.Semaphore;
-import dev.drover.operations.move.PausePoint;
 import static dev.drover.acceptance.failover.Notes.attempt;
 import static dev.drover.acceptance.failover.Notes.portOf;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,6 +13,7 @@ import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.acceptance.harness.TestServer;
 import dev.drover.acceptance.harness.TestStandby;
 import dev.drover.jdbc.DroverDataSource;
+import dev.drover.operations.move.PausePoint;
 import dev.drover.router.login.DatabaseUrl;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,6 +22,8 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -106,7 +106,8 @@ class FailoverTest {
         TestStandby standby = loseCutoverOnS2(notes.keys[1], "s1");
         Await.until(() -> notes.admin.value("SELECT state FROM drover.moves"), "done");
         assertThat(notes.clerk.rows("SELECT count(*), sum(n) FROM note")).containsExactly(List.of("40", "1"));
-        assertThatThrownBy(() -> standby.endpoint().execute("INSERT INTO note VALUES (" + notes.keys[1] + ")")).hasFieldOrPropertyWithValue("SQLState", "DR001");
+        assertThatThrownBy(() -> standby.endpoint().execute("INSERT INTO note VALUES (" + notes.keys[1] + ")"))
+                .hasFieldOrPropertyWithValue("SQLState", "DR001");
     }
 
     @Tag("soak")

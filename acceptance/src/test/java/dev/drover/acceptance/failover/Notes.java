@@ -1,15 +1,14 @@
 package dev.drover.acceptance.failover;
 
-import java.util.function.Consumer;
-import dev.drover.operations.ClusterJobs;
-import dev.drover.operations.move.PausePoint;
 import dev.drover.acceptance.commands.Cli;
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.acceptance.harness.TestServer;
 import dev.drover.acceptance.harness.TestStandby;
+import dev.drover.operations.ClusterJobs;
 import dev.drover.operations.JobRunner;
+import dev.drover.operations.move.PausePoint;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Two shards with a distributed table and a reference table, a proxy that runs jobs, and an ordinary role. */
@@ -46,7 +46,8 @@ final class Notes implements AutoCloseable {
         clerk = admin.as(CLERK, TestServer.PASSWORD);
         cli = new Cli(admin);
         DatabaseUrl catalog = router.catalog().homeUrl();
-        jobs = JobRunner.start(catalog, new ClusterJobs(catalog, major -> Optional.empty()), point -> atPausePoint.accept(point));
+        jobs = JobRunner.start(
+                catalog, new ClusterJobs(catalog, major -> Optional.empty()), point -> atPausePoint.accept(point));
         admin.execute(
                 "CREATE ROLE clerk LOGIN PASSWORD '" + TestServer.PASSWORD + "'",
                 "CREATE TABLE note (id int PRIMARY KEY, n int NOT NULL DEFAULT 0)",
@@ -76,7 +77,8 @@ final class Notes implements AutoCloseable {
 
     /** Starts moving a key's slot, with no rollback window, and returns the move's id. */
     String startMove(Object key, String to) throws SQLException {
-        return String.valueOf(admin.value("SELECT drover.move_slots('note', slot::text, '" + to + "', rollback_window => '0') FROM drover.locate('note', " + key + ")"));
+        return String.valueOf(admin.value("SELECT drover.move_slots('note', slot::text, '" + to
+                + "', rollback_window => '0') FROM drover.locate('note', " + key + ")"));
     }
 
     String write(int shard) {

@@ -1,11 +1,11 @@
 package dev.drover.operations.move;
 
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.JsonSource;
 import java.time.Duration;
-import dev.drover.router.catalog.AdminSession;
 import org.jspecify.annotations.Nullable;
-import dev.drover.planner.SqlState;
-import dev.drover.planner.SqlError;
 
 /**
  * Finds a shard whose promoted standby lacks its part in a cutover. Only an asynchronous one can, and only for a moment:
@@ -49,21 +49,34 @@ final class LostCutover {
         if (own.term() >= theirs.term()) {
             return;
         }
-        boolean isListed = home.isTrue("?::int4multirange <@ drover.slots_of(?, ?)", move.slots(), move.keyspaceId(), promoted.id());
+        boolean isListed = home.isTrue(
+                "?::int4multirange <@ drover.slots_of(?, ?)", move.slots(), move.keyspaceId(), promoted.id());
         if (theirs.owns()) {
             // The other shard has every row, so handing over once more loses nothing.
             if (isListed && !move.undecided()) {
                 home.execute("UPDATE drover.cutover SET undecided = undecided || ?::bigint", move.id());
             }
-            promoted.session().execute("UPDATE drover.gate SET (state, term, closing) = ('away', ?, ?) WHERE id = ?", theirs.term(), theirs.term(), move.id());
+            promoted.session()
+                    .execute(
+                            "UPDATE drover.gate SET (state, term, closing) = ('away', ?, ?) WHERE id = ?",
+                            theirs.term(),
+                            theirs.term(),
+                            move.id());
             throw new Watch.Yield(Duration.ZERO);
         } else if (isListed && !move.undecided()) {
             home.execute("SELECT drover.record_stamp(?, drover.publish())", promoted.id());
-            throw SqlError.of(SqlState.CANNOT_CONNECT_NOW, "the new primary of shard \"" + promoted.name() + "\" lacks the slots that this move gave it");
+            throw SqlError.of(
+                    SqlState.CANNOT_CONNECT_NOW,
+                    "the new primary of shard \"" + promoted.name() + "\" lacks the slots that this move gave it");
         }
     }
 
     private Gate gate(Side side) {
-        return JsonSource.MAPPER.readValue(side.session().value("SELECT json_build_object('owns', state <> 'away', 'term', term) FROM drover.gate WHERE id = ?", move.id()), Gate.class);
+        return JsonSource.MAPPER.readValue(
+                side.session()
+                        .value(
+                                "SELECT json_build_object('owns', state <> 'away', 'term', term) FROM drover.gate WHERE id = ?",
+                                move.id()),
+                Gate.class);
     }
 }
