@@ -113,6 +113,9 @@ public final class JobRunner implements AutoCloseable {
         if (job.kind().equals("backfill")) {
             return new Backfill(catalog, claim).run();
         }
+        if (job.kind().equals("remap")) {
+            return new Remap(catalog, claim).run();
+        }
         clusterJobs.run(job, claim::progress);
         return Optional.empty();
     }

@@ -77,7 +77,7 @@ class MoveCommandsTest {
 
             Command.Result moved = cli.run("move --table notes --key 7 --to s2 --cut-off-clients")
                     .orFail();
-            assertThat(moved.err()).contains("The whole slot moves");
+            assertThat(moved.out()).contains("4096");
             assertThat(router.value("SELECT shard FROM drover.locate('notes', 7)"))
                     .isEqualTo("s2");
             assertThat(direct.isValid(0)).isTrue();

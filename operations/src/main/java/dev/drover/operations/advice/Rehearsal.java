@@ -48,7 +48,7 @@ final class Rehearsal {
                 switch (candidate.type()) {
                     case INTEGER -> Oids.INT8;
                     case UUID -> Oids.UUID;
-                    case TEXT -> Oids.TEXT;
+                    case TEXT, DATE, TIMESTAMP, TIMESTAMPTZ -> Oids.TEXT;
                 });
         Schema schema = new Schema(1, relations, List.of(), List.of(), List.of(), List.of());
         context = new PlanContext(schema, "", searchPath, Set.of(), null).withParameterTypes(types);

@@ -66,7 +66,10 @@ final class Preflight {
 
     /** Once the slots are in transit: while the home shard had all of them, DDL took no care for other shards. */
     void catchUpWithDdl() {
-        if (home.isTrue("int4range(0, 4096) <@ drover.slots_of(?, ?)", move.keyspaceId(), Sessions.HOME)) {
+        if (home.isTrue(
+                "NOT EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = ? AND shard_id <> ?)",
+                move.keyspaceId(),
+                Sessions.HOME)) {
             Patience.forLock(
                     run,
                     "DDL to end",

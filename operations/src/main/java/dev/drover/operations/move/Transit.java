@@ -1,6 +1,7 @@
 package dev.drover.operations.move;
 
 import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.catalog.GuardedKeyspace;
 
 /** Takes routers and guards through a move's phases, in the order that transit.sql gives. */
 final class Transit {
@@ -23,6 +24,7 @@ final class Transit {
                 move.slots(),
                 move.sourceId(),
                 move.targetId()));
+        renewMapping();
         createGate(run.source(), run.target());
         createGate(run.target(), run.source());
         drain();
@@ -59,6 +61,16 @@ final class Transit {
     /** Waits, with nobody waiting behind it, for the transactions that hold the gate now. */
     void awaitGateHolders(Side owner) {
         run.awaitListed(owner, "drover.gate_holders(?, ?::text[])", move.id(), "a transaction on the moving keys");
+    }
+
+    /** A shard may not have heard yet which rows the slots hold. */
+    private void renewMapping() {
+        for (Side side : run.sides()) {
+            Patience.forLock(
+                    run,
+                    "a moment with no statement on a table that is to be split, on shard " + side.name(),
+                    millis -> GuardedKeyspace.read(home, move.keyspaceId()).renew(side.session(), millis));
+        }
     }
 
     private void createGate(Side side, Side peer) {

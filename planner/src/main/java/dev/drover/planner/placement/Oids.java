@@ -19,6 +19,12 @@ public final class Oids {
     public static final int VARCHAR_ARRAY = 1015;
     public static final int INT8_ARRAY = 1016;
     public static final int VARCHAR = 1043;
+    public static final int DATE = 1082;
+    public static final int TIMESTAMP = 1114;
+    public static final int TIMESTAMP_ARRAY = 1115;
+    public static final int DATE_ARRAY = 1182;
+    public static final int TIMESTAMPTZ = 1184;
+    public static final int TIMESTAMPTZ_ARRAY = 1185;
     public static final int NUMERIC = 1700;
     public static final int VOID = 2278;
     public static final int UUID = 2950;

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,9 @@ public final class ShardMap {
 
     /** The owner of a divided map's other slots. */
     public static final Shard OUTSIDE = new Shard(0, "outside");
+
+    /** In place of an owner's id: the slot's number is no longer in use. */
+    public static final int UNUSED = -1;
 
     private final long epoch;
     private final ShardSet all;
@@ -29,35 +33,60 @@ public final class ShardMap {
 
     private record Division(int keyspaceId, SlotSet slots) {}
 
-    /** The id of each slot's owner, and all the owners. */
+    /** A keyspace's mapping, the id of each slot's owner, and all the owners. */
     private final class Placement {
+        final Mapping mapping;
         final int[] ownerIds;
         final ShardSet owners;
 
-        Placement(int[] ownerIds) {
+        Placement(Mapping mapping, int[] ownerIds) {
+            this.mapping = mapping;
             this.ownerIds = ownerIds;
             ShardSet found = ShardSet.ANY;
             for (int slot = 0; slot < ownerIds.length; slot++) {
-                if (slot == 0 || ownerIds[slot] != ownerIds[slot - 1]) {
+                if (ownerIds[slot] != UNUSED && (slot == 0 || ownerIds[slot] != ownerIds[slot - 1])) {
                     found = found.union(singleton(ownerIds[slot]));
                 }
             }
             owners = found;
         }
+
+        boolean has(int slot) {
+            return slot < ownerIds.length && ownerIds[slot] != UNUSED;
+        }
+
+        IntStream slots() {
+            return IntStream.range(0, ownerIds.length).filter(this::has);
+        }
+
+        /** The slots that have rows which the other gives to another shard. */
+        SlotSet unlike(Placement other) {
+            return mapping.slots(IntStream.concat(
+                    slots().filter(slot -> other.has(slot) && ownerIds[slot] != other.ownerIds[slot]),
+                    mapping.overlaps(other.mapping)
+                            .filter(pair -> ownerIds[pair[0]] != other.ownerIds[pair[1]])
+                            .mapToInt(pair -> pair[0])));
+        }
     }
 
-    /** A map in which nothing moves. */
+    /** A map of hashed keyspaces in which nothing moves. */
     public ShardMap(long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds) {
-        this(epoch, shards, homeId, ownerIds, List.of());
+        this(epoch, shards, homeId, ownerIds, Map.of(), List.of());
     }
 
     /**
      * The map as the catalog gives it.
      *
      * @param ownerIds for each keyspace's id, the id of the shard that owns each of its slots
+     * @param mappings by keyspace's id, unless it is {@link Mapping#HASHED}
      */
     public ShardMap(
-            long epoch, Collection<Shard> shards, int homeId, Map<Integer, int[]> ownerIds, List<Transit> transits) {
+            long epoch,
+            Collection<Shard> shards,
+            int homeId,
+            Map<Integer, int[]> ownerIds,
+            Map<Integer, Mapping> mappings,
+            List<Transit> transits) {
         this.epoch = epoch;
         this.transits = List.copyOf(transits);
         divisions = new ConcurrentHashMap<>();
@@ -69,12 +98,13 @@ public final class ShardMap {
         home = shard(homeId);
         int[] allHome = new int[Slots.COUNT];
         Arrays.fill(allHome, homeId);
-        atHome = new Placement(allHome);
+        atHome = new Placement(Mapping.HASHED, allHome);
         ownerIds.forEach((keyspaceId, ids) -> {
-            if (ids.length < Slots.COUNT) {
+            Mapping mapping = mappings.getOrDefault(keyspaceId, Mapping.HASHED);
+            if (!mapping.isRanged() && ids.length < Slots.COUNT) {
                 throw new IllegalArgumentException("keyspace " + keyspaceId + " has only " + ids.length + " slots");
             }
-            placements.put(keyspaceId, new Placement(ids.clone()));
+            placements.put(keyspaceId, new Placement(mapping, ids.clone()));
         });
     }
 
@@ -118,6 +148,40 @@ public final class ShardMap {
         return ownerSet(keyspace, slot).first();
     }
 
+    public Mapping mapping(Keyspace keyspace) {
+        return placement(keyspace.id()).mapping;
+    }
+
+    /** The slots that the shard owns. */
+    public SlotSet slotsOf(Keyspace keyspace, Shard shard, IntPredicate counted) {
+        Placement placement = placement(keyspace.id());
+        return placement.mapping.slots(
+                placement.slots().filter(slot -> placement.ownerIds[slot] == shard.id() && counted.test(slot)));
+    }
+
+    public boolean hasSlot(Keyspace keyspace, int slot) {
+        return slot >= 0 && placement(keyspace.id()).has(slot);
+    }
+
+    /** The owner of a row. One whose key is null goes to any of the keyspace's shards, which rejects it. */
+    public Shard owner(Keyspace keyspace, Key key, Key bucket) {
+        Placement placement = placement(keyspace.id());
+        return key.isValue()
+                ? shard(placement.ownerIds[placement.mapping.slot(key, bucket)])
+                : placement.owners.first();
+    }
+
+    /** The shards that own a key's rows: one, unless it is split. */
+    public ShardSet owners(Keyspace keyspace, Key key) {
+        Placement placement = placement(keyspace.id());
+        int first = placement.mapping.slot(key);
+        ShardSet owners = singleton(placement.ownerIds[first]);
+        for (int part = placement.mapping.parts(key) - 1; part > 0; part--) {
+            owners = owners.union(singleton(placement.ownerIds[first + part]));
+        }
+        return owners;
+    }
+
     /** The slot's owner, as a set of one. */
     public ShardSet ownerSet(Keyspace keyspace, int slot) {
         return singleton(placement(keyspace.id()).ownerIds[slot]);
@@ -142,9 +206,19 @@ public final class ShardMap {
         return false;
     }
 
-    /** The one owner of a gated transit's slots. */
+    /** The one owner of a gated transit's slots. A map that is older than they are has their rows in another. */
     public Shard owner(Transit gated) {
-        return shard(placement(gated.keyspaceId()).ownerIds[gated.slots().first()]);
+        Placement placement = placement(gated.keyspaceId());
+        int slot = gated.slots().first();
+        int here = placement.has(slot)
+                ? slot
+                : placement
+                        .mapping
+                        .overlaps(gated.slots().mapping())
+                        .filter(pair -> pair[1] == slot)
+                        .findFirst()
+                        .orElseThrow()[0];
+        return shard(placement.ownerIds[here]);
     }
 
     /** This map, with a gated transit's slots on the shard that its gates have named. */
@@ -155,14 +229,19 @@ public final class ShardMap {
         int[] ids = placement(gated.keyspaceId()).ownerIds.clone();
         gated.slots().stream().forEach(slot -> ids[slot] = owner.id());
         ShardMap changed = new ShardMap(this, transits);
-        changed.placements.put(gated.keyspaceId(), new Placement(ids));
+        changed.placements.put(gated.keyspaceId(), new Placement(placement(gated.keyspaceId()).mapping, ids));
         return changed;
     }
 
-    /** This map's shards and further keyspaces, with the other's owners and transits. Null if it lacks one of those owners. */
+    /**
+     * This map's shards and further keyspaces, with the other's mappings, owners and transits. Null if it lacks one of
+     * those owners, or if its schema lacks the columns by which the other splits keys.
+     */
     public @Nullable ShardMap withOwnersOf(ShardMap other) {
-        if (!other.placements.values().stream()
-                .allMatch(placement -> all.list().containsAll(placement.owners.list()))) {
+        if (!other.placements.entrySet().stream()
+                .allMatch(theirs ->
+                        all.list().containsAll(theirs.getValue().owners.list())
+                                && !theirs.getValue().mapping.isSplitUnlike(placement(theirs.getKey()).mapping))) {
             return null;
         }
         ShardMap changed = new ShardMap(this, other.transits);
@@ -174,14 +253,12 @@ public final class ShardMap {
     public Map<Integer, SlotSet> differences(ShardMap other) {
         Map<Integer, SlotSet> moved = new HashMap<>();
         placements.forEach((keyspaceId, placement) -> {
-            int[] here = placement.ownerIds;
             Placement theirs = other.placements.getOrDefault(keyspaceId, placement);
-            if (!Arrays.equals(here, theirs.ownerIds)) {
-                int[] there = theirs.ownerIds;
-                IntStream slots = IntStream.range(0, Math.min(here.length, there.length));
-                moved.put(keyspaceId, SlotSet.of(slots.filter(slot -> here[slot] != there[slot])));
+            if (!Arrays.equals(placement.ownerIds, theirs.ownerIds)) {
+                moved.put(keyspaceId, placement.unlike(theirs));
             }
         });
+        moved.values().removeIf(SlotSet::isEmpty);
         return moved;
     }
 
@@ -194,7 +271,9 @@ public final class ShardMap {
         Map<Integer, SlotSet> found = new HashMap<>();
         for (Transit transit : transits) {
             int[] ownerIds = placement(transit.keyspaceId()).ownerIds;
-            SlotSet unowned = SlotSet.of(transit.slots().stream().filter(slot -> ownerIds[slot] != shard.id()));
+            SlotSet unowned = transit.slots()
+                    .mapping()
+                    .slots(transit.slots().stream().filter(slot -> ownerIds[slot] != shard.id()));
             if (transit.involves(shard) && !unowned.isEmpty()) {
                 found.merge(transit.keyspaceId(), unowned, SlotSet::union);
             }
@@ -208,9 +287,15 @@ public final class ShardMap {
      */
     public ShardMap divided(int keyspaceId, SlotSet slots) {
         return divisions.computeIfAbsent(new Division(keyspaceId, slots), division -> {
-            int[] ids = new int[placement(keyspaceId).ownerIds.length];
+            int[] ids = new int[slots.mapping().slotLimit()];
             Arrays.setAll(ids, slot -> (slots.contains(slot) ? INSIDE : OUTSIDE).id());
-            return new ShardMap(epoch, List.of(OUTSIDE, INSIDE), OUTSIDE.id(), Map.of(keyspaceId, ids));
+            return new ShardMap(
+                    epoch,
+                    List.of(OUTSIDE, INSIDE),
+                    OUTSIDE.id(),
+                    Map.of(keyspaceId, ids),
+                    Map.of(keyspaceId, slots.mapping()),
+                    List.of());
         });
     }
 

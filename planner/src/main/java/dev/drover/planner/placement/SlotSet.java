@@ -6,19 +6,34 @@ import java.util.StringJoiner;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** An immutable set of one keyspace's slots. */
+/** An immutable set of one keyspace's slots, with the mapping that says which rows they hold. */
 public final class SlotSet {
+    private final Mapping mapping;
     private final BitSet slots;
 
-    private SlotSet(BitSet slots) {
+    SlotSet(Mapping mapping, BitSet slots) {
+        this.mapping = mapping;
         this.slots = slots;
     }
 
     /** Each run is its first slot and the one after its last. */
-    public static SlotSet ofRuns(List<List<Integer>> runs) {
+    public static SlotSet ofRuns(Mapping mapping, List<List<Integer>> runs) {
         BitSet slots = new BitSet();
         runs.forEach(run -> slots.set(run.get(0), run.get(1)));
-        return new SlotSet(slots);
+        return new SlotSet(mapping, slots);
+    }
+
+    Mapping mapping() {
+        return mapping;
+    }
+
+    /**
+     * SQL for whether a row is in these slots.
+     *
+     * @param bucketHash the {@linkplain KeyType#hashSql hash} of its split column; null if its table has none
+     */
+    public String sql(KeyType type, String key, @Nullable String bucketHash) {
+        return new SlotCondition(this, type, key, bucketHash).sql();
     }
 
     public boolean isEmpty() {
@@ -38,16 +53,12 @@ public final class SlotSet {
     }
 
     SlotSet union(SlotSet other) {
-        return of(IntStream.concat(stream(), other.stream()));
-    }
-
-    static SlotSet of(IntStream members) {
-        return new SlotSet(members.collect(BitSet::new, BitSet::set, BitSet::or));
+        return mapping.slots(IntStream.concat(stream(), other.stream()));
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof SlotSet set && slots.equals(set.slots);
+        return other instanceof SlotSet set && mapping.version() == set.mapping.version() && slots.equals(set.slots);
     }
 
     @Override

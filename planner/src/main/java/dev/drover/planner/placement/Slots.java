@@ -7,12 +7,6 @@ public final class Slots {
 
     public static final int SEED = 1146244950;
 
-    /** In place of a slot: only PostgreSQL can say which value this is. */
-    public static final int UNSURE = -1;
-
-    /** In place of a slot: the value is NULL, which equals no key. */
-    public static final int NULL = -2;
-
     private static final int INITIAL = 0x9e3779b9 + 3923095;
     private static final int BLOCK_BYTES = 12;
     private static final byte[] NO_BYTES = {};

@@ -6,6 +6,7 @@ import dev.drover.planner.query.Term.Ref;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,10 +21,16 @@ record Keys(Map<Term, Key> columns) {
      * What is known of one such column.
      *
      * @param notNull false if an outer join or a grouping set may make it null, and so equal across shards
+     * @param bucket for a table that spreads split keys, the column without which the key places nothing. Such a key
+     *     never counts as not null
      */
-    record Key(Keyspace keyspace, boolean notNull) {
+    record Key(Keyspace keyspace, boolean notNull, @Nullable Term bucket) {
+        Key(Keyspace keyspace, boolean notNull) {
+            this(keyspace, notNull, null);
+        }
+
         Key nullable() {
-            return new Key(keyspace, false);
+            return new Key(keyspace, false, bucket);
         }
     }
 
@@ -59,8 +66,11 @@ record Keys(Map<Term, Key> columns) {
         Map<Term, Key> all = new HashMap<>();
         for (int i = 0; i < Math.min(values.size(), names.size()); i++) {
             Key key = get(values.get(i));
-            if (key != null) {
+            int bucket = key == null || key.bucket() == null ? -1 : values.indexOf(key.bucket());
+            if (key != null && key.bucket() == null) {
                 all.put(names.get(i), key);
+            } else if (key != null && bucket >= 0 && bucket < names.size()) {
+                all.put(names.get(i), new Key(key.keyspace(), false, names.get(bucket)));
             }
         }
         return new Keys(all);
@@ -71,7 +81,9 @@ record Keys(Map<Term, Key> columns) {
         Map<Term, Key> all = new HashMap<>();
         columns.forEach((column, key) -> {
             Key second = other.get(column);
-            if (second != null && second.keyspace().equals(key.keyspace())) {
+            if (second != null
+                    && second.keyspace().equals(key.keyspace())
+                    && Objects.equals(second.bucket(), key.bucket())) {
                 all.put(column, key.notNull() ? second : key);
             }
         });
@@ -83,8 +95,18 @@ record Keys(Map<Term, Key> columns) {
         return equalities(conditions).anyMatch(equality -> {
             Key own = get(equality.left());
             Key other = others.get(equality.right());
-            return own != null && other != null && own.keyspace().equals(other.keyspace());
+            return own != null
+                    && other != null
+                    && own.keyspace().equals(other.keyspace())
+                    && haveOneBucket(own, other, conditions);
         });
+    }
+
+    private static boolean haveOneBucket(Key own, Key other, List<Term> conditions) {
+        return (own.bucket() == null && other.bucket() == null)
+                || equalities(conditions)
+                        .anyMatch(equality -> equality.left().equals(own.bucket())
+                                && equality.right().equals(other.bucket()));
     }
 
     /** The keys in rows that meet the conditions: a column that equals a key is one, and neither is null. */
@@ -93,11 +115,12 @@ record Keys(Map<Term, Key> columns) {
         equalities(conditions).forEach(equality -> {
             Key key = all.get(equality.left());
             if (key != null
+                    && key.bucket() == null
                     && equality.right() instanceof Ref ref
                     && ref.attribute().keyType() == key.keyspace().keyType()) {
                 Key known = new Key(key.keyspace(), true);
                 all.put(equality.left(), known);
-                all.merge(ref, known, (old, unused) -> new Key(old.keyspace(), true));
+                all.merge(ref, known, (old, unused) -> old.bucket() == null ? new Key(old.keyspace(), true) : old);
             }
         });
         return new Keys(all);

@@ -226,7 +226,9 @@ final class Locality {
             return null;
         }
         Ref key = new Ref(table.alias(), relation.keyColumn().name());
-        Map<Term, Keys.Key> keys = new HashMap<>(Map.of(key, new Keys.Key(relation.keyspace(), true)));
+        Column split = relation.splitColumn();
+        Ref bucket = split == null ? null : new Ref(table.alias(), split.name());
+        Map<Term, Keys.Key> keys = new HashMap<>(Map.of(key, new Keys.Key(relation.keyspace(), split == null, bucket)));
         for (Column column : relation.columns()) {
             Family family = Family.of(schema, relation, column);
             if (family != null) {

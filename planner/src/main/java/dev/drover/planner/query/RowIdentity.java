@@ -25,8 +25,8 @@ final class RowIdentity {
         this.first = first;
         add(first);
         tables.stream().filter(table -> !table.equals(first)).forEach(table -> add((From.Table) table));
-        // The shard key tells apart the same ctid on two shards.
-        Terms.placeIn(parts, new Ref(first.alias(), relation(first).keyColumn().name()));
+        // These tell apart the same ctid on two shards.
+        relation(first).placingColumns().forEach(column -> Terms.placeIn(parts, new Ref(first.alias(), column.name())));
     }
 
     private void add(From.Table table) {

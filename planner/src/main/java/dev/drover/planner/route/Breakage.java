@@ -1,7 +1,9 @@
 package dev.drover.planner.route;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.Mapping;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.placement.Slots;
@@ -46,13 +48,19 @@ public final class Breakage {
                 .toList();
         context = new PlanContext(schema, "", path, Set.of(), null);
         code = new CodeSurvey(context);
+        // Of the keys that a check stands for, one is split if the keyspace has any.
+        Mapping.Description split = new Mapping.Description(1, 1, List.of(), Map.of("", Slots.COUNT), Map.of("", 2));
         spread = new ShardMap(
                 0,
                 List.of(new Shard(0, "home"), new Shard(1, "other")),
                 0,
                 Map.of(
                         keyspace.id(),
-                        IntStream.range(0, Slots.COUNT).map(slot -> slot % 2).toArray()));
+                        IntStream.range(0, Slots.COUNT + 2)
+                                .map(slot -> slot % 2)
+                                .toArray()),
+                keyspace.split() ? Map.of(keyspace.id(), new Mapping(split, KeyType.TEXT)) : Map.of(),
+                List.of());
     }
 
     /**
@@ -88,7 +96,8 @@ public final class Breakage {
         Footprint footprint = body.footprint();
         boolean keepsToOneKey = !footprint.needsHome()
                 && footprint.parts().size() == 1
-                && isOneKey(footprint.parts().getFirst().keys());
+                && isOneKey(footprint.parts().getFirst().keys())
+                && (!keyspace.split() || footprint.parts().getFirst().keys().isNarrowed(buckets -> true));
         boolean inlined = routine.kind() == Routine.Kind.FUNCTION
                 && Objects.requireNonNull(routine.code()).language().equals("sql")
                 && !body.has(Conduct.Trait.WRITES)
@@ -96,8 +105,10 @@ public final class Breakage {
         if (touchesKeyspace(footprint) && !keepsToOneKey && !inlined) {
             findings.add((routine.kind() == Routine.Kind.PROCEDURE ? "procedure " : "function ") + routine.name()
                     + ": It " + body.reason() + ", and code inside a shard sees that shard alone."
-                    + " If it keeps to one key, say so with create_distributed_function; otherwise move its work to"
-                    + " the application and drop it.");
+                    + (keyspace.split()
+                            ? " Let it keep to one value of the split column too;"
+                            : " If it keeps to one key, say so with create_distributed_function;")
+                    + " otherwise move its work to the application and drop it.");
         }
     }
 
@@ -109,6 +120,7 @@ public final class Breakage {
                 union.parts().stream().distinct().count() <= 1
                         && union.parts().stream().allMatch(Breakage::isOneKey);
             case KeyFilter.Intersection all -> all.parts().stream().anyMatch(Breakage::isOneKey);
+            case KeyFilter.Narrowed rows -> isOneKey(rows.keys()) && isOneKey(rows.buckets());
             case KeyFilter.All all -> false;
             case KeyFilter.Between between -> false;
         };

@@ -6,6 +6,7 @@ import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.schema.Relation;
@@ -32,6 +33,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class CodeSurvey {
     static final String ROW = "row";
+
+    /** The symbol for that row's split column. */
+    static final String ROW_BUCKET = "row's split column";
 
     private static final int MAX_DEPTH = 50;
     private static final Set<String> NATIVE_LANGUAGES = Set.of("c", "internal");
@@ -62,7 +66,7 @@ final class CodeSurvey {
 
     /** The symbol for an input parameter, counted from 0; null unless it is of a key's type. */
     static KeyFilter.@Nullable Symbol parameter(Routine routine, int index) {
-        KeyType type = KeyType.ofOid(routine.parameters().get(index).typeOid());
+        KeyType type = KeyType.ofOrderedOid(routine.parameters().get(index).typeOid());
         return type == null ? null : new KeyFilter.Symbol("$" + (index + 1), type);
     }
 
@@ -171,10 +175,7 @@ final class CodeSurvey {
                             .automaticCasts(List.of(table.name().name()), false),
                     conduct);
         }
-        if (body != null
-                && table != null
-                && table.isDistributed()
-                && body.assigns("new", table.keyColumn().name())) {
+        if (body != null && table != null && table.isDistributed() && assignsPlace(body, table)) {
             conduct.add(Conduct.Trait.ASSIGNS_KEY);
         }
         if (conduct.has(Conduct.Trait.UNREADABLE) && routine.volatility() == Routine.Volatility.VOLATILE) {
@@ -281,9 +282,12 @@ final class CodeSurvey {
             Routine routine, @Nullable Relation table, Body body, Expr expr) {
         List<String> path = expr instanceof Expr.Column column ? column.names() : List.of();
         if (table != null && table.isDistributed()) {
-            String key = table.keyColumn().name();
-            boolean isKey = path.equals(List.of("new", key)) || path.equals(List.of("old", key));
-            return isKey && !body.mayChange(path.getFirst(), key) ? rowKey(table) : null;
+            return table.placingColumns().stream()
+                    .filter(own -> path.equals(List.of("new", own.name())) || path.equals(List.of("old", own.name())))
+                    .filter(own -> !body.mayChange(path.getFirst(), own.name()))
+                    .map(own -> ofRow(table, own))
+                    .findFirst()
+                    .orElse(null);
         }
         for (int i = 0; i < routine.parameters().size(); i++) {
             String name = routine.parameters().get(i).name();
@@ -304,8 +308,19 @@ final class CodeSurvey {
         return routine.code() != null && routine.code().language().equals("sql");
     }
 
-    private static KeyFilter.Symbol rowKey(Relation table) {
-        return new KeyFilter.Symbol(ROW, table.keyspace().keyType());
+    private static boolean assignsPlace(Body body, Relation table) {
+        return table.placingColumns().stream().anyMatch(column -> body.assigns("new", column.name()));
+    }
+
+    private static KeyFilter.Symbol ofRow(Relation table, Column placing) {
+        return new KeyFilter.Symbol(placing.equals(table.keyColumn()) ? ROW : ROW_BUCKET, placing.keyType());
+    }
+
+    /** That the columns which place a distributed table's row are {@link #ROW} and {@link #ROW_BUCKET}. */
+    static Facts oneRow(Range range, Relation table) {
+        return Facts.all(table.placingColumns().stream()
+                .map(own -> Facts.in(new Binding.Field(range, table.columnIndex(own.name())), ofRow(table, own)))
+                .toList());
     }
 
     /** For an expression over one row of a table: a policy, a default or a check. */
@@ -318,8 +333,7 @@ final class CodeSurvey {
         Resolution select =
                 Resolution.of("SELECT (" + sql + ") FROM " + table.name().sql(), Names.qualified(schema));
         Range own = select.ranges().getFirst();
-        Facts assumed =
-                table.isDistributed() ? Facts.in(new Binding.Field(own, table.keyIndex()), rowKey(table)) : Facts.NONE;
+        Facts assumed = table.isDistributed() ? oneRow(own, table) : Facts.NONE;
         Inputs inputs = Inputs.ofDefinition(select);
         Survey.Place place = new Survey.Place(false, null, Set.of());
         new Survey(this, place, Pruning.of(inputs, null, assumed), conduct).statementBesides(inputs, own);

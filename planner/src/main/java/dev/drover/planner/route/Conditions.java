@@ -1,13 +1,16 @@
 package dev.drover.planner.route;
 
 import dev.drover.planner.placement.KeyType;
+import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.resolve.Binding;
+import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Query;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -15,22 +18,32 @@ import org.jspecify.annotations.Nullable;
 
 /** The allow-list of predicates: what follows about key-typed columns from a condition's being true. */
 final class Conditions {
+    private static final Set<String> ORDERINGS = Set.of("<", "<=", ">", ">=");
+
     private final Inputs inputs;
     private final Deduction deduction;
     private final Resolution resolution;
     private final boolean equalityIsBuiltIn;
+    private final boolean orderPrunes;
 
     Conditions(Inputs inputs, Deduction deduction) {
         this.inputs = inputs;
         this.deduction = deduction;
         resolution = inputs.resolution();
-        equalityIsBuiltIn = Stream.of("=", "<=", ">=", "-")
+        equalityIsBuiltIn = areBuiltIn("=", "<=", ">=", "-");
+        orderPrunes = equalityIsBuiltIn
+                && resolution.names().schema().keyspaces().stream().anyMatch(Keyspace::ranged)
+                && areBuiltIn("<", ">");
+    }
+
+    private boolean areBuiltIn(String... symbols) {
+        return Stream.of(symbols)
                 .flatMap(symbol -> resolution.names().operators(null, symbol).stream())
                 .noneMatch(operator -> isKeyType(operator.leftTypeOid()) && isKeyType(operator.rightTypeOid()));
     }
 
     private static boolean isKeyType(int oid) {
-        return oid == 0 || KeyType.ofOid(oid) != null;
+        return oid == 0 || KeyType.ofOrderedOid(oid) != null;
     }
 
     Facts ifTrue(@Nullable Expr condition) {
@@ -42,6 +55,12 @@ final class Conditions {
             case Expr.Operator operator
             when operator.left() != null && isEquals(operator.schema(), operator.name()) ->
                 equal(operator.left(), operator.right());
+            case Expr.Operator operator
+            when operator.left() != null
+                    && orderPrunes
+                    && operator.schema() == null
+                    && ORDERINGS.contains(operator.name()) ->
+                ordered(operator.left(), operator.name(), operator.right());
             case Expr.InList in when !in.negated() && equalityIsBuiltIn -> inList(in);
             case Expr.AnyArray any
             when !any.all() && isEquals(any.schema(), any.operator()) ->
@@ -154,11 +173,35 @@ final class Conditions {
     }
 
     private KeyFilter between(Expr.Between between, KeyType type) {
-        return type == KeyType.INTEGER
-                        && inputs.key(between.low(), type) instanceof KeyFilter.Value low
-                        && inputs.key(between.high(), type) instanceof KeyFilter.Value high
-                ? new KeyFilter.Between(low, high)
-                : KeyFilter.ALL;
+        if (!((type == KeyType.INTEGER || (orderPrunes && isInKeyOrder(between.value(), type)))
+                && inputs.key(between.low(), type) instanceof KeyFilter.Value low
+                && inputs.key(between.high(), type) instanceof KeyFilter.Value high)) {
+            return KeyFilter.ALL;
+        }
+        KeyFilter keys = new KeyFilter.Between(low, high, true);
+        return between.symmetric() ? KeyFilter.union(List.of(keys, new KeyFilter.Between(high, low, true))) : keys;
+    }
+
+    private Facts ordered(Expr left, String operator, Expr right) {
+        boolean columnFirst = column(left) != null;
+        Expr column = columnFirst ? left : right;
+        return restrict(column, type -> {
+            if (!isInKeyOrder(column, type)
+                    || !(inputs.key(columnFirst ? right : left, type) instanceof KeyFilter.Value bound)) {
+                return KeyFilter.ALL;
+            }
+            return operator.startsWith("<") == columnFirst
+                    ? new KeyFilter.Between(null, bound, operator.endsWith("="))
+                    : new KeyFilter.Between(bound, null, true);
+        });
+    }
+
+    /** Text is in the order of its column's collation, which is only known for a table's. */
+    private boolean isInKeyOrder(Expr column, KeyType type) {
+        return type != KeyType.TEXT
+                || (column(column) instanceof Binding.Field field
+                        && field.range().origin() instanceof Range.Stored stored
+                        && Deduction.isBytewise(stored.relation().columns().get(field.index())));
     }
 
     private Facts restrict(Expr expr, Function<KeyType, KeyFilter> keys) {

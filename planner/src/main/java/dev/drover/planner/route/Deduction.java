@@ -102,10 +102,12 @@ final class Deduction {
         }
         // Another collation may find unlike texts equal.
         Column column = relation.columns().get(index);
+        return column.collationSql() == null || isBytewise(column) ? KeyType.ofOid(column.typeOid()) : null;
+    }
+
+    static boolean isBytewise(Column column) {
         String collation = column.collationSql();
-        return collation == null || BYTEWISE_COLLATIONS.contains(collation.replace("\"", ""))
-                ? KeyType.ofOid(column.typeOid())
-                : null;
+        return collation != null && BYTEWISE_COLLATIONS.contains(collation.replace("\"", ""));
     }
 
     /** What holds for the rows that pass FROM and WHERE. */

@@ -4,6 +4,7 @@ import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Routine;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
@@ -18,6 +19,7 @@ import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,11 +38,18 @@ final class Demand {
     /** What the walk learns, through views too. A CTE is visited once for each use, so a place can have several. */
     static final class Findings {
         final Map<Range, List<KeyFilter>> needed = new HashMap<>();
+        final Map<Range, List<KeyFilter>> neededBuckets = new HashMap<>();
         final IdentityHashMap<Dml, Write> writes = new IdentityHashMap<>();
         final IdentityHashMap<Expr.Call, List<CallSite>> calls = new IdentityHashMap<>();
     }
 
-    record Write(KeyFilter stored, boolean changesKey, boolean conflictsAcrossKeys) {}
+    /**
+     * What a write stores.
+     *
+     * @param stored the keys of the rows that it inserts, or may give another slot
+     * @param buckets the values in those rows' split column
+     */
+    record Write(KeyFilter stored, KeyFilter buckets, boolean changesKey, boolean conflictsAcrossKeys) {}
 
     record CallSite(Conditions conditions, Facts row) {}
 
@@ -237,9 +246,7 @@ final class Demand {
                 new Demand(deduction.inside(range, view), findings, effort)
                         .query((Query) view.definition().statement(), Facts.NONE, wanted(range, row));
             case Range.Cte cte -> cte(cte, wanted(range, row), above);
-            case Range.Stored stored
-            when stored.relation().isDistributed() ->
-                need(range, row.keys(new Binding.Field(range, stored.relation().keyIndex())));
+            case Range.Stored stored when stored.relation().isDistributed() -> need(range, stored.relation(), row);
             default -> {}
         }
         if (!(item instanceof FromItem.Subquery)) {
@@ -292,7 +299,7 @@ final class Demand {
     private void dml(Dml dml, Facts outer) {
         writingCtes(dml.with());
         WrittenKeys written = new WrittenKeys(deduction, dml);
-        Write write = new Write(written.stored(outer), written.changesKey(), written.conflictsAcrossKeys());
+        Write write = write(dml, written, outer);
         findings.writes.put(dml, write);
         Facts row = outer.and(written.row());
         switch (dml) {
@@ -328,9 +335,27 @@ final class Demand {
         visitAll(dml.returning().targets().items(), dml instanceof Dml.Delete ? row : returnedRow(dml, write, row));
     }
 
+    private static Write write(Dml dml, WrittenKeys keys, Facts outer) {
+        WrittenKeys buckets = keys.buckets();
+        if (buckets == null) {
+            return new Write(keys.stored(outer), KeyFilter.NONE, keys.changesKey(), keys.conflictsAcrossKeys());
+        }
+        return new Write(
+                buckets.changesKey() ? KeyFilter.union(List.of(keys.stored(outer), keys.found())) : keys.stored(outer),
+                dml instanceof Dml.Insert ? buckets.stored(outer) : KeyFilter.ALL,
+                keys.changesKey() || buckets.changesKey(),
+                keys.conflictsAcrossKeys());
+    }
+
     private Facts insertedRow(Dml.Insert insert, Write write) {
         Binding key = key(insert);
-        return key == null || write.conflictsAcrossKeys() ? Facts.NONE : Facts.in(key, write.stored());
+        if (key == null || write.conflictsAcrossKeys()) {
+            return Facts.NONE;
+        }
+        Range named = resolution.range(insert.table());
+        return Objects.requireNonNull(WriteTarget.of(named)).splitPlaces().stream()
+                .map(place -> Facts.in(new Binding.Field(named, place), write.buckets()))
+                .reduce(Facts.in(key, write.stored()), Facts::and);
     }
 
     private Facts returnedRow(Dml dml, Write write, Facts row) {
@@ -350,7 +375,14 @@ final class Demand {
         return merge.whens().stream().anyMatch(when -> when.match() == match);
     }
 
-    private void need(Range table, KeyFilter keys) {
+    private void need(Range table, Relation relation, Facts row) {
+        if (relation.splitIndex() >= 0) {
+            KeyFilter buckets = row.keys(new Binding.Field(table, relation.splitIndex()));
+            findings.neededBuckets
+                    .computeIfAbsent(table, range -> new ArrayList<>())
+                    .add(buckets);
+        }
+        KeyFilter keys = row.keys(new Binding.Field(table, relation.keyIndex()));
         findings.needed.computeIfAbsent(table, range -> new ArrayList<>()).add(keys);
     }
 }

@@ -30,10 +30,16 @@ public final class Footprint {
     private final List<Part> parts;
     private final Home home;
     private final @Nullable SqlError overSeveral;
-    private final List<KeyScope.Requirement> withinScope;
+    private final List<Requirement> requirements;
 
     /** Some keys of one keyspace. */
     public record Part(Keyspace keyspace, KeyFilter keys) {}
+
+    /** Something that each execution must meet. */
+    interface Requirement {
+        /** Throws the {@link SqlError} that says why it doesn't. */
+        void check(Footprint whole, ShardMap map, Arguments arguments);
+    }
 
     /** In rising order of need. */
     private enum Home {
@@ -47,12 +53,11 @@ public final class Footprint {
         this(parts, home, overSeveral, List.of());
     }
 
-    private Footprint(
-            List<Part> parts, Home home, @Nullable SqlError overSeveral, List<KeyScope.Requirement> withinScope) {
+    private Footprint(List<Part> parts, Home home, @Nullable SqlError overSeveral, List<Requirement> requirements) {
         this.parts = parts;
         this.home = home;
         this.overSeveral = overSeveral;
-        this.withinScope = withinScope;
+        this.requirements = requirements;
     }
 
     public static Footprint of(Keyspace keyspace, KeyFilter keys) {
@@ -89,7 +94,7 @@ public final class Footprint {
                         .findFirst()
                         .orElse(null),
                 all.stream()
-                        .flatMap(footprint -> footprint.withinScope.stream())
+                        .flatMap(footprint -> footprint.requirements.stream())
                         .toList());
     }
 
@@ -110,13 +115,13 @@ public final class Footprint {
      *     error, if it would leave its key scope
      */
     public ShardSet shards(ShardMap map, Arguments arguments) {
-        for (int i = 0; i < withinScope.size(); i++) {
-            withinScope.get(i).check(arguments);
+        for (int i = 0; i < requirements.size(); i++) {
+            requirements.get(i).check(this, map, arguments);
         }
         ShardSet shards = home == Home.AND_ALL_OTHERS ? map.all() : needsHome() ? map.only(map.home()) : ShardSet.ANY;
         for (int i = 0; i < parts.size(); i++) {
             Part part = parts.get(i);
-            shards = shards.union(KeyValues.shards(part.keys(), part.keyspace(), map, arguments));
+            shards = shards.union(part.keys().shards(part.keyspace(), map, arguments));
         }
         if (overSeveral != null && shards.size() > 1) {
             throw overSeveral;
@@ -131,25 +136,25 @@ public final class Footprint {
 
     /** A copy that is refused over several shards, for this reason unless it has one already. */
     Footprint refusedOverSeveral(SqlError refusal) {
-        return new Footprint(parts, home, overSeveral != null ? overSeveral : refusal, withinScope);
+        return new Footprint(parts, home, overSeveral != null ? overSeveral : refusal, requirements);
     }
 
     boolean isAnywhere() {
         return home == Home.UNNEEDED && parts.isEmpty();
     }
 
-    /** A copy that fails unless these keys are the scope's. */
-    Footprint requiringScope(KeyScope.Requirement requirement) {
+    /** A copy that fails unless the requirement is met. */
+    Footprint requiring(Requirement requirement) {
         return union(new Footprint(List.of(), Home.UNNEEDED, null, List.of(requirement)));
     }
 
     Footprint withParts(List<Part> changed) {
-        return new Footprint(changed, home, overSeveral, withinScope);
+        return new Footprint(changed, home, overSeveral, requirements);
     }
 
-    /** The same keys and need of the home shard, without refusals. */
+    /** The same keys and need of the home shard, without its refusal over several shards. */
     Footprint placesOnly() {
-        return new Footprint(parts, home, null);
+        return new Footprint(parts, home, null, requirements);
     }
 
     /** A copy with the leaves of every filter replaced. */

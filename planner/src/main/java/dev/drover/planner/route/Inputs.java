@@ -88,7 +88,7 @@ final class Inputs {
         return switch (expr) {
             case Expr.Literal literal -> literal.kind().isInteger() ? KeyType.INTEGER : null;
             case Expr.Cast cast -> cast.type().array() ? null : family(cast.type());
-            case Expr.Param param when client != null -> KeyType.ofOid(client.parameterType(param.number()));
+            case Expr.Param param when client != null -> KeyType.ofOrderedOid(client.parameterType(param.number()));
             default -> {
                 KeyFilter.Symbol symbol = variable(expr);
                 yield symbol == null ? null : symbol.type();
@@ -118,6 +118,9 @@ final class Inputs {
             case "int2", "int4", "int8" -> KeyType.INTEGER;
             case "uuid" -> KeyType.UUID;
             case "text", "varchar" -> KeyType.TEXT;
+            case "date" -> KeyType.DATE;
+            case "timestamp" -> KeyType.TIMESTAMP;
+            case "timestamptz" -> KeyType.TIMESTAMPTZ;
             default -> null;
         };
     }

@@ -5,6 +5,7 @@ import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.schema.Relation;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -12,6 +13,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A set of keys, as a function of a statement's arguments. It may hold more keys than matter, but never fewer. */
 @SuppressWarnings("ClassInitializationDeadlock") // only this interface makes an All or a Union, so it starts first
@@ -33,8 +35,16 @@ public sealed interface KeyFilter {
         ARRAY
     }
 
-    /** The integers from one value to another. */
-    record Between(Value low, Value high) implements KeyFilter {}
+    /** The keys from one value to another. A null leaves its side open. */
+    record Between(@Nullable Value low, @Nullable Value high, boolean includesHigh) implements KeyFilter {}
+
+    /**
+     * Of a split key's rows, only those with certain values in their split column. It stands above all other filters but
+     * unions.
+     *
+     * @param buckets {@link #NONE} for the rows of tables that have no such column
+     */
+    record Narrowed(KeyFilter keys, KeyFilter buckets, int weight) implements KeyFilter {}
 
     /** One key that has only a name: a function's parameter, or the key of the row that a trigger fired for. */
     record Symbol(String name, KeyType type) implements KeyFilter {}
@@ -45,6 +55,10 @@ public sealed interface KeyFilter {
 
     static Value scopeKey(KeyType type) {
         return new Value(new Operand.ScopeKey(), Form.PLAIN, KeyReader.comparing(type));
+    }
+
+    static KeyFilter narrowed(KeyFilter keys, KeyFilter buckets) {
+        return keys instanceof All || buckets instanceof All ? keys : new Narrowed(keys, buckets, keys.weight());
     }
 
     static KeyFilter union(List<KeyFilter> filters) {
@@ -90,6 +104,8 @@ public sealed interface KeyFilter {
             case Intersection both ->
                 intersection(
                         both.parts().stream().map(part -> part.replace(leaves)).toList());
+            case Narrowed rows ->
+                narrowed(rows.keys().replace(leaves), rows.buckets().replace(leaves));
             default -> leaves.apply(this);
         };
     }
@@ -99,12 +115,32 @@ public sealed interface KeyFilter {
         return switch (this) {
             case Union union -> union.parts().stream().allMatch(part -> part.isWithin(leaves));
             case Intersection both -> both.parts().stream().anyMatch(part -> part.isWithin(leaves));
+            case Narrowed rows -> rows.keys().isWithin(leaves);
             default -> leaves.test(this);
         };
     }
 
+    /** In a keyspace that splits keys: whether it names only rows whose {@link Narrowed#buckets} pass the test. */
+    default boolean isNarrowed(Predicate<KeyFilter> buckets) {
+        return this instanceof Union union
+                ? union.parts().stream().allMatch(part -> part.isNarrowed(buckets))
+                : this instanceof Narrowed rows && buckets.test(rows.buckets());
+    }
+
+    /**
+     * Whether its rows are in the same part of their key as a row of the table.
+     *
+     * @param ownBucket stands for that row's split column
+     */
+    default boolean isBeside(Relation table, Predicate<KeyFilter> ownBucket) {
+        return !table.keyspace().split()
+                || isNarrowed(buckets -> table.splitIndex() < 0
+                        ? buckets.equals(NONE)
+                        : !buckets.equals(NONE) && buckets.isWithin(ownBucket));
+    }
+
     /** The shards that own these keys; {@link ShardSet#ANY} if there are no keys. */
     default ShardSet shards(Keyspace keyspace, ShardMap map, Arguments arguments) {
-        return KeyValues.shards(this, keyspace, map, arguments);
+        return new Owners(keyspace, map, arguments).of(this);
     }
 }

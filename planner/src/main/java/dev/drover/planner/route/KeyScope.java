@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Template;
@@ -22,8 +23,9 @@ final class KeyScope {
     private final Keyspace keyspace;
 
     /** Keys that must all be the scope's, and the refusal for when that can't be told. */
-    record Requirement(KeyFilter keys, KeyType type, SqlError ifUnsure) {
-        void check(Arguments arguments) {
+    record Requirement(KeyFilter keys, KeyType type, SqlError ifUnsure) implements Footprint.Requirement {
+        @Override
+        public void check(Footprint whole, ShardMap map, Arguments arguments) {
             List<String> scope = KeyValues.keys(KeyFilter.scopeKey(type), arguments);
             if (keys.isWithin(leaf -> leaf instanceof KeyFilter.Value value && isOnly(value, scope, arguments))) {
                 return;
@@ -51,7 +53,7 @@ final class KeyScope {
 
     KeyScope(PlanContext context, Keyspace keyspace) {
         this.keyspace = keyspace;
-        rows = new KeyedRows(context, keyspace, "scope", "in a key scope", this::condition);
+        rows = new KeyedRows(context, keyspace, "scope", "in a key scope", false, (key, bucketHash) -> condition(key));
     }
 
     /** The statement with its filters; null if it needs none. */

@@ -1,108 +1,105 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.KeyType;
-import dev.drover.planner.placement.Keyspace;
-import dev.drover.planner.placement.ShardMap;
-import dev.drover.planner.placement.ShardSet;
-import dev.drover.planner.placement.Slots;
 import dev.drover.planner.sql.Source;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.Objects;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Evaluates key filters against the arguments of one execution. */
+/** Reads the keys of filters from the arguments of one execution. */
 final class KeyValues {
     /** A longer run of integers is all but certain to fall on every shard. */
     private static final int MAX_RUN = 64;
 
+    private static final List<Key> UNLISTED = List.of(Key.UNSURE);
+
     private KeyValues() {}
 
-    static ShardSet shards(KeyFilter filter, Keyspace keyspace, ShardMap map, Arguments arguments) {
-        return switch (filter) {
-            case KeyFilter.Value value
-            when value.form() != KeyFilter.Form.ARRAY -> owners(slot(value, arguments), keyspace, map);
-            case KeyFilter.Value array -> owners(elementSlots(array, arguments), keyspace, map);
-            case KeyFilter.Between between -> owners(runSlots(between, arguments), keyspace, map);
-            case KeyFilter.Union union -> {
-                int most = map.owners(keyspace).size();
-                ShardSet shards = ShardSet.ANY;
-                for (int i = 0; i < union.parts().size() && shards.size() < most; i++) {
-                    shards = shards.union(shards(union.parts().get(i), keyspace, map, arguments));
-                }
-                yield shards;
-            }
-            case KeyFilter.Intersection both -> {
-                ShardSet shards = map.owners(keyspace);
-                for (int i = 0; i < both.parts().size(); i++) {
-                    shards = shards.intersection(shards(both.parts().get(i), keyspace, map, arguments));
-                }
-                yield shards;
-            }
-            case KeyFilter.All all -> map.owners(keyspace);
-            case KeyFilter.Symbol symbol -> map.owners(keyspace);
-        };
-    }
-
-    private static ShardSet owners(int slot, Keyspace keyspace, ShardMap map) {
-        return switch (slot) {
-            case Slots.NULL -> ShardSet.ANY;
-            case Slots.UNSURE -> map.owners(keyspace);
-            default -> map.ownerSet(keyspace, slot);
-        };
-    }
-
-    private static ShardSet owners(IntStream slots, Keyspace keyspace, ShardMap map) {
-        return slots.mapToObj(slot -> owners(slot, keyspace, map)).reduce(ShardSet.ANY, ShardSet::union);
-    }
-
-    /** The slot of a value that is no array. */
-    static int slot(KeyFilter.Value value, Arguments arguments) {
+    /** A value that is no array. */
+    static Key key(KeyFilter.Value value, Arguments arguments) {
         KeyReader reader = value.reader();
         Source source = arguments.source();
         if (value.operand() instanceof Operand.Literal literal
                 && source.literalKind(literal.index()).isInteger()) {
             long number = source.literalLong(literal.index());
-            return Slots.ofInteger(value.form() == KeyFilter.Form.NEGATED ? -number : number);
+            return Key.of(value.form() == KeyFilter.Form.NEGATED ? -number : number);
         }
         if (value.operand() instanceof Operand.Parameter parameter) {
             Arguments.Parameter bound = arguments.parameter(parameter.number());
             byte[] bytes = bound.value();
             if (bytes == null || !bound.isKnown()) {
-                return bytes == null ? Slots.NULL : Slots.UNSURE;
+                return bytes == null ? Key.NULL : Key.UNSURE;
             }
             return bound.binary()
                     ? reader.ofBinaryFormat(bytes, 0, bytes.length, arguments.charset())
                     : reader.ofTextFormat(bytes, 0, bytes.length, arguments.charset());
         }
         String text = value.operand().text(arguments);
-        return text == null ? Slots.UNSURE : reader.ofString(signed(value, text), arguments.charset());
+        return text == null ? Key.UNSURE : reader.ofString(signed(value, text), arguments.charset());
     }
 
     private static String signed(KeyFilter.Value value, String text) {
         return value.form() == KeyFilter.Form.NEGATED ? "-" + text : text;
     }
 
-    private static IntStream elementSlots(KeyFilter.Value array, Arguments arguments) {
-        List<String> keys = spellings(array, arguments);
-        return keys == null
-                ? IntStream.of(Slots.UNSURE)
-                : keys.stream().mapToInt(key -> array.reader().ofString(key, arguments.charset()));
+    /** A bound of a {@link KeyFilter.Between}; one that isn't certain may be taken wider. */
+    static Key bound(KeyFilter.Value value, boolean upper, Arguments arguments) {
+        Key key = key(value, arguments);
+        List<String> spelled = key.equals(Key.UNSURE) ? spellings(value, arguments) : null;
+        return spelled == null || spelled.isEmpty() ? key : value.reader().bound(spelled.getFirst(), upper);
     }
 
-    private static IntStream runSlots(KeyFilter.Between between, Arguments arguments) {
-        List<String> low = keys(between.low(), arguments);
-        List<String> high = keys(between.high(), arguments);
-        if (low == null || high == null || low.isEmpty() || high.isEmpty()) {
-            return IntStream.of(Slots.UNSURE);
+    /** Every key of the filter; null unless they are certain and can be listed. */
+    static @Nullable List<Key> listed(KeyFilter filter, Arguments arguments) {
+        List<Key> keys = switch (filter) {
+            case KeyFilter.Value value when value.form() != KeyFilter.Form.ARRAY -> List.of(key(value, arguments));
+            case KeyFilter.Value array -> elements(array, arguments);
+            case KeyFilter.Between between -> run(between, arguments);
+            case KeyFilter.Union union ->
+                union.parts().stream()
+                        .flatMap(part -> Objects.requireNonNullElse(listed(part, arguments), UNLISTED).stream())
+                        .toList();
+            case KeyFilter.Intersection both ->
+                both.parts().stream()
+                        .flatMap(part -> Stream.ofNullable(listed(part, arguments)))
+                        .min(Comparator.comparingInt(List::size))
+                        .orElse(UNLISTED);
+            case KeyFilter.Narrowed rows -> UNLISTED;
+            case KeyFilter.All all -> UNLISTED;
+            case KeyFilter.Symbol symbol -> UNLISTED;
+        };
+        return keys.contains(Key.UNSURE) ? null : keys;
+    }
+
+    private static List<Key> elements(KeyFilter.Value array, Arguments arguments) {
+        List<String> keys = spellings(array, arguments);
+        return keys == null
+                ? UNLISTED
+                : keys.stream()
+                        .map(key -> array.reader().ofString(key, arguments.charset()))
+                        .toList();
+    }
+
+    private static List<Key> run(KeyFilter.Between between, Arguments arguments) {
+        if (between.low() == null
+                || between.high() == null
+                || between.low().reader().type() != KeyType.INTEGER) {
+            return UNLISTED;
         }
-        long first = Long.parseLong(low.getFirst());
-        long last = Long.parseLong(high.getFirst());
-        long span = last - first;
-        return last < first || span < 0 || span >= MAX_RUN
-                ? IntStream.of(Slots.UNSURE)
-                : IntStream.rangeClosed(0, (int) span).map(i -> Slots.ofInteger(first + i));
+        Key low = key(between.low(), arguments);
+        Key high = key(between.high(), arguments);
+        long span = high.number() - low.number();
+        return !low.isValue() || !high.isValue() || high.number() < low.number() || span < 0 || span >= MAX_RUN
+                ? UNLISTED
+                : LongStream.rangeClosed(low.number(), high.number())
+                        .mapToObj(Key::of)
+                        .toList();
     }
 
     /** The value's keys in their {@linkplain KeyReader#canonical canonical} form, or null if one isn't certain. */

@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -31,14 +30,23 @@ final class KeyedRows {
     private final Keyspace keyspace;
     private final String tag;
     private final String occasion;
-    private final UnaryOperator<String> condition;
+    private final boolean bySlot;
+    private final Condition condition;
+
+    /** Gives the SQL for the test. */
+    interface Condition {
+        /** The bucket's hash is null unless the rows are told apart by slot, and have a split column */
+        String of(String key, @Nullable String bucketHash);
+    }
 
     /**
      * @param tag keeps the aliases that this rewrite adds apart from another's
      * @param occasion ends a refusal's "Drover can't use view v"
-     * @param condition from SQL for a key to SQL for the test
+     * @param bySlot whether the condition may differ among the rows of a split key
      */
-    KeyedRows(PlanContext context, Keyspace keyspace, String tag, String occasion, UnaryOperator<String> condition) {
+    KeyedRows(
+            PlanContext context, Keyspace keyspace, String tag, String occasion, boolean bySlot, Condition condition) {
+        this.bySlot = bySlot;
         this.context = context;
         this.keyspace = keyspace;
         this.tag = tag;
@@ -66,7 +74,7 @@ final class KeyedRows {
         for (Range range : resolution.ranges()) {
             int key = keyColumn(range);
             if (key >= 0) {
-                conditions.put(range, condition.apply(RowFilters.column(range, key)));
+                conditions.put(range, condition.of(RowFilters.column(range, key), bucketHash(range)));
             } else if (range.origin() instanceof Range.View view && areIn(view.definition())) {
                 inlined.add(inline(
                         range,
@@ -80,12 +88,21 @@ final class KeyedRows {
         return edits;
     }
 
+    private @Nullable String bucketHash(Range range) {
+        Relation table = range.relation();
+        return bySlot && table != null && table.splitIndex() >= 0
+                ? table.placingColumns().getLast().keyType().hashSql(RowFilters.column(range, table.splitIndex()))
+                : null;
+    }
+
     /** The column to filter a range by, or -1. */
     private int keyColumn(Range range) {
         if (isOfKeyspace(range)) {
             return Objects.requireNonNull(range.relation()).keyIndex();
         }
-        if (!(range.origin() instanceof Range.View view) || !areIn(view.definition())) {
+        if (!(range.origin() instanceof Range.View view)
+                || !areIn(view.definition())
+                || tables(view.definition()).anyMatch(table -> bucketHash(table) != null)) {
             return -1;
         }
         return IntStream.range(0, range.columns().size())

@@ -1,7 +1,9 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.placement.Slots;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
@@ -21,6 +23,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -80,7 +83,12 @@ public record Lookup(
                 .findFirst()
                 .flatMap(set -> where != null
                                 && inputs.key(set.value(), relation.keyspace().keyType()) instanceof KeyFilter.Value key
-                                && needsOnly(key, analysis, table)
+                                && !relation.keyspace().split()
+                                && needsOnly(
+                                        key::equals,
+                                        Facts.in(new Binding.Field(table, relation.keyIndex()), key),
+                                        analysis,
+                                        relation)
                         ? on(analysis, table, where).map(found -> found.assigning(key))
                         : Optional.empty());
     }
@@ -215,17 +223,12 @@ public record Lookup(
     /** Whether the whole statement, with the code that it sets off, is confined to a key once the table is. */
     private static boolean needsOneKey(Analysis analysis, Range table) {
         Relation relation = Objects.requireNonNull(table.relation());
-        return needsOnly(
-                new KeyFilter.Symbol(
-                        "the key that was looked up", relation.keyspace().keyType()),
-                analysis,
-                table);
+        return needsOnly(TableSurvey::isRowKey, CodeSurvey.oneRow(table, relation), analysis, relation);
     }
 
-    private static boolean needsOnly(KeyFilter key, Analysis analysis, Range table) {
-        Relation relation = Objects.requireNonNull(table.relation());
+    private static boolean needsOnly(Predicate<KeyFilter> key, Facts assumed, Analysis analysis, Relation relation) {
         Inputs inputs = Inputs.ofClient(analysis.resolution(), analysis.context());
-        Pruning pruning = Pruning.of(inputs, null, Facts.in(new Binding.Field(table, relation.keyIndex()), key));
+        Pruning pruning = Pruning.of(inputs, null, assumed);
         Conduct conduct = new Conduct();
         new Survey(new CodeSurvey(analysis.context()), new Survey.Place(true, null, Set.of()), pruning, conduct)
                 .statement(inputs);
@@ -233,26 +236,28 @@ public record Lookup(
         return !footprint.needsHome()
                 && footprint.parts().stream()
                         .allMatch(part -> part.keyspace().equals(relation.keyspace())
-                                && part.keys().isWithin(key::equals));
+                                && part.keys().isWithin(key)
+                                && part.keys().isBeside(relation, TableSurvey::isRowBucket));
     }
 
     /** The slot of {@link #newKey}, or a negative number if there is none or only a shard can tell. */
-    public int newSlot(Arguments arguments) {
-        return newKey == null ? Slots.UNSURE : KeyValues.slot(newKey, arguments);
+    public int newSlot(ShardMap map, Arguments arguments) {
+        Key key = newKey == null ? Key.UNSURE : KeyValues.key(newKey, arguments);
+        return key.isValue() ? map.mapping(keyspace).slot(key) : -1;
     }
 
     /** The slot of the entry, or a negative number if only a shard can tell. */
     public int entrySlot(Arguments arguments) {
         if (value == null) {
-            return Slots.UNSURE;
+            return -1;
         }
         if (index.blockWidth() == 0) {
-            int locator = KeyValues.slot(value, arguments);
-            return locator < 0 ? locator : Slots.ofInteger(locator);
+            Key key = KeyValues.key(value, arguments);
+            return key.isValue() ? Slots.ofInteger(key.hash()) : -1;
         }
         List<String> ids = KeyValues.keys(value, arguments);
         if (ids == null || ids.isEmpty()) {
-            return Slots.UNSURE;
+            return -1;
         }
         long first = index.blockBase() + 1;
         return Slots.ofInteger((Math.max(Long.parseLong(ids.getFirst()), first) - first) / index.blockWidth());

@@ -66,8 +66,8 @@ public final class OwnershipFilter {
                 keyspace,
                 "owned" + keyspace.id(),
                 "over several shards while its rows are being moved",
-                key -> "NOT (" + keyspace.keyType().slotSql(key) + "::pg_catalog.int4 OPERATOR(pg_catalog.<@) '"
-                        + hidden + "'::pg_catalog.int4multirange)");
+                true,
+                (key, bucketHash) -> "NOT " + hidden.sql(keyspace.keyType(), key, bucketHash));
         return Optional.ofNullable(owned.rewrite(Resolution.of(source, Parser.parse(source), context.names())));
     }
 }

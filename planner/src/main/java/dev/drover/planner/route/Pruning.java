@@ -67,12 +67,30 @@ public final class Pruning {
     public Footprint footprint(Range range) {
         if (range.origin() instanceof Range.Stored stored) {
             return switch (stored.relation().distribution()) {
-                case Distribution.Distributed distributed -> Footprint.of(distributed.keyspace(), keys(range));
+                case Distribution.Distributed distributed ->
+                    Footprint.of(distributed.keyspace(), rows(range, stored.relation()));
                 case Distribution.Reference reference -> Footprint.ANYWHERE;
                 case Distribution.Local local -> Footprint.HOME;
             };
         }
         return range.origin() instanceof Range.Unlisted ? Footprint.HOME : Footprint.ANYWHERE;
+    }
+
+    private KeyFilter rows(Range range, Relation table) {
+        if (!table.keyspace().split()) {
+            return keys(range);
+        }
+        List<KeyFilter> buckets =
+                table.splitIndex() < 0 ? List.of() : findings.neededBuckets.getOrDefault(range, List.of(KeyFilter.ALL));
+        return KeyFilter.narrowed(keys(range), certain(KeyFilter.union(buckets)));
+    }
+
+    /** The rows that a write stores, given their keys. */
+    KeyFilter storedRows(Dml dml, Keyspace keyspace, KeyFilter keys) {
+        Demand.Write write = findings.writes.get(dml);
+        return write == null || !keyspace.split() || keys.equals(KeyFilter.NONE)
+                ? keys
+                : KeyFilter.narrowed(keys, write.conflictsAcrossKeys() ? KeyFilter.ALL : certain(write.buckets()));
     }
 
     /** The keys that a write stores in a distributed table, by inserting rows or by changing their key. */
@@ -81,7 +99,7 @@ public final class Pruning {
         return write == null ? KeyFilter.ALL : certain(write.stored());
     }
 
-    /** Whether a write assigns the key of an existing row anything but that key itself. */
+    /** Whether a write assigns the key or the split column of an existing row anything but its own value. */
     public boolean changesKey(Dml dml) {
         Demand.Write write = findings.writes.get(dml);
         return write == null || write.changesKey();
@@ -122,7 +140,7 @@ public final class Pruning {
         });
     }
 
-    private boolean isDoubtful(KeyFilter leaf) {
+    private boolean isDoubtful(@Nullable KeyFilter leaf) {
         return leaf instanceof KeyFilter.Between between
                 ? isDoubtful(between.low()) || isDoubtful(between.high())
                 : leaf instanceof KeyFilter.Value value

@@ -1,6 +1,10 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.placement.Key;
+import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.Mapping;
+import dev.drover.planner.placement.ShardMap;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -8,16 +12,17 @@ import org.jspecify.annotations.Nullable;
  * The one shard key that a statement is confined to.
  *
  * @param key in its {@linkplain dev.drover.planner.placement.KeyReader#canonical canonical} form
+ * @param slot of a split key's, the first that the statement names, or else the first of all
  */
 public record SoleKey(Keyspace keyspace, String key, int slot) {
     /** A statement with more values than this is a batch, and comparing them all would cost more than it tells. */
     private static final int MAX_VALUES = 16;
 
     /** Null unless exactly one key is certain. Of several keyspaces, the first that has one counts. */
-    public static @Nullable SoleKey of(Footprint footprint, Arguments arguments) {
+    public static @Nullable SoleKey of(Footprint footprint, ShardMap map, Arguments arguments) {
         List<Footprint.Part> parts = footprint.parts();
         for (int i = 0; i < parts.size(); i++) {
-            SoleKey key = of(parts.get(i).keys(), parts.get(i).keyspace(), arguments);
+            SoleKey key = of(parts.get(i).keys(), parts.get(i).keyspace(), map, arguments);
             if (key != null) {
                 return key;
             }
@@ -25,31 +30,50 @@ public record SoleKey(Keyspace keyspace, String key, int slot) {
         return null;
     }
 
-    private static @Nullable SoleKey of(KeyFilter filter, Keyspace keyspace, Arguments arguments) {
+    private static @Nullable SoleKey of(KeyFilter filter, Keyspace keyspace, ShardMap map, Arguments arguments) {
         return switch (filter) {
-            case KeyFilter.Value value -> value.form() == KeyFilter.Form.ARRAY ? null : of(value, keyspace, arguments);
+            case KeyFilter.Value value ->
+                value.form() == KeyFilter.Form.ARRAY ? null : of(value, keyspace, map, arguments);
             case KeyFilter.Union union ->
-                union.weight() > MAX_VALUES ? null : ofAll(union.parts(), keyspace, arguments);
-            case KeyFilter.Intersection both -> ofAny(both.parts(), keyspace, arguments);
+                union.weight() > MAX_VALUES ? null : ofAll(union.parts(), keyspace, map, arguments);
+            case KeyFilter.Intersection both -> ofAny(both.parts(), keyspace, map, arguments);
+            case KeyFilter.Narrowed rows -> ofPart(rows, keyspace, map, arguments);
             case KeyFilter.Between between -> null;
             case KeyFilter.All all -> null;
             case KeyFilter.Symbol symbol -> null;
         };
     }
 
-    private static @Nullable SoleKey of(KeyFilter.Value value, Keyspace keyspace, Arguments arguments) {
+    private static @Nullable SoleKey of(KeyFilter.Value value, Keyspace keyspace, ShardMap map, Arguments arguments) {
         List<String> keys = KeyValues.keys(value, arguments);
         if (keys == null || keys.isEmpty()) {
             return null;
         }
-        int slot = KeyValues.slot(value, arguments);
-        return slot < 0 ? null : new SoleKey(keyspace, keys.getFirst(), slot);
+        Key key = KeyValues.key(value, arguments);
+        return key.isValue()
+                ? new SoleKey(keyspace, keys.getFirst(), map.mapping(keyspace).slot(key))
+                : null;
     }
 
-    private static @Nullable SoleKey ofAll(List<KeyFilter> parts, Keyspace keyspace, Arguments arguments) {
+    private static @Nullable SoleKey ofPart(
+            KeyFilter.Narrowed rows, Keyspace keyspace, ShardMap map, Arguments arguments) {
+        SoleKey whole = of(rows.keys(), keyspace, map, arguments);
+        Mapping mapping = map.mapping(keyspace);
+        if (whole == null || !mapping.splitSlots().contains(whole.slot)) {
+            return whole;
+        }
+        List<Key> buckets = KeyValues.listed(rows.buckets(), arguments);
+        Key key = KeyReader.comparing(keyspace.keyType()).ofString(whole.key);
+        return buckets == null || buckets.isEmpty()
+                ? whole
+                : new SoleKey(keyspace, whole.key, mapping.slot(key, buckets.getFirst()));
+    }
+
+    private static @Nullable SoleKey ofAll(
+            List<KeyFilter> parts, Keyspace keyspace, ShardMap map, Arguments arguments) {
         SoleKey common = null;
         for (KeyFilter part : parts) {
-            SoleKey key = of(part, keyspace, arguments);
+            SoleKey key = of(part, keyspace, map, arguments);
             if (key == null || (common != null && !common.key.equals(key.key))) {
                 return null;
             }
@@ -58,9 +82,10 @@ public record SoleKey(Keyspace keyspace, String key, int slot) {
         return common;
     }
 
-    private static @Nullable SoleKey ofAny(List<KeyFilter> parts, Keyspace keyspace, Arguments arguments) {
+    private static @Nullable SoleKey ofAny(
+            List<KeyFilter> parts, Keyspace keyspace, ShardMap map, Arguments arguments) {
         for (KeyFilter part : parts) {
-            SoleKey key = of(part, keyspace, arguments);
+            SoleKey key = of(part, keyspace, map, arguments);
             if (key != null) {
                 return key;
             }

@@ -244,15 +244,20 @@ final class Survey {
             Keyspace keyspace = target.relation().keyspace();
             KeyFilter stored = pruning.conflictsAcrossKeys(dml) ? KeyFilter.ALL : pruning.storedKeys(dml);
             if (keyspace.equals(scope)) {
-                conduct.needs(Footprint.ANYWHERE.requiringScope(new KeyScope.Requirement(
+                conduct.needs(Footprint.ANYWHERE.requiring(new KeyScope.Requirement(
                         stored,
                         keyspace.keyType(),
                         SqlError.refusal(
                                 "tell the key of this write to " + target.relation() + " in a key scope",
                                 "The key comes from an expression or a default, or ON CONFLICT may meet another key's row.",
                                 "Give the key as a literal or a parameter, or copy it from a table of the scope."))));
+                if (keyspace.split() && !stored.equals(KeyFilter.NONE)) {
+                    KeyFilter key = KeyFilter.scopeKey(keyspace.keyType());
+                    conduct.needs(Footprint.of(keyspace, pruning.storedRows(dml, keyspace, key)));
+                }
             } else {
-                conduct.needs(Footprint.of(keyspace, stored), uses(target.relation()));
+                conduct.needs(
+                        Footprint.of(keyspace, pruning.storedRows(dml, keyspace, stored)), uses(target.relation()));
             }
         }
     }
@@ -380,7 +385,7 @@ final class Survey {
         Footprint needed = footprint.placesOnly();
         for (Footprint.Part part : footprint.parts()) {
             if (part.keyspace().equals(scope)) {
-                needed = needed.requiringScope(
+                needed = needed.requiring(
                         new KeyScope.Requirement(
                                 part.keys(),
                                 part.keyspace().keyType(),

@@ -170,8 +170,9 @@ final class TableSurvey {
                 Conduct body = code.routine(function, survey.callerNames(), table);
                 perRow(table, what, body, DECLARE);
                 if (body.has(Conduct.Trait.ASSIGNS_KEY) && trigger.timing() == Trigger.Timing.BEFORE) {
-                    Conduct assigns = body.needingOnly(Footprint.all(table.keyspace()), "assigns the row's key");
-                    perRow(table, what, assigns, "Give the key its value in the statement.");
+                    Conduct assigns =
+                            body.needingOnly(Footprint.all(table.keyspace()), "assigns a column that places the row");
+                    perRow(table, what, assigns, "Give that column its value in the statement.");
                 }
             }
         }
@@ -221,9 +222,18 @@ final class TableSurvey {
                 all.withParts(elsewhere).replace(leaf -> leaf instanceof KeyFilter.Symbol ? KeyFilter.ALL : leaf);
         boolean satisfied = runsAtHome && elsewhere.isEmpty() && !body.has(Conduct.Trait.CHANGES_SCHEMA);
         survey.runs(what + " on " + table, body, footprint, satisfied ? null : wayOut);
+        if (all.parts().stream()
+                .anyMatch(
+                        part -> !elsewhere.contains(part) && !part.keys().isBeside(table, TableSurvey::isRowBucket))) {
+            conduct.needs(Footprint.ANYWHERE.requiring(WholeKeys.forCode(table.keyspace(), what + " on " + table)));
+        }
     }
 
-    private static boolean isRowKey(KeyFilter leaf) {
+    static boolean isRowBucket(KeyFilter leaf) {
+        return leaf instanceof KeyFilter.Symbol symbol && symbol.name().equals(CodeSurvey.ROW_BUCKET);
+    }
+
+    static boolean isRowKey(KeyFilter leaf) {
         return leaf instanceof KeyFilter.Symbol symbol && symbol.name().equals(CodeSurvey.ROW);
     }
 }

@@ -7,7 +7,7 @@ import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
-import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
@@ -24,13 +24,34 @@ final class WrittenKeys {
     private final Dml dml;
     private final Range named;
     private final @Nullable WriteTarget target;
+    private final boolean ofSplitColumn;
 
     WrittenKeys(Deduction deduction, Dml dml) {
+        this(deduction, dml, false);
+    }
+
+    private WrittenKeys(Deduction deduction, Dml dml, boolean ofSplitColumn) {
+        this.ofSplitColumn = ofSplitColumn;
         this.deduction = deduction;
         this.dml = dml;
         named = deduction.resolution().range(dml.table());
         WriteTarget behind = WriteTarget.of(named);
         target = behind != null && behind.relation().isDistributed() ? behind : null;
+    }
+
+    /** The same for the values of the target's split column; null if it has none. */
+    @Nullable
+    WrittenKeys buckets() {
+        return target == null || target.relation().splitIndex() < 0 ? null : new WrittenKeys(deduction, dml, true);
+    }
+
+    private Column column(WriteTarget target) {
+        List<Column> placing = target.relation().placingColumns();
+        return ofSplitColumn ? placing.getLast() : placing.getFirst();
+    }
+
+    private List<Integer> places(WriteTarget target) {
+        return target.places(column(target));
     }
 
     /** What holds for the rows that an UPDATE or DELETE finds, or that a MERGE matches. */
@@ -51,9 +72,9 @@ final class WrittenKeys {
         if (dml instanceof Dml.Insert) {
             return KeyFilter.NONE;
         }
-        return target == null || target.keyPlaces().isEmpty() || dml instanceof Dml.Merge
+        return target == null || places(target).isEmpty() || dml instanceof Dml.Merge
                 ? KeyFilter.ALL
-                : row().keys(new Binding.Field(named, target.keyPlaces().getFirst()));
+                : row().keys(new Binding.Field(named, places(target).getFirst()));
     }
 
     KeyFilter stored(Facts outer) {
@@ -69,11 +90,10 @@ final class WrittenKeys {
                         .map(when -> merged(target, merge, when))
                         .toList());
         };
-        return asStored(keys, target.relation());
+        return asStored(keys, column(target).storedReader());
     }
 
-    private static KeyFilter asStored(KeyFilter keys, Relation table) {
-        KeyReader reader = table.storedKeyReader();
+    private static KeyFilter asStored(KeyFilter keys, KeyReader reader) {
         return reader.maxChars() == KeyReader.UNLIMITED
                 ? keys
                 : keys.replace(leaf -> leaf instanceof KeyFilter.Value value
@@ -110,7 +130,7 @@ final class WrittenKeys {
         if (!conflict.keys().isEmpty()) {
             return conflict.keys().stream().noneMatch(key -> key instanceof Expr.Column c && isKey(target, c.name()));
         }
-        String key = target.relation().keyColumn().name();
+        String key = column(target).name();
         return target.relation().constraints().uniqueKeys().stream()
                 .filter(unique -> conflict.constraint() == null || unique.name().equals(conflict.constraint()))
                 .anyMatch(unique -> !unique.columns().contains(key));
@@ -120,7 +140,7 @@ final class WrittenKeys {
         Query source = insert.source();
         int place = place(target, insert.columns(), insert.overriding());
         Outputs outputs = source == null ? null : deduction.resolution().outputs(source);
-        KeyType type = target.relation().keyspace().keyType();
+        KeyType type = column(target).keyType();
         KeyFilter keys;
         if (source != null && outputs != null && !outputs.complete()) {
             keys = KeyFilter.ALL;
@@ -173,28 +193,24 @@ final class WrittenKeys {
     private KeyFilter key(WriteTarget target, Expr value, Facts row) {
         return value instanceof Expr.Default
                 ? defaultKey(target)
-                : deduction
-                        .conditions()
-                        .keys(value, target.relation().keyspace().keyType(), row);
+                : deduction.conditions().keys(value, column(target).keyType(), row);
     }
 
     /** A default can be a constant, or the scope's key. A view may have a default of its own. */
     private KeyFilter defaultKey(WriteTarget target) {
-        String sql = target.relation().keyColumn().defaultSql();
+        String sql = column(target).defaultSql();
         if (sql == null || !(named.origin() instanceof Range.Stored)) {
             return KeyFilter.ALL;
         }
         Resolution select = Resolution.of(
                 "SELECT " + sql, Names.qualified(deduction.resolution().names().schema()));
         Expr value = select.statement().findAll(Part.Target.class).getFirst().value();
-        return Inputs.ofDefinition(select)
-                .key(value, target.relation().keyspace().keyType());
+        return Inputs.ofDefinition(select).key(value, column(target).keyType());
     }
 
     /** The key's place among the values given, or -1 if none of them is stored in it. */
     private int place(WriteTarget target, Clause<Part.ColumnTarget> columns, Dml.Overriding overriding) {
-        if (overriding == Dml.Overriding.USER_VALUE
-                && target.relation().keyColumn().isIdentity()) {
+        if (overriding == Dml.Overriding.USER_VALUE && column(target).isIdentity()) {
             return -1;
         }
         List<String> names = columns.isPresent()
@@ -236,15 +252,15 @@ final class WrittenKeys {
         if (value instanceof Expr.Column column
                 && deduction.resolution().binding(column) instanceof Binding.Field field
                 && field.range().origin() instanceof Range.TargetRow) {
-            return target.keyPlaces().contains(field.index()) && !conflictsAcrossKeys();
+            return places(target).contains(field.index()) && !conflictsAcrossKeys();
         }
         Binding column = deduction.conditions().column(value);
         return column != null
-                && target.keyPlaces().stream()
+                && places(target).stream()
                         .anyMatch(i -> row.equalTo(new Binding.Field(named, i)).contains(column));
     }
 
     private boolean isKey(WriteTarget target, String column) {
-        return target.keyPlaces().contains(named.columns().indexOf(column));
+        return places(target).contains(named.columns().indexOf(column));
     }
 }

@@ -1,7 +1,9 @@
 package dev.drover.planner.schema;
 
 import dev.drover.planner.placement.KeyReader;
+import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Oids;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,8 +44,18 @@ public record Column(
         return generation == Generation.STORED || generation == Generation.VIRTUAL;
     }
 
+    /** The family of a key or a split column. */
+    public KeyType keyType() {
+        return Objects.requireNonNull(KeyType.ofOrderedOid(typeOid), name);
+    }
+
+    /** Reads values as a key or a split column stores them. */
+    public KeyReader storedReader() {
+        return new KeyReader(keyType(), maxChars());
+    }
+
     /** The most characters that a varchar column stores. */
-    int maxChars() {
+    private int maxChars() {
         return typeOid == Oids.VARCHAR && typmod >= 0 ? typmod - VARCHAR_HEADER_BYTES : KeyReader.UNLIMITED;
     }
 }

@@ -1,6 +1,5 @@
 package dev.drover.planner.schema;
 
-import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.Keyspace;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -102,9 +101,22 @@ public record Relation(
         return columns.get(columnIndex(distributed().keyColumn()));
     }
 
-    /** Finds the slots of values as this distributed table stores them. */
-    public KeyReader storedKeyReader() {
-        return new KeyReader(keyspace().keyType(), keyColumn().maxChars());
+    /** The place in {@link #columns} of the column by which split keys' rows are spread, or -1. */
+    public int splitIndex() {
+        return distribution instanceof Distribution.Distributed d && d.splitColumn() != null
+                ? columnIndex(d.splitColumn())
+                : -1;
+    }
+
+    public @Nullable Column splitColumn() {
+        int index = splitIndex();
+        return index < 0 ? null : columns.get(index);
+    }
+
+    /** The columns that decide the slot of a distributed table's row: its key, then any split column. */
+    public List<Column> placingColumns() {
+        Column split = splitColumn();
+        return split == null ? List.of(keyColumn()) : List.of(keyColumn(), split);
     }
 
     private Distribution.Distributed distributed() {

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds the distributed tables of which a write needs only the rows with the key of the row that it writes, so that
  * each shard's part of them will do. One table leads to another when a condition keeps only those rows of the other
- * that have its key.
+ * that have its key. That proves nothing for a table over whose shards a key can be split.
  */
 final class Alignment {
     private final Map<Range, List<Range>> leadsTo = new HashMap<>();
@@ -111,7 +111,9 @@ final class Alignment {
     private void lead(@Nullable Range from, @Nullable Range to) {
         if (from != null
                 && to != null
-                && table(from).keyspace().equals(table(to).keyspace())) {
+                && table(from).keyspace().equals(table(to).keyspace())
+                && table(from).splitIndex() < 0
+                && table(to).splitIndex() < 0) {
             leadsTo.computeIfAbsent(from, key -> new ArrayList<>()).add(to);
         }
     }

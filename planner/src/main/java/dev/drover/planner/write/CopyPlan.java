@@ -23,11 +23,16 @@ public sealed interface CopyPlan {
     /**
      * COPY FROM STDIN into a distributed table.
      *
-     * @param sql the COPY for each shard; if the client left the key out, it is the first column
-     * @param keyIndex the key's place among the client's columns, or -1
+     * @param sql the COPY for each shard; placing columns that the client left out come first
+     * @param places of each of the table's placing columns among the client's columns, or -1
      * @param storesEveryValidRow whether no WHERE or trigger can leave a row out
      */
-    record From(Relation table, Template sql, List<Utility.Option> options, int keyIndex, boolean storesEveryValidRow)
+    record From(
+            Relation table,
+            Template sql,
+            List<Utility.Option> options,
+            List<Integer> places,
+            boolean storesEveryValidRow)
             implements CopyPlan {}
 
     /** COPY TO STDOUT of a query's rows. The tail is the statement from its TO on. */
@@ -76,7 +81,7 @@ public sealed interface CopyPlan {
             return new Invalid();
         }
         if (copy.from()) {
-            return from(source, copy, table, columns.indexOf(table.keyColumn().name()));
+            return from(source, copy, table, columns);
         }
         String list = columns.stream().map(Quote::identifier).collect(Collectors.joining(", "));
         return to(
@@ -86,12 +91,15 @@ public sealed interface CopyPlan {
                         .text("SELECT " + list + " FROM ONLY " + table.name().sql()));
     }
 
-    private static From from(Source source, Utility.Copy copy, Relation table, int keyIndex) {
-        List<Template.Edit> edits = keyIndex >= 0
+    private static From from(Source source, Utility.Copy copy, Relation table, List<String> columns) {
+        List<String> placing = table.placingColumns().stream().map(Column::name).toList();
+        String omitted = placing.stream()
+                .filter(name -> !columns.contains(name))
+                .map(name -> Quote.identifier(name) + ",")
+                .collect(Collectors.joining());
+        List<Template.Edit> edits = omitted.isEmpty()
                 ? List.of()
-                : List.of(new Template.Edit(
-                        Span.at(copy.columns().content().start()),
-                        Quote.identifier(table.keyColumn().name()) + ","));
+                : List.of(new Template.Edit(Span.at(copy.columns().content().start()), omitted));
         boolean triggerMaySkip = table.behavior().triggers().stream()
                 .anyMatch(trigger -> trigger.timing() == Trigger.Timing.BEFORE
                         && trigger.operations().contains(Operation.INSERT));
@@ -99,7 +107,7 @@ public sealed interface CopyPlan {
                 table,
                 Template.builder(source).copy(copy.span(), edits).build(),
                 copy.options(),
-                keyIndex,
+                placing.stream().map(columns::indexOf).toList(),
                 !triggerMaySkip && !copy.where().isPresent());
     }
 

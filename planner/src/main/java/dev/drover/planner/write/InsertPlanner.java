@@ -22,6 +22,7 @@ import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -118,15 +119,13 @@ final class InsertPlanner {
                 .toList();
     }
 
-    /** The key's place among the values, or -1. */
-    private int keyPlace() {
-        List<Integer> places = Objects.requireNonNull(target).keyPlaces();
-        if (places.isEmpty()
-                || (insert.overriding() == Dml.Overriding.USER_VALUE
-                        && table().keyColumn().isIdentity())) {
+    /** A placing column's place among the values, or -1. */
+    private int place(Column column) {
+        List<Integer> places = Objects.requireNonNull(target).places(column);
+        if (places.isEmpty() || (insert.overriding() == Dml.Overriding.USER_VALUE && column.isIdentity())) {
             throw SqlError.refusal(
                     "choose a shard for these rows of " + table(),
-                    "The statement has no way to give a value to the shard key.",
+                    "The statement has no way to give a value to column " + column.name() + ", which places them.",
                     "Insert into the table itself, without OVERRIDING USER VALUE.");
         }
         return IntStream.range(0, given.size())
@@ -135,27 +134,36 @@ final class InsertPlanner {
                 .orElse(-1);
     }
 
-    /** The key as the named table or view has it. */
-    private Column key() {
+    /** A placing column as the named table or view has it. */
+    private Column asNamed(Column column) {
         return Alignment.table(named)
                 .columns()
-                .get(Objects.requireNonNull(target).keyPlaces().getFirst());
+                .get(Objects.requireNonNull(target).places(column).getFirst());
     }
 
-    private String defaultKey() {
-        return Objects.requireNonNullElse(key().defaultSql(), Keys.defaultSql(table()));
+    private String defaultSql(Column column) {
+        return Objects.requireNonNullElse(asNamed(column).defaultSql(), Keys.defaultSql(table(), column));
+    }
+
+    /** The placing columns that the statement leaves out. They are put after its own. */
+    private List<Column> omitted() {
+        return table().placingColumns().stream()
+                .filter(column -> place(column) < 0)
+                .toList();
     }
 
     /** The table whose shards can each run the whole statement, because the query keeps its rows' keys. */
     private @Nullable Range driver(Query query, Alignment alignment) {
-        int place = keyPlace();
+        int place = place(table().keyColumn());
         Range driver = place < 0 || query.orderBy().isPresent() || query.limit().isPresent()
                 ? null
                 : Alignment.keyOf(resolution, query, place);
         if (driver == null
                 || !Alignment.table(driver).keyspace().equals(table().keyspace())
-                || table().storedKeyReader().maxChars()
-                        < Alignment.table(driver).storedKeyReader().maxChars()) {
+                || table().splitIndex() >= 0
+                || Alignment.table(driver).splitIndex() >= 0
+                || table().keyColumn().storedReader().maxChars()
+                        < Alignment.table(driver).keyColumn().storedReader().maxChars()) {
             return null;
         }
         Set<Range> aligned = alignment.with(driver);
@@ -169,44 +177,68 @@ final class InsertPlanner {
     }
 
     private WritePlan values(@Nullable Query query) {
-        int place = keyPlace();
-        Template defaultKey = Template.of(defaultKey());
+        List<Column> omitted = omitted();
         List<WritePlan.Row> rows = new ArrayList<>();
         if (query == null) {
-            rows.add(new WritePlan.Row(Template.of("("), defaultKey, new KeyOperand.Expression(), Template.of(")")));
+            rows.add(new WritePlan.Row(defaults(Template.of("("), omitted), Template.of(")")));
         } else {
-            ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, place, defaultKey)));
+            List<Column> written = table().placingColumns().stream()
+                    .filter(column -> !omitted.contains(column))
+                    .sorted(Comparator.comparingInt(this::place))
+                    .toList();
+            ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, written, omitted)));
         }
         List<Node> parts = Sharing.partsOf(insert);
         boolean keysRead = query != null
-                && place >= 0
                 && ((Query.Values) query.body())
                         .rows().stream()
-                                .anyMatch(row -> Pinning.readsTables(
-                                        resolution, row.values().get(place)));
+                                .anyMatch(row -> table().placingColumns().stream()
+                                        .filter(column -> !omitted.contains(column))
+                                        .anyMatch(column -> Pinning.readsTables(
+                                                resolution, row.values().get(place(column)))));
         return new WritePlan.Values(
-                destination(parts, place < 0),
+                destination(parts, omitted),
                 sharing.select(parts, "").build(),
                 rows,
                 Pinning.tableReads(resolution) > 0,
                 keysRead);
     }
 
-    private WritePlan.Row row(Part.ValuesRow row, int place, Template defaultKey) {
-        Span all = row.span();
-        if (place < 0) {
-            Template before = Template.builder(source)
-                    .copy(new Span(all.start(), all.end() - 1))
-                    .text(", ")
-                    .build();
-            return new WritePlan.Row(before, defaultKey, new KeyOperand.Expression(), Template.of(")"));
+    private WritePlan.Row row(Part.ValuesRow row, List<Column> written, List<Column> omitted) {
+        List<WritePlan.Cell> cells = new ArrayList<>();
+        int at = row.span().start();
+        for (Column column : written) {
+            Expr value = row.values().get(place(column));
+            Template before = copy(new Span(at, value.span().start()));
+            cells.add(
+                    value instanceof Expr.Default
+                            ? defaults(before, List.of(column)).getFirst()
+                            : new WritePlan.Cell(
+                                    before,
+                                    column,
+                                    copy(value.span()),
+                                    KeyOperand.of(value, column.keyType(), resolution.names()),
+                                    false));
+            at = value.span().end();
         }
-        Expr key = row.values().get(place);
-        return new WritePlan.Row(
-                copy(new Span(all.start(), key.span().start())),
-                key instanceof Expr.Default ? defaultKey : copy(key.span()),
-                KeyOperand.of(key, table().keyspace().keyType(), resolution.names()),
-                copy(new Span(key.span().end(), all.end())));
+        Template.Builder rest =
+                Template.builder(source).copy(new Span(at, row.span().end() - 1));
+        if (omitted.isEmpty()) {
+            return new WritePlan.Row(cells, rest.text(")").build());
+        }
+        cells.addAll(defaults(rest.text(", ").build(), omitted));
+        return new WritePlan.Row(cells, Template.of(")"));
+    }
+
+    private List<WritePlan.Cell> defaults(Template before, List<Column> columns) {
+        return columns.stream()
+                .map(column -> new WritePlan.Cell(
+                        column.equals(columns.getFirst()) ? before : Template.of(", "),
+                        column,
+                        Template.of(defaultSql(column)),
+                        new KeyOperand.Expression(),
+                        true))
+                .toList();
     }
 
     private Template copy(Span span) {
@@ -217,14 +249,17 @@ final class InsertPlanner {
         if (distributed
                 && !insert.columns().isPresent()
                 && !resolution.outputs(query).complete()
-                && keyPlace() > 0) {
+                && table().placingColumns().stream().anyMatch(column -> place(column) > 0)) {
             throw SqlError.refusal(
                     "tell whether this query gives " + table() + " its shard key",
                     "It doesn't know how many columns the query's * stands for.",
                     "List the columns after the table's name.");
         }
-        int place = distributed ? keyPlace() : -1;
-        boolean addsKey = distributed && place < 0;
+        List<WritePlan.Placing> placing = (distributed ? table().placingColumns() : List.<Column>of())
+                .stream()
+                        .map(column -> new WritePlan.Placing(
+                                column, place(column), place(column) < 0 ? defaultSql(column) : null))
+                        .toList();
         Template.Edit padding = query.body() instanceof Query.Select select
                         && select.targets().items().isEmpty()
                 ? new Template.Edit(select.targets().span(), "true")
@@ -234,9 +269,8 @@ final class InsertPlanner {
         return new WritePlan.Feed(
                 rows,
                 new WritePlan.Intake(
-                        destination(tail(insert), addsKey),
-                        place,
-                        addsKey ? defaultKey() : null,
+                        destination(tail(insert), distributed ? omitted() : List.of()),
+                        placing,
                         whyWhole(),
                         padding != null));
     }
@@ -303,10 +337,10 @@ final class InsertPlanner {
         return oncePerStatement ? "The table has a trigger for the whole statement." : null;
     }
 
-    private WritePlan.Destination destination(List<Node> kept, boolean addsKey) {
+    private WritePlan.Destination destination(List<Node> kept, List<Column> added) {
         Template.Builder head =
                 sharing.select(kept, "INSERT INTO ").copy(insert.table().span());
-        if (addsKey) {
+        if (!added.isEmpty()) {
             head.text(" (");
             if (insert.columns().isPresent()) {
                 head.copy(insert.columns().content()).text(", ");
@@ -315,7 +349,9 @@ final class InsertPlanner {
                         .map(name -> Quote.identifier(name) + ", ")
                         .collect(Collectors.joining()));
             }
-            head.text(Quote.identifier(key().name()) + ")");
+            head.text(added.stream()
+                    .map(column -> Quote.identifier(asNamed(column).name()))
+                    .collect(Collectors.joining(", ", "", ")")));
         } else {
             head.text(" ").copy(insert.columns().span());
         }

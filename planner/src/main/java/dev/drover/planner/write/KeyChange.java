@@ -18,11 +18,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Plans an UPDATE of the shard key as a DELETE and an INSERT of the rows that must change shards. */
+/** Plans an UPDATE of the shard key or the split column as a DELETE and an INSERT of the rows that must change shards. */
 final class KeyChange {
     private static final Set<Operation> ROW_OPERATIONS =
             Set.of(Operation.SELECT, Operation.INSERT, Operation.UPDATE, Operation.DELETE);
@@ -49,11 +48,12 @@ final class KeyChange {
         if (!table.isDistributed() || !readAssignments() || !isPlain(table) || !returnsOnlyNewRow()) {
             return null;
         }
-        Expr key = Objects.requireNonNull(assigned.get(table.keyColumn().name()));
         Expr where = update.where().item();
         // What is asked twice must give one answer.
-        boolean allLeave = key instanceof Expr.Default
-                || contents.isVolatile(key)
+        boolean allLeave = table.placingColumns().stream()
+                        .map(column -> assigned.get(column.name()))
+                        .anyMatch(
+                                value -> value instanceof Expr.Default || (value != null && contents.isVolatile(value)))
                 || (where != null && contents.isVolatile(where));
         if (allLeave && !schema().referrers(table).isEmpty()) {
             return null;
@@ -70,21 +70,30 @@ final class KeyChange {
         }
         if (!allLeave) {
             // A row whose key stays is never to leave, though its slot may be in transit.
-            delete.text(" AND (")
-                    .copy(key.span())
-                    .text(")::" + table.keyspace().keyType().sqlType()
-                            + "::pg_catalog.text COLLATE \"C\" IS DISTINCT FROM "
-                            + Quote.qualified(named.name(), table.keyColumn().name()) + "::pg_catalog.text");
+            delete.text(" AND (false");
+            for (Column column : table.placingColumns()) {
+                delete.text(" OR (")
+                        .append(newValue(column))
+                        .text(")::" + column.keyType().sqlType() + "::pg_catalog.text COLLATE \"C\" IS DISTINCT FROM "
+                                + Quote.qualified(named.name(), column.name()) + "::pg_catalog.text");
+            }
             Keys.owned(
-                    delete.text(" AND NOT "),
-                    table.keyspace().keyType(),
-                    builder().copy(key.span()).build());
+                    delete.text(") AND NOT "),
+                    table,
+                    table.placingColumns().stream().map(this::newValue).toList());
         }
         List<Column> columns = table.columns().stream()
                 .filter(column -> !column.isGenerated() && !(assigned.get(column.name()) instanceof Expr.Default))
                 .toList();
         return new WritePlan.Move(
                 leaving(delete, columns), footprint, allLeave ? null : staying(footprint), intake(columns));
+    }
+
+    private Template newValue(Column column) {
+        Expr value = assigned.get(column.name());
+        return value == null
+                ? Template.of(Quote.qualified(named.name(), column.name()))
+                : builder().copy(value.span()).build();
     }
 
     private Schema schema() {
@@ -135,7 +144,7 @@ final class KeyChange {
                 assigned.put(assignment.columns().get(i).name(), values.get(i));
             }
         }
-        return assigned.containsKey(table.keyColumn().name());
+        return table.placingColumns().stream().anyMatch(column -> assigned.containsKey(column.name()));
     }
 
     private boolean returnsOnlyNewRow() {
@@ -174,11 +183,15 @@ final class KeyChange {
     }
 
     private WritePlan.Intake intake(List<Column> columns) {
-        int keyColumn = columns.indexOf(table.keyColumn());
         List<String> names = new ArrayList<>();
         columns.forEach(column -> names.add(Quote.identifier(column.name())));
-        if (keyColumn < 0) {
-            names.add(Quote.identifier(table.keyColumn().name()));
+        List<WritePlan.Placing> placing = new ArrayList<>();
+        for (Column column : table.placingColumns()) {
+            int place = columns.indexOf(column);
+            placing.add(new WritePlan.Placing(column, place, place < 0 ? Keys.defaultSql(table, column) : null));
+            if (place < 0) {
+                names.add(Quote.identifier(column.name()));
+            }
         }
         Template.Builder head = builder()
                 .text("INSERT INTO " + table.name().sql() + " AS " + Quote.identifier(named.name()))
@@ -187,8 +200,7 @@ final class KeyChange {
                 builder().text(" ").copy(update.returning().targets().span());
         return new WritePlan.Intake(
                 InsertPlanner.destination(WritePlanner.reply(update), table, head, tail, false),
-                keyColumn,
-                keyColumn < 0 ? Keys.defaultSql(table) : null,
+                placing,
                 InsertPlanner.whyWhole(table),
                 false);
     }

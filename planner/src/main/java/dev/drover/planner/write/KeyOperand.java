@@ -1,8 +1,8 @@
 package dev.drover.planner.write;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.KeyType;
-import dev.drover.planner.placement.Slots;
 import dev.drover.planner.resolve.Names;
 import dev.drover.planner.route.Arguments;
 import dev.drover.planner.schema.DataType;
@@ -10,7 +10,7 @@ import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.LiteralKind;
 import java.util.function.IntUnaryOperator;
 
-/** The key in a row of VALUES, as far as the router can read it. */
+/** The key or the split column in a row of VALUES, as far as the router can read it. */
 public sealed interface KeyOperand {
     record Digits(int literal, boolean negated) implements KeyOperand {}
 
@@ -20,23 +20,24 @@ public sealed interface KeyOperand {
 
     record Expression() implements KeyOperand {}
 
-    /** The slot of the value as it will be stored, or a negative number if PostgreSQL must work the value out. */
-    default int slot(KeyReader reader, Arguments arguments, IntUnaryOperator typeOfParameter) {
+    /** The value as it will be stored, or {@link Key#UNSURE} if PostgreSQL must work it out. */
+    default Key read(KeyReader reader, Arguments arguments, IntUnaryOperator typeOfParameter) {
         return switch (this) {
             case Digits digits ->
-                Slots.ofInteger((digits.negated ? -1 : 1) * arguments.source().literalLong(digits.literal));
+                Key.of((digits.negated ? -1 : 1) * arguments.source().literalLong(digits.literal));
             case Text text -> reader.ofString(arguments.source().literal(text.literal), arguments.charset());
             case Parameter parameter -> {
                 Arguments.Parameter bound = arguments.parameter(parameter.number);
                 byte[] value = bound.value();
-                if (value == null || KeyType.ofOid(typeOfParameter.applyAsInt(parameter.number)) != reader.type()) {
-                    yield Slots.UNSURE;
+                if (value == null
+                        || KeyType.ofOrderedOid(typeOfParameter.applyAsInt(parameter.number)) != reader.type()) {
+                    yield Key.UNSURE;
                 }
                 yield bound.binary()
                         ? reader.ofBinaryFormat(value, 0, value.length, arguments.charset())
                         : reader.ofTextFormat(value, 0, value.length, arguments.charset());
             }
-            case Expression expression -> Slots.UNSURE;
+            case Expression expression -> Key.UNSURE;
         };
     }
 
@@ -55,7 +56,7 @@ public sealed interface KeyOperand {
             case Expr.Cast cast
             when !cast.type().modified() && !cast.type().array() -> {
                 DataType target = names.type(cast.type().name());
-                yield target != null && KeyType.ofOid(target.oid()) == type
+                yield target != null && KeyType.ofOrderedOid(target.oid()) == type
                         ? of(cast.value(), type, names)
                         : new Expression();
             }

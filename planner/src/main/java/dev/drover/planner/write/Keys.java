@@ -1,10 +1,15 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.placement.KeyType;
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Template;
+import java.util.List;
+import java.util.function.IntPredicate;
 
 /** SQL about the keys of rows that are being written. */
 public final class Keys {
@@ -16,20 +21,18 @@ public final class Keys {
 
     private Keys() {}
 
-    /** What PostgreSQL would store in a distributed table's key if it were given no value. */
-    public static String defaultSql(Relation table) {
-        Column key = table.keyColumn();
-        if (key.isIdentity()) {
-            return "drover.next_identity(" + Quote.literal(table.name().sql()) + ", " + Quote.literal(key.name()) + ")";
+    /** What PostgreSQL would store in a key or a split column if it were given no value. */
+    public static String defaultSql(Relation table, Column column) {
+        if (column.isIdentity()) {
+            return "drover.next_identity(" + Quote.literal(table.name().sql()) + ", " + Quote.literal(column.name())
+                    + ")";
         }
-        return key.defaultSql() == null ? "NULL" : key.defaultSql();
+        return column.defaultSql() == null ? "NULL" : column.defaultSql();
     }
 
-    /** The type in which to work out a key. A cast to varchar(n) would cut a string short, where storing it fails. */
-    public static String typeSql(Relation table) {
-        return table.keyspace().keyType() == KeyType.TEXT
-                ? KeyType.TEXT.sqlType()
-                : table.keyColumn().typeSql();
+    /** The type in which to work out its value. A cast to varchar(n) would cut a string short, where storing it fails. */
+    public static String typeSql(Column column) {
+        return column.keyType() == KeyType.TEXT ? KeyType.TEXT.sqlType() : column.typeSql();
     }
 
     /** An expression, never null, that notes a row's number in {@link #ROW_SETTING}. */
@@ -44,14 +47,33 @@ public final class Keys {
 
     /** A key that is worked out after a condition that is never true. */
     public static String unless(String condition, Relation table, String key) {
-        return "CASE WHEN " + condition + " THEN NULL::" + typeSql(table) + " ELSE " + key + " END";
+        return "CASE WHEN " + condition + " THEN NULL::" + typeSql(table.keyColumn()) + " ELSE " + key + " END";
     }
 
-    /** Adds a test of whether the shard that runs it owns the key. A null key counts as the first slot's. */
-    static Template.Builder owned(Template.Builder sql, KeyType type, Template key) {
-        String[] around = type.slotSql("\0").split("\0", -1);
-        return sql.text("(pg_catalog.get_bit(" + WriteSql.hole(WriteSql.OWNED_SLOTS) + ", coalesce(" + around[0])
-                .append(key)
-                .text(around[1] + ", 0)::pg_catalog.int4) OPERATOR(pg_catalog.=) 1)");
+    /**
+     * Adds a test of whether the shard that runs it owns a row.
+     *
+     * @param values of the table's placing columns
+     */
+    static Template.Builder owned(Template.Builder sql, Relation table, List<Template> values) {
+        sql.text("(SELECT " + WriteSql.hole(WriteSql.OWNED_SLOTS) + " FROM (SELECT (")
+                .append(values.getFirst())
+                .text(")::" + table.keyspace().keyType().sqlType() + ", ");
+        Column split = table.splitColumn();
+        if (split == null) {
+            sql.text("0");
+        } else {
+            String[] around = split.keyType().hashSql("\0").split("\0", -1);
+            sql.text("coalesce(" + around[0]).append(values.getLast()).text(around[1] + ", 0)");
+        }
+        return sql.text(") drover_row (key, bucket))");
+    }
+
+    /** What fills the hole of that test. A null key counts as the first shard's. */
+    public static String isOwned(ShardMap map, Keyspace keyspace, Shard shard, IntPredicate counted) {
+        return "CASE WHEN drover_row.key IS NULL THEN "
+                + shard.equals(map.owners(keyspace).first()) + " ELSE "
+                + map.slotsOf(keyspace, shard, counted).sql(keyspace.keyType(), "drover_row.key", "drover_row.bucket")
+                + " END";
     }
 }

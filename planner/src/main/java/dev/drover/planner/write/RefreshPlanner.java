@@ -8,6 +8,7 @@ import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Template;
 import dev.drover.planner.sql.Utility;
+import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -50,6 +51,6 @@ final class RefreshPlanner {
         WritePlan.Destination staging = new WritePlan.Destination(
                 new WritePlan.Reply("SELECT", false), null, Template.of(head), Template.of(") AS gathered"), false);
         return new WritePlan.Refresh(new WritePlan.Feed(
-                new WriteSql(Template.of(query)), new WritePlan.Intake(staging, -1, null, null, false)));
+                new WriteSql(Template.of(query)), new WritePlan.Intake(staging, List.of(), null, false)));
     }
 }

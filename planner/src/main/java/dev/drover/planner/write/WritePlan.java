@@ -1,6 +1,7 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Template;
 import java.util.List;
@@ -35,8 +36,20 @@ public sealed interface WritePlan {
     record Values(Destination destination, Template with, List<Row> rows, boolean readsTables, boolean keysReadTables)
             implements WritePlan {}
 
-    /** A row of VALUES, cut around its key. */
-    record Row(Template before, Template key, KeyOperand operand, Template after) {}
+    /**
+     * A row of VALUES, cut around the values that place it.
+     *
+     * @param cells in the order in which they are written
+     */
+    record Row(List<Cell> cells, Template end) {}
+
+    /**
+     * The value of a placing column.
+     *
+     * @param before the row's text since the cell before
+     * @param isDefault whether the value is the column's default, which the shard could work out itself
+     */
+    record Cell(Template before, Column column, Template value, KeyOperand operand, boolean isDefault) {}
 
     /** INSERT from a query, whose rows pass through the router in batches. */
     record Feed(WriteSql query, Intake intake) implements WritePlan {}
@@ -98,17 +111,23 @@ public sealed interface WritePlan {
     record Destination(Reply reply, @Nullable Relation table, Template head, Template tail, boolean upsert) {}
 
     /**
+     * Where a query's rows get the value of a key or a split column.
+     *
+     * @param place among the query's columns; -1 if it isn't there
+     * @param defaultSql if it isn't, makes a value to put after those columns
+     */
+    record Placing(Column column, int place, @Nullable String defaultSql) {}
+
+    /**
      * How a query's rows enter a table.
      *
-     * @param keyColumn the key's place among the query's columns; -1 if there is none
-     * @param defaultKeySql makes a key to put after those columns
+     * @param placing one for each placing column of a distributed table
      * @param whyWhole why each shard must get all its rows in one statement, if it must
      * @param padded whether the query's only column is there because rows can't travel without one
      */
     record Intake(
             Destination destination,
-            int keyColumn,
-            @Nullable String defaultKeySql,
+            List<Placing> placing,
             @Nullable String whyWhole,
             boolean padded) {}
 }

@@ -8,6 +8,7 @@ import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.PlanContext;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
@@ -80,8 +81,8 @@ public final class WritePlanner {
             return new InsertPlanner(resolution, insert).plan(pruning, pinned);
         }
         boolean distributed = target != null && target.relation().isDistributed();
-        Expr mergeKey =
-                target != null && distributed && dml instanceof Dml.Merge merge ? mergeKey(merge, target) : null;
+        List<Expr> mergeKeys =
+                target != null && distributed && dml instanceof Dml.Merge merge ? mergeKeys(merge, target) : List.of();
         Sharing.Need need = need(target, alignment);
         boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
         if (pinned) {
@@ -101,7 +102,7 @@ public final class WritePlanner {
         Relation table = target.relation();
         if (dml instanceof Dml.Merge merge) {
             return new WritePlan.Scatter(
-                    reply(dml), merged(merge, table, mergeKey), Footprint.all(table.keyspace()), true);
+                    reply(dml), merged(merge, table, mergeKeys), Footprint.all(table.keyspace()), true);
         }
         Footprint footprint = pruning.footprint(target.table());
         WritePlan move = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
@@ -161,20 +162,27 @@ public final class WritePlanner {
     }
 
     /**
-     * What a MERGE's ON compares the target's key with, if the MERGE acts on source rows that match nothing. Only the
-     * shard that owns that value can know that a row matches nothing.
+     * What a MERGE's ON compares the target's placing columns with, if the MERGE acts on source rows that match nothing. Only the
+     * shard that owns those values can know that a row matches nothing.
      */
-    private @Nullable Expr mergeKey(Dml.Merge merge, WriteTarget target) {
+    private List<Expr> mergeKeys(Dml.Merge merge, WriteTarget target) {
         List<FromItem> source = List.of(merge.source());
         if (merge.whens().stream().noneMatch(when -> when.action() == Part.MergeWhen.Action.INSERT)) {
             alignment.condition(resolution, merge.on(), source);
-            return null;
+            return List.of();
         }
+        return target.relation().placingColumns().stream()
+                .map(column -> comparedWith(merge, column, target.places(column)))
+                .toList();
+    }
+
+    private Expr comparedWith(Dml.Merge merge, Column column, List<Integer> places) {
+        List<FromItem> source = List.of(merge.source());
         for (Expr conjunct : merge.on().conjuncts()) {
             if (conjunct instanceof Expr.Operator equal && Alignment.isEquality(equal) && equal.left() != null) {
-                Expr other = isKey(equal.left(), target)
+                Expr other = isAmong(equal.left(), places)
                         ? equal.right()
-                        : isKey(equal.right(), target) ? equal.left() : null;
+                        : isAmong(equal.right(), places) ? equal.left() : null;
                 if (other != null
                         && !contents.isVolatile(other)
                         && contents.rangesNamedIn(other).noneMatch(named::equals)) {
@@ -187,27 +195,28 @@ public final class WritePlanner {
         throw SqlError.refusal(
                 "run this MERGE over several shards",
                 "No one shard can tell that a source row matches nothing.",
-                "In ON, compare the target's shard key with a column of the source.");
+                "In ON, compare the target's column " + column.name() + " with a column of the source.");
     }
 
-    private boolean isKey(Expr value, WriteTarget target) {
+    private boolean isAmong(Expr value, List<Integer> places) {
         return value instanceof Expr.Column column
                 && resolution.binding(column) instanceof Binding.Field field
                 && field.range().equals(named)
-                && target.keyPlaces().contains(field.index());
+                && places.contains(field.index());
     }
 
-    private WriteSql merged(Dml.Merge merge, Relation table, @Nullable Expr key) {
+    private WriteSql merged(Dml.Merge merge, Relation table, List<Expr> keys) {
         Source source = resolution.source();
         List<Template.Edit> edits = new ArrayList<>();
         edits.add(new Template.Edit(
                 Span.at(merge.source().span().end()),
                 "CROSS JOIN (SELECT WHERE " + WriteSql.hole(WriteSql.TURN) + " IS NULL) AS drover_turn"));
         for (Part.MergeWhen when : merge.whens()) {
-            if (key != null && when.action() == Part.MergeWhen.Action.INSERT) {
-                Template value = Template.builder(source).copy(key.span()).build();
-                Template.Builder owned =
-                        Keys.owned(Template.builder(source), table.keyspace().keyType(), value);
+            if (!keys.isEmpty() && when.action() == Part.MergeWhen.Action.INSERT) {
+                List<Template> values = keys.stream()
+                        .map(key -> Template.builder(source).copy(key.span()).build())
+                        .toList();
+                Template.Builder owned = Keys.owned(Template.builder(source), table, values);
                 Expr condition = when.condition();
                 edits.add(
                         condition == null

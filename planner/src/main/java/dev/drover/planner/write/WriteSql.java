@@ -7,7 +7,7 @@ import java.util.function.IntFunction;
 
 /** SQL made from a client's statement. Besides those for its literals, it has holes that only an execution can fill. */
 public record WriteSql(Template template) {
-    /** The hole for a bit string with a 1 for each slot of the shard that runs the SQL. Others hold inputs. */
+    /** The hole for the test of whether the shard that runs the SQL owns a row ({@link Keys#isOwned}). Others hold inputs. */
     public static final int OWNED_SLOTS = -1;
 
     /** The hole for a null bigint, which a write evaluates after it has its snapshot and before it touches a row. */

@@ -115,7 +115,7 @@ class FootprintTest {
         int[] owners = new int[Slots.COUNT];
         for (String key : KEYS) {
             KeyType type = Character.isLetter(key.charAt(0)) ? KeyType.TEXT : KeyType.INTEGER;
-            owners[KeyReader.comparing(type).ofString(key)] = shards.size();
+            owners[KeyReader.comparing(type).ofString(key).hash()] = shards.size();
             shards.add(new Shard(shards.size(), key));
         }
         return new ShardMap(1, shards, 1, Map.of(1, owners, 2, owners, 3, owners));

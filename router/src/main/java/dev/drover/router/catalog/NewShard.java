@@ -80,10 +80,8 @@ public final class NewShard {
     }
 
     private static void guardDistributed(AdminSession home, AdminSession shard) {
-        for (String keyspace : home.column("SELECT drover.describe_keyspace(id) FROM drover.keyspace")) {
-            shard.execute("""
-                    SELECT drover.define_keyspace((k ->> 'id')::int, k ->> 'keyType', (k ->> 'ranges')::json, ?)
-                    FROM CAST(? AS json) k""", home.number("SELECT epoch FROM drover.cluster"), keyspace);
+        for (String id : home.column("SELECT id FROM drover.keyspace")) {
+            GuardedKeyspace.read(home, Integer.parseInt(id)).define(shard);
         }
         shard.execute(GUARD, home.value(TABLES.formatted("FALSE")));
     }

@@ -1,10 +1,10 @@
 package dev.drover.router.catalog;
 
 import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.placement.Mapping;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.placement.SlotSet;
-import dev.drover.planner.placement.Slots;
 import dev.drover.planner.placement.Transit;
 import dev.drover.planner.schema.Distribution;
 import dev.drover.planner.schema.Relation;
@@ -15,16 +15,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The catalog's keyspaces, and what is placed in them, as {@code drover.describe_placement} gives them. */
 record Placement(
         List<Keyspace> keyspaces,
+        Map<Integer, Mapping.Description> mappings,
         List<Range> ranges,
         List<Moving> transits,
         List<Table> tables,
         List<Declared> routines) {
-    static final Placement NONE = new Placement(List.of(), List.of(), List.of(), List.of(), List.of());
+    static final Placement NONE = new Placement(List.of(), Map.of(), List.of(), List.of(), List.of(), List.of());
 
     record Range(int keyspaceId, int first, int last, int shardId) {}
 
@@ -36,32 +38,43 @@ record Placement(
             int destinationId,
             boolean gated,
             long epoch) {
-        Transit transit() {
-            return new Transit(id, keyspaceId, SlotSet.ofRuns(slots), sourceId, destinationId, gated, epoch);
+        Transit transit(Mapping mapping) {
+            return new Transit(id, keyspaceId, SlotSet.ofRuns(mapping, slots), sourceId, destinationId, gated, epoch);
         }
     }
 
     record Table(
-            int oid, @Nullable Integer keyspaceId, @Nullable String keyColumn) {}
+            int oid,
+            @Nullable Integer keyspaceId,
+            @Nullable String keyColumn,
+            @Nullable String splitColumn) {}
 
     record Declared(int oid, @Nullable Integer keyspaceId, int parameter) {}
 
     ShardMap map(long epoch, Collection<Shard> shards) {
+        Map<Integer, Integer> limits = new HashMap<>();
+        ranges.forEach(range -> limits.merge(range.keyspaceId(), range.last() + 1, Math::max));
         Map<Integer, int[]> owners = new HashMap<>();
-        for (Range range : ranges) {
-            int[] slots = owners.getOrDefault(range.keyspaceId(), new int[Slots.COUNT]);
-            if (range.last() >= slots.length) {
-                slots = Arrays.copyOf(slots, range.last() + 1);
+        limits.forEach((id, limit) -> owners.put(
+                id, IntStream.range(0, limit).map(slot -> ShardMap.UNUSED).toArray()));
+        ranges.forEach(
+                range -> Arrays.fill(owners.get(range.keyspaceId()), range.first(), range.last() + 1, range.shardId()));
+        Map<Integer, Mapping> read = new HashMap<>();
+        for (Keyspace keyspace : keyspaces) {
+            Mapping.Description description = mappings.get(keyspace.id());
+            if (description != null) {
+                read.put(keyspace.id(), new Mapping(description, keyspace.keyType()));
             }
-            owners.put(range.keyspaceId(), slots);
-            Arrays.fill(slots, range.first(), range.last() + 1, range.shardId());
         }
         return new ShardMap(
                 epoch,
                 shards,
                 Installer.HOME_ID,
                 owners,
-                transits.stream().map(Moving::transit).toList());
+                read,
+                transits.stream()
+                        .map(moving -> moving.transit(read.getOrDefault(moving.keyspaceId(), Mapping.HASHED)))
+                        .toList());
     }
 
     /** Whether the two differ in nothing but where slots are, on which no plan depends. */
@@ -78,7 +91,9 @@ record Placement(
                     table.keyColumn() == null
                             ? Distribution.REFERENCE
                             : new Distribution.Distributed(
-                                    Objects.requireNonNull(byId.get(table.keyspaceId())), table.keyColumn()));
+                                    Objects.requireNonNull(byId.get(table.keyspaceId())),
+                                    table.keyColumn(),
+                                    table.splitColumn()));
         }
         return relations.stream()
                 .map(r -> new Relation(

@@ -13,6 +13,11 @@ public final class SchemaReader {
 
     private SchemaReader() {}
 
+    /** As the session's open transaction sees it, which must keep DDL out. */
+    public static Schema inTransaction(AdminSession home) {
+        return Definitions.builtIn(home).reread(home).schema();
+    }
+
     /** It waits up to a minute for DDL that keeps a definition from being read. */
     public static Schema read(AdminSession home) {
         Definitions definitions = Definitions.builtIn(home);

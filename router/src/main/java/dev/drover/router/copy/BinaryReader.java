@@ -2,13 +2,13 @@ package dev.drover.router.copy;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyType;
-import dev.drover.planner.placement.Slots;
 import dev.drover.router.wire.Frames;
 import io.netty.buffer.ByteBuf;
 import java.nio.charset.Charset;
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 
 /**
  * The binary format: a header, then for each row a count of fields and each field after its length, then a count of
@@ -25,9 +25,10 @@ final class BinaryReader extends RowReader {
     private final Charset charset;
     private int keyStart;
     private int keyLength;
+    private boolean isWhole;
 
-    BinaryReader(KeyField key, int fields, Charset charset) {
-        super(key);
+    BinaryReader(List<KeyField> placing, int fields, Charset charset) {
+        super(placing);
         this.fields = fields;
         this.charset = charset;
     }
@@ -55,7 +56,7 @@ final class BinaryReader extends RowReader {
 
     @Override
     boolean next(int limit, boolean last) {
-        keyLength = NULL_LENGTH;
+        isWhole = false;
         int at = end + Short.BYTES;
         if (at > limit) {
             return false;
@@ -74,15 +75,11 @@ final class BinaryReader extends RowReader {
             int length = limit - at < Integer.BYTES ? Integer.MAX_VALUE : intAt(at);
             at += Integer.BYTES;
             if (length < NULL_LENGTH || length > limit - at) {
-                keyLength = NULL_LENGTH;
                 return (last || length < 0) && takeRest(limit);
-            }
-            if (field == key.index()) {
-                keyStart = at;
-                keyLength = length;
             }
             at += Math.max(length, 0);
         }
+        isWhole = true;
         start = end;
         end = at;
         return true;
@@ -100,15 +97,20 @@ final class BinaryReader extends RowReader {
     }
 
     @Override
-    int slot() {
-        if (key.isOmitted()) {
-            return DEFAULT_KEY;
+    Key read(KeyField field) {
+        if (field.isOmitted() || !isWhole) {
+            return field.isOmitted() ? Key.DEFAULT : Key.NULL;
         }
-        if (keyLength == NULL_LENGTH) {
-            return NO_KEY;
+        keyStart = start + Short.BYTES;
+        keyLength = 0;
+        for (int i = 0; i <= field.index(); i++) {
+            keyStart += Math.max(keyLength, 0) + Integer.BYTES;
+            keyLength = intAt(keyStart - Integer.BYTES);
         }
-        int slot = key.reader().ofBinaryFormat(bytes, keyStart, keyLength, charset);
-        return slot == Slots.UNSURE && key.reader().type() != KeyType.TEXT ? NO_KEY : slot;
+        Key key = keyLength == NULL_LENGTH
+                ? Key.NULL
+                : field.reader().ofBinaryFormat(bytes, keyStart, keyLength, charset);
+        return key.equals(Key.UNSURE) && field.reader().type() != KeyType.TEXT ? Key.NULL : key;
     }
 
     @Override
@@ -117,8 +119,9 @@ final class BinaryReader extends RowReader {
     }
 
     @Override
-    void writeWithKey(ByteBuf out, byte @Nullable [] value) {
-        Frames.writeValue(out.writeShort(fields + 1), value);
+    void write(ByteBuf out, List<Filling> fillings) {
+        out.writeShort(fields + fillings.size());
+        fillings.forEach(filling -> Frames.writeValue(out, filling.value()));
         out.writeBytes(bytes, start + Short.BYTES, end - start - Short.BYTES);
     }
 }

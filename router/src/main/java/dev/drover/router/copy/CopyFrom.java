@@ -2,8 +2,10 @@ package dev.drover.router.copy;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.placement.Slots;
+import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.write.CopyPlan;
 import dev.drover.router.copy.CopySplitter.Questions;
@@ -14,13 +16,14 @@ import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
 import io.netty.buffer.ByteBuf;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +39,8 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     private final CopyOptions options;
     private final CopyReports reports;
     private final List<ShardCopy> shards = new ArrayList<>();
-    private final int[] recipientBySlot = new int[Slots.COUNT];
+    private final ShardMap map;
+    private final int[] recipientByShardId;
     private final ShardCopy first;
     private final CompletableFuture<Outcome> result = new CompletableFuture<>();
     private @Nullable CopySplitter splitter;
@@ -54,9 +58,11 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
         Relation table = plan.table();
         reports = new CopyReports(table.name().name());
         String sql = plan.sql().render(execution.source());
-        List<Shard> owners = execution.map().owners(table.keyspace()).list();
+        map = execution.map();
+        List<Shard> owners = map.owners(table.keyspace()).list();
         owners.forEach(owner -> shards.add(new ShardCopy(execution, sql, owner, shards.size(), this)));
-        Arrays.setAll(recipientBySlot, slot -> owners.indexOf(execution.map().owner(table.keyspace(), slot)));
+        recipientByShardId = new int[owners.getLast().id() + 1];
+        shards.forEach(each -> recipientByShardId[each.shard.id()] = each.number);
         first = shards.get(Math.max(0, owners.indexOf(execution.anyShard())));
     }
 
@@ -64,12 +70,13 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
         watch(first.start()
                 .thenCompose(copy -> {
                     requireCountableSkips();
-                    KeyField key = new KeyField(
-                            plan.table().keyColumn().name(),
-                            plan.keyIndex(),
-                            plan.table().storedKeyReader());
-                    int fields = copy.format().columns() - (key.isOmitted() ? 1 : 0);
-                    splitter = CopySplitter.of(options, key, fields, first.serverVersion);
+                    List<Column> columns = plan.table().placingColumns();
+                    List<KeyField> placing = IntStream.range(0, columns.size())
+                            .mapToObj(i ->
+                                    new KeyField(columns.get(i), plan.places().get(i), options))
+                            .toList();
+                    int fields = copy.format().columns() - Collections.frequency(plan.places(), -1);
+                    splitter = CopySplitter.of(options, placing, fields, first.serverVersion);
                     return execution.receiveCopy(new CopyFormat(options.isBinary(), fields), this);
                 })
                 .thenCompose(received -> batch)
@@ -130,11 +137,11 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     /** The questions go to the home shard, in the client's transaction, which may have made the key's sequence. */
     private CompletableFuture<Void> ask(Questions questions) {
         Shard home = execution.map().home();
-        KeyInquiry inquiry = new KeyInquiry(execution, plan.table(), options);
+        KeyInquiry inquiry = new KeyInquiry(execution, plan.table(), questions.field(), options);
         return onEach(shard -> shard.shard.equals(home) ? interrupt(shard) : CompletableFuture.completedFuture(null))
-                .thenCompose(free -> inquiry.slots(questions.spellings()))
-                .thenCompose(slots -> inquiry.defaults(questions.defaults())
-                        .thenAccept(keys -> splitter().answer(slots, keys)))
+                .thenCompose(free -> inquiry.keys(questions.spellings()))
+                .thenCompose(spelled -> inquiry.defaults(questions.defaults())
+                        .thenAccept(defaults -> splitter().answer(questions.field(), spelled, defaults)))
                 .thenCompose(answered -> deal());
     }
 
@@ -148,8 +155,11 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     }
 
     @Override
-    public int recipient(int slot) {
-        return slot < 0 ? first.number : recipientBySlot[slot];
+    public int recipient(Key key, Key bucket) {
+        return key.isValue()
+                ? recipientByShardId[
+                        map.owner(plan.table().keyspace(), key, bucket).id()]
+                : first.number;
     }
 
     @Override
@@ -195,7 +205,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
             if (Futures.cause(failure) instanceof SqlError error) {
                 reports.note(error.with(
                         SqlError.POSITION,
-                        plan.keyIndex() < 0 ? null : error.fields().get(SqlError.POSITION)));
+                        plan.places().contains(-1) ? null : error.fields().get(SqlError.POSITION)));
                 fail();
             } else {
                 result.completeExceptionally(failure);

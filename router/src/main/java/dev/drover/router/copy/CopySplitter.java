@@ -2,7 +2,7 @@ package dev.drover.router.copy;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
-import dev.drover.planner.placement.Slots;
+import dev.drover.planner.placement.Key;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -24,8 +24,8 @@ final class CopySplitter {
 
     /** Where rows go. */
     interface Recipients {
-        /** The number of the recipient for a slot, or for {@link RowReader#NO_KEY}. */
-        int recipient(int slot);
+        /** The number of the recipient for a row. Either value may be {@link Key#NULL}. */
+        int recipient(Key key, Key bucket);
 
         ByteBuf buffer(int recipient);
 
@@ -33,16 +33,17 @@ final class CopySplitter {
         boolean isFresh(int recipient);
     }
 
-    /** What only PostgreSQL can say: the slots of some spellings of keys, and so many default keys. */
-    record Questions(List<byte[]> spellings, int defaults) {}
+    /** What only PostgreSQL can say: what some spellings of a field mean, and so many of its defaults. */
+    record Questions(KeyField field, List<byte[]> spellings, int defaults) {}
 
-    /** A default key, in the data's format. */
-    record DefaultKey(int slot, byte @Nullable [] value) {}
+    /** What it has said of one field, in the order of the rows. */
+    private record Answers(Queue<Key> spelled, Queue<RowReader.Filling> defaults) {}
 
     private final RowReader reader;
     private final LineLedger ledger = new LineLedger();
-    private final Queue<Integer> answeredSlots = new ArrayDeque<>();
-    private final Queue<DefaultKey> defaultKeys = new ArrayDeque<>();
+    private final List<Answers> answers = new ArrayList<>();
+    private final Key[] values = {Key.NULL, Key.NULL};
+    private final List<RowReader.Filling> fillings = new ArrayList<>();
     private byte @Nullable [] header;
     private int headerLines;
     private int limit;
@@ -53,17 +54,18 @@ final class CopySplitter {
 
     CopySplitter(RowReader reader) {
         this.reader = reader;
+        reader.placing.forEach(field -> answers.add(new Answers(new ArrayDeque<>(), new ArrayDeque<>())));
     }
 
-    static CopySplitter of(CopyOptions options, KeyField key, int fields, int serverVersion) {
+    static CopySplitter of(CopyOptions options, List<KeyField> placing, int fields, int serverVersion) {
         if (options.isBinary()) {
             return new CopySplitter(
-                    new BinaryReader(key, fields, options.encoding().charset()));
+                    new BinaryReader(placing, fields, options.encoding().charset()));
         }
         return new CopySplitter(
                 options.isCsv()
-                        ? new CsvReader(key, options, serverVersion)
-                        : new TextReader(key, options, serverVersion));
+                        ? new CsvReader(placing, options, serverVersion)
+                        : new TextReader(placing, options, serverVersion));
     }
 
     void add(ByteBuf data) {
@@ -119,9 +121,11 @@ final class CopySplitter {
     Questions deal(Recipients recipients) {
         if (header != null || readHeader()) {
             while (!reader.sawEndMarker && reader.next(limit, ended)) {
-                if (!dealRow(recipients)) {
-                    return questions();
+                KeyField unanswered = readRow();
+                if (unanswered != null) {
+                    return questions(unanswered);
                 }
+                dealRow(recipients);
             }
         }
         int left = reader.sawEndMarker ? 0 : limit - reader.end;
@@ -138,9 +142,10 @@ final class CopySplitter {
         return null;
     }
 
-    void answer(List<Integer> slots, List<DefaultKey> defaults) {
-        answeredSlots.addAll(slots);
-        defaultKeys.addAll(defaults);
+    void answer(KeyField field, List<Key> spelled, List<RowReader.Filling> defaults) {
+        Answers known = answers.get(reader.placing.indexOf(field));
+        known.spelled.addAll(spelled);
+        known.defaults.addAll(defaults);
         batchBytes = ASKING_BATCH_BYTES;
     }
 
@@ -156,46 +161,52 @@ final class CopySplitter {
         return true;
     }
 
-    private boolean dealRow(Recipients recipients) {
-        int slot = reader.slot();
-        DefaultKey made = null;
-        if (slot == Slots.UNSURE) {
-            if (answeredSlots.isEmpty()) {
-                return false;
+    /** Returns a field of the row that PostgreSQL has yet to be asked about, if there is one. */
+    private @Nullable KeyField readRow() {
+        for (int i = 0; i < answers.size(); i++) {
+            values[i] = reader.read(reader.placing.get(i));
+            if ((values[i].equals(Key.UNSURE) && answers.get(i).spelled.isEmpty())
+                    || (values[i].equals(Key.DEFAULT) && answers.get(i).defaults.isEmpty())) {
+                return reader.placing.get(i);
             }
-            slot = answeredSlots.remove();
-        } else if (slot == RowReader.DEFAULT_KEY) {
-            made = defaultKeys.poll();
-            if (made == null) {
-                return false;
-            }
-            slot = made.slot();
         }
-        int recipient = recipients.recipient(slot);
+        return null;
+    }
+
+    private void dealRow(Recipients recipients) {
+        fillings.clear();
+        for (int i = 0; i < answers.size(); i++) {
+            if (values[i].equals(Key.UNSURE)) {
+                values[i] = answers.get(i).spelled.remove();
+            } else if (values[i].equals(Key.DEFAULT)) {
+                fillings.add(answers.get(i).defaults.remove());
+                values[i] = fillings.getLast().key();
+            }
+        }
+        int recipient = recipients.recipient(values[0], values[1]);
         ledger.add(
                 recipient,
                 reader.lines(ledger.lines() == 0),
                 reader.lines(headerLines == 0 && recipients.isFresh(recipient)));
-        if (made == null) {
+        if (fillings.isEmpty()) {
             reader.write(recipients.buffer(recipient));
         } else {
-            reader.writeWithKey(recipients.buffer(recipient), made.value());
+            reader.write(recipients.buffer(recipient), fillings);
         }
         rows++;
-        return true;
     }
 
     /** Looks through the rest of the batch, from the row that was just read, and steps back to that row. */
-    private Questions questions() {
+    private Questions questions(KeyField field) {
         int resumeAt = reader.start;
         List<byte[]> spellings = new ArrayList<>();
         int defaults = 0;
         try {
             do {
-                int slot = reader.slot();
-                if (slot == Slots.UNSURE) {
+                Key key = reader.read(field);
+                if (key.equals(Key.UNSURE)) {
                     spellings.add(reader.spelling());
-                } else if (slot == RowReader.DEFAULT_KEY) {
+                } else if (key.equals(Key.DEFAULT)) {
                     defaults++;
                 }
             } while (!reader.sawEndMarker && reader.next(limit, ended));
@@ -204,6 +215,8 @@ final class CopySplitter {
         }
         reader.end = resumeAt;
         reader.sawEndMarker = false;
-        return new Questions(spellings, defaults);
+        Answers known = answers.get(reader.placing.indexOf(field));
+        return new Questions(
+                field, spellings.subList(known.spelled.size(), spellings.size()), defaults - known.defaults.size());
     }
 }

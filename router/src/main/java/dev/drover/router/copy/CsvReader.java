@@ -1,25 +1,23 @@
 package dev.drover.router.copy;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Key;
 import io.netty.buffer.ByteBuf;
 import java.util.Arrays;
+import java.util.List;
 
 /** The CSV format. As in PostgreSQL, quotes may start and end anywhere in a field. */
 final class CsvReader extends LineReader {
     private final byte quote;
     private final byte escape;
-    private final boolean forceNull;
-    private final boolean forceNotNull;
     private int quotedNewlines;
     private int quotedReturns;
     private boolean fieldHasQuotes;
 
-    CsvReader(KeyField key, CopyOptions options, int serverVersion) {
-        super(key, options, serverVersion, options.quote(), options.escape());
+    CsvReader(List<KeyField> placing, CopyOptions options, int serverVersion) {
+        super(placing, options, serverVersion, options.quote(), options.escape());
         quote = options.quote();
         escape = options.escape();
-        forceNull = options.forces("force_null", key.column());
-        forceNotNull = options.forces("force_not_null", key.column());
     }
 
     @Override
@@ -93,10 +91,10 @@ final class CsvReader extends LineReader {
     }
 
     @Override
-    int slotOfField() {
+    Key valueOf(KeyField key) {
         boolean marked = Arrays.equals(value, 0, valueLength, nullMarker, 0, nullMarker.length);
-        if (marked && (fieldHasQuotes ? forceNull : !forceNotNull)) {
-            return NO_KEY;
+        if (marked && (fieldHasQuotes ? key.forcesNull() : !key.forcesNotNull())) {
+            return Key.NULL;
         }
         return key.reader().ofTextFormat(value, 0, valueLength, encoding.charset());
     }

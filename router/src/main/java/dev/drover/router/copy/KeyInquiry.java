@@ -2,10 +2,10 @@ package dev.drover.router.copy;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.Keys;
-import dev.drover.router.copy.CopySplitter.DefaultKey;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.wire.Parameters;
 import dev.drover.router.write.StoredKey;
@@ -15,8 +15,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /** Asks PostgreSQL for the keys of a COPY that the router can't be sure of. */
-record KeyInquiry(Execution execution, Relation table, CopyOptions options) {
-    CompletableFuture<List<Integer>> slots(List<byte[]> spellings) {
+record KeyInquiry(Execution execution, Relation table, KeyField field, CopyOptions options) {
+    CompletableFuture<List<Key>> keys(List<byte[]> spellings) {
         if (spellings.isEmpty()) {
             return CompletableFuture.completedFuture(List.of());
         }
@@ -25,23 +25,20 @@ record KeyInquiry(Execution execution, Relation table, CopyOptions options) {
         String from = "pg_catalog.unnest($1::pg_catalog.text[]) WITH ORDINALITY AS spellings(hex, n), "
                 + "drover.stored_key(pg_catalog.decode(hex, 'hex'), "
                 + options.encoding().sql() + ", "
-                + Quote.literal(Keys.typeSql(table)) + ") AS k ORDER BY n";
+                + Quote.literal(Keys.typeSql(field.column())) + ") AS k ORDER BY n";
         return StoredKey.ask(execution, "NULL", from, Parameters.NONE.plus(0, false, list.getBytes(UTF_8)))
-                .thenApply(keys -> keys.stream().map(this::slot).toList());
+                .thenApply(
+                        keys -> keys.stream().map(key -> key.in(field.column())).toList());
     }
 
-    CompletableFuture<List<DefaultKey>> defaults(int count) {
+    CompletableFuture<List<RowReader.Filling>> defaults(int count) {
         String value = options.isBinary()
                 ? "k"
-                : "pg_catalog.convert_to(k::pg_catalog.text, "
+                : "pg_catalog.convert_to(drover.spelling(k), "
                         + options.encoding().sql() + ")";
-        return StoredKey.draw(execution, table, Keys.defaultSql(table), count, value)
+        return StoredKey.draw(execution, field.column(), Keys.defaultSql(table, field.column()), count, value)
                 .thenApply(keys -> keys.stream()
-                        .map(key -> new DefaultKey(slot(key), key.value()))
+                        .map(key -> new RowReader.Filling(field, key.in(field.column()), key.value()))
                         .toList());
-    }
-
-    private int slot(StoredKey key) {
-        return key.text() == null ? RowReader.NO_KEY : key.slot(table);
     }
 }

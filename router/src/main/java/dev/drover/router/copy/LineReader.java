@@ -1,8 +1,12 @@
 package dev.drover.router.copy;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Key;
 import io.netty.buffer.ByteBuf;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What the text and CSV formats share: a row is a line, and the first line's ending is the only one allowed. */
@@ -41,8 +45,8 @@ abstract sealed class LineReader extends RowReader permits TextReader, CsvReader
     private final boolean[] special = new boolean[256];
     private final boolean hasHeader;
 
-    LineReader(KeyField key, CopyOptions options, int serverVersion, byte... specials) {
-        super(key);
+    LineReader(List<KeyField> placing, CopyOptions options, int serverVersion, byte... specials) {
+        super(placing);
         this.options = options;
         encoding = options.encoding();
         delimiter = options.delimiter();
@@ -61,8 +65,8 @@ abstract sealed class LineReader extends RowReader permits TextReader, CsvReader
     /** Reads the field at the offset into {@link #value}, and returns where it ends. */
     abstract int readField(int at);
 
-    /** The slot of the field that was just read, which isn't the default marker. */
-    abstract int slotOfField();
+    /** The field that was just read, which isn't the default marker. */
+    abstract Key valueOf(KeyField field);
 
     /** Writes a value so that PostgreSQL reads it back as it is. */
     abstract void writeField(ByteBuf out, byte[] field);
@@ -152,28 +156,33 @@ abstract sealed class LineReader extends RowReader permits TextReader, CsvReader
 
     @Override
     final void writeHeader(ByteBuf out) {
-        if (end > start && key.isOmitted()) {
-            writeWithKey(out, encoding.encode(key.column()));
-        } else {
+        List<Filling> names = placing.stream()
+                .filter(field -> end > start && field.isOmitted())
+                .map(field -> new Filling(
+                        field, Key.NULL, encoding.encode(field.column().name())))
+                .toList();
+        if (names.isEmpty()) {
             write(out);
+        } else {
+            write(out, names);
         }
     }
 
     @Override
-    final int slot() {
+    final Key read(KeyField key) {
         if (key.isOmitted()) {
-            return DEFAULT_KEY;
+            return Key.DEFAULT;
         }
         fieldStart = start;
         fieldEnd = readField(start);
         for (int field = 0; field < key.index(); field++) {
             if (fieldEnd >= contentEnd || bytes[fieldEnd] != delimiter) {
-                return NO_KEY;
+                return Key.NULL;
             }
             fieldStart = fieldEnd + 1;
             fieldEnd = readField(fieldStart);
         }
-        return defaultMarker != null && fieldIs(defaultMarker) ? DEFAULT_KEY : slotOfField();
+        return defaultMarker != null && fieldIs(defaultMarker) ? Key.DEFAULT : valueOf(key);
     }
 
     final boolean fieldIs(byte[] marker) {
@@ -193,17 +202,25 @@ abstract sealed class LineReader extends RowReader permits TextReader, CsvReader
     }
 
     @Override
-    final void writeWithKey(ByteBuf out, byte @Nullable [] field) {
-        out.writeBytes(bytes, start, key.isOmitted() ? 0 : fieldStart - start);
-        if (field == null) {
-            out.writeBytes(nullMarker);
-        } else {
-            writeField(out, field);
+    final void write(ByteBuf out, List<Filling> fillings) {
+        List<Filling> inOrder = new ArrayList<>(fillings);
+        inOrder.sort(Comparator.comparingInt(filling -> filling.field().index()));
+        int written = start;
+        for (Filling filling : inOrder) {
+            if (!filling.field().isOmitted()) {
+                read(filling.field());
+                out.writeBytes(bytes, written, fieldStart - written);
+                written = fieldEnd;
+            }
+            if (filling.value() == null) {
+                out.writeBytes(nullMarker);
+            } else {
+                writeField(out, filling.value());
+            }
+            if (filling.field().isOmitted()) {
+                out.writeByte(delimiter);
+            }
         }
-        if (key.isOmitted()) {
-            out.writeByte(delimiter).writeBytes(bytes, start, end - start);
-        } else {
-            out.writeBytes(bytes, fieldEnd, end - fieldEnd);
-        }
+        out.writeBytes(bytes, written, end - written);
     }
 }

@@ -2,18 +2,19 @@ package dev.drover.router.copy;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Key;
 import io.netty.buffer.ByteBuf;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A cursor over the rows in a buffer of COPY data. It finds where each ends and what its key is, and no more. */
 abstract sealed class RowReader permits LineReader, BinaryReader {
-    /** In place of a slot: the key is the column's default. */
-    static final int DEFAULT_KEY = -3;
+    /** A value for a field that was left to its default, in the data's format. */
+    @SuppressWarnings("ArrayRecordComponent") // never compared
+    record Filling(KeyField field, Key key, byte @Nullable [] value) {}
 
-    /** In place of a slot: any shard will reject the row, or skip it, in PostgreSQL's own words. */
-    static final int NO_KEY = -4;
-
-    final KeyField key;
+    /** The table's key, then any split column. */
+    final List<KeyField> placing;
 
     /** The row that was read last is {@code bytes[start..end)}, with its line ending. */
     byte[] bytes = new byte[0];
@@ -24,8 +25,8 @@ abstract sealed class RowReader permits LineReader, BinaryReader {
     /** Whether the data has said that it is over. */
     boolean sawEndMarker;
 
-    RowReader(KeyField key) {
-        this.key = key;
+    RowReader(List<KeyField> placing) {
+        this.placing = placing;
     }
 
     /**
@@ -43,14 +44,14 @@ abstract sealed class RowReader permits LineReader, BinaryReader {
     /** The header that was just read, as shards need it. */
     abstract void writeHeader(ByteBuf out);
 
-    /** The slot of the row's key, {@code Slots.UNSURE}, {@link #DEFAULT_KEY} or {@link #NO_KEY}. */
-    abstract int slot();
+    /** The row's value there. It is {@link Key#NULL} too if any shard will reject the row, or skip it. */
+    abstract Key read(KeyField field);
 
-    /** The key about which {@link #slot} was unsure, in the data's encoding. */
+    /** The value about which {@link #read} was just unsure, in the data's encoding. */
     abstract byte[] spelling();
 
-    /** Writes the row with the value in place of a {@link #DEFAULT_KEY}. An omitted key becomes the first field. */
-    abstract void writeWithKey(ByteBuf out, byte @Nullable [] value);
+    /** Writes the row with values in place of {@link Key#DEFAULT}. Those of omitted columns become its first fields. */
+    abstract void write(ByteBuf out, List<Filling> fillings);
 
     void write(ByteBuf out) {
         out.writeBytes(bytes, start, end - start);

@@ -3,8 +3,10 @@ package dev.drover.router.copy;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Key;
 import io.netty.buffer.ByteBuf;
 import java.util.Arrays;
+import java.util.List;
 
 /** The text format, in which a backslash escapes whatever follows it. */
 final class TextReader extends LineReader {
@@ -16,8 +18,8 @@ final class TextReader extends LineReader {
 
     private boolean hasPlainHighByte;
 
-    TextReader(KeyField key, CopyOptions options, int serverVersion) {
-        super(key, options, serverVersion, (byte) '\\');
+    TextReader(List<KeyField> placing, CopyOptions options, int serverVersion) {
+        super(placing, options, serverVersion, (byte) '\\');
     }
 
     @Override
@@ -118,9 +120,9 @@ final class TextReader extends LineReader {
     }
 
     @Override
-    int slotOfField() {
+    Key valueOf(KeyField key) {
         if (fieldIs(nullMarker)) {
-            return NO_KEY;
+            return Key.NULL;
         }
         if (hasEscapedHighByte && hasPlainHighByte && !encoding.charset().equals(UTF_8)) {
             throw SqlError.refusal(

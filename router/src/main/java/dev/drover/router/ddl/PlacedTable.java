@@ -21,7 +21,8 @@ record PlacedTable(
         boolean fresh,
         boolean spread,
         @Nullable Integer keyspaceId,
-        @Nullable String keyColumn) {
+        @Nullable String keyColumn,
+        @Nullable String splitColumn) {
 
     boolean copiedToEveryShard() {
         return spread && keyspaceId == null;

@@ -2,10 +2,8 @@ package dev.drover.router.ddl;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.sql.Quote;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** After a change: checks what the transaction has touched, guards it on every shard, and sends rows to their owners. */
 final class Settlement {
@@ -74,9 +72,7 @@ final class Settlement {
     }
 
     private String ownedBy(PlacedTable table, Shard shard) {
-        String slots = shards.atHome().evaluate("drover.slots_of(" + table.keyspaceId() + ", " + shard.id() + ")");
-        return "(drover.slot_of(" + Quote.identifier(Objects.requireNonNull(table.keyColumn()))
-                + ") OPERATOR(pg_catalog.<@) " + Quote.literal(slots) + "::pg_catalog.int4multirange)";
+        return shards.atHome().evaluate("drover.placed_on(" + table.regclass() + ", " + shard.id() + ")");
     }
 
     private void requireEqualCopies() {

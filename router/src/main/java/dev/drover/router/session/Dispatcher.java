@@ -156,7 +156,7 @@ final class Dispatcher {
             return substitutions.perform(run, portal, delivery);
         }
         Entries.requireTriggers(run);
-        SoleKey key = SoleKey.of(plan.footprint(), run.arguments());
+        SoleKey key = SoleKey.of(plan.footprint(), run.map(), run.arguments());
         CompletableFuture<?> turn = key == null ? null : session.keyAdmission().admit(run, key, delivery.alone);
         return turn == null
                 ? runAdmitted(run, key, portal, delivery)
@@ -316,7 +316,7 @@ final class Dispatcher {
             if (shards.size() != 1 || !shards.first().equals(target.shard())) {
                 return null;
             }
-            key = SoleKey.of(run.plan().footprint(), run.arguments());
+            key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
             if (key != null && session.keyAdmission().isLimited(key)) {
                 return null;
             }

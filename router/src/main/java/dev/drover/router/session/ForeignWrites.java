@@ -32,7 +32,8 @@ final class ForeignWrites {
         }
         List<@Nullable SoleKey> keys = lockingCursors.stream()
                 .filter(cursor -> cursor.plan().relations().stream().anyMatch(read -> read.oid() == table.oid()))
-                .<@Nullable SoleKey>map(cursor -> SoleKey.of(cursor.plan().footprint(), cursor.arguments()))
+                .<@Nullable SoleKey>map(
+                        cursor -> SoleKey.of(cursor.plan().footprint(), cursor.map(), cursor.arguments()))
                 .distinct()
                 .toList();
         SoleKey key = keys.size() == 1 ? keys.getFirst() : null;

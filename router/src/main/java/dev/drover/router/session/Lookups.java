@@ -1,5 +1,7 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.placement.Key;
+import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.placement.Transit;
@@ -11,6 +13,9 @@ import dev.drover.router.exec.Request;
 import dev.drover.router.query.FanoutSettings;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Row;
+import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -60,7 +65,7 @@ final class Lookups {
         }
         if (lookup.newKey() != null) {
             // A row can't enter a move's stream by an UPDATE.
-            int slot = lookup.newSlot(run.arguments());
+            int slot = lookup.newSlot(run.map(), run.arguments());
             if (slot < 0 || run.map().isInTransit(lookup.keyspace(), slot)) {
                 return null;
             }
@@ -70,7 +75,7 @@ final class Lookups {
 
     CompletableFuture<Outcome> run() {
         int slot = lookup.entrySlot(run.arguments());
-        int newSlot = lookup.newSlot(run.arguments());
+        int newSlot = lookup.newSlot(run.map(), run.arguments());
         Shard first = newSlot >= 0
                 ? run.map().owner(lookup.keyspace(), newSlot)
                 : slot < 0 ? run.anyShard() : ownerOfEntry(slot);
@@ -103,8 +108,7 @@ final class Lookups {
                     if (!owner.equals(shard)) {
                         return find(owner);
                     } else if (entry.textOrNull(1) != null) {
-                        Shard holder = run.map().owner(lookup.keyspace(), (int) entry.number(1));
-                        return holder.equals(tried) ? everywhere() : tryOn(holder, this::everywhere);
+                        return tryEach(holders(entry.text(1)));
                     } else if (!entry.isTrue(2) || !lookup.needsEntry() || mayPredateIndex()) {
                         return everywhere();
                     }
@@ -115,6 +119,22 @@ final class Lookups {
                                     shards.contains(shard) ? shard : shards.first(),
                                     () -> CompletableFuture.completedFuture(nothing));
                 });
+    }
+
+    /** The key comes as the hexadecimal digits of its text, which no client's encoding can garble. */
+    private List<Shard> holders(String key) {
+        byte[] text = HexFormat.of().parseHex(key);
+        Key read = KeyReader.comparing(lookup.keyspace().keyType())
+                .ofTextFormat(text, 0, text.length, StandardCharsets.UTF_8);
+        return run.map().owners(lookup.keyspace(), read).list().stream()
+                .filter(shard -> !shard.equals(tried))
+                .toList();
+    }
+
+    private CompletableFuture<Outcome> tryEach(List<Shard> holders) {
+        return holders.isEmpty()
+                ? everywhere()
+                : tryOn(holders.getFirst(), () -> tryEach(holders.subList(1, holders.size())));
     }
 
     private boolean mayPredateIndex() {

@@ -5,7 +5,6 @@ import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
-import dev.drover.planner.placement.Slots;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Command;
 import dev.drover.router.ddl.OnlineIndex;
@@ -15,7 +14,6 @@ import dev.drover.router.exec.Request;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the transactions that follow CREATE UNIQUE INDEX CONCURRENTLY, which is in no transaction of the client's. */
@@ -80,8 +78,7 @@ final class OnlineIndexes {
         }
         Keyspace keyspace = table.keyspace();
         if (map.transits().stream().anyMatch(transit -> transit.keyspaceId() == keyspace.id())
-                || IntStream.range(0, Slots.COUNT)
-                        .anyMatch(slot -> !map.owner(keyspace, slot).equals(mapAtStart.owner(keyspace, slot)))) {
+                || map.differences(mapAtStart).containsKey(keyspace.id())) {
             throw SqlError.of(
                             SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
                             "a move of table " + table + " keeps its unique index from being built")

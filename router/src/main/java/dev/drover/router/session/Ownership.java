@@ -198,7 +198,7 @@ final class Ownership {
             return Session.DONE;
         }
         if (transaction.snapshotShards != null
-                || (transaction.isolation() == Isolation.REPEATABLE_READ && !run.isScoped())) {
+                || (transaction.isolation() == Isolation.REPEATABLE_READ && !run.isScopedToOneSlot())) {
             return Snapshots.admit(run, ShardSet.ANY, false).thenCompose(taken -> {
                 Set<Shard> snapshots = transaction.snapshotShards;
                 return snapshots == null

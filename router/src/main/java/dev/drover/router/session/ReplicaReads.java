@@ -50,7 +50,7 @@ final class ReplicaReads {
     /** The statement is about to write on the shard. */
     void writing(Run run, Shard shard) {
         if (servers().anyReplicas() && run.isPlanned() && uncommitted.size() < MOST_KEYS) {
-            SoleKey key = SoleKey.of(run.plan().footprint(), run.arguments());
+            SoleKey key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
             Written written = key == null ? null : new Written(shard, RecentWrites.bucket(key.key()));
             if (written != null && !uncommitted.contains(written)) {
                 uncommitted.add(written);
@@ -87,7 +87,7 @@ final class ReplicaReads {
         Site site = servers().site(shard);
         long now = System.nanoTime();
         long since = latest(catalog.currentSinceNanos(), wroteNanos.getOrDefault(shard, loggedInNanos));
-        SoleKey key = SoleKey.of(run.plan().footprint(), run.arguments());
+        SoleKey key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
         if (key != null) {
             since = latest(since, site.writes().lastNanos(RecentWrites.bucket(key.key())));
         }

@@ -1,6 +1,7 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
@@ -133,6 +134,19 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     boolean isScoped() {
         return scoped;
+    }
+
+    /** Whether it is in the scope of a key that isn't split, so that its transaction can do with one snapshot. */
+    boolean isScopedToOneSlot() {
+        Keyspace scope = scoped ? plan().context().scope() : null;
+        String key = session.settings().scopeKey();
+        return scope != null
+                && (!scope.split()
+                        || (key != null
+                                && map.mapping(scope)
+                                                .parts(KeyReader.comparing(scope.keyType())
+                                                        .ofString(key))
+                                        == 1));
     }
 
     boolean isPlanned() {

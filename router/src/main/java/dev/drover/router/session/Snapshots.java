@@ -52,7 +52,7 @@ final class Snapshots {
             return Session.DONE;
         }
         Transaction repeatable = run.attempt.transaction();
-        if (repeatable.snapshotShards == null && shards.size() == 1 && run.isScoped()) {
+        if (repeatable.snapshotShards == null && shards.size() == 1 && run.isScopedToOneSlot()) {
             repeatable.snapshotShards = Set.of(shards.first());
         }
         return takeEverywhere(run, repeatable).thenAccept(taken -> {

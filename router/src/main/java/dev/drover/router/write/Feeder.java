@@ -1,9 +1,10 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.placement.Slots;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.write.Keys;
 import dev.drover.planner.write.WritePlan;
@@ -24,6 +25,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Inserts a source's rows: it fetches a batch, deals it out by key, and gives each shard its part as arrays. */
@@ -37,7 +40,7 @@ final class Feeder {
     private final @Nullable Relation table;
     private final Layout fetched;
 
-    /** The fetched columns, then any default key, then the row's number if rows are returned. */
+    /** The fetched columns, then the defaults of placing columns that they lack, then the row's number if rows are returned. */
     private final Layout sent;
 
     private final RowSource source;
@@ -46,6 +49,9 @@ final class Feeder {
     private Batch batch = new Batch();
     private long rowsSent;
     private @Nullable Shard ofLastRow;
+
+    /** A batch's values of one placing column, and its defaults if the rows lack the column. */
+    private record Found(List<Key> keys, List<StoredKey> defaults) {}
 
     private Feeder(
             Execution execution,
@@ -71,8 +77,10 @@ final class Feeder {
             Layout layout,
             RowSource source,
             WriteResult result) {
-        Relation table = intake.destination().table();
-        String more = (table == null || intake.defaultKeySql() == null ? "" : ", NULL::" + Keys.typeSql(table))
+        String more = intake.placing().stream()
+                        .filter(placing -> placing.defaultSql() != null)
+                        .map(placing -> ", NULL::" + Keys.typeSql(placing.column()))
+                        .collect(Collectors.joining())
                 + (intake.destination().reply().returnsRows() ? ", NULL::pg_catalog.int8" : "");
         CompletableFuture<Layout> sent = more.isEmpty()
                 ? CompletableFuture.completedFuture(layout)
@@ -116,69 +124,80 @@ final class Feeder {
         if (rows.rows() == 0 && rowsSent > 0) {
             return CompletableFuture.completedFuture(null);
         }
-        int[] slots = new int[rows.rows()];
-        return findKeys(rows, slots)
-                .thenCompose(keys -> result.insert(intake.destination(), deal(rows, slots, keys))
-                        .thenCompose(inserted -> LastDraw.ofInsert(execution, table, ofLastRow)));
+        List<Found> found = new ArrayList<>();
+        CompletableFuture<Void> all = CompletableFuture.completedFuture(null);
+        for (WritePlan.Placing placing : intake.placing()) {
+            all = all.thenCompose(previous -> find(placing, rows)).thenAccept(found::add);
+        }
+        List<Column> placed =
+                intake.placing().stream().map(WritePlan.Placing::column).toList();
+        return all.thenCompose(known -> result.insert(intake.destination(), deal(rows, found)))
+                .thenCompose(inserted -> LastDraw.ofInsert(execution, table, placed, ofLastRow));
     }
 
-    /** Fills in the slots if the router can read every key, and otherwise asks for all the keys. */
-    private CompletableFuture<List<StoredKey>> findKeys(Batch rows, int[] slots) {
-        String defaultSql = intake.defaultKeySql();
-        if (table != null && defaultSql != null) {
-            return StoredKey.draw(execution, table, defaultSql, rows.rows(), "k");
+    /** Unless the router can read every value, it asks for them all. */
+    private CompletableFuture<Found> find(WritePlan.Placing placing, Batch rows) {
+        Column column = placing.column();
+        Function<List<StoredKey>, List<Key>> asStored =
+                values -> values.stream().map(value -> value.in(column)).toList();
+        if (placing.defaultSql() != null) {
+            return StoredKey.draw(execution, column, placing.defaultSql(), rows.rows(), "k")
+                    .thenApply(drawn -> new Found(asStored.apply(drawn), drawn));
         }
-        if (table == null || readSlots(table, rows, slots)) {
-            return CompletableFuture.completedFuture(List.of());
+        List<Key> keys = read(placing, rows);
+        if (keys.size() == rows.rows()) {
+            return CompletableFuture.completedFuture(new Found(keys, List.of()));
         }
-        String from = "(SELECT CAST(" + Batch.column(intake.keyColumn()) + " AS " + Keys.typeSql(table) + ") AS k FROM "
+        String from = "(SELECT CAST(" + Batch.column(placing.place()) + " AS " + Keys.typeSql(column) + ") AS k FROM "
                 + fetched.inline(0) + " AS input) AS keys";
-        return StoredKey.ask(execution, "NULL", from, fetched.withArrays(Parameters.NONE, rows.frames()));
+        return StoredKey.ask(execution, "NULL", from, fetched.withArrays(Parameters.NONE, rows.frames()))
+                .thenApply(answers -> new Found(asStored.apply(answers), List.of()));
     }
 
-    private boolean readSlots(Relation keyed, Batch rows, int[] slots) {
-        KeyReader reader = keyed.storedKeyReader();
-        int keyColumn = intake.keyColumn();
-        if (KeyType.ofOid(fetched.typeOid(keyColumn)) != reader.type()) {
-            return slots.length == 0;
-        }
+    /** It stops at the first value that it isn't sure of. */
+    private List<Key> read(WritePlan.Placing placing, Batch rows) {
+        KeyReader reader = placing.column().storedReader();
+        List<Key> keys = new ArrayList<>();
         ByteBuf frames = rows.frames();
-        for (int row = 0; row < slots.length; row++) {
+        while (keys.size() < rows.rows() && KeyType.ofOrderedOid(fetched.typeOid(placing.place())) == reader.type()) {
             ByteBuf values = Frames.body(Batch.next(frames)).skipBytes(Short.BYTES);
-            for (int column = 0; column < keyColumn; column++) {
+            for (int column = 0; column < placing.place(); column++) {
                 values.skipBytes(Math.max(0, values.readInt()));
             }
-            byte[] key = Frames.readValue(values);
-            slots[row] = key == null ? Slots.NULL : reader.ofBinaryFormat(key, 0, key.length, execution.charset());
-            if (slots[row] == Slots.UNSURE) {
-                return false;
+            byte[] value = Frames.readValue(values);
+            Key key = value == null ? Key.NULL : reader.ofBinaryFormat(value, 0, value.length, execution.charset());
+            if (key.equals(Key.UNSURE)) {
+                break;
             }
+            keys.add(key);
         }
-        return true;
+        return keys;
     }
 
-    private List<ShardRequest> deal(Batch rows, int[] slots, List<StoredKey> keys) {
+    private List<ShardRequest> deal(Batch rows, List<Found> found) {
         Map<Shard, Batch> parts = new TreeMap<>(Comparator.comparingInt(Shard::id));
         ByteBuf frames = rows.frames();
         ByteBuf more = Unpooled.buffer();
-        for (int row = 0; row < slots.length; row++) {
-            if (intake.defaultKeySql() != null) {
-                Frames.writeValue(more, keys.get(row).value());
+        for (int row = 0; row < rows.rows(); row++) {
+            for (Found column : found) {
+                if (!column.defaults.isEmpty()) {
+                    Frames.writeValue(more, column.defaults.get(row).value());
+                }
             }
             if (intake.destination().reply().returnsRows()) {
                 more.writeInt(Long.BYTES).writeLong(rowsSent);
             }
             rowsSent++;
-            int slot =
-                    keys.isEmpty() || table == null ? slots[row] : keys.get(row).slot(table);
-            ofLastRow = owner(slot);
+            ofLastRow = owner(
+                    found.isEmpty() ? Key.NULL : found.getFirst().keys.get(row),
+                    found.size() < 2 ? Key.NULL : found.getLast().keys.get(row));
             parts.computeIfAbsent(ofLastRow, shard -> new Batch())
                     .add(Batch.next(frames), sent.width() - fetched.width(), more);
             more.clear();
         }
         if (parts.isEmpty()) {
             // PostgreSQL checks rights and fires a statement's triggers even for no rows.
-            parts.put(owner(0), new Batch());
+            parts.put(owner(Key.NULL, Key.NULL), new Batch());
         }
         String sql = sql();
         List<ShardRequest> statements = new ArrayList<>();
@@ -188,8 +207,8 @@ final class Feeder {
         return statements;
     }
 
-    private Shard owner(int slot) {
-        return table == null ? execution.map().home() : StoredKey.owner(execution, table, slot);
+    private Shard owner(Key key, Key bucket) {
+        return table == null ? execution.map().home() : execution.map().owner(table.keyspace(), key, bucket);
     }
 
     private String sql() {

@@ -6,6 +6,7 @@ import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -13,12 +14,21 @@ import org.jspecify.annotations.Nullable;
 final class LastDraw {
     private LastDraw() {}
 
-    /** After an insert whose last row went to this shard. Keys are drawn on the home shard, and other values there. */
-    static CompletableFuture<Void> ofInsert(Execution execution, @Nullable Relation table, @Nullable Shard ofLastRow) {
-        boolean keyAlone = table != null
-                && draws(table.keyColumn())
-                && table.columns().stream().filter(LastDraw::draws).count() == 1;
-        return on(execution, keyAlone ? execution.map().home() : ofLastRow);
+    /**
+     * After an insert whose last row went to this shard, which drew what the home shard did not.
+     *
+     * @param drawnAtHome the columns whose values the home shard worked out for that row
+     */
+    static CompletableFuture<Void> ofInsert(
+            Execution execution, @Nullable Relation table, List<Column> drawnAtHome, @Nullable Shard ofLastRow) {
+        List<Column> drawn = table == null
+                ? List.of()
+                : table.columns().stream().filter(LastDraw::draws).toList();
+        return on(
+                execution,
+                !drawn.isEmpty() && drawnAtHome.containsAll(drawn)
+                        ? execution.map().home()
+                        : ofLastRow);
     }
 
     static CompletableFuture<Void> on(Execution execution, @Nullable Shard shard) {

@@ -2,9 +2,9 @@ package dev.drover.router.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.placement.Slots;
-import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.write.Keys;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
@@ -16,7 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A key that PostgreSQL worked out. The home shard does that, in the client's transaction, so sequences count up in the
+ * A key, or the value of a split column, that PostgreSQL worked out. The home shard does that, in the client's transaction, so sequences count up in the
  * order of the rows.
  *
  * @param text null for NULL
@@ -31,7 +31,7 @@ public record StoredKey(@Nullable String text, byte @Nullable [] value) {
      */
     public static CompletableFuture<List<StoredKey>> ask(
             Execution execution, String value, String from, Parameters parameters) {
-        String sql = "SELECT pg_catalog.convert_to(k::pg_catalog.text, 'UTF8'), " + value
+        String sql = "SELECT pg_catalog.convert_to(drover.spelling(k), 'UTF8'), " + value
                 + ", pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL FROM " + from;
         Shard home = execution.map().home();
         return execution
@@ -54,22 +54,17 @@ public record StoredKey(@Nullable String text, byte @Nullable [] value) {
 
     /** Asks for so many values of a default. */
     public static CompletableFuture<List<StoredKey>> draw(
-            Execution execution, Relation table, String defaultSql, int count, String value) {
+            Execution execution, Column column, String defaultSql, int count, String value) {
         if (count == 0) {
             return CompletableFuture.completedFuture(List.of());
         }
         String from = "(SELECT CAST(%s AS %s) AS k FROM pg_catalog.generate_series(1, %s) OFFSET 0) AS keys"
-                .formatted(defaultSql, Keys.typeSql(table), count);
+                .formatted(defaultSql, Keys.typeSql(column), count);
         return ask(execution, value, from, Parameters.NONE);
     }
 
-    /** Its slot in the table, or {@link Slots#NULL}. */
-    public int slot(Relation table) {
-        return text == null ? Slots.NULL : table.storedKeyReader().ofString(text);
-    }
-
-    /** The slot's owner. A row with a null key goes to any of the table's shards, which rejects it. */
-    static Shard owner(Execution execution, Relation table, int slot) {
-        return execution.map().owner(table.keyspace(), Math.max(slot, 0));
+    /** As the column stores it. */
+    public Key in(Column column) {
+        return text == null ? Key.NULL : column.storedReader().ofString(text);
     }
 }

@@ -109,7 +109,7 @@ public final class Upserts {
         List<Shard> shards = new ArrayList<>(
                 execution.map().owners(upsert.table().keyspace()).list());
         int slot = holderSlot(error);
-        if (slot >= 0) {
+        if (execution.map().hasSlot(upsert.table().keyspace(), slot)) {
             Shard holder = execution.map().owner(upsert.table().keyspace(), slot);
             shards.remove(holder);
             shards.addFirst(holder);
@@ -182,7 +182,7 @@ public final class Upserts {
 
     private static int holderSlot(SqlError error) {
         String slot = error.fields().getOrDefault(EntryCarrier.HOLDER_SLOT, "");
-        return slot.matches("\\d{1,4}") ? Integer.parseInt(slot) : -1;
+        return slot.matches("\\d{1,6}") ? Integer.parseInt(slot) : -1;
     }
 
     private static SqlError movesRow() {

@@ -1,7 +1,10 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyReader;
+import dev.drover.planner.placement.Mapping;
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
@@ -13,14 +16,16 @@ import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.exec.WriteTurns;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs INSERT ... VALUES as one statement for each shard. A key that PostgreSQL had to work out becomes a literal. */
@@ -29,11 +34,58 @@ final class ValuesInsert {
     private final WritePlan.Values plan;
     private final Relation table;
     private final Source source;
-    private final int[] slots;
     private final WriteResult result;
+    private final Values keys;
+    private final Values buckets;
     private @Nullable Shard ofLastRow;
 
-    private record Keyed(WritePlan.Row row, String key) {}
+    /** Each row's value of one placing column. */
+    private final class Values {
+        final Key[] read = new Key[plan.rows().size()];
+        final @Nullable StoredKey[] stored = new StoredKey[read.length];
+
+        Values() {
+            Arrays.fill(read, Key.NULL);
+        }
+
+        /** Asks PostgreSQL for those that the router can't read. */
+        CompletableFuture<Void> find(Column column, IntPredicate needed) {
+            StringJoiner unread =
+                    new StringJoiner(", ", "(" + plan.with().render(source) + "VALUES ", " OFFSET 0) AS keys(k)");
+            KeyReader reader = column.storedReader();
+            List<Integer> asked = new ArrayList<>();
+            IntStream.range(0, read.length).filter(needed).forEach(row -> {
+                WritePlan.Cell cell = cell(row, column);
+                read[row] = cell.operand()
+                        .read(
+                                reader,
+                                execution.arguments(),
+                                number -> execution.parameters().type(number - 1));
+                if (!read[row].isValue()) {
+                    asked.add(row);
+                    unread.add("(CAST(" + cell.value().render(source) + " AS " + Keys.typeSql(column) + "))");
+                }
+            });
+            if (asked.isEmpty()) {
+                return CompletableFuture.completedFuture(null);
+            }
+            return StoredKey.ask(execution, "NULL", unread.toString(), execution.parameters())
+                    .thenAccept(answers -> {
+                        for (int i = 0; i < asked.size(); i++) {
+                            stored[asked.get(i)] = answers.get(i);
+                            read[asked.get(i)] = answers.get(i).in(column);
+                        }
+                    });
+        }
+
+        String sql(int row, WritePlan.Cell cell) {
+            StoredKey known = stored[row];
+            if (known == null) {
+                return cell.isDefault() ? "DEFAULT" : cell.value().render(source);
+            }
+            return known.text() == null ? "NULL" : Quote.literal(known.text());
+        }
+    }
 
     ValuesInsert(Execution execution, WritePlan.Values plan) {
         this.execution = execution;
@@ -41,35 +93,33 @@ final class ValuesInsert {
         table = Objects.requireNonNull(plan.destination().table());
         source = execution.source();
         result = new WriteResult(execution, plan.destination().reply(), true);
-        slots = new int[plan.rows().size()];
+        keys = new Values();
+        buckets = new Values();
     }
 
     CompletableFuture<RowSource> run() {
-        KeyReader reader = table.storedKeyReader();
-        StringJoiner unread = new StringJoiner(
-                        ", ", "(" + plan.with().render(source) + "VALUES ", " OFFSET 0) AS keys(k)")
-                .setEmptyValue("");
-        for (int i = 0; i < slots.length; i++) {
-            WritePlan.Row row = plan.rows().get(i);
-            slots[i] = row.operand()
-                    .slot(
-                            reader,
-                            execution.arguments(),
-                            number -> execution.parameters().type(number - 1));
-            if (slots[i] < 0) {
-                unread.add("(CAST(" + row.key().render(source) + " AS " + Keys.typeSql(table) + "))");
-            }
-        }
-        CompletableFuture<List<StoredKey>> keys = unread.length() == 0
-                ? CompletableFuture.completedFuture(List.of())
-                : StoredKey.ask(execution, "NULL", unread.toString(), execution.parameters());
-        return keys.thenCompose(known -> insert(deal(known.iterator()))
-                        .thenCompose(inserted -> LastDraw.ofInsert(execution, table, ofLastRow)))
+        Column split = table.splitColumn();
+        Mapping mapping = execution.map().mapping(table.keyspace());
+        return keys.find(table.keyColumn(), row -> true)
+                .thenCompose(found -> split == null
+                        ? CompletableFuture.<Void>completedFuture(null)
+                        : buckets.find(split, row -> mapping.parts(keys.read[row]) > 1))
+                .thenCompose(found -> insert(deal()))
+                .thenCompose(inserted -> LastDraw.ofInsert(execution, table, drawnAtHome(), ofLastRow))
                 .thenApply(done -> result);
     }
 
+    private List<Column> drawnAtHome() {
+        return buckets.stored[buckets.stored.length - 1] == null ? List.of(table.keyColumn()) : table.placingColumns();
+    }
+
+    private WritePlan.Cell cell(int row, Column column) {
+        List<WritePlan.Cell> cells = plan.rows().get(row).cells();
+        return cells.getFirst().column().equals(column) ? cells.getFirst() : cells.getLast();
+    }
+
     /** Subqueries that run on several shards must see one state. */
-    private CompletableFuture<Void> insert(Map<Shard, List<Keyed>> rows) {
+    private CompletableFuture<Void> insert(Map<Shard, List<Integer>> rows) {
         WriteTurns turns = plan.readsTables() ? execution.writeTurns(List.copyOf(rows.keySet())) : null;
         if (turns != null) {
             return turns.take((shard, turn) -> statement(Objects.requireNonNull(rows.get(shard)), turn), result::add);
@@ -81,31 +131,37 @@ final class ValuesInsert {
                         .toList());
     }
 
-    private Map<Shard, List<Keyed>> deal(Iterator<StoredKey> keys) {
-        Map<Shard, List<Keyed>> rows = new TreeMap<>(Comparator.comparingInt(Shard::id));
-        for (int i = 0; i < slots.length; i++) {
-            WritePlan.Row row = plan.rows().get(i);
-            StoredKey stored = slots[i] < 0 ? keys.next() : null;
-            String key = stored == null
-                    ? row.key().render(source)
-                    : stored.text() == null ? "NULL" : Quote.literal(stored.text());
-            Shard shard = StoredKey.owner(execution, table, stored == null ? slots[i] : stored.slot(table));
-            ofLastRow = shard;
-            rows.computeIfAbsent(shard, first -> new ArrayList<>())
-                    .add(new Keyed(row, plan.destination().reply().returnsRows() ? Keys.numbered(table, i, key) : key));
+    private Map<Shard, List<Integer>> deal() {
+        Map<Shard, List<Integer>> rows = new TreeMap<>(Comparator.comparingInt(Shard::id));
+        for (int i = 0; i < plan.rows().size(); i++) {
+            ofLastRow = execution.map().owner(table.keyspace(), keys.read[i], buckets.read[i]);
+            rows.computeIfAbsent(ofLastRow, first -> new ArrayList<>()).add(i);
         }
         return rows;
     }
 
-    private Request statement(List<Keyed> rows, @Nullable String turn) {
+    private Request statement(List<Integer> rows, @Nullable String turn) {
         StringBuilder sql = new StringBuilder(plan.destination().head().render(source));
+        Column keyColumn = table.keyColumn();
         for (int i = 0; i < rows.size(); i++) {
-            Keyed keyed = rows.get(i);
-            keyed.row().before().renderTo(sql.append(i == 0 ? "VALUES " : ", "), source);
-            sql.append(i == 0 && turn != null ? Keys.unless(turn + " IS NOT NULL", table, keyed.key()) : keyed.key());
-            keyed.row().after().renderTo(sql, source);
+            int row = rows.get(i);
+            sql.append(i == 0 ? "VALUES " : ", ");
+            for (WritePlan.Cell cell : plan.rows().get(row).cells()) {
+                cell.before().renderTo(sql, source);
+                sql.append(
+                        cell.column().equals(keyColumn)
+                                ? key(row, cell, i == 0 ? turn : null)
+                                : buckets.sql(row, cell));
+            }
+            plan.rows().get(row).end().renderTo(sql, source);
         }
         plan.destination().tail().renderTo(sql, source);
         return Request.of(sql.toString(), execution.parameters(), result.numberedFormats());
+    }
+
+    private String key(int row, WritePlan.Cell cell, @Nullable String turn) {
+        String key = keys.sql(row, cell);
+        String numbered = plan.destination().reply().returnsRows() ? Keys.numbered(table, row, key) : key;
+        return turn == null ? numbered : Keys.unless(turn + " IS NOT NULL", table, numbered);
     }
 }

@@ -5,8 +5,8 @@ import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
-import dev.drover.planner.placement.Slots;
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.write.Keys;
 import dev.drover.planner.write.Pinning;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlanner;
@@ -180,11 +180,7 @@ public final class Writes {
     }
 
     private String ownedSlots(Keyspace keyspace, Shard shard, IntPredicate counted) {
-        StringBuilder bits = new StringBuilder("B'");
-        for (int slot = 0; slot < Slots.COUNT; slot++) {
-            bits.append(execution.map().owner(keyspace, slot).equals(shard) && counted.test(slot) ? '1' : '0');
-        }
-        return bits.append('\'').toString();
+        return Keys.isOwned(execution.map(), keyspace, shard, counted);
     }
 
     /** Locks are taken in the order of the shards, so that two such statements can't deadlock. */

@@ -14,11 +14,14 @@ END $$;
 
 CREATE FUNCTION drover.create_distributed_table(
     table_name regclass, distribution_column text, distribution_type text DEFAULT 'hash',
-    colocate_with text DEFAULT 'default', shard_count int DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
+    colocate_with text DEFAULT 'default', shard_count int DEFAULT NULL, split_at text[] DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF distribution_type IS DISTINCT FROM 'hash' THEN
-        PERFORM drover.refuse(format('distribute a table by %s', distribution_type), 'Keyspaces are hashed.',
-            'Leave distribution_type out.');
+    IF (lower(distribution_type) IN ('hash', 'range')) IS NOT TRUE THEN
+        PERFORM drover.refuse(format('distribute a table by %s', distribution_type), 'Keyspaces are hashed, or cut into ranges.',
+            'Leave distribution_type out, or make it ''range''.');
+    ELSIF split_at IS NOT NULL AND lower(distribution_type) = 'hash' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'split_at needs distribution_type => ''range''';
     END IF;
     IF shard_count IS NOT NULL THEN
         RAISE NOTICE 'shard_count is ignored: a keyspace always has 4096 slots';
@@ -26,7 +29,7 @@ BEGIN
     IF drover.call_counts_here('create_distributed_table') THEN
         PERFORM drover.declare_distributed(table_name, distribution_column,
             CASE WHEN lower(colocate_with) NOT IN ('default', 'none') THEN colocate_with::regclass END,
-            lower(colocate_with) IS NOT DISTINCT FROM 'none');
+            lower(colocate_with) IS NOT DISTINCT FROM 'none', lower(distribution_type) = 'range', split_at);
     END IF;
 END $$;
 

@@ -18,10 +18,33 @@ CREATE TABLE drover.shard (
     UNIQUE (host, port)
 );
 
+-- The last three columns, with placed_key and key_range, are the keyspace's mapping: see mapping.sql.
 CREATE TABLE drover.keyspace (
-    id       int GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name     text NOT NULL,
-    key_type text NOT NULL CHECK (key_type IN ('integer', 'uuid', 'text'))
+    id          int GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name        text NOT NULL,
+    key_type    text NOT NULL CHECK (key_type IN ('integer', 'uuid', 'text', 'date', 'timestamp', 'timestamptz')),
+    ranged      boolean NOT NULL DEFAULT false,
+    version     bigint NOT NULL DEFAULT 0,
+    split_since bigint NOT NULL DEFAULT 0,
+    slot_count  int NOT NULL DEFAULT 4096
+);
+
+-- A key that has the slots from slot to slot + parts - 1 to itself.
+CREATE TABLE drover.placed_key (
+    keyspace_id int REFERENCES drover.keyspace ON DELETE CASCADE,
+    key         text COLLATE "C",
+    slot        int NOT NULL,
+    parts       int NOT NULL CHECK (parts > 0),
+    PRIMARY KEY (keyspace_id, key)
+);
+
+-- A range reaches from its lowest key, or from null for the first, to that of the next by position.
+CREATE TABLE drover.key_range (
+    keyspace_id int REFERENCES drover.keyspace ON DELETE CASCADE,
+    slot        int,
+    position    int NOT NULL,
+    lowest      text COLLATE "C",
+    PRIMARY KEY (keyspace_id, slot)
 );
 
 CREATE TABLE drover.slot_range (
@@ -39,6 +62,7 @@ CREATE TABLE drover.placed_table (
     keyspace_id int REFERENCES drover.keyspace,
     key_column  name,
     settled     boolean NOT NULL DEFAULT false,
+    split_column name,
     CHECK ((keyspace_id IS NULL) = (key_column IS NULL))
 );
 CREATE INDEX ON drover.placed_table (keyspace_id);
@@ -51,7 +75,17 @@ CREATE TABLE drover.declared_routine (
     parameter   int NOT NULL
 );
 
-GRANT SELECT ON drover.keyspace, drover.slot_range, drover.placed_table, drover.declared_routine TO PUBLIC;
+GRANT SELECT ON drover.keyspace, drover.placed_key, drover.key_range, drover.slot_range, drover.placed_table, drover.declared_routine
+TO PUBLIC;
+
+CREATE FUNCTION drover.describe_mapping(keyspace int) RETURNS jsonb LANGUAGE sql STABLE
+RETURN (
+    SELECT jsonb_build_object('keyType', key_type, 'version', version, 'splitSince', split_since, 'slotCount', slot_count,
+        'ranges', ARRAY(
+            SELECT jsonb_build_object('from', lowest, 'slot', slot) FROM drover.key_range WHERE keyspace_id = id ORDER BY position),
+        'keys', (SELECT coalesce(jsonb_object_agg(key, slot), '{}') FROM drover.placed_key WHERE keyspace_id = id),
+        'parts', (SELECT coalesce(jsonb_object_agg(key, parts), '{}') FROM drover.placed_key WHERE keyspace_id = id AND parts > 1))
+    FROM drover.keyspace k WHERE id = keyspace);
 
 CREATE TABLE drover.login (
     role     regrole PRIMARY KEY,
@@ -103,7 +137,7 @@ FROM drover.slot_range r JOIN drover.keyspace k ON k.id = r.keyspace_id JOIN dro
 
 CREATE VIEW drover.tables AS
 SELECT p.relation AS table_name, CASE WHEN k.id IS NULL THEN 'reference' ELSE 'distributed' END AS kind,
-       p.key_column, k.name AS keyspace, k.id AS keyspace_id
+       p.key_column, k.name AS keyspace, k.id AS keyspace_id, p.split_column
 FROM drover.placed_table p JOIN pg_class c ON c.oid = p.relation LEFT JOIN drover.keyspace k ON k.id = p.keyspace_id
 WHERE NOT c.relispartition;
 
@@ -122,29 +156,10 @@ SELECT c.oid::regclass AS relation, p.keyspace_id, p.key_column, a.attnum AS key
             ELSE EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = p.keyspace_id AND shard_id <> 0)
                 OR drover.is_in_transit(p.keyspace_id) END
            AS spread,
-       NOT coalesce(p.settled, true) AS fresh
+       NOT coalesce(p.settled, true) AS fresh, p.split_column,
+       (SELECT attnum FROM pg_attribute WHERE attrelid = c.oid AND attname = p.split_column) AS split_attnum
 FROM pg_class c
 LEFT JOIN drover.placed_table p ON p.relation = c.oid
 LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = p.key_column;
 
 GRANT SELECT ON drover.shards, drover.slots, drover.tables, drover.table_placement TO PUBLIC;
-
-CREATE FUNCTION drover.locate(table_name regclass, key text, OUT slot int, OUT shard text)
-LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    keyspace drover.keyspace;
-BEGIN
-    SELECT k.* INTO keyspace FROM drover.placed_table p JOIN drover.keyspace k ON k.id = p.keyspace_id
-    WHERE p.relation = table_name;
-    IF NOT FOUND THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', table_name);
-    END IF;
-    EXECUTE format('SELECT drover.slot_of($1::%s)', drover.widest_type(keyspace.key_type)) INTO slot USING key;
-    SELECT s.shard INTO shard FROM drover.slots s
-    WHERE s.keyspace_id = keyspace.id AND slot BETWEEN s.first_slot AND s.last_slot;
-END $$;
-
-CREATE FUNCTION drover.locate(table_name regclass, key bigint, OUT slot int, OUT shard text) LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
-    SELECT * FROM drover.locate(table_name, key::text);
-END;

@@ -15,7 +15,9 @@ BEGIN
         IF NOT other.relispartition OR other.relkind = 'f' THEN
             PERFORM drover.refuse(format('distribute %s together with %s', t.relation, other.relation),
                 'One inherits from the other, or is a foreign table.', 'Use declarative partitions that are ordinary tables.');
-        ELSIF (other.kind, other.keyspace_id, other.key_column) IS DISTINCT FROM (t.kind, t.keyspace_id, t.key_column) THEN
+        ELSIF (other.kind, other.keyspace_id, other.key_column, other.split_column)
+            IS DISTINCT FROM (t.kind, t.keyspace_id, t.key_column, t.split_column)
+        THEN
             PERFORM drover.refuse(format('join %s and %s in one partitioned table', t.relation, other.relation),
                 'They are distributed differently.', 'Attach an undistributed table, or one with the same key in the same keyspace.');
         END IF;
@@ -28,13 +30,14 @@ BEGIN
     IF t.key_attnum IS NULL OR NOT EXISTS (
         SELECT FROM pg_attribute a, drover.keyspace k
         WHERE (a.attrelid, a.attnum, k.id) = (t.relation, t.key_attnum, t.keyspace_id)
-          AND drover.key_type_of(a.atttypid) = k.key_type AND a.attcollation < 16384 AND a.attgenerated = '')
+          AND drover.key_type_of(a.atttypid) = k.key_type AND drover.unfit_key(a, k.ranged) IS NULL)
         OR (NOT t.fresh AND drover.guarded_column(t.relation) IS NULL)
     THEN
         PERFORM drover.refuse(format('drop or change the key of table %s, or its guard', t.relation),
             format('Column "%s" decides which shard holds each row.', t.key_column),
             'Create a table with the new key, distribute it, and copy the rows.');
     END IF;
+    PERFORM drover.check_split_column(t) WHERE t.split_column IS NOT NULL;
     IF t.fresh AND t.spread THEN
         PERFORM drover.require_keys(t.relation, t.key_column);
     END IF;
@@ -49,6 +52,7 @@ DECLARE
     what text := format('enforce %s constraint "%s" on table %s', CASE WHEN i.indisexclusion THEN 'exclusion' ELSE 'unique' END,
         (SELECT relname FROM pg_class WHERE oid = index), t.relation);
 BEGIN
+    PERFORM drover.check_split_index(i, t, what) WHERE t.split_column IS NOT NULL;
     IF NOT (i.indisunique OR i.indisexclusion) OR drover.compares_key(i, t.key_attnum) OR drover.is_trusted(index) THEN
         RETURN;
     ELSIF i.indisexclusion THEN
@@ -92,6 +96,7 @@ DECLARE
     parent drover.table_placement := (SELECT p FROM drover.table_placement p WHERE relation = f.confrelid);
     what text := format('enforce foreign key "%s" from %s to %s', f.conname, child.relation, parent.relation);
 BEGIN
+    PERFORM drover.check_split_foreign_key(f, child, parent, what) WHERE child.keyspace_id = parent.keyspace_id;
     IF parent.kind = 'reference' OR NOT (child.spread OR parent.spread OR spreading) THEN
         RETURN;
     ELSIF parent.kind = 'local' THEN

@@ -318,7 +318,11 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $
 BEGIN
     RETURN json_build_object(
         'keyspaces', ARRAY(
-            SELECT json_build_object('id', id, 'name', name, 'keyType', upper(key_type)) FROM drover.keyspace ORDER BY id),
+            SELECT json_build_object('id', id, 'name', name, 'keyType', upper(key_type), 'ranged', ranged, 'split', split_since > 0)
+            FROM drover.keyspace ORDER BY id),
+        'mappings', (
+            SELECT coalesce(json_object_agg(id, drover.describe_mapping(id) - 'keyType' - 'slotCount'), '{}')
+            FROM drover.keyspace WHERE version > 0),
         'ranges', ARRAY(
             SELECT json_build_object('keyspaceId', keyspace_id, 'first', first_slot, 'last', last_slot, 'shardId', shard_id)
             FROM drover.slot_range ORDER BY keyspace_id, first_slot),
@@ -326,7 +330,10 @@ BEGIN
         'tables', ARRAY(
             SELECT json_build_object('oid', c.oid::int4, 'keyspaceId', keyspace_id, 'keyColumn', CASE
                 WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = p.relation AND attname = key_column) THEN key_column
-                ELSE coalesce(drover.guarded_column(p.relation), key_column) END)
+                ELSE coalesce(drover.guarded_column(p.relation), key_column) END,
+                'splitColumn', CASE WHEN split_column IS NULL THEN NULL
+                    WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = p.relation AND attname = split_column) THEN split_column
+                    ELSE drover.split_column(p.relation) END)
             FROM pg_class c JOIN drover.placed_table p
                 ON p.relation = CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid ELSE c.oid END
             WHERE c.relkind IN ('r', 'p') ORDER BY c.oid),

@@ -80,8 +80,8 @@ BEGIN
             HINT = 'The view drover.shards lists them.';
     ELSIF target.id IN (TABLE drover.drained_shard) THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format('shard "%s" is drained, and takes no slots', to_shard);
-    ELSIF (slots <@ int4range(0, 4096) AND NOT isempty(slots)) IS NOT TRUE THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'a move needs one or more slots from 0 to 4095';
+    ELSIF (slots <@ int4range(0, keyspace.slot_count) AND NOT isempty(slots)) IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('a move needs one or more slots from 0 to %s', keyspace.slot_count - 1);
     ELSIF max_bytes_per_second <= 0 OR (max_wal_bytes > 0) IS NOT TRUE THEN
         RAISE invalid_parameter_value USING MESSAGE = 'max_bytes_per_second and max_wal_bytes must be above 0';
     ELSIF (rollback_window BETWEEN '0' AND '1 year') IS NOT TRUE THEN

@@ -1,8 +1,17 @@
 -- Declaring tables and functions: who may, which keys will do, and which keyspace they join.
 
-CREATE FUNCTION drover.key_type_of(type oid) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN 'integer'
-    WHEN type IN ('text'::regtype, 'varchar'::regtype) THEN 'text' WHEN type = 'uuid'::regtype THEN 'uuid' END;
+-- Why a column can't be the key of such a keyspace; null if it can.
+CREATE FUNCTION drover.unfit_key(key pg_attribute, ranged boolean) RETURNS text LANGUAGE sql STABLE
+RETURN CASE
+    WHEN drover.key_type_of((key).atttypid) IS NULL THEN format('Its type is %s.', format_type((key).atttypid, (key).atttypmod))
+    WHEN (key).attgenerated <> '' THEN 'It is a generated column.'
+    WHEN (key).attcollation >= 16384 THEN 'Its collation is user-defined or not deterministic.'
+    WHEN NOT ranged AND NOT drover.is_hashable(drover.key_type_of((key).atttypid)) THEN
+        format('Its type is %s, which only a range keyspace takes.', format_type((key).atttypid, (key).atttypmod))
+    WHEN NOT drover.is_hashable(drover.key_type_of((key).atttypid)) AND (key).atttypmod BETWEEN 0 AND 5 THEN
+        'It rounds its values to fewer than six digits.'
+    WHEN ranged AND (key).attcollation NOT IN (0, '"C"'::regcollation, '"POSIX"'::regcollation) THEN
+        'Ranges of text are in the order of COLLATE "C", which it lacks.' END;
 
 CREATE FUNCTION drover.require_placeable(relation regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -46,7 +55,7 @@ BEGIN
 END $$;
 
 -- A foreign key on the key decides, then a chain of them; failing that, a key of the same name and type.
-CREATE FUNCTION drover.default_partner(key pg_attribute) RETURNS regclass LANGUAGE sql STABLE
+CREATE FUNCTION drover.default_partner(key pg_attribute, only_ranged boolean) RETURNS regclass LANGUAGE sql STABLE
 RETURN (
     SELECT relation FROM (
         SELECT 1, p.relation, p.keyspace_id
@@ -65,9 +74,12 @@ RETURN (
         WHERE p.key_column = (key).attname AND p.key_column <> 'id' AND a.atttypid = (key).atttypid
           AND p.relation NOT IN (SELECT entries FROM drover.global_index)
     ) candidate (rank, relation, keyspace_id)
+    WHERE NOT only_ranged OR keyspace_id IN (SELECT id FROM drover.keyspace WHERE ranged)
     ORDER BY rank, keyspace_id, relation LIMIT 1);
 
-CREATE FUNCTION drover.declare_distributed(relation regclass, key_name text, partner regclass, alone boolean) RETURNS void
+CREATE FUNCTION drover.declare_distributed(
+    relation regclass, key_name text, partner regclass, alone boolean, ranged boolean DEFAULT false, split_at text[] DEFAULT NULL)
+RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     table_name name := (SELECT relname FROM pg_class WHERE oid = relation);
@@ -80,25 +92,26 @@ BEGIN
     IF NOT FOUND THEN
         RAISE undefined_column USING MESSAGE = format('column "%s" of relation "%s" does not exist', key_name, table_name);
     END IF;
-    unfit := CASE
-        WHEN drover.key_type_of(key.atttypid) IS NULL THEN format('Its type is %s.', format_type(key.atttypid, key.atttypmod))
-        WHEN key.attgenerated <> '' THEN 'It is a generated column.'
-        WHEN key.attcollation >= 16384 THEN 'Its collation is user-defined or not deterministic.' END;
+    IF partner IS NULL AND NOT alone AND split_at IS NULL THEN
+        partner := drover.default_partner(key, ranged);
+    END IF;
+    IF partner IS NOT NULL THEN
+        keyspace := drover.keyspace_of(partner, drover.key_type_of(key.atttypid));
+        IF split_at IS NOT NULL OR (ranged AND NOT keyspace.ranged) THEN
+            RAISE invalid_parameter_value USING MESSAGE = format('table "%s" cannot have ranges of its own and be co-located with %s', table_name, partner);
+        END IF;
+    END IF;
+    unfit := drover.unfit_key(key, coalesce(keyspace.ranged, ranged));
     IF unfit IS NOT NULL THEN
         PERFORM drover.refuse(format('use column "%s" as the key of table "%s"', key_name, table_name), unfit,
-            'Choose a plain column of type smallint, integer, bigint, uuid, text or varchar, in a built-in collation.');
-    END IF;
-    IF partner IS NULL AND NOT alone THEN
-        partner := drover.default_partner(key);
-    END IF;
-    IF partner IS NULL THEN
-        INSERT INTO drover.keyspace (name, key_type) VALUES (table_name, drover.key_type_of(key.atttypid))
+            'Choose a plain column of type smallint, integer, bigint, uuid, text or varchar, in a built-in collation. '
+            'With distribution_type => ''range'', a date or a timestamp will do too, and text needs COLLATE "C".');
+    ELSIF partner IS NULL THEN
+        INSERT INTO drover.keyspace (name, key_type, ranged) VALUES (table_name, drover.key_type_of(key.atttypid), ranged)
         RETURNING * INTO keyspace;
-        RAISE NOTICE 'table "%" starts keyspace "%"', table_name, keyspace.name;
-    ELSE
-        keyspace := drover.keyspace_of(partner, drover.key_type_of(key.atttypid));
-        RAISE NOTICE 'table "%" joins keyspace "%"', table_name, keyspace.name;
+        PERFORM drover.start_ranges(keyspace, split_at) WHERE ranged;
     END IF;
+    RAISE NOTICE 'table "%" % keyspace "%"', table_name, CASE WHEN partner IS NULL THEN 'starts' ELSE 'joins' END, keyspace.name;
     INSERT INTO drover.placed_table VALUES (relation, keyspace.id, key.attname);
 END $$;
 
@@ -219,9 +232,13 @@ DECLARE
         SELECT id FROM drover.keyspace WHERE NOT EXISTS (SELECT FROM drover.slot_range WHERE keyspace_id = id));
 BEGIN
     INSERT INTO drover.slot_range
-    SELECT keyspace, (4096 * (place - 1) + shards - 1) / shards, (4096 * place + shards - 1) / shards - 1, id
-    FROM unnest(new_keyspaces) keyspace, LATERAL (
+    SELECT k.id, first, last, owners.id
+    FROM drover.keyspace k, LATERAL (
         SELECT id, row_number() OVER (ORDER BY id) AS place, count(*) OVER () AS shards FROM drover.shard
-        WHERE CASE WHEN keyspace = ANY (spread) THEN id NOT IN (TABLE drover.drained_shard) ELSE id = 0 END) owners;
+        WHERE CASE WHEN k.id = ANY (spread) THEN id NOT IN (TABLE drover.drained_shard) ELSE id = 0 END) owners, LATERAL (
+        SELECT (4096 * (place - 1) + shards - 1) / shards, (4096 * place + shards - 1) / shards - 1 WHERE NOT k.ranged
+        UNION ALL
+        SELECT slot, slot FROM generate_series(place - 1, k.slot_count - 1, shards) slot WHERE k.ranged) runs (first, last)
+    WHERE k.id = ANY (new_keyspaces);
     RETURN to_json(ARRAY(SELECT drover.describe_keyspace(id) FROM unnest(new_keyspaces) id));
 END $$;

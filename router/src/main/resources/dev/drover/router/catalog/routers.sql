@@ -157,7 +157,8 @@ BEGIN
         AND NOT EXISTS (SELECT FROM drover.guarded_keyspace WHERE id = keyspace)
     THEN
         PERFORM drover.define_keyspace(
-            keyspace, given->'keyspace'->>'keyType', (given->'keyspace'->>'ranges')::json, (given->>'epoch')::bigint);
+            keyspace, given->'keyspace'->>'keyType', (given->'keyspace'->>'ranges')::json, (given->>'epoch')::bigint,
+            (given->'keyspace'->>'mapping')::jsonb);
     END IF;
 END $$;
 

@@ -2,7 +2,7 @@
 
 CREATE FUNCTION drover.describe_keyspace(id int) RETURNS json LANGUAGE sql STABLE
 RETURN (
-    SELECT json_build_object('id', k.id, 'keyType', key_type, 'ranges', (
+    SELECT json_build_object('id', k.id, 'keyType', key_type, 'mapping', drover.describe_mapping(k.id)::text, 'ranges', (
         SELECT json_agg(json_build_object('first_slot', first_slot, 'last_slot', last_slot, 'shard', shard))::text
         FROM drover.slots WHERE keyspace_id = k.id))
     FROM drover.keyspace k WHERE k.id = describe_keyspace.id);
@@ -35,7 +35,7 @@ BEGIN
     RETURN to_json(ARRAY(
         SELECT json_build_object(
             'oid', c.oid::int4, 'schema', nspname, 'name', relname, 'leaf', c.relkind = 'r', 'fresh', fresh,
-            'spread', spread, 'keyspaceId', keyspace_id, 'keyColumn', key_column,
+            'spread', spread, 'keyspaceId', keyspace_id, 'keyColumn', key_column, 'splitColumn', split_column,
             'kind', CASE WHEN kind = 'local' AND drover.is_waiting(c.oid) THEN 'waiting' ELSE kind END)
         FROM pg_class c
         JOIN drover.table_placement p ON p.relation = c.oid
@@ -55,8 +55,10 @@ BEGIN
     WHERE p.oid = routine AND proname <> name AND age(p.xmin) <= 0;
     UPDATE drover.placed_table SET key_column = drover.guarded_column(relation)
     WHERE relation = ANY (touched) AND key_column <> drover.guarded_column(relation);
-    INSERT INTO drover.placed_table
-    SELECT c.oid, root.keyspace_id, root.key_column
+    UPDATE drover.placed_table SET split_column = drover.split_column(relation)
+    WHERE relation = ANY (touched) AND split_column <> drover.split_column(relation);
+    INSERT INTO drover.placed_table (relation, keyspace_id, key_column, split_column)
+    SELECT c.oid, root.keyspace_id, root.key_column, root.split_column
     FROM pg_class c JOIN drover.placed_table root ON root.relation = pg_partition_root(c.oid)
     WHERE c.oid = ANY (touched) AND c.relispartition AND NOT EXISTS (SELECT FROM drover.placed_table WHERE relation = c.oid);
     RETURN touched || ARRAY(
@@ -102,6 +104,13 @@ CREATE FUNCTION drover.slots_of(keyspace int, shard int) RETURNS int4multirange 
 RETURN (
     SELECT coalesce(range_agg(int4range(first_slot, last_slot, '[]')), '{}') FROM drover.slot_range
     WHERE keyspace_id = keyspace AND shard_id = shard);
+
+-- SQL for "the catalog gives this row to that shard", for a table that has no guard yet.
+CREATE FUNCTION drover.placed_on(placed regclass, shard int) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT drover.mapped_rows_sql(drover.describe_mapping(keyspace_id), drover.slots_of(keyspace_id, shard), quote_ident(key_column),
+        drover.bucket_sql(relation, split_column, ''))
+    FROM drover.placed_table WHERE relation = placed);
 
 -- The qualified name that CREATE gives a relation, if one has it.
 CREATE FUNCTION drover.created_as(schema name, name name, temporary boolean) RETURNS text LANGUAGE sql STABLE

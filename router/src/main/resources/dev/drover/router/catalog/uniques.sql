@@ -17,15 +17,15 @@ RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = guarded AND tgname = 'drov
     AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = guarded AND indisunique AND NOT drover.is_plain_index(indexrelid));
 
 -- The query for the copies in NEW's way; null if there can be none.
-CREATE FUNCTION drover.rival_copies_sql(guarded regclass, keyspace int) RETURNS text
+CREATE FUNCTION drover.rival_copies_sql(guarded regclass) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres
 SET extra_float_digits = 3 SET standard_conforming_strings = on
 RETURN (
     SELECT string_agg(format(
-        'SELECT stored.place, stored.slot FROM (SELECT ctid, %5$s, %6$I, %2$s FROM ONLY %1$s WHERE %3$s) stored (place, slot, key, %7$s), '
-        '(SELECT %2$s FROM (SELECT drover_new.*) written WHERE %3$s) written (%7$s) WHERE %4$s AND NOT drover.keyspace_%8$s_owns(stored.key)',
+        'SELECT stored.place, stored.slot FROM (SELECT ctid, %5$s, %2$s FROM ONLY %1$s WHERE %3$s) stored (place, slot, %6$s), '
+        '(SELECT %2$s FROM (SELECT drover_new.*) written WHERE %3$s) written (%6$s) WHERE %4$s AND NOT drover.owns_row(%7$s::oid, stored.place)',
         guarded, parts.expressions, coalesce(pg_get_expr(indpred, indrelid), 'true'), parts.same,
-        drover.row_slot_sql(guarded), key.attname, parts.names, keyspace), ' UNION ')
+        drover.guard_call_sql(guarded, 'slot', ''), parts.names, guarded::oid), ' UNION ')
     FROM pg_index
     JOIN pg_attribute key ON key.attrelid = indrelid AND key.attname = drover.guarded_column(guarded)
     CROSS JOIN LATERAL (
@@ -79,7 +79,7 @@ CREATE FUNCTION drover.guard_uniques(guarded regclass, wait_millis int DEFAULT 0
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
     keyspace int := (SELECT min(keyspace_id) FROM drover.guarded_table JOIN drover.moving_slots USING (keyspace_id) WHERE relation = guarded);
-    rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded, keyspace) END;
+    rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded) END;
     routine text := 'drover.make_room_' || guarded::oid;
     present regproc := (SELECT tgfoid FROM pg_trigger WHERE tgrelid = guarded AND tgname = 'drover_room');
 BEGIN

@@ -76,7 +76,8 @@ BEGIN
     -- Otherwise the router must tell the other shards, and learn that this one needn't be told.
     IF EXISTS (
         SELECT FROM drover.guarded_table t JOIN drover.guarded_keyspace k ON k.id = t.keyspace_id
-        WHERE relation IN (entry_table, truncated) AND (owned <> '{[0,4096)}' OR k.id IN (SELECT keyspace_id FROM drover.moving_slots)))
+        WHERE relation IN (entry_table, truncated) AND (EXISTS (SELECT FROM jsonb_array_elements(owners) owner WHERE NOT (owner->>0)::int4multirange <@ owned)
+            OR k.id IN (SELECT keyspace_id FROM drover.moving_slots)))
     THEN
         PERFORM drover.owe_entries(entry_table);
         INSERT INTO drover.index_changes (entries, change) VALUES (entry_table, -2);

@@ -94,7 +94,7 @@ END;
 -- A query for the table's row that has the values of the entry at hand.
 CREATE FUNCTION drover.row_query(g drover.global_index, s drover.index_sql) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN format('SELECT FROM (SELECT %I, %s FROM ONLY %s WHERE %s) drover_stored (key, %s) WHERE %s',
+RETURN format('SELECT FROM (SELECT ctid, %I, %s FROM ONLY %s WHERE %s) drover_stored (place, key, %s) WHERE %s',
     (s).key_column, (s).expressions, (g).relation, (s).predicate, (s).names, (s).same_values);
 
 -- The trigger's work for the old or the new row. It leaves to the router what it can't do at once, conflicts included,
@@ -139,13 +139,13 @@ RETURN format($step$
                 drover_entry := ROW(0, NULL, %3$s%4$s);
             END IF;
         END;
-        IF drover_entry.locator = 0 AND EXISTS (%5$s AND NOT drover.keyspace_%6$s_owns(drover_stored.key))
+        IF drover_entry.locator = 0 AND EXISTS (%5$s AND NOT drover.owns_row(TG_RELID, drover_stored.place))
             AND NOT (current_setting('drover.arbiters') LIKE '%%stale' AND drover.makes_room(TG_RELID))
         THEN
-            PERFORM drover.reject_duplicate(%7$s, false, ARRAY[%8$s], -1);
+            PERFORM drover.reject_duplicate(%6$s, false, ARRAY[%7$s], -1);
         END IF;$step$,
     format((s).locals, 'drover_new'), (s).predicate, (s).expressions, CASE WHEN (s).nulls_equal THEN ', NULL' END, drover.row_query(g, s),
-    (SELECT keyspace_id FROM drover.guarded_table WHERE relation = (g).relation), (g).id, (s).shown);
+    (g).id, (s).shown);
 
 CREATE FUNCTION drover.trigger_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
 RETURN format($code$#variable_conflict use_variable
@@ -217,16 +217,17 @@ BEGIN
             END LOOP;
             IF item.change = 1 OR holder.key <> drover_entry.key THEN
                 PERFORM drover.reject_duplicate(%1$s, item.change = 2, ARRAY[%5$s],
-                    CASE WHEN $1 IS NOT NULL THEN coalesce(drover.slot_of(holder.key), -1) END);
+                    CASE WHEN $1 IS NOT NULL THEN coalesce(drover.keyspace_%6$s_slot(holder.key), -1) END);
             END IF;
         END IF;
     END LOOP;
     RETURN applied;
 END$code$, (g).id, (g).keyspace_id,
     format('drover_index.entries_%s drover_stored WHERE drover_stored.locator = drover_entry.locator AND %s', (g).id, (s).same_values),
-    format('INSERT INTO drover_index.entries_%s VALUES (drover_entry.locator, drover_entry.key, %s)', (g).id, (s).fields), (s).shown);
+    format('INSERT INTO drover_index.entries_%s VALUES (drover_entry.locator, drover_entry.key, %s)', (g).id, (s).fields), (s).shown,
+    (SELECT keyspace_id FROM drover.guarded_table WHERE relation = (g).relation));
 
--- Where the row with some values is, for a caller who may read the whole table. A missing entry proves that there is no
+-- The key of the row with some values, for a caller who may read the whole table. A missing entry proves that there is no
 -- such row only if no commit is under way here, as the row's shard may have finished it already.
 CREATE FUNCTION drover.find_code(g drover.global_index, s drover.index_sql) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -240,7 +241,8 @@ BEGIN
         drover_entry.locator := %5$s;
         entry_slot := drover.slot_of(drover_entry.locator);
         FOR turn IN 1..2 LOOP
-            SELECT drover.slot_of(drover_stored.key) INTO row_slot FROM drover_index.entries_%1$s drover_stored
+            SELECT encode(convert_to(drover.spelling(drover_stored.key), 'UTF8'), 'hex') INTO row_key
+            FROM drover_index.entries_%1$s drover_stored
             WHERE drover_stored.locator = drover_entry.locator AND %6$s;
             absent := absent AND NOT FOUND;
             EXIT WHEN FOUND OR turn = 2;
@@ -262,7 +264,7 @@ RETURN (
         CREATE OR REPLACE FUNCTION drover_index.keep_%1$s() RETURNS trigger %2$s %3$s AS %4$L;
         CREATE OR REPLACE FUNCTION drover_index.apply_%1$s(text) RETURNS int %2$s
         SET IntervalStyle = postgres SET lc_monetary = "C" SET array_nulls = on SET enable_seqscan = off SET jit = off AS %5$L;
-        CREATE OR REPLACE FUNCTION drover_index.find_%1$s(%6$s, OUT entry_slot int, OUT row_slot int, OUT absent boolean) %2$s
+        CREATE OR REPLACE FUNCTION drover_index.find_%1$s(%6$s, OUT entry_slot int, OUT row_key text, OUT absent boolean) %2$s
         SET enable_seqscan = off SET jit = off AS %7$L$sql$,
         (g).id, 'LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp',
         -- How a constant is read depends on these.
@@ -284,7 +286,7 @@ RETURN (
     FROM drover.index_sql(g) s);
 
 -- A query for the entries that a table's rows should have, without their locators.
-CREATE FUNCTION drover.entry_query(g drover.global_index, s drover.index_sql) RETURNS text
+CREATE FUNCTION drover.entry_query(g drover.global_index, s drover.index_sql, condition text DEFAULT 'true') RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN format('SELECT * FROM (SELECT %I, %s FROM ONLY %s WHERE %s) drover_entry (key, %s) WHERE %s',
-    (s).key_column, (s).expressions, (g).relation, (s).predicate, (s).names, (s).entered);
+RETURN format('SELECT * FROM (SELECT %I, %s FROM ONLY %s WHERE (%s) AND %s) drover_entry (key, %s) WHERE %s',
+    (s).key_column, (s).expressions, (g).relation, (s).predicate, condition, (s).names, (s).entered);

@@ -161,11 +161,9 @@ BEGIN
     PERFORM drover.over_all_rows(g.relation, format($sql$
         WITH listed AS (
             INSERT INTO drover.index_changes (xact, entries, change, slot, image)
-            SELECT %1$L, %2$s, 2, drover.slot_of(%3$s), format('%%s', ROW(%3$s, key, %4$s%5$s)) FROM (%6$s) drover_entry
-            WHERE drover.keyspace_%7$s_owns(key))
+            SELECT %1$L, %2$s, 2, drover.slot_of(%3$s), format('%%s', ROW(%3$s, key, %4$s%5$s)) FROM (%6$s) drover_entry)
         SELECT 1$sql$, CASE WHEN for_later THEN '0' ELSE pg_current_xact_id() END, g.entries::oid, s.locator, s.names,
-        CASE WHEN s.nulls_equal THEN ', NULL' END, drover.entry_query(g, s),
-        (SELECT keyspace_id FROM drover.guarded_table WHERE relation = g.relation)));
+        CASE WHEN s.nulls_equal THEN ', NULL' END, drover.entry_query(g, s, drover.owns_row_sql(g.relation))));
 END $$;
 
 -- Takes up the next thousand items of the list, and returns the position to go on from: 0 to start over, as some rows

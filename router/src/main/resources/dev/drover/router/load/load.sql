@@ -39,10 +39,6 @@ CREATE INDEX ON drover.key_sample (at);
 CREATE FUNCTION drover.counts_at(counts bigint[], i bigint) RETURNS drover.counts LANGUAGE sql IMMUTABLE
 RETURN ROW(counts[1][i], counts[2][i], counts[3][i], counts[4][i], counts[5][i], counts[6][i])::drover.counts;
 
--- A key as PostgreSQL prints it.
-CREATE FUNCTION drover.key_text(key_type text, key text) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN CASE key_type WHEN 'integer' THEN key::bigint::text WHEN 'uuid' THEN key::uuid::text ELSE key END;
-
 -- The keyspaces whose keys the session's login can read. Its router may report their load, and learn their limits.
 CREATE FUNCTION drover.readable_keyspaces() RETURNS SETOF int LANGUAGE sql STABLE
 BEGIN ATOMIC

@@ -8,10 +8,13 @@ CREATE TABLE drover.lent_identity (
     lent         "char" NOT NULL
 );
 
+CREATE FUNCTION drover.placing_columns(t regclass) RETURNS name[] LANGUAGE sql STABLE
+RETURN drover.guarded_column(t) || array_remove(ARRAY[drover.split_column(t)], NULL);
+
 -- The indexes that could be a replica identity.
 CREATE VIEW drover.identifying_index AS
 SELECT indrelid::regclass AS relation, indexrelid::regclass AS index, indisprimary, indisreplident, names,
-       drover.guarded_column(indrelid) = ANY (names) AS has_key
+       drover.placing_columns(indrelid) <@ names AS has_key
 FROM pg_index, LATERAL (
     SELECT array_agg(attname ORDER BY place), bool_and(attnotnull AND attgenerated = '')
     FROM generate_series(0, indnkeyatts - 1) place JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[place])
@@ -45,7 +48,8 @@ RETURN (
 -- The columns of a unique index that has to be built first, if one has to and can be.
 CREATE FUNCTION drover.identity_columns(t regclass) RETURNS text LANGUAGE sql
 RETURN (
-    SELECT (SELECT string_agg(quote_ident(name), ', ') FROM unnest(names || drover.guarded_column(t)) name)
+    SELECT (SELECT string_agg(quote_ident(name), ', ')
+            FROM unnest(names || ARRAY(SELECT unnest(drover.placing_columns(t)) EXCEPT SELECT unnest(names))) name)
     FROM drover.identifying_index
     WHERE relation = t AND NOT drover.identity_fits(t)
       AND NOT EXISTS (SELECT FROM drover.identifying_index WHERE relation = t AND has_key)

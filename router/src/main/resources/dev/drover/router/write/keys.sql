@@ -8,7 +8,7 @@ DECLARE
 BEGIN
     -- The first cast admits nothing but a type's name.
     PERFORM type::regtype;
-    EXECUTE format('SELECT CAST($1 AS %s)::text', type) INTO stored USING convert_from(spelling, encoding);
+    EXECUTE format('SELECT drover.spelling(CAST($1 AS %s))', type) INTO stored USING convert_from(spelling, encoding);
     RETURN stored;
 EXCEPTION WHEN data_exception THEN
     RETURN NULL;

@@ -25,6 +25,7 @@ import picocli.CommandLine.TypeConversionException;
             ReplicaCommand.class,
             MoveCommand.class,
             MovesCommand.class,
+            RangeCommand.class,
             RebalanceCommand.class,
             DroverCommand.Tenant.class,
             TopCommand.class,
@@ -69,7 +70,13 @@ public final class DroverCommand {
     @Command(
             name = "tenant",
             description = "Act on one key.",
-            subcommands = {TenantLimitCommand.class, TenantExportCommand.class, TenantDeleteCommand.class})
+            subcommands = {
+                TenantSplitCommand.class,
+                TenantRejoinCommand.class,
+                TenantLimitCommand.class,
+                TenantExportCommand.class,
+                TenantDeleteCommand.class
+            })
     static final class Tenant {}
 
     @Command(

@@ -15,8 +15,9 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "move",
-        description = "Move slots to another shard, with all tables of their keyspace, while the application runs."
-                + " It returns when the new owner serves; the move goes on if the command is interrupted.",
+        description =
+                "Move slots, or one key, to another shard, with all tables of their keyspace, while the application runs."
+                        + " It returns when the new owner serves; the move goes on if the command is interrupted.",
         footer = {
             "%nExamples:",
             "  drover move --table orders --slots 0-1023 --to s2 --dry-run",
@@ -38,7 +39,10 @@ final class MoveCommand implements Callable<Integer> {
         @Nullable
         String slots;
 
-        @Option(names = "--key", paramLabel = "K", description = "A key. Its slot moves, with the other keys in it.")
+        @Option(
+                names = "--key",
+                paramLabel = "K",
+                description = "A key. It gets a slot of its own, and only its rows move.")
         @Nullable
         String key;
     }
@@ -59,8 +63,13 @@ final class MoveCommand implements Callable<Integer> {
     public Integer call() throws InterruptedException {
         try (AdminSession session = router.connect()) {
             session.script("RESET search_path");
+            if (what.slots == null) {
+                new Remapping(session, output)
+                        .move("drover.move_key", "?::regclass, ?, ?", options, table, what.key, target);
+                return ExitCode.OK;
+            }
             List<String> ids =
-                    options.call(session, "drover.move_slots", "?::regclass, ?, ?", table, slots(session), target);
+                    options.call(session, "drover.move_slots", "?::regclass, ?, ?", table, what.slots, target);
             MoveWatch watch = new MoveWatch(session, output);
             watch.follow(ids, options.dryRun ? "state = 'planned'" : MoveWatch.SERVING);
             List<Map<String, @Nullable Object>> moves = watch.rows("*", ids);
@@ -72,15 +81,6 @@ final class MoveCommand implements Callable<Integer> {
                     text(watch, ids, obstacles));
         }
         return ExitCode.OK;
-    }
-
-    private String slots(AdminSession session) {
-        if (what.slots != null) {
-            return what.slots;
-        }
-        String slot = session.value("SELECT slot FROM drover.locate(?::regclass, ?::text)", table, what.key);
-        output.progress("Key " + what.key + " is in slot " + slot + ". The whole slot moves, with its other keys.");
-        return slot;
     }
 
     private String text(MoveWatch watch, List<String> ids, List<String> obstacles) {

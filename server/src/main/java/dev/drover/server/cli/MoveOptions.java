@@ -8,21 +8,14 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options of every command that starts moves. */
-final class MoveOptions {
+final class MoveOptions extends FoldOptions {
     private static final String ARGUMENTS = "dry_run => ?, cut_off_clients => ?, hold_cleanup => ?,"
             + " rollback_window => ?::interval, max_bytes_per_second => pg_catalog.pg_size_bytes(?::text)";
-
-    @Option(names = "--dry-run", description = "Change nothing; show the plan and what is in its way.")
-    boolean dryRun;
 
     @Option(
             names = "--cut-off-clients",
             description = "Make a first move even though clients are connected to the home shard directly.")
     boolean cutOffClients;
-
-    @Option(names = "--max-rate", paramLabel = "SIZE", description = "Copy at most this much a second, such as 50MB.")
-    @Nullable
-    String maxRate;
 
     @Option(
             names = "--rollback-window",

@@ -1,2 +1,2 @@
-SELECT to_json(ARRAY(SELECT drover.move_slots("table"::regclass, (drover.locate("table"::regclass, key)).slot::text, "to")))
+SELECT to_json(drover.move_key("table"::regclass, key, "to"))
 FROM json_to_record(?::json) given ("table" text, key text, "to" text)
