@@ -39,7 +39,7 @@ public record Drover(Process process, String readyUrl) implements AutoCloseable 
                 .readTree(command.with("--json").run().orFail().out());
     }
 
-    static Drover start(Command command) throws IOException {
+    public static Drover start(Command command) throws IOException {
         Process process = command.start();
         BufferedReader output = process.inputReader();
         StringBuilder earlier = new StringBuilder();

@@ -6,23 +6,25 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.util.List;
+import java.time.Duration;
+import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
 /** A relay to one server on loopback that can pause the next connection to send a given text. */
-final class Tripwire implements AutoCloseable {
+public final class Tripwire implements AutoCloseable {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
     private final ServerSocket listener = new ServerSocket(0, 50, LOOPBACK);
-    private final List<Socket> sockets = new CopyOnWriteArrayList<>();
+    private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
     private final AtomicReference<Pause> armed = new AtomicReference<>();
 
     /** Holds back either the statement or, once the server has run it, the answer. */
-    static final class Pause {
+    public static final class Pause {
         private final String mark;
         private final String text;
         private final boolean holdsAnswer;
@@ -39,12 +41,20 @@ final class Tripwire implements AutoCloseable {
             reached.orTimeout(1, TimeUnit.MINUTES).join();
         }
 
-        void resume() {
+        /** Whether the text comes in time. */
+        public boolean await(Duration limit) {
+            reached.copy()
+                    .completeOnTimeout(this, limit.toMillis(), TimeUnit.MILLISECONDS)
+                    .join();
+            return reached.isDone();
+        }
+
+        public void resume() {
             passes.complete(true);
         }
 
         /** Ends the connection, without what was held back. */
-        void cut() {
+        public void cut() {
             passes.complete(false);
         }
 
@@ -56,7 +66,7 @@ final class Tripwire implements AutoCloseable {
         }
     }
 
-    Tripwire(int serverPort) throws IOException {
+    public Tripwire(int serverPort) throws IOException {
         Thread.startVirtualThread(() -> {
             while (!listener.isClosed()) {
                 accept(serverPort);
@@ -64,12 +74,12 @@ final class Tripwire implements AutoCloseable {
         });
     }
 
-    int port() {
+    public int port() {
         return listener.getLocalPort();
     }
 
     /** Pauses at the text, on a connection that sends the mark first. */
-    Pause pauseAt(String mark, String text, boolean holdsAnswer) {
+    public Pause pauseAt(String mark, String text, boolean holdsAnswer) {
         Pause pause = new Pause(mark, text, holdsAnswer);
         armed.set(pause);
         return pause;
@@ -88,7 +98,6 @@ final class Tripwire implements AutoCloseable {
     private void relay(Socket client, int serverPort) {
         try (client;
                 Socket server = new Socket(LOOPBACK, serverPort)) {
-            sockets.add(server);
             AtomicReference<Pause> onAnswer = new AtomicReference<>();
             AtomicReference<Pause> marked = new AtomicReference<>();
             Thread.startVirtualThread(() -> pump(server, client, answer -> {
@@ -115,6 +124,8 @@ final class Tripwire implements AutoCloseable {
             });
         } catch (IOException serverIsDown) {
             // The client sees its connection close.
+        } finally {
+            sockets.remove(client);
         }
     }
 
@@ -132,11 +143,18 @@ final class Tripwire implements AutoCloseable {
         }
     }
 
+    /** Ends this share of the connections, without a word to either side. */
+    public void cut(double share, Random random) throws IOException {
+        for (Socket socket : sockets) {
+            if (random.nextDouble() < share) {
+                socket.close();
+            }
+        }
+    }
+
     @Override
     public void close() throws IOException {
         listener.close();
-        for (Socket socket : sockets) {
-            socket.close();
-        }
+        cut(1, new Random());
     }
 }

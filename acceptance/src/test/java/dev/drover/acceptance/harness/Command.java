@@ -35,6 +35,15 @@ public final class Command {
         return new Command(List.of(words));
     }
 
+    /** Sends STOP, say, to processes that a test started. One that has just ended is passed over. */
+    public static void signal(String name, List<ProcessHandle> processes) throws IOException {
+        Command.of("sh", "-c", "kill -" + name + " \"$@\"", "sh")
+                .with(processes.stream()
+                        .map(process -> Long.toString(process.pid()))
+                        .toArray(String[]::new))
+                .run();
+    }
+
     public Command with(String... arguments) {
         builder.command().addAll(List.of(arguments));
         return this;

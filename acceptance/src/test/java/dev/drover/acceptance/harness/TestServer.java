@@ -106,6 +106,19 @@ public final class TestServer implements AutoCloseable {
         server.kill();
     }
 
+    /** Sends STOP or CONT to every process, the postmaster first so that it starts no more. */
+    public void signal(String name) throws IOException {
+        long pid = Long.parseLong(
+                Files.readAllLines(folder.resolve("data/postmaster.pid")).getFirst());
+        ProcessHandle postmaster = ProcessHandle.current()
+                .descendants()
+                .filter(process -> process.pid() == pid)
+                .findFirst()
+                .orElseThrow(() -> new IOException("the server isn't running; see " + log()));
+        Command.signal(name, List.of(postmaster));
+        Command.signal(name, postmaster.descendants().toList());
+    }
+
     /** Restarts with other settings, which last until the lease ends. */
     public void restartWith(Map<String, String> settings) throws IOException {
         Map<String, String> all = new HashMap<>(FAST);

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
 
 /** Three shards, two routers and a job runner, with what a user does to move slots and to see how that went. */
 final class Moves implements AutoCloseable {
@@ -26,18 +27,6 @@ final class Moves implements AutoCloseable {
     private static final Duration LIMIT = Duration.ofSeconds(Long.getLong("drover.moveSeconds", 60));
     private static final Map<String, String> NO_DIRECT_CLIENT = Map.of("ApplicationName", "drover test");
     private static final Set<String> ENDS = Set.of("done", "rolled back", "cancelled", "failed", "planned");
-    private static final String LEFTOVERS = """
-            SELECT 'publication ' || pubname FROM pg_publication WHERE pubname ~ '^drover'
-            UNION ALL SELECT 'subscription ' || subname FROM pg_subscription
-            UNION ALL SELECT 'slot ' || slot_name FROM pg_replication_slots
-            UNION ALL SELECT 'origin ' || roname FROM pg_replication_origin
-            UNION ALL SELECT 'index ' || relname FROM pg_class WHERE relname ~ '^drover_identity'
-            UNION ALL SELECT 'trigger on ' || tgrelid::regclass FROM pg_trigger WHERE tgname = 'drover_stream'
-            UNION ALL SELECT 'identity of ' || relation FROM drover.lent_identity
-            UNION ALL SELECT 'marker ' || token FROM drover.move_marker
-            UNION ALL SELECT 'gate ' || id FROM drover.moving_slots
-            UNION ALL SELECT 'rows of ' || t FROM drover.guarded_keyspace k, drover.moving_tables(k.id) t
-                      WHERE drover.has_rows(t, 'NOT ' || drover.rows_in(t, owned))""";
 
     final TestCluster cluster;
     final Mover mover;
@@ -150,10 +139,8 @@ final class Moves implements AutoCloseable {
     }
 
     void assertNothingIsLeft() throws SQLException {
-        for (int i = 0; i < SHARDS; i++) {
-            assertThat(cluster.shard(i).column(LEFTOVERS)).as("on s%d", i + 1).isEmpty();
-        }
-        assertThat(home().column("SELECT id FROM drover.transit UNION SELECT unnest(undecided) FROM drover.cutover"))
+        assertThat(Leftovers.on(
+                        IntStream.range(0, SHARDS).mapToObj(cluster::shard).toList()))
                 .isEmpty();
     }
 

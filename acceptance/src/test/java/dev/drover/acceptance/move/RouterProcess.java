@@ -9,6 +9,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.List;
 
 /** A router that runs no jobs, in a process of its own so that it can be frozen. */
 final class RouterProcess implements AutoCloseable {
@@ -49,7 +50,7 @@ final class RouterProcess implements AutoCloseable {
     }
 
     void signal(String name) throws IOException {
-        Command.of("sh", "-c", "kill -" + name + " " + process.pid()).run().orFail();
+        Command.signal(name, List.of(process.toHandle()));
     }
 
     @Override
