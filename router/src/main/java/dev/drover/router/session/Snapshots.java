@@ -54,18 +54,28 @@ final class Snapshots {
         Transaction repeatable = run.attempt.transaction();
         if (repeatable.snapshotShards == null && shards.size() == 1 && run.isScopedToOneSlot()) {
             repeatable.snapshotShards = Set.of(shards.first());
+            repeatable.beganInKeyScope = true;
         }
         return takeEverywhere(run, repeatable).thenAccept(taken -> {
             for (Shard shard : shards) {
                 if (!taken.contains(shard) && !run.plan().relations().isEmpty()) {
-                    throw SqlError.refusal(
-                            "read shard \"" + shard.name() + "\" in this repeatable-read transaction",
-                            "The transaction has no snapshot there: it began in a key scope, or while that shard was"
-                                    + " down.",
-                            "Run the statement in a transaction of its own.");
+                    throw noSnapshot(repeatable, shard);
                 }
             }
         });
+    }
+
+    /** An outage is no fault of the transaction, so it gets the code that applications retry. */
+    private static SqlError noSnapshot(Transaction transaction, Shard shard) {
+        String what = "read shard \"" + shard.name() + "\" in this repeatable-read transaction";
+        return transaction.beganInKeyScope
+                ? SqlError.refusal(
+                        what,
+                        "The transaction has no snapshot there: it began in a key scope.",
+                        "Run the statement in a transaction of its own.")
+                : SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not " + what)
+                        .with(SqlError.DETAIL, "The shard was down when the transaction took its snapshot.")
+                        .with(SqlError.HINT, "The transaction might succeed if retried.");
     }
 
     /** Whether a statement that could run anywhere must be tied to a shard first, as it reads from a snapshot. */

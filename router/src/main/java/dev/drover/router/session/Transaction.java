@@ -43,6 +43,8 @@ final class Transaction {
     @Nullable
     Set<Shard> snapshotShards;
 
+    boolean beganInKeyScope;
+
     /** Null unless it keeps its snapshot, and has taken that or is about to. */
     @Nullable
     KeptMap keptMap;
