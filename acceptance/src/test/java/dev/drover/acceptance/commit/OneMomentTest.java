@@ -29,7 +29,6 @@ import org.junit.jupiter.params.provider.ValueSource;
  * A read-committed statement of several steps stops at a locked row, and another transaction commits meanwhile. What it
  * then does must be what one PostgreSQL does.
  */
-@Tag("versions")
 class OneMomentTest {
     private static final List<String> TABLES = List.of("author", "book", "note", "rate", "bare", "at_home");
     private static final String GATE = "(SELECT open FROM gate WHERE id = 1 FOR SHARE)";
@@ -167,6 +166,7 @@ class OneMomentTest {
     }
 
     /** Each author comes with a book, on the same shard or another, so none is ever an orphan. */
+    @Tag("versions")
     @Test
     void noOrphanIsFoundAmongRowsThatArriveWithTheirReferrers() throws Exception {
         Endpoint router = cluster.router();
