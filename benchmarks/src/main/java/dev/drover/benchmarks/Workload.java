@@ -19,6 +19,7 @@ enum Workload {
     MOVE,
     JDBC,
     MEMORY,
+    COSTS,
     FLOOD,
     SHARDS,
     STARTUP;
@@ -39,6 +40,7 @@ enum Workload {
             case TPCH -> TimedStatements.tpch(turns);
             case JDBC -> JavaTrials.run(turns);
             case MOVE -> MoveTrials.run(turns);
+            case COSTS -> CostTrials.run(turns);
             case FLOOD -> FloodTrials.run(turns);
             case SHARDS -> ShardCountTrials.run(turns);
             case STARTUP -> StartupTrials.run(turns);
