@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.drover.acceptance.generator.Judge.Kind;
 import dev.drover.acceptance.generator.Judge.Verdict;
 import dev.drover.acceptance.harness.HandMove;
+import dev.drover.acceptance.harness.HandPlacement;
 import dev.drover.acceptance.harness.TestCluster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Generated statements, while slots are held in every phase of a move. -Ddrover.queries and -Ddrover.writes say how many. */
@@ -24,12 +26,39 @@ class MovingQueriesTest {
             for (String table : List.of("account", "label", "token")) {
                 HandMove.holdEveryPhase(cluster, table);
             }
-            try (Judge queries = new Judge(recipe -> Trial.query(recipe, tables), cluster.router(), cluster.oracle());
-                    Judge writes =
-                            new Judge(recipe -> Trial.write(recipe, tables), cluster.router(), cluster.oracle())) {
-                assertThat(refusals(queries, QUERIES)).hasSizeLessThanOrEqualTo(QUERIES / 25);
-                assertThat(refusals(writes, WRITES)).hasSizeLessThanOrEqualTo(WRITES / 10);
-            }
+            judge(cluster, tables);
+        }
+    }
+
+    @Test
+    void norWithIsolatedKeysASplitKeyAndRangesInMoves() throws Exception {
+        judgePlaced(true);
+    }
+
+    @Test
+    @Tag("soak")
+    void norWithThoseAtRest() throws Exception {
+        judgePlaced(false);
+    }
+
+    private static void judgePlaced(boolean inMoves) throws Exception {
+        try (TestCluster cluster = TestCluster.start(3)) {
+            Tables tables = Tables.create(cluster.router(), cluster.oracle());
+            cluster.onBoth("ALTER TABLE event ALTER id SET NOT NULL", "ALTER TABLE sparse ALTER id SET NOT NULL");
+            HandPlacement placement = new HandPlacement(cluster, inMoves);
+            placement.range("part", "id", "{2,5,9}");
+            placement.isolate("label", "é", "it's");
+            placement.isolate("account", "1", "4");
+            placement.split("account", "3", "{entry.id,event.id,sparse.id}");
+            judge(cluster, tables);
+        }
+    }
+
+    private static void judge(TestCluster cluster, Tables tables) throws Exception {
+        try (Judge queries = new Judge(recipe -> Trial.query(recipe, tables), cluster.router(), cluster.oracle());
+                Judge writes = new Judge(recipe -> Trial.write(recipe, tables), cluster.router(), cluster.oracle())) {
+            assertThat(refusals(queries, QUERIES)).hasSizeLessThanOrEqualTo(QUERIES / 25);
+            assertThat(refusals(writes, WRITES)).hasSizeLessThanOrEqualTo(WRITES / 10);
         }
     }
 

@@ -154,7 +154,7 @@ class PlacementTest {
                 "ALTER TABLE orders ADD FOREIGN KEY (customer_id) REFERENCES customers NOT VALID",
                 "0A000",
                 "split key");
-        assertFails(cluster.router(), "CREATE UNIQUE INDEX ON visits (page)", "0A000", "split key");
+        assertFails(cluster.router(), "CREATE UNIQUE INDEX ON orders (customer_id, code)", "0A000", "split key");
         try (Connection client = cluster.router().connect()) {
             Sql.execute(
                     client,
@@ -217,6 +217,24 @@ class PlacementTest {
         assertThat(cli.run("range merge --table events --key 2030-03-01T00:00Z").err())
                 .contains("no range starts at");
         assertSame("SELECT * FROM events ORDER BY id");
+    }
+
+    @Test
+    void topWarnsWhenTheNewestRangeTakesAllWrites() throws Exception {
+        cluster.router()
+                .execute(
+                        "CREATE TABLE ticks (at timestamp NOT NULL DEFAULT now())",
+                        "SELECT create_distributed_table('ticks', 'at', 'range', split_at => '{2001-01-01, 3001-01-01}')");
+        try (Connection client = cluster.router().connect()) {
+            Await.until(
+                    () -> {
+                        for (int i = 0; i < 10; i++) {
+                            Sql.execute(client, "INSERT INTO ticks DEFAULT VALUES");
+                        }
+                        return cli.run("top --once").out().contains("Slot 1 of ticks, on s2: It is the newest range");
+                    },
+                    true);
+        }
     }
 
     /** Runs a command while a client repeats a write, with a rising number in it. */

@@ -1,6 +1,8 @@
 package dev.drover.planner.placement;
 
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /** The value of a shard key or a split column. Keys of one {@link KeyType} are ordered as PostgreSQL orders them. */
@@ -45,6 +47,14 @@ public final class Key implements Comparable<Key> {
 
     public long number() {
         return number;
+    }
+
+    /** One spelling for each key, so that keys can be compared as text. */
+    public String canonical(KeyType type) {
+        if (bytes != null) {
+            return type == KeyType.UUID ? HexFormat.of().formatHex(bytes) : new String(bytes, StandardCharsets.UTF_8);
+        }
+        return type == KeyType.INTEGER ? Long.toString(number) : Times.spell(type, number);
     }
 
     @Override

@@ -4,7 +4,6 @@ import java.math.BigInteger;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
-import java.util.Locale;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -68,15 +67,7 @@ public record KeyReader(KeyType type, int maxChars) {
     /** One spelling for each key, so that keys can be compared; null if the spelling isn't certain. */
     public @Nullable String canonical(String value) {
         Key key = ofString(value);
-        if (!key.isValue()) {
-            return null;
-        }
-        return switch (type) {
-            case INTEGER -> Long.toString(key.number());
-            case UUID -> value.replaceAll("[{}-]", "").toLowerCase(Locale.ROOT);
-            case TEXT -> value;
-            case DATE, TIMESTAMP, TIMESTAMPTZ -> Times.spell(type, key.number());
-        };
+        return key.isValue() ? key.canonical(type) : null;
     }
 
     /** A binary-format value of the key's family as text. */

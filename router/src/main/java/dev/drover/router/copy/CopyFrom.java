@@ -50,6 +50,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
 
     private CompletableFuture<?> sending = batch;
     private boolean failing;
+    private Key lastKey = Key.NULL;
 
     CopyFrom(Execution execution, CopyPlan.From plan) {
         this.execution = execution;
@@ -156,6 +157,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
 
     @Override
     public int recipient(Key key, Key bucket) {
+        lastKey = key;
         return key.isValue()
                 ? recipientByShardId[
                         map.owner(plan.table().keyspace(), key, bucket).id()]
@@ -244,6 +246,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
         if (reports.skipped() > 0) {
             execution.notice(reports.skippedNotice());
         }
+        execution.inserted(plan.table().keyspace(), lastKey);
         result.complete(Outcome.of("COPY", copied));
     }
 

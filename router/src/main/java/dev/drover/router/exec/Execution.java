@@ -1,6 +1,7 @@
 package dev.drover.router.exec;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
@@ -29,6 +30,9 @@ public interface Execution {
 
     /** Who owns the slots of the statement's footprint, also while they move. */
     ShardMap map();
+
+    /** Says which key an insert's last row has, so that a range's load includes inserts that name no single key. */
+    void inserted(Keyspace keyspace, Key last);
 
     /** The shards as they are now, which a statement that waited for a lock may have to reach. */
     List<Shard> latestShards();

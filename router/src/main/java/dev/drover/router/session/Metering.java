@@ -52,6 +52,14 @@ final class Metering {
         }
     }
 
+    /** Counts a running statement towards a key. */
+    static void attribute(Attempt attempt, SoleKey key) {
+        Started started = attempt.started;
+        if (started != null) {
+            attempt.started = new Started(started.plan, started.shards, key, started.atNanos);
+        }
+    }
+
     /** Statements end in the order of their answers, so all that was sent since the last is this one's. */
     void finish(Attempt attempt, @Nullable Outcome outcomeUnlessFailed) {
         ClientOutput output = session.output();

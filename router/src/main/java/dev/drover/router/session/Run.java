@@ -1,6 +1,7 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
@@ -10,6 +11,7 @@ import dev.drover.planner.placement.SlotSet;
 import dev.drover.planner.route.Arguments;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.SoleKey;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Source;
@@ -220,6 +222,18 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     @Override
     public ShardMap map() {
         return map;
+    }
+
+    @Override
+    public void inserted(Keyspace keyspace, Key last) {
+        if (keyspace.ranged() && last.isValue()) {
+            Metering.attribute(
+                    attempt,
+                    new SoleKey(
+                            keyspace,
+                            last.canonical(keyspace.keyType()),
+                            map.mapping(keyspace).slot(last)));
+        }
     }
 
     void routeBy(ShardMap settled) {

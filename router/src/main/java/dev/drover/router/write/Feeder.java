@@ -195,6 +195,9 @@ final class Feeder {
                     .add(Batch.next(frames), sent.width() - fetched.width(), more);
             more.clear();
         }
+        if (table != null && !parts.isEmpty()) {
+            execution.inserted(table.keyspace(), found.getFirst().keys.getLast());
+        }
         if (parts.isEmpty()) {
             // PostgreSQL checks rights and fires a statement's triggers even for no rows.
             parts.put(owner(Key.NULL, Key.NULL), new Batch());

@@ -137,6 +137,7 @@ final class ValuesInsert {
             ofLastRow = execution.map().owner(table.keyspace(), keys.read[i], buckets.read[i]);
             rows.computeIfAbsent(ofLastRow, first -> new ArrayList<>()).add(i);
         }
+        execution.inserted(table.keyspace(), keys.read[keys.read.length - 1]);
         return rows;
     }
 

@@ -23,8 +23,8 @@ END $$;
 CREATE FUNCTION drover.check_split_index(i pg_index, t drover.table_placement, what text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF (i.indisunique OR i.indisexclusion) AND NOT drover.compares_key(i, t.split_attnum) AND NOT drover.is_trusted(i.indexrelid)
-        AND (drover.compares_key(i, t.key_attnum) OR (drover.is_enforced(t)
+    IF (i.indisunique OR i.indisexclusion) AND NOT drover.compares_key(i, t.split_attnum)
+        AND (drover.compares_key(i, t.key_attnum) OR (drover.is_enforced(t) AND NOT drover.is_trusted(i.indexrelid)
             AND NOT EXISTS (SELECT FROM drover.global_index g WHERE g.relation = t.relation AND ready AND drover.local_index(g) = i.indexrelid
                 AND pg_partition_root(t.relation) IS NULL)))
     THEN
@@ -66,20 +66,21 @@ DECLARE
     present text := (
         SELECT string_agg(format('%s.%I', table_name, split_column), ', ') FROM drover.tables
         WHERE keyspace_id = choose_split_columns.keyspace AND split_column IS NOT NULL);
+    chosen boolean := (SELECT split_since > 0 FROM drover.keyspace this WHERE id = keyspace);
     unused text := (SELECT unnest(names) EXCEPT SELECT name FROM drover.named_split_columns(keyspace, names) LIMIT 1);
 BEGIN
     IF unused IS NOT NULL THEN
         RAISE undefined_column USING MESSAGE = format('no table of the keyspace can be split by "%s"', unused),
             HINT = 'Name one column for each table, as column or as table.column.';
-    ELSIF coalesce(names, '{}') = '{}' AND present IS NULL THEN
+    ELSIF coalesce(names, '{}') = '{}' AND NOT chosen THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the first split of a keyspace must name a column to split by';
-    ELSIF present IS NOT NULL AND names <> '{}' AND EXISTS (
+    ELSIF chosen AND names <> '{}' AND EXISTS (
         SELECT FROM drover.placed_table p LEFT JOIN drover.named_split_columns(keyspace, names) n USING (relation)
         WHERE keyspace_id = keyspace AND p.split_column IS DISTINCT FROM n.split_column)
     THEN
-        PERFORM drover.refuse('split a key by other columns than its keyspace''s', format('Its split keys use %s.', present),
+        PERFORM drover.refuse('split a key by other columns than its keyspace''s', format('Its split keys use %s.', coalesce(present, 'columns of tables that it no longer has')),
             'Name no columns, or undo the other splits first.');
-    ELSIF present IS NULL THEN
+    ELSIF NOT chosen THEN
         UPDATE drover.placed_table p SET split_column = n.split_column FROM drover.named_split_columns(keyspace, names) n
         WHERE n.relation = p.relation;
         UPDATE drover.keyspace this SET version = version + 1, split_since = version + 1 WHERE id = keyspace;

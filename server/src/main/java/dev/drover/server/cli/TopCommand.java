@@ -34,6 +34,8 @@ final class TopCommand implements Callable<Integer> {
                    round(lock_waits::numeric, 2) AS lock_waits, stored_bytes, kind, remedy
             FROM drover.hot_keys_over(? * interval '1 s') LIMIT ?""";
 
+    private static final String RANGES = "SELECT * FROM drover.hot_ranges_over(? * interval '1 s')";
+
     @Spec
     CommandSpec command;
 
@@ -86,8 +88,17 @@ final class TopCommand implements Callable<Integer> {
                                 Output.printable(key.get("remedy"))));
             }
         }
+        List<Map<String, @Nullable Object>> ranges = Rows.read(session, RANGES, seconds);
+        for (Map<String, @Nullable Object> range : ranges) {
+            advice.append("\nSlot %s of %s, on %s: %s"
+                    .formatted(
+                            range.get("slot"),
+                            Output.printable(range.get("keyspace")),
+                            range.get("shard"),
+                            range.get("warning")));
+        }
         output.result(
-                Map.of("seconds", seconds, "shards", shards, "keys", keys),
+                Map.of("seconds", seconds, "shards", shards, "keys", keys, "ranges", ranges),
                 prefix + Output.table("Shards, by the second over the last " + seconds + " s", shards) + "\n"
                         + Output.table("Keys", Rows.without("remedy", keys)) + advice);
     }

@@ -21,5 +21,9 @@ SELECT json_build_object(
         SELECT json_build_array(slot, bytes) FROM drover.slot_sizes z WHERE by = 'size' AND z.keyspace_id = asked.keyspace_id
         UNION ALL
         SELECT json_build_array(slot, busy) FROM drover.slot_load l WHERE by = 'heat' AND l.keyspace_id = asked.keyspace_id),
-    'labels', '[]'::json)
+    'labels', ARRAY(
+        SELECT json_build_array(slot, 'key ' || key) FROM drover.placed_keys p WHERE p.keyspace_id = asked.keyspace_id
+        UNION ALL
+        SELECT json_build_array(slot, concat_ws(' ', 'from ' || from_key, 'below ' || below_key)) FROM drover.ranges r
+        WHERE r.keyspace_id = asked.keyspace_id))
 FROM asked
