@@ -12,12 +12,10 @@ import java.sql.SQLException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import tools.jackson.databind.json.JsonMapper;
 
-@Tag("versions")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class CheckTest {
     private static final String UNGUARDED = "SET session_replication_role = replica";

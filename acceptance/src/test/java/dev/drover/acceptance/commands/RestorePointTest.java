@@ -60,7 +60,7 @@ class RestorePointTest {
                         "ALTER SYSTEM SET recovery_target_action = promote",
                         "ALTER SYSTEM SET max_logical_replication_workers = 0");
         copy.stop();
-        copy.restartOn(copy.endpoint().port());
+        copy.follow();
         return copy;
     }
 

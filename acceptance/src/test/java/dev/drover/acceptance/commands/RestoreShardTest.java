@@ -93,9 +93,16 @@ class RestoreShardTest {
     }
 
     @Test
-    void aShardFromBeforeThreeMovesLosesOnlyWhatNoOtherShardHas() throws Exception {
+    @Tag("soak")
+    void aShardFromBeforeSeveralMovesLosesOnlyWhatNoOtherShardHas() throws Exception {
         move("0-499", "s2", true);
         move("3500-4095", "s1", true);
+        // This key gets a slot of its own, and comes back to the shard whose backup has its row.
+        String alone = "move --table account --key " + idsIn(2048, 3499).getFirst();
+        cli.run(alone + " --to s1").orFail();
+        cli.run(alone + " --to s2").orFail();
+        router.execute("SELECT drover.finish_move(id) FROM drover.moves WHERE state = 'serving'");
+        Await.until(() -> router.column("SELECT id FROM drover.moves WHERE finished_at IS NULL"), List.of());
         move("500-999", "s2", false);
         String givenBack = idsIn(500, 999).getFirst();
         String movedAway = idsIn(3500, 4095).getFirst();

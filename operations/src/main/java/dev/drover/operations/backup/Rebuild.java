@@ -84,16 +84,23 @@ public final class Rebuild {
             report = new ArrayList<>(new Settlement(sessions).around(home, () -> importCatalog(sessions), false));
             report.removeIf(problem -> guardsAreLost && home.name().equals(problem.shard()));
         }
-        Check check = new Check(catalog, progress);
-        report.addAll(takeReferenceTables(check.inspect(), members));
-        report.addAll(check.repair(check.inspect()));
-        try (AdminSession session = AdminSession.open(catalog, 0)) {
-            session.execute(
-                    "UPDATE drover.cluster SET epoch = ? RETURNING pg_notify('drover_epoch', '')", epoch + MARGIN);
+        try {
+            Check check = new Check(catalog, progress);
+            report.addAll(takeReferenceTables(check.inspect(), members));
+            report.addAll(check.repair(check.inspect()));
+            serve(home, epoch + MARGIN);
+        } catch (SqlError e) {
+            throw Settlement.withLosses(e, report);
         }
-        new Repoint(catalog, home.name(), catalog.address(), progress).runWithoutHome();
         Restore.refresh(catalog, emptyViews, progress);
         return report;
+    }
+
+    private void serve(Member home, long epoch) {
+        try (AdminSession session = AdminSession.open(catalog, 0)) {
+            session.execute("UPDATE drover.cluster SET epoch = ? RETURNING pg_notify('drover_epoch', '')", epoch);
+        }
+        new Repoint(catalog, home.name(), catalog.address(), progress).runWithoutHome();
     }
 
     private List<DatabaseUrl> knownShards() {

@@ -153,6 +153,7 @@ public final class Restore {
         if (shard.isTrue("drover.is_home()")) {
             shard.script("""
                     DELETE FROM drover.replica; DELETE FROM drover.router; DELETE FROM drover.in_doubt_report;
+                    DELETE FROM drover.shadow_run;
                     UPDATE drover.shard_primary SET (generation, system, timeline, stamp) = (DEFAULT, DEFAULT, DEFAULT, DEFAULT);
                     UPDATE drover.shard SET port = -id""");
             addresses.forEach((name, address) -> setAddress(shard, name, address));

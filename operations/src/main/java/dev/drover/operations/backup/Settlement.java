@@ -124,6 +124,16 @@ public final class Settlement {
         return home.value("SELECT drover.slots_of(?, ?)", keyspace.id(), member.id());
     }
 
+    /** A second attempt can't tell any more which rows were lost, so a later step's failure must say it. */
+    public static SqlError withLosses(SqlError failure, List<Problem> report) {
+        List<String> lines = new ArrayList<>(
+                Problem.lines(report.stream().filter(each -> !each.repaired()).toList()));
+        if (failure.fields().containsKey(SqlError.DETAIL)) {
+            lines.addFirst(failure.fields().get(SqlError.DETAIL));
+        }
+        return lines.isEmpty() ? failure : failure.with(SqlError.DETAIL, String.join("\n", lines));
+    }
+
     /** Each ? of the expression is a set of slots. */
     private String slots(String expression, String... sets) {
         return home.value("SELECT " + expression.replace("?", "?::int4multirange"), (Object[]) sets);
@@ -168,6 +178,13 @@ public final class Settlement {
             }
         }
         give(keyspace, restored, rest);
+        String mapping = home.value("SELECT drover.describe_mapping(?)", keyspace.id());
+        String renumbered = on(restored)
+                .value(
+                        "SELECT drover.new_slots_with_rows(?, ?::jsonb, ?::int4multirange)",
+                        keyspace.id(),
+                        mapping,
+                        rest);
         note(
                 "slots that moved away",
                 restored,
@@ -179,7 +196,7 @@ public final class Settlement {
                 "lost rows",
                 restored,
                 keyspace,
-                slots("? - ?", rest, held),
+                slots("? - ? - ?", rest, held, renumbered),
                 "They came to this shard after the time that it was restored to, so it lacks their rows.",
                 true);
     }
@@ -260,9 +277,22 @@ public final class Settlement {
                 "UPDATE drover.cutover SET undecided = ARRAY(SELECT unnest(undecided) EXCEPT SELECT unnest(?::bigint[]))",
                 moves);
         home.script("SELECT drover.publish(); COMMIT");
-        involved.forEach(member -> on(member).execute("""
-                SELECT drover.restore_identity(relation, 1000) FROM drover.guarded_table
-                WHERE keyspace_id NOT IN (SELECT keyspace_id FROM drover.moving_slots)"""));
+        involved.forEach(this::restoreIdentities);
+    }
+
+    /** A table that is busy keeps the replica identity that it was lent until its next move ends. */
+    private void restoreIdentities(Member member) {
+        for (String table : on(member)
+                .column(
+                        "SELECT relation FROM drover.guarded_table WHERE keyspace_id NOT IN (SELECT keyspace_id FROM drover.moving_slots)")) {
+            try {
+                on(member).execute("SELECT drover.restore_identity(?::regclass, 200)", table);
+            } catch (SqlError e) {
+                if (!e.is(SqlState.LOCK_NOT_AVAILABLE)) {
+                    throw e;
+                }
+            }
+        }
     }
 
     /** A runner whose claim's connection ends stops what it is doing. A backfill can be resumed. */

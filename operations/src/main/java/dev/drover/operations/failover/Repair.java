@@ -94,6 +94,8 @@ public final class Repair {
             report.addAll(copyReferenceTables(home, shard));
             report.addAll(repairIndexes());
             shard.execute("SELECT drover.stamp(?, 0, NULL)", home.number("SELECT epoch FROM drover.cluster"));
+        } catch (SqlError e) {
+            throw Settlement.withLosses(e, report);
         }
         return report;
     }

@@ -101,6 +101,16 @@ RETURN (
         AND EXISTS (SELECT pubname::text FROM pg_publication WHERE pubname = 'drover_move_' || m.id
                     UNION ALL SELECT subname FROM pg_subscription WHERE subname = format('drover_move_%s_back', m.id))));
 
+-- Of these slots, those that a later mapping has made, and in which this shard has rows by that mapping.
+CREATE FUNCTION drover.new_slots_with_rows(keyspace int, later jsonb, slots int4multirange) RETURNS int4multirange LANGUAGE sql
+RETURN (
+    SELECT coalesce(range_agg(int4range(slot, slot + 1)), '{}')
+    FROM drover.guarded_keyspace, generate_series((mapping ->> 'slotCount')::int, (later ->> 'slotCount')::int - 1) slot
+    WHERE id = keyspace AND CASE WHEN slot <@ slots THEN EXISTS (
+        SELECT FROM drover.moving_tables(keyspace) t WHERE drover.has_rows(t, drover.mapped_rows_sql(
+            later, int4multirange(int4range(slot, slot + 1)), quote_ident(drover.guarded_column(t)),
+            drover.bucket_sql(t, drover.split_column(t), '')))) END);
+
 -- Owns again what it has handed over in these moves, which are about to be abandoned.
 CREATE FUNCTION drover.take_back_slots(ids bigint[], keyspace int, taken int4multirange) RETURNS void LANGUAGE sql
 BEGIN ATOMIC
