@@ -11,7 +11,12 @@ import org.junit.jupiter.api.Test;
 class LayeringTest {
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
-            .importPackages("dev.drover.planner", "dev.drover.router", "dev.drover.operations", "dev.drover.server");
+            .importPackages(
+                    "dev.drover.planner",
+                    "dev.drover.router",
+                    "dev.drover.operations",
+                    "dev.drover.server",
+                    "dev.drover.jdbc");
 
     @Test
     void dependenciesPointDown() {
@@ -19,6 +24,8 @@ class LayeringTest {
                 .consideringOnlyDependenciesInLayers()
                 .layer("server")
                 .definedBy("dev.drover.server..")
+                .layer("jdbc")
+                .definedBy("dev.drover.jdbc..")
                 .layer("operations")
                 .definedBy("dev.drover.operations..")
                 .layer("router")
@@ -27,10 +34,12 @@ class LayeringTest {
                 .definedBy("dev.drover.planner..")
                 .whereLayer("server")
                 .mayNotBeAccessedByAnyLayer()
+                .whereLayer("jdbc")
+                .mayNotBeAccessedByAnyLayer()
                 .whereLayer("operations")
                 .mayOnlyBeAccessedByLayers("server")
                 .whereLayer("router")
-                .mayOnlyBeAccessedByLayers("server", "operations")
+                .mayOnlyBeAccessedByLayers("server", "jdbc", "operations")
                 .check(PRODUCT);
     }
 

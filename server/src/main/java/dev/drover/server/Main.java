@@ -9,6 +9,6 @@ public final class Main {
 
     public static void main(String[] arguments) {
         Logs.install();
-        System.exit(DroverCommand.commandLine().execute(arguments));
+        System.exit(DroverCommand.commandLine(arguments).execute(arguments));
     }
 }

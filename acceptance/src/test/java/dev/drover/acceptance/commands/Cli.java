@@ -19,7 +19,7 @@ public record Cli(Endpoint router) {
     static Command.Result execute(String... words) {
         StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();
-        int status = DroverCommand.commandLine()
+        int status = DroverCommand.commandLine(words)
                 .setOut(new PrintWriter(out, true))
                 .setErr(new PrintWriter(err, true))
                 .execute(words);

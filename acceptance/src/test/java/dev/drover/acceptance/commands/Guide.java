@@ -8,6 +8,8 @@ import java.util.regex.Pattern;
 
 /** The blocks of commands and SQL in a page of the manual. */
 record Guide(List<Block> blocks) {
+    static final Path DOCS = Path.of("../docs");
+
     private static final Pattern BLOCK = Pattern.compile("(?ms)^```(sh|sql)\\R(.*?)^```");
     private static final Pattern STEP = Pattern.compile("(?m)^## (\\d+)\\.");
 
@@ -23,8 +25,7 @@ record Guide(List<Block> blocks) {
     }
 
     static Guide read(String page) throws IOException {
-        Path docs = Files.isDirectory(Path.of("docs")) ? Path.of("docs") : Path.of("../docs");
-        String text = Files.readString(docs.resolve(page));
+        String text = Files.readString(DOCS.resolve(page));
         return new Guide(BLOCK.matcher(text)
                 .results()
                 .map(block -> new Block(

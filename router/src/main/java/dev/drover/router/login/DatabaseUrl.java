@@ -34,6 +34,18 @@ public record DatabaseUrl(
     private static final List<String> PARTS = List.of("user", "password", "host", "port", "dbname");
     private static final List<String> TLS_PARAMETERS = List.of("sslmode", "sslrootcert");
 
+    private static final Map<String, String> VARIABLES = Map.of(
+            "host",
+            "PGHOST",
+            "port",
+            "PGPORT",
+            "dbname",
+            "PGDATABASE",
+            "sslmode",
+            "PGSSLMODE",
+            "sslrootcert",
+            "PGSSLROOTCERT");
+
     /** Finds one shard's primary, wherever failovers have taken it. */
     public interface Guide {
         ShardAddress address();
@@ -52,7 +64,18 @@ public record DatabaseUrl(
 
     /** Reads a URL as libpq does, for one host over TCP. Anything else is a {@link SqlError} (22023). */
     public static DatabaseUrl parse(String url) {
+        return parse(url, Map.of());
+    }
+
+    /** The same, where PGHOST, PGPORT, PGDATABASE, PGSSLMODE and PGSSLROOTCERT give what the URL leaves out. */
+    public static DatabaseUrl parse(String url, Map<String, String> environment) {
         Map<String, String> parts = parts(url.strip());
+        VARIABLES.forEach((part, variable) -> {
+            String value = environment.getOrDefault(variable, "");
+            if (!value.isEmpty()) {
+                parts.putIfAbsent(part, value);
+            }
+        });
         String host = parts.getOrDefault("host", "localhost");
         String port = parts.getOrDefault("port", "5432");
         if (!HOST.matcher(host).matches() || !port.matches("\\d{1,5}")) {

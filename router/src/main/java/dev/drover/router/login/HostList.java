@@ -5,6 +5,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.regex.Matcher;
@@ -26,12 +27,16 @@ public final class HostList implements DatabaseUrl.Guide {
 
     /** As {@link DatabaseUrl#parse}, where the URL may list hosts as libpq's do. */
     public static DatabaseUrl parse(String url) {
+        return parse(url, Map.of());
+    }
+
+    public static DatabaseUrl parse(String url, Map<String, String> environment) {
         Matcher parts = HOSTS.matcher(url.strip());
         if (!parts.matches()) {
-            return DatabaseUrl.parse(url);
+            return DatabaseUrl.parse(url, environment);
         }
         List<DatabaseUrl> urls = Stream.of(parts.group(2).split(",", -1))
-                .map(host -> DatabaseUrl.parse(parts.group(1) + host + parts.group(3)))
+                .map(host -> DatabaseUrl.parse(parts.group(1) + host + parts.group(3), environment))
                 .toList();
         return anyOf(
                 urls.stream().map(DatabaseUrl::address).toList(),

@@ -5,12 +5,25 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.drover.planner.SqlError;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class DatabaseUrlTest {
+    @Test
+    void libpqsVariablesGiveWhatTheUrlLeavesOut() {
+        Map<String, String> environment = Map.of(
+                "PGHOST", "db9", "PGPORT", "7", "PGDATABASE", "shop", "PGSSLMODE", "require", "PGSSLROOTCERT", "");
+
+        assertThat(DatabaseUrl.parse("postgresql://", environment).address())
+                .isEqualTo(new ShardAddress("db9", 7, "shop", SslMode.REQUIRE, null));
+        assertThat(DatabaseUrl.parse("postgresql://db1:5/app?sslmode=disable", environment)
+                        .address())
+                .isEqualTo(new ShardAddress("db1", 5, "app", SslMode.DISABLE, null));
+    }
+
     @Test
     void keepsTheLoginApartFromTheAddress() {
         DatabaseUrl url = DatabaseUrl.parse(" postgres://me:p%2Fa+s:s@w@db_1.example:6543/shop?sslmode=Require\r\n");

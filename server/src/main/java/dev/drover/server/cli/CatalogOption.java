@@ -1,7 +1,6 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.login.HostList;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
@@ -28,7 +27,7 @@ final class CatalogOption {
     static final class Hosts implements ITypeConverter<DatabaseUrl> {
         @Override
         public DatabaseUrl convert(String text) {
-            return DroverCommand.url(text, HostList::parse);
+            return DroverCommand.url(text, Logins::parseHosts);
         }
     }
 

@@ -9,14 +9,22 @@ import java.util.Map;
 import java.util.Optional;
 import org.postgresql.jdbcurlresolver.PgPassParser;
 
-/** Completes a URL's login from where psql would: PGUSER, PGPASSWORD and the password file. */
+/** Completes a URL from where psql would: the PG variables and the password file. */
 final class Logins {
     private Logins() {}
 
     static Optional<DatabaseUrl> fromEnvironment(String variable) {
         return Optional.ofNullable(System.getenv(variable))
                 .filter(text -> !text.isBlank())
-                .map(variable.equals("DROVER_CATALOG") ? HostList::parse : DatabaseUrl::parse);
+                .map(variable.equals("DROVER_CATALOG") ? Logins::parseHosts : Logins::parse);
+    }
+
+    static DatabaseUrl parse(String url) {
+        return DatabaseUrl.parse(url, System.getenv());
+    }
+
+    static DatabaseUrl parseHosts(String url) {
+        return HostList.parse(url, System.getenv());
     }
 
     static DatabaseUrl complete(DatabaseUrl url) {

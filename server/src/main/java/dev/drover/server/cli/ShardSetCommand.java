@@ -13,7 +13,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "set",
-        description = "Change how routers treat a shard.",
+        description = "Change a shard's weight, or how routers treat it.",
         footer = {"%nExample:", "  drover shard set s2 --connection-budget 200 --failover-hold 30s"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class ShardSetCommand implements Callable<Integer> {
@@ -34,6 +34,13 @@ final class ShardSetCommand implements Callable<Integer> {
     @Nullable
     String hold;
 
+    @Option(
+            names = "--weight",
+            paramLabel = "W",
+            description = "Its share of size and load in a rebalance, from 0.01 to 100. Every shard starts with 1.")
+    @Nullable
+    Double weight;
+
     @Mixin
     RouterOption router;
 
@@ -51,10 +58,14 @@ final class ShardSetCommand implements Callable<Integer> {
             if (hold != null) {
                 session.execute("SELECT drover.set_failover_hold(?, ?::interval)", name, hold);
             }
+            if (weight != null) {
+                session.execute("SELECT drover.set_shard_weight(?, ?)", name, weight);
+            }
             session.script("COMMIT");
             List<Map<String, @Nullable Object>> rows = Rows.read(
                     session,
-                    "SELECT shard, connection_budget, failover_hold FROM drover.primaries WHERE shard = ?",
+                    "SELECT shard, connection_budget, failover_hold, weight"
+                            + " FROM drover.primaries JOIN drover.shard_weights USING (shard) WHERE shard = ?",
                     name);
             output.result(rows.getFirst(), Output.table("Settings", rows));
         }

@@ -57,7 +57,7 @@ public record ServeSettings(
                         Stream.concat(NAMES.stream(), ProcessSettings.NAMES.stream())
                                 .toList());
         return new ServeSettings(
-                file.get("catalog", HostList::parse),
+                file.get("catalog", url -> HostList.parse(url, System.getenv())),
                 file.get("host", host -> host),
                 file.get("port", Values::port),
                 file.get("http_host", host -> host),
