@@ -18,6 +18,10 @@ class PlacedCasesTest {
     private static final Pattern QUICK = Pattern.compile("view|merge|copy-to|scope");
     private static final Pattern PICKED = Pattern.compile(System.getProperty("drover.cases", ""));
 
+    /** These expect the foreign key from orders to customers, which a split rules out. */
+    private static final Pattern NEEDS_FOREIGN_KEY = Pattern.compile(
+            "INTO orders VALUES \\(5000,|TRUNCATE customers CASCADE|FROM customers WHERE customer_id > 188");
+
     private TestCluster cluster;
 
     @BeforeEach
@@ -57,6 +61,8 @@ class PlacedCasesTest {
         List<String> notBuilt = DifferentialTest.notBuilt();
         return DifferentialTest.cases().stream()
                 .filter(subject -> picked.matcher(subject.name()).find())
+                .filter(subject -> subject.steps().stream()
+                        .noneMatch(step -> NEEDS_FOREIGN_KEY.matcher(step.sql()).find()))
                 .map(subject -> dynamicTest(
                         subject.name(),
                         () -> DifferentialTest.check(cluster, subject, protocol, notBuilt.contains(subject.name()))));

@@ -137,6 +137,7 @@ class PlacementTest {
             "SELECT * FROM visits ORDER BY 1, 2, 3",
             "SELECT customer_id, count(*), sum(total) FROM orders GROUP BY 1 ORDER BY 1",
             "SELECT name, count(*) FROM customers JOIN orders USING (customer_id) GROUP BY 1 ORDER BY 1",
+            "SELECT count(DISTINCT customer_id) FROM orders",
             "SELECT count(*) FROM orders JOIN lines USING (customer_id, order_id)",
             "SELECT count(*) FROM orders a JOIN orders b USING (customer_id) WHERE customer_id = 7",
             "SELECT name FROM orders LEFT JOIN customers USING (customer_id) WHERE order_id IN (31, 32, 33, 34)",

@@ -34,8 +34,13 @@ record Keys(Map<Term, Key> columns) {
         }
     }
 
-    @Nullable
-    Key get(Term term) {
+    /** Whether rows that agree on the term are on one shard, unless it is null. */
+    boolean places(Term term) {
+        Key key = get(term);
+        return key != null && key.bucket() == null;
+    }
+
+    private @Nullable Key get(Term term) {
         return term instanceof Ref || term instanceof Output ? columns.get(term) : null;
     }
 

@@ -59,7 +59,7 @@ final class PartialAggregates {
                         && (isAdditive(call)
                                 || IDEMPOTENT.contains(call.name())
                                 || (call.name().equals("count")
-                                        && shardKeys.get(call.args().getFirst()) != null)));
+                                        && shardKeys.places(call.args().getFirst()))));
     }
 
     /** Adds an aggregate, unless it can't be split. */
