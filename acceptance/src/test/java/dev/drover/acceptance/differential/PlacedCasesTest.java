@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.drover.acceptance.harness.HandPlacement;
 import dev.drover.acceptance.harness.TestCluster;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -58,7 +59,9 @@ class PlacedCasesTest {
         placement.range("stock", "product_id", "{5,20,35}");
         placement.isolate("customers", "17", "2", "3");
         placement.split("customers", "1", "{orders.order_id,order_items.order_id}");
-        List<String> notBuilt = DifferentialTest.notBuilt();
+        List<String> notBuilt = new ArrayList<>(DifferentialTest.notBuilt());
+        // It locks the rows of a join that no shard can make alone any more.
+        notBuilt.add("query-locking-reads");
         return DifferentialTest.cases().stream()
                 .filter(subject -> picked.matcher(subject.name()).find())
                 .filter(subject -> subject.steps().stream()

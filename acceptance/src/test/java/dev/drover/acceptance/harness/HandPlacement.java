@@ -72,7 +72,12 @@ public record HandPlacement(TestCluster cluster, boolean inMoves) {
     private void hold(HandMove move, int turn) throws Exception {
         switch (inMoves ? turn % 4 : -1) {
             case 0 -> move.arm().cutOver().settle();
-            case 1 -> move.arm().cutOver();
+            case 1 -> {
+                move.arm().cutOver();
+                // DDL, which the cases run, waits until a real cutover is recorded.
+                cluster.shard(0)
+                        .execute("SELECT drover.set_transit_owner(" + move.id() + ", " + move.ownerIndex() + ")");
+            }
             case 2 -> move.arm();
             case 3 -> {}
             default -> move.arm().cutOver().settle().end();
