@@ -138,6 +138,11 @@
         <artifactId>archunit</artifactId>
         <version>1.5.1</version>
       </dependency>
+      <dependency>
+        <groupId>com.code-intelligence</groupId>
+        <artifactId>jazzer-junit</artifactId>
+        <version>0.30.0</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -189,6 +194,10 @@
         <configuration>
           <argLine>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC -XX:TieredStopAtLevel=${test.jit.level}</argLine>
           <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+          <systemPropertyVariables>
+            <!-- Replaying the fuzzers' inputs needs no instrumentation, which would slow the other tests. -->
+            <jazzer.hooks>false</jazzer.hooks>
+          </systemPropertyVariables>
         </configuration>
       </plugin>
       <plugin>
