@@ -101,6 +101,7 @@ class TimePartitionsTest {
     @Test
     void aPolicyMakesWhatIsAheadAndRetiresWhatIsOldAsTheOwner() throws Exception {
         partitioned("readings", "timestamp");
+        cluster.shard(0).execute("GRANT EXECUTE ON FUNCTION drover.set_partition_policy TO app");
         owner.execute(
                 "SELECT create_time_partitions('readings', '1 year', '2021-01-01', '2020-01-01')",
                 "SELECT drover.set_partition_policy('readings', '1 year', ahead => '1 year', retain => '2 years')");

@@ -15,7 +15,8 @@ SELECT relation AS table_name, partition_interval, ahead, retain, time_zone, che
 FROM drover.partition_policy JOIN pg_partitioned_table ON partrelid = relation;
 GRANT SELECT ON drover.partition_policies TO PUBLIC;
 
--- With a null partition_interval, it removes the policy.
+-- With a null partition_interval, it removes the policy. A policy is carried out in a session of the admin's, whose rights
+-- code in the table's checks and indexes could take with RESET ROLE. So the admin says who may set one.
 CREATE FUNCTION drover.record_partition_policy(
     table_name regclass, partition_interval interval, ahead interval, retain interval) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -26,6 +27,9 @@ BEGIN
     DELETE FROM drover.partition_policy
     WHERE relation = table_name OR NOT EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = relation);
     IF partition_interval IS NOT NULL THEN
+        IF NOT has_function_privilege(drover.caller(), 'drover.set_partition_policy'::regproc, 'EXECUTE') THEN
+            RAISE insufficient_privilege USING MESSAGE = 'permission denied for function set_partition_policy';
+        END IF;
         PERFORM drover.check_partition_interval(drover.time_column_type(table_name), partition_interval);
         IF (ahead BETWEEN '1 minute' AND partition_interval * 1000) IS NOT TRUE OR retain <= '0' THEN
             RAISE invalid_parameter_value USING
@@ -76,4 +80,4 @@ CREATE FUNCTION drover.claim_partition_policies() RETURNS SETOF json LANGUAGE sq
         'partitionInterval', partition_interval, 'ahead', ahead, 'retain', retain)
     FROM claimed JOIN pg_class c ON c.oid = relation WHERE due;
 $$;
-REVOKE EXECUTE ON FUNCTION drover.claim_partition_policies FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.set_partition_policy, drover.claim_partition_policies FROM PUBLIC;

@@ -121,9 +121,10 @@ RETURN EXISTS (
     WHERE c.oid = t AND relreplident = 'f' AND attnum <> ALL ((indkey::int2[])[0:indnkeyatts - 1])
       AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t AND tgname = 'drover_stream' AND tgenabled = 'R'));
 
--- A worker serves one subscription all its life, and so can keep the test in a setting.
+-- A worker serves one subscription all its life, and so can keep the test in a setting. Anyone can make that setting, so
+-- this must have no rights but its caller's, who is the admin in a worker.
 CREATE FUNCTION drover.skip_stray_change() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     setting text := 'drover.stream_test_' || TG_RELID;
     test text := nullif(current_setting(setting, true), '');
