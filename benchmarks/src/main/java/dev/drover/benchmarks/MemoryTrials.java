@@ -31,7 +31,10 @@ final class MemoryTrials {
     static void run(Turns turns) throws IOException, SQLException, InterruptedException {
         Tools tools = turns.servers().tools();
         Pgbench.load(tools, turns.servers().url(Target.DROVER), true);
-        run(turns, "5,000 idle clients", MemoryTrials::holdIdleClients);
+        run(
+                turns,
+                "5,000 idle clients",
+                router -> holdIdleClients(router, IDLE_CLIENTS, "SELECT abalance FROM pgbench_accounts WHERE aid = "));
         run(turns, "a result of 2 GB", router -> read(tools, router, WIDE_ROWS, Pgbench.ACCOUNTS));
         run(
                 turns,
@@ -50,16 +53,16 @@ final class MemoryTrials {
         }
     }
 
-    /** Each client runs a query when it connects, and another once all are there. */
-    private static void holdIdleClients(DatabaseUrl router) throws SQLException {
+    /** Each client runs the query, with a key after it, when it connects, and another once all are there. */
+    static void holdIdleClients(DatabaseUrl router, int count, String query) throws SQLException {
         List<Connection> clients = new ArrayList<>();
         try {
-            while (clients.size() < IDLE_CLIENTS) {
+            while (clients.size() < count) {
                 clients.add(router.open());
-                lookUp(clients.getLast(), clients.size());
+                lookUp(clients.getLast(), query + clients.size());
             }
             for (Connection client : clients) {
-                lookUp(client, 1);
+                lookUp(client, query + 1);
             }
         } finally {
             for (Connection client : clients) {
@@ -68,9 +71,9 @@ final class MemoryTrials {
         }
     }
 
-    private static void lookUp(Connection client, int account) throws SQLException {
+    private static void lookUp(Connection client, String query) throws SQLException {
         try (Statement statement = client.createStatement()) {
-            statement.execute("SELECT abalance FROM pgbench_accounts WHERE aid = " + account);
+            statement.execute(query);
         }
     }
 

@@ -19,6 +19,7 @@ enum Workload {
     MOVE,
     JDBC,
     MEMORY,
+    GROWTH,
     COSTS,
     FLOOD,
     SHARDS,
@@ -44,6 +45,7 @@ enum Workload {
             case FLOOD -> FloodTrials.run(turns);
             case SHARDS -> ShardCountTrials.run(turns);
             case STARTUP -> StartupTrials.run(turns);
+            case GROWTH -> GrowthTrials.run(turns);
             case MEMORY -> MemoryTrials.run(turns);
         }
     }

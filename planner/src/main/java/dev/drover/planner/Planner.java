@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Plans statements, and keeps the plans by shape and context. One serves all of a router's sessions. */
 public final class Planner {
-    public static final long DEFAULT_CACHE_BYTES = 64L << 20;
+    public static final long DEFAULT_CACHE_BYTES = Heap.share(8, 64 << 20);
 
     /** A longer statement is planned each time: it is rarely sent twice, and would push out many that are. */
     private static final int MAX_CACHED_CHARS = 100_000;

@@ -1,5 +1,6 @@
 package dev.drover.router;
 
+import dev.drover.planner.Heap;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ServerTls;
 import java.time.Duration;
@@ -27,11 +28,10 @@ public record RouterConfig(
         int maxClients,
         int maxMessageBytes) {
 
-    // Both are read once, since the JVM's answers can drift, and equal configurations share an in-process router.
+    // Read once, since the JVM's answer can drift, and equal configurations share an in-process router.
     private static final int DEFAULT_THREADS = Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 8);
     /** A message is in memory several times over on its way, and one client must not be able to exhaust it. */
-    private static final int DEFAULT_MESSAGE_BYTES =
-            (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 8);
+    private static final int DEFAULT_MESSAGE_BYTES = Heap.share(8, 256 << 20);
 
     public RouterConfig {
         if (threads < 1 || poolSize < 1 || maxClients < 1 || maxMessageBytes < 1 || !poolWait.isPositive()) {

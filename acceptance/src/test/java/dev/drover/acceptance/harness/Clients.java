@@ -79,7 +79,11 @@ public final class Clients implements AutoCloseable {
             }
         } finally {
             for (Connection connection : connections) {
-                connection.close();
+                try {
+                    connection.close();
+                } catch (SQLException socketIsBroken) {
+                    // It would take the place of the error that counts.
+                }
             }
         }
     }

@@ -61,22 +61,24 @@ class RightsTest {
         if ("write".equals(System.getProperty("drover.golden"))) {
             Files.write(REVIEWED, granted);
         }
-        assertThat(granted)
-                .as("""
+        assertThat(granted).as("""
                         Before a line goes into %s, see that any role may have it. A definer must check its caller, take no \
-                        SQL from it, and run no code of a table's owner. A relation must show no user's rows and no secret""", REVIEWED)
-                .hasSameElementsAs(Files.readAllLines(REVIEWED));
+                        SQL from it, and run no code of a table's owner. A relation must show no user's rows and no secret""", REVIEWED).hasSameElementsAs(Files.readAllLines(REVIEWED));
     }
 
     @Test
     void noDefinerDependsOnItsCallersSettings() throws SQLException {
         for (Endpoint shard : List.of(cluster.shard(0), cluster.shard(1))) {
-            assertThat(shard.column("SELECT proname FROM " + DEFINERS
-                            + " AND prosqlbody IS NULL AND ('search_path=pg_catalog, pg_temp' = ANY (proconfig)) IS NOT TRUE"))
+            assertThat(
+                            shard.column(
+                                    "SELECT proname FROM " + DEFINERS
+                                            + " AND prosqlbody IS NULL AND ('search_path=pg_catalog, pg_temp' = ANY (proconfig)) IS NOT TRUE"))
                     .as("definers that look names up in the caller's search_path")
                     .isEmpty();
-            assertThat(shard.column("SELECT proname FROM " + DEFINERS
-                            + " AND nspname = 'drover' AND pg_get_functiondef(p.oid) ~ 'current_setting\\((?!''[A-Za-z_]+'')'"))
+            assertThat(
+                            shard.column(
+                                    "SELECT proname FROM " + DEFINERS
+                                            + " AND nspname = 'drover' AND pg_get_functiondef(p.oid) ~ 'current_setting\\((?!''[A-Za-z_]+'')'"))
                     .as("definers that read a custom setting")
                     .isEmpty();
         }
@@ -94,7 +96,9 @@ class RightsTest {
 
     @Test
     void anOwnerCannotHaveTheAdminsSessionWorkOnItsTable() throws SQLException {
-        app.execute("CREATE TABLE events (at date) PARTITION BY RANGE (at)", "SELECT drover.remove_partition_policy('events')");
+        app.execute(
+                "CREATE TABLE events (at date) PARTITION BY RANGE (at)",
+                "SELECT drover.remove_partition_policy('events')");
 
         assertDenied(app, "SELECT drover.set_partition_policy('events', '1 day')");
         assertDenied(app, "SELECT drover.record_partition_policy('events', '1 day', '1 day', NULL)");
@@ -102,6 +106,8 @@ class RightsTest {
 
     private static void assertDenied(Endpoint as, String... statements) {
         assertThatThrownBy(() -> as.execute(statements))
-                .isInstanceOfSatisfying(SQLException.class, e -> assertThat(e.getSQLState()).as("%s", e).isEqualTo("42501"));
+                .isInstanceOfSatisfying(
+                        SQLException.class,
+                        e -> assertThat(e.getSQLState()).as("%s", e).isEqualTo("42501"));
     }
 }

@@ -224,6 +224,9 @@ final class FunctionBodies {
         }
         for (int i = 0; i < single; i++) {
             if (function.args().get(i) instanceof Expr.NamedArg named) {
+                if (!names.contains(named.name())) {
+                    throw refuse(routine, "it has no parameter " + named.name());
+                }
                 values.set(names.indexOf(named.name()), bind.apply(named.value()));
             } else {
                 values.set(i, bind.apply(function.args().get(i)));

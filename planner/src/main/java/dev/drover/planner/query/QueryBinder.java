@@ -1,5 +1,7 @@
 package dev.drover.planner.query;
 
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Block.SortKey;
@@ -146,6 +148,10 @@ final class QueryBinder {
 
     private Term key(Query query, Expr key, boolean grouping) {
         if (key instanceof Expr.Ordinal ordinal) {
+            if (ordinal.position() < 1) {
+                throw SqlError.of(
+                        SqlState.INVALID_COLUMN_REFERENCE, "position " + ordinal.position() + " is not in select list");
+            }
             return new Output(ordinal.position() - 1);
         }
         if (key instanceof Expr.Column column && resolution.binding(column) instanceof Binding.OutputColumn output) {

@@ -16,6 +16,9 @@ public final class Lexer {
      * @throws SqlError 42601, with a position in the whole string, for a fault such as a quote that never closes
      */
     public static List<Source> split(String sql, boolean standardConformingStrings) {
+        if (sql.length() > Parser.TOKENS_IN_HEAP) {
+            requireRoom(new Scanner(sql, standardConformingStrings));
+        }
         Scanner scanner = new Scanner(sql, standardConformingStrings);
         List<Source> sources = new ArrayList<>(1);
         while (scanner.end() < sql.length()) {
@@ -28,6 +31,15 @@ public final class Lexer {
             }
         }
         return sources;
+    }
+
+    /** Counts first, as the literals and statements of a long string would fill the heap before the parser saw them. */
+    private static void requireRoom(Scanner scanner) {
+        for (int tokens = 0; scanner.next() != Token.Kind.END; tokens++) {
+            if (tokens == Parser.TOKENS_IN_HEAP) {
+                throw Parser.tooLong(tokens);
+            }
+        }
     }
 
     /** Reads from the scanner's current token through the statement's semicolon. */
@@ -83,6 +95,9 @@ public final class Lexer {
         Scanner scanner = new Scanner(sql, standardConformingStrings);
         List<Token> tokens = new ArrayList<>();
         while (scanner.next() != Token.Kind.END) {
+            if (tokens.size() == Parser.TOKENS_IN_HEAP) {
+                throw Parser.tooLong(tokens.size());
+            }
             tokens.add(token(sql, scanner.kind(), scanner.start(), scanner.end()));
         }
         return tokens;

@@ -1,5 +1,6 @@
 package dev.drover.planner.sql;
 
+import dev.drover.planner.Heap;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import java.util.BitSet;
@@ -12,8 +13,11 @@ public final class Parser {
      */
     public static final int MAX_DEPTH = 400;
 
+    /** A token's part of the tree and the plan takes 80 to 240 bytes. */
+    static final int TOKENS_IN_HEAP = Heap.share(320, Integer.MAX_VALUE);
+
     /** Enough for an INSERT of 100,000 rows of 20 columns. */
-    public static final int MAX_TOKENS = 5_000_000;
+    public static final int MAX_TOKENS = Math.min(5_000_000, TOKENS_IN_HEAP);
 
     /** Code that walks the tree uses more stack for a query than for an operator. */
     static final int QUERY_DEPTH = 3;
@@ -75,6 +79,12 @@ public final class Parser {
         for (Node child : node.children()) {
             checkDepth(child, depth);
         }
+    }
+
+    static SqlError tooLong(int mostTokens) {
+        return SqlError.of(SqlState.PROGRAM_LIMIT_EXCEEDED, "statement is too long")
+                .with(SqlError.DETAIL, "This router allows " + mostTokens + " tokens.")
+                .with(SqlError.HINT, "Split the statement, or load the rows with COPY.");
     }
 
     static SqlError tooDeep() {

@@ -1,7 +1,5 @@
 package dev.drover.planner.sql;
 
-import dev.drover.planner.SqlError;
-import dev.drover.planner.SqlState;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -34,9 +32,7 @@ final class TokenList {
     @SuppressWarnings("EnumOrdinal")
     private void add(Scanner scanner) {
         if (size == Parser.MAX_TOKENS) {
-            throw SqlError.of(SqlState.PROGRAM_LIMIT_EXCEEDED, "statement is too long")
-                    .with(SqlError.DETAIL, "Drover allows " + Parser.MAX_TOKENS + " tokens in one statement.")
-                    .with(SqlError.HINT, "Split the statement, or load the rows with COPY.");
+            throw Parser.tooLong(Parser.MAX_TOKENS);
         }
         if (size == kinds.length) {
             kinds = Arrays.copyOf(kinds, 2 * size);

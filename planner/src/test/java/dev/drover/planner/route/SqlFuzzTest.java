@@ -34,14 +34,25 @@ import org.junit.jupiter.params.provider.MethodSource;
 class SqlFuzzTest {
     private static final ShardMap MAP = TestSchema.map(3);
     private static final int[] TYPES = {
-        Oids.UNSPECIFIED, Oids.INT4, Oids.INT8, Oids.NUMERIC, Oids.TEXT, Oids.INT4_ARRAY, Oids.INT8_ARRAY, Oids.TEXT_ARRAY
+        Oids.UNSPECIFIED,
+        Oids.INT4,
+        Oids.INT8,
+        Oids.NUMERIC,
+        Oids.TEXT,
+        Oids.INT4_ARRAY,
+        Oids.INT8_ARRAY,
+        Oids.TEXT_ARRAY
     };
 
     static Stream<byte[]> seeds() throws IOException {
-        List<String> statements = new ArrayList<>(List.of(
-                "SELECT * FROM orders WHERE customer_id = ANY ($1)\0\12{1,\"2\",NULL}",
-                "SELECT * FROM tenants WHERE tenant = ANY ($1)\0\17\0\0\0\1\0\0\0\0\0\0\0\31\0\0\0\1\0\0\0\1\0\0\0\1a"));
-        for (String file : List.of("route/footprints.txt", "dev/drover/planner/query/plans.txt", "dev/drover/planner/sql/statements.sql")) {
+        List<String> statements = new ArrayList<>(
+                List.of(
+                        "SELECT * FROM orders WHERE customer_id = ANY ($1)\0\12{1,\"2\",NULL}",
+                        "SELECT * FROM tenants WHERE tenant = ANY ($1)\0\17\0\0\0\1\0\0\0\0\0\0\0\31\0\0\0\1\0\0\0\1\0\0\0\1a"));
+        for (String file : List.of(
+                "route/footprints.txt",
+                "dev/drover/planner/query/plans.txt",
+                "dev/drover/planner/sql/statements.sql")) {
             Files.readAllLines(Path.of("src/test/resources", file)).stream()
                     .filter(line -> file.endsWith(".sql") || line.startsWith("> ") || line.contains(" => "))
                     .forEach(line -> statements.add(line.replaceAll("^> | => [^=]*$", "")));
@@ -64,7 +75,9 @@ class SqlFuzzTest {
         }
         for (Source source : sources) {
             int type = TYPES[kind / 2 % TYPES.length];
-            plan(new Arguments(source, UTF_8, List.of(parameter), null), RoutedShop.context(null).withParameterTypes(type));
+            plan(
+                    new Arguments(source, UTF_8, List.of(parameter), null),
+                    RoutedShop.context(null).withParameterTypes(type));
             plan(new Arguments(source, UTF_8, List.of(parameter), "1"), RoutedShop.context(TestSchema.CUSTOMERS));
         }
     }

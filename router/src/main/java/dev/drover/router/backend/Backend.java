@@ -175,7 +175,9 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             return known;
         }
         String name = statements.add(key);
-        closeStatement(statements.evict());
+        for (String old = statements.evict(); old != null; old = statements.evict()) {
+            closeStatement(old);
+        }
         parse(name, sql, types, new Reply() {
             @Override
             public void accept(byte type, ByteBuf frame) {
@@ -484,7 +486,15 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         if (isOpen() && !(cause instanceof IOException)) {
             LOG.error("Closing a connection to shard {}", shard.name(), cause);
         }
-        lose(connectionLost(String.valueOf(cause.getMessage())));
+        String reason = String.valueOf(cause.getMessage());
+        lose(
+                cause instanceof OutOfMemoryError
+                        ? SqlError.of(
+                                        SqlState.OUT_OF_MEMORY,
+                                        "the router has no room for a row from shard \"" + shard.name() + "\"")
+                                .with(SqlError.DETAIL, reason)
+                                .withSeverity("FATAL")
+                        : connectionLost(reason));
     }
 
     private SqlError connectionLost(String reason) {

@@ -1,5 +1,6 @@
 package dev.drover.router.copy;
 
+import dev.drover.planner.Heap;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Key;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Gathers a client's COPY data into batches, and deals each batch's rows out by slot. It does no I/O. */
 final class CopySplitter {
-    static final int MAX_ROW_BYTES = 128 << 20;
+    static final int MAX_ROW_BYTES = Heap.share(8, 128 << 20);
 
     private static final int BATCH_BYTES = 64 << 10;
 
@@ -130,7 +131,9 @@ final class CopySplitter {
         }
         int left = reader.sawEndMarker ? 0 : limit - reader.end;
         if (left >= MAX_ROW_BYTES) {
-            throw SqlError.of(SqlState.PROGRAM_LIMIT_EXCEEDED, "a row of COPY data is longer than 128 MB")
+            throw SqlError.of(
+                            SqlState.PROGRAM_LIMIT_EXCEEDED,
+                            "a row of COPY data is longer than " + (MAX_ROW_BYTES >> 20) + " MB")
                     .with(SqlError.HINT, "Look for a quote that is never closed.");
         }
         System.arraycopy(reader.bytes, reader.end, reader.bytes, 0, left);

@@ -1,5 +1,6 @@
 package dev.drover.router.shadow;
 
+import dev.drover.planner.Heap;
 import dev.drover.router.login.ShardAddress;
 import dev.drover.router.login.ShardSecret;
 import dev.drover.router.login.Transport;
@@ -27,8 +28,7 @@ public final class Shadow implements AutoCloseable {
 
     static final int CONNECTIONS = 16;
 
-    private static final long MAX_QUEUED_BYTES =
-            Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 16);
+    private static final long MAX_QUEUED_BYTES = Heap.share(16, 64 << 20);
 
     /**
      * Where traffic goes.

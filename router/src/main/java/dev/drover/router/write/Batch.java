@@ -1,5 +1,6 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.Heap;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.wire.Frames;
@@ -9,14 +10,16 @@ import io.netty.buffer.Unpooled;
 /** Rows of a write's input that the router holds, as DataRow frames. */
 final class Batch {
     /** The most that one statement may hold at once. */
-    private static final int MAX_BYTES = 64 << 20;
+    private static final int MAX_BYTES = Heap.share(16, 64 << 20);
 
     private final ByteBuf frames = Unpooled.buffer(0);
     private int rows;
 
     static void requireRoom(long bytes, String whyHeld) {
         if (bytes > MAX_BYTES) {
-            throw SqlError.of(SqlState.PROGRAM_LIMIT_EXCEEDED, "the write needs more than 64 MB of rows at once")
+            throw SqlError.of(
+                            SqlState.PROGRAM_LIMIT_EXCEEDED,
+                            "the write needs more than " + (MAX_BYTES >> 20) + " MB of rows at once")
                     .with(SqlError.DETAIL, whyHeld)
                     .with(
                             SqlError.HINT,

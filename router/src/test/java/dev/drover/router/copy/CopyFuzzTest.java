@@ -70,7 +70,8 @@ class CopyFuzzTest {
         }
         CopyOptions options = OPTIONS.get(Math.floorMod(input[0], OPTIONS.size()));
         int place = Math.floorMod(input[2], 2 * (FIELDS + 1));
-        KeyField key = new KeyField(KEYS.get(Math.floorMod(input[1], KEYS.size())), (place + 1) % (FIELDS + 1) - 1, options);
+        KeyField key =
+                new KeyField(KEYS.get(Math.floorMod(input[1], KEYS.size())), (place + 1) % (FIELDS + 1) - 1, options);
         int version = place > FIELDS ? 15 : 18;
         byte[] data = Arrays.copyOfRange(input, CHOICES, input.length);
 
@@ -80,21 +81,23 @@ class CopyFuzzTest {
         assertThat(inPieces.keys).isEqualTo(whole.keys);
         assertThat(inPieces.error).isEqualTo(whole.error);
         // Malformed binary data is passed on with as much as has arrived, for a shard to reject.
-        assertThat(options.isBinary() ? whole.text.substring(0, inPieces.text.length()) : whole.text).isEqualTo(inPieces.text);
+        assertThat(options.isBinary() ? whole.text.substring(0, inPieces.text.length()) : whole.text)
+                .isEqualTo(inPieces.text);
         if (!key.isOmitted() && options.defaultMarker() == null) {
             String sent = unquoteMarkers(new String(data, ISO_8859_1));
             String dealt = unquoteMarkers(whole.text);
             assertThat(sent).startsWith(dealt);
             String rest = sent.substring(dealt.length());
             // PostgreSQL takes binary data that ends within a row's count of fields as complete.
-            boolean isEnd = rest.isEmpty() || (options.isBinary() ? rest.length() == 1 || rest.equals("\377\377") : rest.startsWith("\\."));
+            boolean isEnd = rest.isEmpty()
+                    || (options.isBinary() ? rest.length() == 1 || rest.equals("\377\377") : rest.startsWith("\\."));
             assertThat(isEnd || !whole.error.isEmpty()).as("dropped: %s", rest).isTrue();
         }
     }
 
     /** A CSV row that an older shard would take for the end marker is sent in quotes. */
     private static String unquoteMarkers(String data) {
-        return data.replaceAll("\"*\\\\\\.\"*", "\\\\.");
+        return data.replaceAll("\"*\\\\+\\.\"*", "\\\\.");
     }
 
     private static final class Dealt implements CopySplitter.Recipients {
@@ -124,8 +127,11 @@ class CopyFuzzTest {
             for (CopySplitter.Questions asked = splitter.deal(this); asked != null; asked = splitter.deal(this)) {
                 splitter.answer(
                         asked.field(),
-                        asked.spellings().stream().map(spelling -> Key.of(Arrays.hashCode(spelling))).toList(),
-                        Collections.nCopies(asked.defaults(), new RowReader.Filling(asked.field(), Key.of(7), new byte[] {'7'})));
+                        asked.spellings().stream()
+                                .map(spelling -> Key.of(Arrays.hashCode(spelling)))
+                                .toList(),
+                        Collections.nCopies(
+                                asked.defaults(), new RowReader.Filling(asked.field(), Key.of(7), new byte[] {'7'})));
             }
         }
 

@@ -44,7 +44,10 @@ class LoginFuzzTest implements ClientLogin.Host {
         String[] lines = Arrays.copyOf((new String(input, ISO_8859_1) + "\n\n\n").split("\n", -1), 4);
         EmbeddedChannel channel = new EmbeddedChannel(new ClientLogin(POLICY, this));
 
-        String answer = exchange(channel, Handshake.packet(Unpooled.buffer(), Handshake.VERSION_3_0, out -> out.writeCharSequence(lines[0], ISO_8859_1)));
+        String answer = exchange(
+                channel,
+                Handshake.packet(
+                        Unpooled.buffer(), Handshake.VERSION_3_0, out -> out.writeCharSequence(lines[0], ISO_8859_1)));
         if (channel.isOpen()) {
             String length = Unpooled.copyInt(lines[2].length()).toString(ISO_8859_1);
             answer = exchange(channel, password(lines[1] + "\0" + length + lines[2]));

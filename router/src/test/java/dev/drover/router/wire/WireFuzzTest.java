@@ -44,7 +44,8 @@ class WireFuzzTest {
         List<ClientMessage> messages = new ArrayList<>();
         try {
             for (int at = 0; at < input.length; at += packetBytes) {
-                packets.add(Unpooled.wrappedBuffer(Arrays.copyOfRange(input, at, Math.min(input.length, at + packetBytes))));
+                packets.add(Unpooled.wrappedBuffer(
+                        Arrays.copyOfRange(input, at, Math.min(input.length, at + packetBytes))));
                 reader.append(packets.getLast());
                 for (ByteBuf frame = reader.next(); frame != null; frame = reader.next()) {
                     if (ClientMessage.isKnownType(frame.getByte(frame.readerIndex()))) {
@@ -65,8 +66,10 @@ class WireFuzzTest {
     private static String take(ClientMessage message) {
         return switch (message) {
             case ClientMessage.Query query -> Arrays.toString(query.sql());
-            case ClientMessage.Parse parse -> Arrays.deepToString(new Object[] {parse.name(), parse.sql(), parse.parameterTypes()});
-            case ClientMessage.Bind bind -> Arrays.deepToString(new Object[] {bind.portal(), bind.statement(), bind.values()});
+            case ClientMessage.Parse parse ->
+                Arrays.deepToString(new Object[] {parse.name(), parse.sql(), parse.parameterTypes()});
+            case ClientMessage.Bind bind ->
+                Arrays.deepToString(new Object[] {bind.portal(), bind.statement(), bind.values()});
             case ClientMessage.FunctionCall call -> Arrays.toString(call.frame());
             case ClientMessage.CopyData copy -> {
                 String data = ByteBufUtil.hexDump(copy.data());
