@@ -26,12 +26,15 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Plans an INSERT: its VALUES are split, or its query runs on each shard, or the query's rows pass through the router. */
 final class InsertPlanner {
+    private static final Pattern SERIAL = Pattern.compile("nextval\\('(?:[^']|'')*'::regclass\\)");
+
     private final Resolution resolution;
     private final Source source;
     private final Dml.Insert insert;
@@ -136,6 +139,9 @@ final class InsertPlanner {
 
     /** A placing column as the named table or view has it. */
     private Column asNamed(Column column) {
+        if (table().equals(named.relation())) {
+            return column;
+        }
         return Alignment.table(named)
                 .columns()
                 .get(Objects.requireNonNull(target).places(column).getFirst());
@@ -266,13 +272,36 @@ final class InsertPlanner {
                 : null;
         WriteSql rows = new WriteSql(sharing.whole(query, padding == null ? typedLiterals(query) : List.of(padding))
                 .build());
+        List<Column> ids = distributed ? orderedIds(query) : List.of();
+        List<Column> added = new ArrayList<>(distributed ? omitted() : List.of());
+        added.addAll(ids);
         return new WritePlan.Feed(
                 rows,
                 new WritePlan.Intake(
-                        destination(tail(insert), distributed ? omitted() : List.of()),
+                        destination(tail(insert), added),
                         placing,
+                        ids.stream().map(id -> Keys.defaultSql(table(), id)).toList(),
                         whyWhole(),
                         padding != null));
+    }
+
+    /**
+     * The serial and identity columns that must ascend in the query's order. A client that asks for that order may sort
+     * the returned rows by id to match them to its objects, as SQLAlchemy does.
+     */
+    private List<Column> orderedIds(Query query) {
+        if (!query.orderBy().isPresent()
+                || !insert.returning().targets().isPresent()
+                || insert.overriding() == Dml.Overriding.USER_VALUE
+                || !table().equals(named.relation())) {
+            return List.of();
+        }
+        return table().columns().stream()
+                .filter(column -> !given.contains(column.name())
+                        && !table().placingColumns().contains(column))
+                .filter(column -> column.isIdentity()
+                        || SERIAL.matcher(Keys.defaultSql(table(), column)).matches())
+                .toList();
     }
 
     /** In INSERT ... SELECT a bare literal takes its column's type. On its own, the query would make it text. */

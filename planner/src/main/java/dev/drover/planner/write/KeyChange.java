@@ -201,6 +201,7 @@ final class KeyChange {
         return new WritePlan.Intake(
                 InsertPlanner.destination(WritePlanner.reply(update), table, head, tail, false),
                 placing,
+                List.of(),
                 InsertPlanner.whyWhole(table),
                 false);
     }

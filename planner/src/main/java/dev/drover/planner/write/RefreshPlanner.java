@@ -51,6 +51,6 @@ final class RefreshPlanner {
         WritePlan.Destination staging = new WritePlan.Destination(
                 new WritePlan.Reply("SELECT", false), null, Template.of(head), Template.of(") AS gathered"), false);
         return new WritePlan.Refresh(new WritePlan.Feed(
-                new WriteSql(Template.of(query)), new WritePlan.Intake(staging, List.of(), null, false)));
+                new WriteSql(Template.of(query)), new WritePlan.Intake(staging, List.of(), List.of(), null, false)));
     }
 }

@@ -122,12 +122,14 @@ public sealed interface WritePlan {
      * How a query's rows enter a table.
      *
      * @param placing one for each placing column of a distributed table
+     * @param idSql each makes a bigint to put after their defaults; the home shard draws them, so they ascend with the rows
      * @param whyWhole why each shard must get all its rows in one statement, if it must
      * @param padded whether the query's only column is there because rows can't travel without one
      */
     record Intake(
             Destination destination,
             List<Placing> placing,
+            List<String> idSql,
             @Nullable String whyWhole,
             boolean padded) {}
 }

@@ -8,14 +8,17 @@ import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.write.Keys;
 import dev.drover.planner.write.WritePlan;
+import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.query.Layout;
+import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.Parameters;
+import dev.drover.router.wire.Row;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import java.util.ArrayList;
@@ -40,7 +43,7 @@ final class Feeder {
     private final @Nullable Relation table;
     private final Layout fetched;
 
-    /** The fetched columns, then the defaults of placing columns that they lack, then the row's number if rows are returned. */
+    /** The fetched columns, then the defaults of placing columns that they lack, any ids, and the row's number if rows are returned. */
     private final Layout sent;
 
     private final RowSource source;
@@ -81,6 +84,7 @@ final class Feeder {
                         .filter(placing -> placing.defaultSql() != null)
                         .map(placing -> ", NULL::" + Keys.typeSql(placing.column()))
                         .collect(Collectors.joining())
+                + ", NULL::pg_catalog.int8".repeat(intake.idSql().size())
                 + (intake.destination().reply().returnsRows() ? ", NULL::pg_catalog.int8" : "");
         CompletableFuture<Layout> sent = more.isEmpty()
                 ? CompletableFuture.completedFuture(layout)
@@ -131,8 +135,24 @@ final class Feeder {
         }
         List<Column> placed =
                 intake.placing().stream().map(WritePlan.Placing::column).toList();
-        return all.thenCompose(known -> result.insert(intake.destination(), deal(rows, found)))
-                .thenCompose(inserted -> LastDraw.ofInsert(execution, table, placed, ofLastRow));
+        return all.thenCompose(known -> drawIds(rows.rows()))
+                .thenCompose(ids -> result.insert(intake.destination(), deal(rows, found, ids)))
+                .thenCompose(inserted -> LastDraw.ofInsert(
+                        execution,
+                        table,
+                        placed,
+                        intake.idSql().isEmpty() ? ofLastRow : execution.map().home()));
+    }
+
+    private CompletableFuture<List<Row>> drawIds(int count) {
+        if (intake.idSql().isEmpty()) {
+            return CompletableFuture.completedFuture(List.of());
+        }
+        String sql =
+                "SELECT " + String.join(", ", intake.idSql()) + " FROM pg_catalog.generate_series(1, " + count + ")";
+        return execution
+                .join(execution.map().home(), Access.READ)
+                .thenCompose(link -> link.rows(Request.of(sql, Parameters.NONE, Formats.BINARY)));
     }
 
     /** Unless the router can read every value, it asks for them all. */
@@ -174,7 +194,7 @@ final class Feeder {
         return keys;
     }
 
-    private List<ShardRequest> deal(Batch rows, List<Found> found) {
+    private List<ShardRequest> deal(Batch rows, List<Found> found, List<Row> ids) {
         Map<Shard, Batch> parts = new TreeMap<>(Comparator.comparingInt(Shard::id));
         ByteBuf frames = rows.frames();
         ByteBuf more = Unpooled.buffer();
@@ -183,6 +203,9 @@ final class Feeder {
                 if (!column.defaults.isEmpty()) {
                     Frames.writeValue(more, column.defaults.get(row).value());
                 }
+            }
+            for (int id = 0; id < intake.idSql().size(); id++) {
+                Frames.writeValue(more, ids.get(row).values()[id]);
             }
             if (intake.destination().reply().returnsRows()) {
                 more.writeInt(Long.BYTES).writeLong(rowsSent);
