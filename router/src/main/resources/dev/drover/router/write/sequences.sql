@@ -1,13 +1,14 @@
 -- Divides the values of the sequences that spread tables draw on, so that each shard can draw without asking another.
 -- The functions that return JSON return orders for drover.confine_sequences, to be run in the same transaction.
 
--- The bounds are those from before the division. Each range is made of whole blocks, which are counted from base.
+-- The bounds are those that an undivided sequence would have. Each range is made of whole blocks, which are counted from base.
 CREATE TABLE drover.divided_sequence (
     sequence  regclass PRIMARY KEY,
     min_value bigint NOT NULL,
     max_value bigint NOT NULL,
     base      bigint NOT NULL,
-    block     bigint NOT NULL
+    block     bigint NOT NULL,
+    type_max  bigint NOT NULL
 );
 
 -- Ranges are only ever added, each above the others, so a value has one shard for good, even one that has been removed.
@@ -19,6 +20,19 @@ CREATE TABLE drover.sequence_range (
     PRIMARY KEY (sequence, first_value)
 );
 GRANT SELECT ON drover.divided_sequence, drover.sequence_range TO PUBLIC;
+
+CREATE FUNCTION drover.type_max(type oid) RETURNS bigint LANGUAGE sql STABLE
+RETURN (SELECT (2::numeric ^ (8 * typlen - 1) - 1)::bigint FROM pg_type WHERE oid = type);
+
+-- As in PostgreSQL, a bound that was its type's limit follows a change of type, such as ALTER SEQUENCE ... AS bigint.
+CREATE FUNCTION drover.follow_sequence_types(relations oid[]) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    UPDATE drover.divided_sequence
+    SET max_value = CASE max_value WHEN type_max THEN new_max ELSE least(max_value, new_max) END, type_max = new_max
+    FROM pg_sequence, drover.type_max(seqtypid) new_max
+    WHERE seqrelid = sequence AND sequence = ANY (relations) AND type_max <> new_max;
+END;
 
 CREATE FUNCTION drover.forget_dropped_sequences() RETURNS void LANGUAGE sql
 BEGIN ATOMIC
@@ -63,7 +77,8 @@ BEGIN
     PERFORM drover.require_sequence_owner(divided);
     -- An update, so that of two transactions that add ranges one sees the other's or fails.
     INSERT INTO drover.divided_sequence AS d
-    VALUES (divided, s.seqmin, s.seqmax, CASE WHEN used < first_block / 2 THEN 0 ELSE used END, first_block)
+    VALUES (divided, s.seqmin, s.seqmax, CASE WHEN used < first_block / 2 THEN 0 ELSE used END, first_block,
+        drover.type_max(s.seqtypid))
     ON CONFLICT (sequence) DO UPDATE SET block = d.block RETURNING * INTO whole;
     SELECT max(last_value)::numeric + s.seqincrement - 1 INTO taken FROM drover.sequence_range WHERE sequence = divided;
     start := whole.base + whole.block * ceil((greatest(taken, used - whole.block / 2, whole.base) - whole.base) / whole.block);
@@ -100,6 +115,7 @@ DECLARE
         SELECT drover.sequence_order(sequence, id, 'check', NULL, NULL, NULL) FROM drover.divided_sequence, drover.shards
         WHERE sequence = ANY (relations));
 BEGIN
+    PERFORM drover.follow_sequence_types(relations);
     RETURN to_json(checks || drover.divide_sequences(ARRAY(
         SELECT relation::oid FROM drover.table_placement WHERE relation = ANY (relations) AND kind = 'distributed' AND spread)));
 END $$;
