@@ -13,6 +13,7 @@ import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
 import dev.drover.router.query.FanoutCursor;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
@@ -161,16 +162,46 @@ final class Cursors {
                 }
             });
         }
+        Portal bound = session.names().findPortal(fetch.cursor());
+        if (bound != null && bound.rows != null && movesForward(fetch)) {
+            delivery.announceNoRows(session.output());
+            return skip(run, bound, bound.rows, fetch.count());
+        }
         return locate(run, fetch.cursor())
                 .thenCompose(shard -> run.enlist(shard, Access.READ, delivery.alone))
                 .thenCompose(
                         participant -> session.dispatcher().oneShard().forward(run, participant, portal, delivery));
     }
 
+    private static boolean movesForward(Command.Fetch fetch) {
+        return fetch.move()
+                && fetch.direction() == Command.Fetch.Direction.FORWARD
+                && fetch.count() > 0
+                && (fetch.count() <= Integer.MAX_VALUE || fetch.count() == Command.Fetch.ALL);
+    }
+
+    /** MOVE in a portal that Bind made, as asyncpg's cursors send it. At its end the portal stays, with no rows. */
+    private static CompletableFuture<Outcome> skip(Run run, Portal portal, RowSource rows, long count) {
+        run.attempt.transaction().enterWhereBegun();
+        return run.attempt
+                .waitFor(rows.fetch(count == Command.Fetch.ALL ? 0 : (int) count, RowSink.DISCARD)
+                        .copy())
+                .thenApply(outcome -> {
+                    if (outcome.isSuspended()) {
+                        return Outcome.of("MOVE", count);
+                    }
+                    rows.close();
+                    portal.rows = RowSource.done(Outcome.of("SELECT", 0));
+                    return Outcome.of("MOVE", outcome.rows());
+                });
+    }
+
     CompletableFuture<Description> describe(Run run, Command.Fetch fetch) {
+        if (fetch.move()) {
+            return CompletableFuture.completedFuture(new Description(ClientStatement.NO_TYPES, null));
+        }
         if (placeOf(fetch.cursor()) instanceof InRouter cursor) {
-            return CompletableFuture.completedFuture(
-                    new Description(ClientStatement.NO_TYPES, fetch.move() ? null : cursor.columns));
+            return CompletableFuture.completedFuture(new Description(ClientStatement.NO_TYPES, cursor.columns));
         }
         return locate(run, fetch.cursor())
                 .thenCompose(shard -> run.attempt.transaction().enlist(shard, false))
