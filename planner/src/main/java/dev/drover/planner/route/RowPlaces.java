@@ -27,7 +27,7 @@ final class RowPlaces {
     }
 
     /**
-     * Whether a distributed table's ctid is anything but counted, or shown to the client.
+     * Whether a distributed table's ctid is anything but counted, compared along with its key, or shown to the client.
      *
      * @param outermost false for a view, whose columns may be put to any use
      */
@@ -39,6 +39,7 @@ final class RowPlaces {
             return false;
         }
         Set<Expr> harmless = Collections.newSetFromMap(new IdentityHashMap<>());
+        harmless.addAll(new SameRow(resolution).keyed());
         if (outermost) {
             shown(resolution.statement()).forEach(target -> harmless.add(target.value()));
         }
@@ -48,7 +49,7 @@ final class RowPlaces {
         return !harmless.containsAll(places);
     }
 
-    private static boolean isPlace(Binding binding) {
+    static boolean isPlace(Binding binding) {
         if (!(binding instanceof Binding.SystemColumn column) || !column.name().equals("ctid")) {
             return false;
         }

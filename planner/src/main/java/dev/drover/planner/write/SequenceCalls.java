@@ -1,5 +1,7 @@
 package dev.drover.planner.write;
 
+import static dev.drover.planner.write.Substitution.calls;
+
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Effects;
@@ -72,10 +74,5 @@ public final class SequenceCalls {
                 .flatMap(call -> call.findAll(Expr.Literal.class).stream().limit(1))
                 .map(name -> plan.source().literal(name.index()));
         return Stream.concat(tables, sequences).toList();
-    }
-
-    private static Stream<Expr.Call> calls(Plan plan, String name) {
-        return plan.statement().findAll(Expr.Call.class).stream()
-                .filter(call -> call.name().name().equals(name) && Substitution.isBuiltIn(plan.resolution(), call));
     }
 }

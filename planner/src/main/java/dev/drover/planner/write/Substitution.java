@@ -1,6 +1,7 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
@@ -9,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,9 +20,16 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Substitution<V> {
     /** Replaces a span of the statement, or inserts at an empty one. */
-    record Change<V>(Span span, Function<V, String> sql) {
+    public record Change<V>(Span span, Function<V, String> sql) {
         static <V> Change<V> insert(int offset, String sql) {
             return new Change<>(Span.at(offset), values -> sql);
+        }
+
+        /** For edits that copy no literal. */
+        public static <V> List<Change<V>> of(List<Template.Edit> edits) {
+            return edits.stream()
+                    .map(edit -> new Change<V>(edit.span(), values -> " " + edit.replacement() + " "))
+                    .toList();
         }
     }
 
@@ -42,8 +51,14 @@ public final class Substitution<V> {
     }
 
     /** Null if nothing is to change. */
-    static <V> @Nullable Substitution<V> of(Source source, List<Change<V>> changes) {
+    public static <V> @Nullable Substitution<V> of(Source source, List<Change<V>> changes) {
         return changes.isEmpty() ? null : new Substitution<>(source, changes);
+    }
+
+    /** The statement's calls of one of PostgreSQL's functions. */
+    public static Stream<Expr.Call> calls(Plan plan, String name) {
+        return plan.statement().findAll(Expr.Call.class).stream()
+                .filter(call -> call.name().name().equals(name) && isBuiltIn(plan.resolution(), call));
     }
 
     static boolean isBuiltIn(Resolution resolution, Expr.Call call) {

@@ -116,7 +116,7 @@ public record FanoutSettings(
         return (long) Math.ceil(Double.parseDouble(matcher.group(1)) * unit);
     }
 
-    private static boolean flag(Function<String, @Nullable String> values, String name, boolean otherwise) {
+    public static boolean flag(Function<String, @Nullable String> values, String name, boolean otherwise) {
         String value = values.apply(name);
         if (value == null || value.isEmpty()) {
             return otherwise;

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.SqlError;
 import dev.drover.planner.sql.Command;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Outcome;
@@ -50,7 +49,8 @@ final class Commands {
             case Command.PrepareTransaction prepare -> transactions.prepare(run, prepare.id());
             case Command.FinishPrepared finish -> atHome(run, alone, false);
             case Command.SetTransaction set -> transactions.setTransaction(run, set.modes(), alone);
-            case Command.SetSnapshot snapshot -> importSnapshot(run, alone);
+            case Command.SetSnapshot snapshot ->
+                run.map().shards().size() > 1 ? SharedSnapshots.adopt(run, snapshot.id()) : atHome(run, alone, false);
             case Command.SetConstraints constraints -> transactions.setConstraints(run, constraints, alone);
             case Command.Set set -> settings.set(run, set, alone);
             case Command.Reset reset -> settings.reset(run, reset, alone);
@@ -82,16 +82,6 @@ final class Commands {
             run.attempt.letShardsDecide();
             return run.link(participant).command(run.source().text(), RowSink.DISCARD, true);
         });
-    }
-
-    private CompletableFuture<Outcome> importSnapshot(Run run, boolean alone) {
-        if (run.map().shards().size() > 1) {
-            throw SqlError.refusal(
-                    "import a snapshot",
-                    "A snapshot belongs to one server, and this cluster has several.",
-                    "Use one REPEATABLE READ transaction; for pg_dump, leave out --jobs.");
-        }
-        return atHome(run, alone, false);
     }
 
     private CompletableFuture<Outcome> discard(Run run, Command.Discard.What what, boolean alone) {

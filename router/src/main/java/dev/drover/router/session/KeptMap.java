@@ -42,6 +42,10 @@ final class KeptMap {
         return kept;
     }
 
+    boolean is(ShardMap other) {
+        return map == other;
+    }
+
     void assign(Transit gated, Shard owner) {
         map = map.withOwner(gated, owner);
     }

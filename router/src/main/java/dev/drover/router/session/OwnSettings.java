@@ -27,6 +27,7 @@ final class OwnSettings {
     static {
         DEFAULTS.putAll(FanoutSettings.DEFAULTS);
         DEFAULTS.putAll(ReadSettings.DEFAULTS);
+        DEFAULTS.put(Introspections.SHOW_INTERNALS, "off");
     }
 
     private OwnSettings() {}
@@ -39,6 +40,7 @@ final class OwnSettings {
         }
         FanoutSettings.validate(name, value);
         ReadSettings.validate(name, value);
+        Introspections.showsInternals(asked -> asked.equals(name) ? value : null);
     }
 
     static boolean covers(Command.Show show) {

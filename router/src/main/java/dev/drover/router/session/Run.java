@@ -58,6 +58,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     final Attempt attempt;
     /** Whether the transaction's time is written into it, as far as it can be. */
     boolean isTimed;
+    /** Whether Drover's objects are left out of the catalogs that it reads. */
+    boolean isIntrospected;
     /** What gates said before the statement's snapshots, and must still say after them. */
     List<Gate.Answer> gatesToConfirm = List.of();
 

@@ -1,8 +1,10 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.introspect.Introspection;
 import dev.drover.planner.route.OwnershipFilter;
 import dev.drover.planner.route.Parameterized;
 import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.SameRow;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Ddl;
@@ -52,6 +54,9 @@ final class ShapeNotes {
     final TimeCalls.@Nullable Found timeCalls;
     final @Nullable Substitution<String> setval;
     final @Nullable Substitution<String> currval;
+    final @Nullable Substitution<String> sameRow;
+    final @Nullable Substitution<String> export;
+    final @Nullable Introspection introspection;
 
     volatile boolean needsPlainPlan;
     volatile boolean mayNameEveryColumn;
@@ -92,6 +97,11 @@ final class ShapeNotes {
         timeCalls = TimeCalls.in(plan.resolution());
         setval = SequenceCalls.setval(plan);
         currval = SequenceCalls.currval(plan);
+        sameRow = statement instanceof Query || statement instanceof Dml
+                ? Substitution.of(plan.source(), Substitution.Change.of(new SameRow(plan.resolution()).edits()))
+                : null;
+        export = Introspection.snapshotExport(plan);
+        introspection = Introspection.of(plan);
         Parameterized form = plan.parameterized();
         preparedSql = form == null ? plan.source().text() : form.sql().render(plan.source());
         preparedTypes = form == null

@@ -11,7 +11,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** Runs the statements that need Drover's functions in place of PostgreSQL's: for the time, currval and setval. */
+/** Runs the statements that need Drover's functions in place of PostgreSQL's: for the time, sequences, ctids, snapshots and catalogs. */
 final class Substitutions {
     final Currvals currvals;
 
@@ -26,13 +26,19 @@ final class Substitutions {
 
     /** Whether the planned statement is to run through {@link #perform}. */
     boolean areNeeded(Run run, boolean alone) {
-        return run.map().shards().size() > 1
-                && (ShapeNotes.of(run.plan()).setval != null || clock.mustTell(run, alone) || currvals.mustTell(run));
+        ShapeNotes notes = ShapeNotes.of(run.plan());
+        return Introspections.formOf(run) != null
+                || (run.map().shards().size() > 1
+                        && (notes.setval != null
+                                || notes.sameRow != null
+                                || clock.mustTell(run, alone)
+                                || currvals.mustTell(run)
+                                || SharedSnapshots.exports(run)));
     }
 
     CompletableFuture<Outcome> perform(Run run, Portal portal, Delivery delivery) {
         Substitution<String> setval = ShapeNotes.of(run.plan()).setval;
-        if (setval == null) {
+        if (setval == null || run.map().shards().size() == 1) {
             return apply(run, delivery.alone, part -> session.dispatcher().perform(part, portal, delivery));
         }
         Delivery whole = delivery.inTransaction().withoutRowLimit();
@@ -51,10 +57,26 @@ final class Substitutions {
 
     /** Hands the work the planned statement; or, if its shards must be told a time or currval, a planned part that does. */
     <T> CompletableFuture<T> apply(Run run, boolean alone, Function<Run, CompletableFuture<T>> work) {
+        Function<Run, CompletableFuture<T>> next = part -> apply(part, alone, work);
+        Substitution<String> form = Introspections.formOf(run);
+        if (form != null) {
+            return Introspections.gather(run)
+                    .thenCompose(values -> as(run, form, values, part -> {
+                        part.isIntrospected = true;
+                        return next.apply(part);
+                    }));
+        }
         if (run.map().shards().size() == 1) {
             return work.apply(run);
         }
-        Function<Run, CompletableFuture<T>> next = part -> apply(part, alone, work);
+        Substitution<String> sameRow = ShapeNotes.of(run.plan()).sameRow;
+        if (sameRow != null) {
+            return as(run, sameRow, "", next);
+        }
+        if (SharedSnapshots.exports(run)) {
+            Substitution<String> export = Objects.requireNonNull(ShapeNotes.of(run.plan()).export);
+            return SharedSnapshots.export(run).thenCompose(id -> as(run, export, id, next));
+        }
         if (currvals.mustTell(run)) {
             Substitution<String> reads = Objects.requireNonNull(ShapeNotes.of(run.plan()).currval);
             return currvals.gather(run).thenCompose(values -> as(run, reads, values, next));
@@ -76,6 +98,7 @@ final class Substitutions {
         Run part = run.inner(
                 WriteSql.statement(substitution.render(source, values), source), run.parameters(), run.resultFormats());
         part.isTimed = run.isTimed;
+        part.isIntrospected = run.isIntrospected;
         return session.planning().plan(part).thenCompose(work).exceptionally(failure -> {
             SqlError error = Session.asError(failure);
             String position = error.fields().get(SqlError.POSITION);

@@ -107,8 +107,12 @@ REVOKE EXECUTE ON FUNCTION drover.offer_unqualified FROM PUBLIC;
 SELECT drover.offer_unqualified('create_distributed_table', 'create_reference_table', 'create_distributed_function',
     'undistribute_table', 'alter_distributed_table');
 
-CREATE VIEW drover.unqualified_call AS
-SELECT p.oid, p.proname FROM pg_proc p
-JOIN pg_proc own ON own.pronamespace = 'drover'::regnamespace AND own.proname = p.proname AND own.oid <> p.oid
-WHERE p.pronamespace <> own.pronamespace AND (p.prokind = 'p' AND p.prosrc = own.prosrc OR EXISTS (
-    SELECT FROM pg_depend WHERE (classid, objid, refclassid, refobjid) = (p.tableoid, p.oid, own.tableoid, own.oid)));
+CREATE FUNCTION drover.unqualified_calls() RETURNS SETOF oid LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT p.oid FROM pg_proc p
+    JOIN pg_proc own ON own.pronamespace = 'drover'::regnamespace AND own.proname = p.proname AND own.oid <> p.oid
+    WHERE p.pronamespace <> own.pronamespace AND (p.prokind = 'p' AND p.prosrc = own.prosrc OR EXISTS (
+        SELECT FROM pg_depend WHERE (classid, objid, refclassid, refobjid) = (p.tableoid, p.oid, own.tableoid, own.oid)));
+END;
+
+CREATE VIEW drover.unqualified_call AS SELECT oid, proname FROM pg_proc WHERE oid IN (SELECT drover.unqualified_calls());

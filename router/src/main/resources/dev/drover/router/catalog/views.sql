@@ -108,17 +108,23 @@ BEGIN ATOMIC
     WHERE view IS NOT NULL AND NOT drover.is_gathering(view);
 END;
 
+-- The query of a materialized view without the branch that refresh.sql adds. Renamed columns show in the outer query.
+CREATE FUNCTION drover.users_query(definition text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN coalesce((
+    SELECT CASE WHEN strpos(part[1], ' AS ') > 0 THEN format(E'%s\n   FROM (%s) drover_definition;', part[1], part[2])
+        ELSE replace(part[2], E'\n        ', E'\n') || ';' END
+    FROM (SELECT ARRAY[left(definition, head - 1), substr(definition, head + 10, tail - head - 10)]
+          FROM strpos(definition, E'\n   FROM (') head, strpos(definition, E') drover_definition\n  WHERE (NOT (EXISTS') tail
+          WHERE tail > head) parts (part)), definition);
+
 -- Gives every view its user's query back, which refreshes those that have rows.
 CREATE FUNCTION drover.end_gathering() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     view regclass;
-    definition text;
 BEGIN
     LOOP
         view := (SELECT min(oid) FROM pg_class WHERE relkind = 'm' AND drover.is_gathering(oid));
         EXIT WHEN view IS NULL;
-        definition := pg_get_viewdef(view);
-        PERFORM drover.remake_view(view,
-            substring(substr(definition, strpos(definition, E'\n   FROM (') + 10) FROM '^(.*)\) drover_definition\n'));
+        PERFORM drover.remake_view(view, drover.users_query(pg_get_viewdef(view)));
     END LOOP;
 END $$;
