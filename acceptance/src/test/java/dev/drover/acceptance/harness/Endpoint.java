@@ -31,6 +31,10 @@ public record Endpoint(int port, String database, String user, String password) 
         return "postgresql://" + encode(user) + "@" + address();
     }
 
+    public String jdbcUrl() {
+        return "jdbc:postgresql://" + address();
+    }
+
     public Connection connect() throws SQLException {
         return connect(Map.of());
     }
@@ -40,7 +44,7 @@ public record Endpoint(int port, String database, String user, String password) 
         Properties properties = new Properties();
         properties.putAll(Map.of("user", user, "password", password, "socketTimeout", "120"));
         properties.putAll(driverProperties);
-        return DriverManager.getConnection("jdbc:postgresql://" + address(), properties);
+        return DriverManager.getConnection(jdbcUrl(), properties);
     }
 
     public void execute(String... statements) throws SQLException {
@@ -78,8 +82,12 @@ public record Endpoint(int port, String database, String user, String password) 
 
     /** One of PostgreSQL's client programs, pointed here through its environment. */
     public Command client(String program) {
-        return Command.of(TestServer.BINARIES.program(program).toString())
-                .env("PGHOST", host())
+        return reachedBy(Command.of(TestServer.BINARIES.program(program).toString()));
+    }
+
+    /** Points a program that reads libpq's variables here. */
+    public Command reachedBy(Command command) {
+        return command.env("PGHOST", host())
                 .env("PGPORT", Integer.toString(port))
                 .env("PGDATABASE", database)
                 .env("PGUSER", user)

@@ -24,18 +24,23 @@ public final class Sql {
     public static List<List<String>> rows(Connection connection, String query) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
-            try (ResultSet result = statement.executeQuery(query)) {
-                int width = result.getMetaData().getColumnCount();
-                List<List<String>> rows = new ArrayList<>();
-                while (result.next()) {
-                    List<String> row = new ArrayList<>();
-                    for (int column = 1; column <= width; column++) {
-                        row.add(result.getString(column));
-                    }
-                    rows.add(row);
+            return rows(statement.executeQuery(query));
+        }
+    }
+
+    /** Reads the result, and closes it. */
+    public static List<List<String>> rows(ResultSet result) throws SQLException {
+        try (result) {
+            int width = result.getMetaData().getColumnCount();
+            List<List<String>> rows = new ArrayList<>();
+            while (result.next()) {
+                List<String> row = new ArrayList<>();
+                for (int column = 1; column <= width; column++) {
+                    row.add(result.getString(column));
                 }
-                return rows;
+                rows.add(row);
             }
+            return rows;
         }
     }
 

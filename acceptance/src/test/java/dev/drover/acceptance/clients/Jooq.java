@@ -1,0 +1,117 @@
+package dev.drover.acceptance.clients;
+
+import static org.jooq.impl.DSL.field;
+import static org.jooq.impl.DSL.multiset;
+import static org.jooq.impl.DSL.name;
+import static org.jooq.impl.DSL.rank;
+import static org.jooq.impl.DSL.rollup;
+import static org.jooq.impl.DSL.select;
+import static org.jooq.impl.DSL.sum;
+import static org.jooq.impl.DSL.table;
+
+import dev.drover.acceptance.harness.Endpoint;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.List;
+import org.jooq.BatchBindStep;
+import org.jooq.DSLContext;
+import org.jooq.Field;
+import org.jooq.SQLDialect;
+import org.jooq.Table;
+import org.jooq.impl.DSL;
+
+/** jOOQ, on items.sql. */
+record Jooq(DSLContext sql) {
+    private static final Table<?> ITEMS = table(name("items"));
+    private static final Table<?> KINDS = table(name("kinds"));
+    private static final Field<Long> TENANT = field(name("tenant"), Long.class);
+    private static final Field<Integer> ID = field(name("id"), Integer.class);
+    private static final Field<String> NAME = field(name("name"), String.class);
+    private static final Field<String[]> TAGS = field(name("tags"), String[].class);
+    private static final Field<String> ITEMS_KIND = field(name("items", "kind"), String.class);
+    private static final Field<String> KIND = field(name("kinds", "kind"), String.class);
+
+    static List<String> use(Endpoint database) throws SQLException {
+        try (Connection connection = database.connect()) {
+            Jooq client = new Jooq(DSL.using(connection, SQLDialect.POSTGRES));
+            return new Steps()
+                    .add("batch", client::batch)
+                    .add("upsert", client::upsert)
+                    .add("loader", client::load)
+                    .add("multiset", client::nested)
+                    .add("reports", client::reports)
+                    .add(
+                            "meta",
+                            () -> client.sql
+                                    .meta()
+                                    .filterSchemas(schema -> schema.getName().equals(database.user()))
+                                    .ddl())
+                    .lines();
+        }
+    }
+
+    private Object batch() {
+        BatchBindStep batch = sql.batch(sql.insertInto(ITEMS, TENANT, ID, TAGS).values(0L, 0, new String[0]));
+        for (long tenant = 0; tenant < 10; tenant++) {
+            batch = batch.bind(tenant, 100, new String[] {"é", null});
+        }
+        return Arrays.toString(batch.execute());
+    }
+
+    private Object upsert() {
+        return sql.transactionResult(inner -> inner.dsl()
+                .insertInto(ITEMS, TENANT, ID, NAME)
+                .values(1L, 1, "one")
+                .values(42L, 1, "new")
+                .values(2L, 2, "two")
+                .onConflict(TENANT, ID)
+                .doUpdate()
+                .set(NAME, DSL.excluded(NAME))
+                .returningResult(TENANT, NAME, TAGS)
+                .fetch()
+                .formatCSV());
+    }
+
+    private Object load() throws IOException {
+        return sql.loadInto(ITEMS)
+                .bulkAll()
+                .commitAll()
+                .loadCSV("tenant,id\n1,200\n2,200\n42,200\n")
+                .fields(TENANT, ID)
+                .execute()
+                .stored();
+    }
+
+    private Object nested() {
+        return sql.select(
+                        KIND,
+                        multiset(select(ID, TAGS)
+                                .from(ITEMS)
+                                .where(ITEMS_KIND.eq(KIND))
+                                .orderBy(ID.desc())
+                                .limit(3)))
+                .from(KINDS)
+                .orderBy(KIND)
+                .fetch()
+                .formatJSON();
+    }
+
+    private Object reports() {
+        return List.of(
+                sql.select(ITEMS_KIND, sum(ID))
+                        .from(ITEMS)
+                        .groupBy(rollup(ITEMS_KIND))
+                        .orderBy(1, 2)
+                        .fetch()
+                        .formatCSV(),
+                sql.select(TENANT, ID, rank().over().orderBy(ID))
+                        .from(ITEMS)
+                        .orderBy(TENANT, ID)
+                        .seek(2L, 12)
+                        .limit(5)
+                        .fetch()
+                        .formatCSV());
+    }
+}

@@ -1,0 +1,2 @@
+/** Drivers, ORMs and tools at work on sharded tables. Each must see what it sees on one PostgreSQL. */
+package dev.drover.acceptance.clients;

@@ -1,0 +1,14 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [("store", "0002_rows")]
+    operations = [
+        migrations.RenameField("Customer", "mail", "email"),
+        migrations.AlterField("Customer", "email", models.CharField(max_length=80, unique=True)),
+        migrations.AddField("Customer", "active", models.BooleanField(default=True)),
+        migrations.AlterField("Customer", "id", models.BigAutoField(primary_key=True)),
+        migrations.AlterField("Item", "price", models.DecimalField(max_digits=10, decimal_places=2)),
+        migrations.AlterField("Item", "customer", models.ForeignKey("Customer", models.CASCADE, related_name="items")),
+        migrations.AddField("Item", "doc", models.JSONField(default=dict)),
+    ]

@@ -1,0 +1,111 @@
+"""Django's migrations, ORM and management commands, with the application in store."""
+
+import io
+import os
+
+import django
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import IntegrityError, connection, transaction
+from django.db.models import Avg, Count, Exists, F, OuterRef, Subquery, Sum, Window
+from django.db.models.functions import Rank
+
+from steps import TENANTS, step
+
+settings.configure(
+    DATABASES={"default": {"ENGINE": "django.db.backends.postgresql", "NAME": os.environ["PGDATABASE"]}},
+    INSTALLED_APPS=["django.contrib.contenttypes", "django.contrib.auth", "django.contrib.postgres", "store"],
+)
+django.setup()
+Customer, Item = apps.get_model("store", "Customer"), apps.get_model("store", "Item")
+
+
+def manage(*arguments: str) -> str:
+    out = io.StringIO()
+    call_command(*arguments, stdout=out)
+    return out.getvalue()
+
+
+@step
+def migrate() -> object:
+    return manage("migrate"), manage("migrate", "--check")
+
+
+@step
+def bulk_writes() -> object:
+    customers = Customer.objects.bulk_create(Customer(tenant=t, email=f"bulk{t}@example.com") for t in TENANTS)
+    items = Item.objects.bulk_create(
+        Item(tenant=c.tenant, customer=c, price=10 * c.tenant + n + 10, tags=[f"t{n}"], doc={"n": n})
+        for c in customers
+        for n in range(3)
+    )
+    for item in items:
+        item.price += 100
+    return Item.objects.bulk_update(items, ["price"]), Item.objects.filter(doc__n=1).update(price=F("price") + 500)
+
+
+@step
+def queries() -> object:
+    own = Item.objects.filter(customer=OuterRef("pk"))
+    customers = Customer.objects.order_by("email")
+    return [
+        list(customers.annotate(n=Count("items"), total=Sum("items__price")).values_list("email", "n", "total")),
+        list(customers.annotate(top=Subquery(own.order_by("-price").values("price")[:1])).values_list("top")),
+        customers.filter(~Exists(own.filter(tags__contains=["t1"]))).count(),
+        [item.customer.email for item in Item.objects.select_related("customer").order_by("-price")[2:5]],
+        [len(customer.items.all()) for customer in customers.prefetch_related("items")],
+        list(Item.objects.annotate(r=Window(Rank(), order_by="-price")).filter(r__lte=2).order_by("r").values("price")),
+        list(Item.objects.order_by("tenant", "price").distinct("tenant").values_list("price")),
+        Item.objects.aggregate(Avg("price"), Count("customer", distinct=True)),
+    ]
+
+
+@step
+def iterator() -> object:
+    return [item.price for item in Item.objects.order_by("price").iterator(chunk_size=7)]
+
+
+@step
+def saves() -> object:
+    with transaction.atomic():
+        customer = Customer.objects.select_for_update().get(email="3@example.com")
+        customer.active = False
+        customer.save()
+        try:
+            with transaction.atomic():
+                Customer.objects.create(tenant=4, email=customer.email)
+        except IntegrityError as error:
+            problem = str(error)
+        made = [Customer.objects.update_or_create(email="new@example.com", defaults={"tenant": 7})[1] for _ in range(2)]
+    return problem, made, Customer.objects.filter(tenant__lt=3).delete()
+
+
+@step
+def bulk_upsert() -> object:
+    again = [Customer(tenant=t, email=f"{t}@example.com", active=False) for t in TENANTS]
+    Customer.objects.bulk_create(again[:5], ignore_conflicts=True)
+    Customer.objects.bulk_create(again[5:], update_conflicts=True, unique_fields=["email"], update_fields=["active"])
+    return list(Customer.objects.order_by("email").values_list("email", "active"))
+
+
+@step
+def inspectdb() -> object:
+    return manage("inspectdb", "store_customer", "items"), sorted(connection.introspection.table_names())
+
+
+@step
+def sequence_reset() -> object:
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), [Customer, Item]):
+            cursor.execute(statement)
+    return len(Customer.objects.bulk_create(Customer(tenant=t, email=f"later{t}@example.com") for t in TENANTS))
+
+
+@step
+def flush() -> object:
+    manage("flush", "--no-input")
+    for t in TENANTS:
+        Customer.objects.create(tenant=t, email=f"{t}@example.com").items.create(tenant=t, price=t)
+    return Item.objects.count()

@@ -1,0 +1,1 @@
+CREATE INDEX CONCURRENTLY items_user ON items (user_id);
