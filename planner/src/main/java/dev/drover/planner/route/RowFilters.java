@@ -34,6 +34,8 @@ public final class RowFilters {
     private final String tag;
     private final Function<Range, @Nullable String> conditions;
     private final List<Template.Edit> edits = new ArrayList<>();
+    /** They come last, as one may start just where the edit of a joined table ends. */
+    private final List<Template.Edit> newClauses = new ArrayList<>();
 
     private RowFilters(Resolution resolution, String tag, Function<Range, @Nullable String> conditions) {
         this.resolution = resolution;
@@ -54,6 +56,7 @@ public final class RowFilters {
             filters.visit(node);
             return true;
         });
+        filters.edits.addAll(filters.newClauses);
         return filters.edits;
     }
 
@@ -99,7 +102,7 @@ public final class RowFilters {
             insert(where.content().start(), all + " AND (");
             insert(where.content().end(), ")");
         } else {
-            insert(where.span().start(), "WHERE " + all);
+            newClauses.add(new Template.Edit(Span.at(where.span().start()), "WHERE " + all));
         }
     }
 

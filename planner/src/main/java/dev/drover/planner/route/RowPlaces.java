@@ -16,10 +16,10 @@ import java.util.List;
 import java.util.Set;
 
 /** Finds statements that take a ctid to name one row, which it does only within a shard. */
-final class RowPlaces {
+public final class RowPlaces {
     private RowPlaces() {}
 
-    static SqlError refusal() {
+    public static SqlError refusal() {
         return SqlError.refusal(
                 "tell rows apart by ctid over several shards",
                 "Rows on different shards have the same ctid.",

@@ -5,8 +5,6 @@ import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Expr;
-import dev.drover.planner.sql.Part;
-import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
@@ -15,8 +13,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tests of whether two uses of a table are at the same row: {@code a.ctid = b.ctid} and {@code ctid IN (SELECT ctid
- * ...)}. With the shard key beside the ctid they mean the same on one server, and hold over several shards too.
+ * Tests of whether two uses of a table are at the same row: {@code a.ctid = b.ctid}. With the shard keys compared too,
+ * they mean the same on one server, and hold over several shards.
  */
 public final class SameRow {
     private final Resolution resolution;
@@ -29,7 +27,6 @@ public final class SameRow {
             switch (node) {
                 case Expr.And and -> and.operands().forEach(operand -> findKeyed(operand, and.operands()));
                 case Expr.Operator test -> addKey(test);
-                case Expr.InQuery test -> visit(test);
                 default -> {}
             }
             return true;
@@ -63,27 +60,6 @@ public final class SameRow {
         if (isEquality(test) && inOneTable(test.left(), test.right()) && !keyed.contains(test.right())) {
             insert(test.span().start(), "(");
             insert(test.span().end(), "AND " + keyOf(test.left()) + " = " + keyOf(test.right()) + ")");
-        }
-    }
-
-    private void visit(Expr.InQuery test) {
-        if (!(test.query().body() instanceof Query.Select select)
-                || select.groupBy().isPresent()) {
-            return;
-        }
-        List<Expr> right =
-                select.targets().items().stream().map(Part.Target::value).toList();
-        if (right.size() == 1 && inOneTable(test.value(), right.getFirst())) {
-            insert(test.value().span().start(), "(");
-            insert(test.value().span().end(), ", " + keyOf(test.value()) + ")");
-            insert(select.targets().items().getFirst().span().end(), ", " + keyOf(right.getFirst()));
-        } else if (test.value() instanceof Expr.Row row
-                && row.fields().size() == 2
-                && right.size() == 2
-                && inOneTable(row.fields().getFirst(), right.getFirst())
-                && isKeyOf(row.fields().getLast(), row.fields().getFirst())
-                && isKeyOf(right.getLast(), right.getFirst())) {
-            keyed.addAll(List.of(row.fields().getFirst(), right.getFirst()));
         }
     }
 

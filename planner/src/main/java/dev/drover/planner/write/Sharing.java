@@ -5,6 +5,7 @@ import dev.drover.planner.SqlState;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.RowPlaces;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
@@ -219,6 +220,9 @@ final class Sharing {
 
     private String usedColumns(Range range) {
         List<Binding> bindings = contents.bindings(resolution.statement());
+        if (bindings.contains(new Binding.SystemColumn(range, "ctid"))) {
+            throw RowPlaces.refusal();
+        }
         boolean all = !range.isComplete()
                 || bindings.contains(Binding.UNKNOWN)
                 || bindings.contains(new Binding.WholeRow(range))

@@ -20,11 +20,7 @@ INSERT INTO placed SELECT n % 12 + 1, n FROM generate_series(1, 60) n;
 SELECT count(*) FROM placed a JOIN placed b ON a.ctid = b.ctid;
 SELECT count(*) FROM placed a, placed b WHERE NOT a.ctid=b.ctid;
 SELECT count(*) FROM placed a LEFT JOIN placed b ON b.ctid = a.ctid AND b.n < 9 WHERE b.n IS NULL;
-SELECT n FROM placed WHERE ctid NOT IN (SELECT ctid FROM placed WHERE n > 5) ORDER BY n;
 UPDATE placed SET note = other.n FROM placed other WHERE other.n < 20 AND placed.ctid = other.ctid;
-DELETE FROM placed WHERE ctid IN (SELECT ctid FROM placed WHERE n > 10 ORDER BY n LIMIT 7);
-DELETE FROM placed WHERE ctid IN (SELECT ctid FROM placed ORDER BY n DESC LIMIT 3 FOR UPDATE SKIP LOCKED);
-UPDATE placed SET k = k + 1 WHERE ctid IN (SELECT p.ctid FROM placed p WHERE n % 7 = 0);
 SELECT * FROM placed ORDER BY n;
 DROP TABLE placed;
 
@@ -38,6 +34,7 @@ SELECT count(*) FROM pg_trigger t, pg_class c JOIN pg_index ON indrelid = c.oid 
 SELECT count(*) > 0 FROM pg_policy, (SELECT LIMIT 0) none CROSS JOIN pg_class;
 SELECT relname FROM pg_class WHERE oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = 'heads'::regclass);
 SELECT a FROM pg_class c (o, a) WHERE a = 'heads';
+-- expect-error: 42703
 SELECT nothing FROM pg_class;
 BEGIN;
 DECLARE listed CURSOR FOR SELECT indexname FROM pg_indexes WHERE tablename = 'heads';
