@@ -112,7 +112,7 @@ END;
 CREATE FUNCTION drover.users_query(definition text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN coalesce((
     SELECT CASE WHEN strpos(part[1], ' AS ') > 0 THEN format(E'%s\n   FROM (%s) drover_definition;', part[1], part[2])
-        ELSE replace(part[2], E'\n        ', E'\n') || ';' END
+        ELSE part[2] || ';' END
     FROM (SELECT ARRAY[left(definition, head - 1), substr(definition, head + 10, tail - head - 10)]
           FROM strpos(definition, E'\n   FROM (') head, strpos(definition, E') drover_definition\n  WHERE (NOT (EXISTS') tail
           WHERE tail > head) parts (part)), definition);
