@@ -52,6 +52,20 @@ class IdsAndTimesTest {
     }
 
     @Test
+    void currvalFollowsAnInsertWhoseIdWasDrawnOnAnotherShard() throws SQLException {
+        cluster.router()
+                .execute(
+                        "CREATE TABLE drawn (id serial PRIMARY KEY)", "SELECT create_distributed_table('drawn', 'id')");
+        for (int session = 0; session < 20; session++) {
+            try (Connection connection = cluster.router().connect()) {
+                String id = Sql.value(connection, "INSERT INTO drawn DEFAULT VALUES RETURNING id");
+                assertThat(Sql.value(connection, "SELECT currval('drawn_id_seq')"))
+                        .isEqualTo(id);
+            }
+        }
+    }
+
+    @Test
     void uuidv7HoldsTheTimeAndAscends() throws SQLException {
         long before = System.currentTimeMillis();
         List<String> ids = router.column("SELECT drover.uuidv7() FROM generate_series(1, 2000)");

@@ -78,14 +78,16 @@ public final class Lease {
     public void release() {
         backend.listen(null);
         backend.prefaceNext(null);
+        if (sequenceUser != null) {
+            pool.expect(sequenceUser, this);
+        }
         backend.whenQuiet(this::cleanUp);
     }
 
     private void cleanUp() {
         if (!backend.isOpen()) {
-            return;
-        }
-        if (backend.inTransaction()) {
+            pool.arrived(this);
+        } else if (backend.inTransaction()) {
             cleanUpWith("ROLLBACK");
         } else if (dirty) {
             dirty = false;
@@ -104,6 +106,7 @@ public final class Lease {
                 backend.whenQuiet(this::cleanUp);
             } else {
                 backend.close();
+                pool.arrived(this);
             }
         });
     }

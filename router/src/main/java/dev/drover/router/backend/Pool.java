@@ -9,7 +9,9 @@ import dev.drover.router.failover.Site;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -24,6 +26,8 @@ public final class Pool {
 
     private record Waiter(Settings settings, boolean holdsAnother, long sinceNanos, CompletableFuture<Lease> lease) {}
 
+    private record Return(Lease lease, CompletableFuture<Void> back) {}
+
     private final Pools pools;
     private final Account account;
     private final Shard shard;
@@ -33,6 +37,9 @@ public final class Pool {
     private final Set<Backend> ofReplica = new HashSet<>(0);
     private final ArrayDeque<Lease> idle = new ArrayDeque<>();
     private final ArrayDeque<Waiter> waiters = new ArrayDeque<>();
+    /** By client, the connection with its currval that is still ending a transaction. */
+    private final IdentityHashMap<Object, Return> returning = new IdentityHashMap<>();
+
     private final List<Lane> lanes = new ArrayList<>();
     private int counted;
     private int connecting;
@@ -54,6 +61,10 @@ public final class Pool {
      * and may use the reserve.
      */
     public CompletableFuture<Lease> acquire(Settings settings, boolean holdsAnother, @Nullable Object client) {
+        Return own = client == null ? null : returning.get(client);
+        if (own != null) {
+            return afterReturn(own, settings, holdsAnother, client);
+        }
         Lease lease = takeIdle(settings, client);
         if (lease != null && lease.has(settings)) {
             return CompletableFuture.completedFuture(lease);
@@ -72,6 +83,37 @@ public final class Pool {
         return waiter.lease;
     }
 
+    private CompletableFuture<Lease> afterReturn(
+            Return own, Settings settings, boolean holdsAnother, @Nullable Object client) {
+        CompletableFuture<Lease> wanted = new CompletableFuture<>();
+        own.back.thenCompose(back -> acquire(settings, holdsAnother, client)).whenComplete((lease, failure) -> {
+            if (failure != null) {
+                wanted.completeExceptionally(failure);
+            } else if (!wanted.complete(lease)) {
+                lease.release();
+            }
+        });
+        return wanted;
+    }
+
+    /** The client's next use of sequences waits for this connection, which is about to be offered. */
+    void expect(Object client, Lease lease) {
+        Return earlier = returning.get(client);
+        returning.put(client, new Return(lease, earlier == null ? new CompletableFuture<>() : earlier.back));
+    }
+
+    /** The connection has been offered, or is lost. */
+    void arrived(Lease lease) {
+        if (!returning.isEmpty()) {
+            returning.entrySet().stream()
+                    .filter(entry -> entry.getValue().lease == lease)
+                    .map(Map.Entry::getKey)
+                    .findFirst()
+                    .map(returning::remove)
+                    .ifPresent(own -> own.back.complete(null));
+        }
+    }
+
     /**
      * The client's own last one if it used sequences there, so that its currval works; else the most recently used with
      * these settings, whose caches are warm; else the longest idle. While the pool has room to grow, a connection stays
@@ -79,23 +121,23 @@ public final class Pool {
      */
     private @Nullable Lease takeIdle(Settings settings, @Nullable Object client) {
         Lease best = null;
+        Lease own = null;
         for (Lease lease : idle) {
             if (!lease.backend().isOpen()) {
                 continue;
             }
             if (client != null && lease.sequenceUser == client) {
-                best = lease;
-                break;
-            }
-            if (!isReserved(lease) && (best == null || !best.has(settings))) {
+                own = own == null || lease.sequencesUsedAtNanos - own.sequencesUsedAtNanos > 0 ? lease : own;
+            } else if (!isReserved(lease) && (best == null || !best.has(settings))) {
                 best = lease;
                 if (client == null && lease.has(settings)) {
                     break;
                 }
             }
         }
-        idle.remove(best);
-        return best;
+        Lease taken = own != null ? own : best;
+        idle.remove(taken);
+        return taken;
     }
 
     private boolean isReserved(Lease lease) {
@@ -133,6 +175,7 @@ public final class Pool {
             lease.idleSinceNanos = System.nanoTime();
             idle.addFirst(lease);
         }
+        arrived(lease);
     }
 
     private @Nullable Waiter nextWaiter() {
