@@ -1,5 +1,7 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.placement.Keyspace;
+import java.util.function.Predicate;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.resolve.Binding;
@@ -96,13 +98,13 @@ final class CodeSurvey {
             // The inner call may be for other keys.
             conduct = conduct.needingOnly(conduct.footprint().replace(leaf -> KeyFilter.ALL), conduct.reason());
         }
-        conduct = asDeclared(routine, conduct);
+        conduct = asDeclared(routine, table, conduct);
         known.put(use, conduct);
         return conduct;
     }
 
     /** Its owner's word replaces what was read. It doesn't cover visible DDL, NOTIFY or writes to reference tables. */
-    private static Conduct asDeclared(Routine routine, Conduct read) {
+    private static Conduct asDeclared(Routine routine, @Nullable Relation table, Conduct read) {
         Routine.Declared declared = routine.distribution();
         if (declared == null || read.has(Conduct.Trait.CHANGES_SCHEMA)) {
             return read;
@@ -110,11 +112,7 @@ final class CodeSurvey {
         boolean writesReference = read.has(Conduct.Trait.WRITES_REFERENCE) && !read.has(Conduct.Trait.UNREADABLE);
         boolean notifies = read.effects.contains(Effects.Kind.NOTIFY);
         Footprint footprint = writesReference || notifies ? Footprint.HOME : Footprint.ANYWHERE;
-        if (declared.keyspace() != null && declared.parameter() >= 0) {
-            KeyFilter key = new KeyFilter.Symbol(
-                    "$" + (declared.parameter() + 1), declared.keyspace().keyType());
-            footprint = footprint.union(Footprint.of(declared.keyspace(), key));
-        }
+        footprint = footprint.union(declaredRows(routine, declared, table, read.footprint()));
         String reason = notifies
                 ? "notifies listeners, who are on the home shard"
                 : "works on the rows of the key that it is given";
@@ -124,6 +122,33 @@ final class CodeSurvey {
             conduct.traits.remove(Conduct.Trait.WRITES_REFERENCE);
         }
         return conduct;
+    }
+
+    /** The word is for a whole key. Only the code itself can show that one part of a split key will do. */
+    private static Footprint declaredRows(
+            Routine routine, Routine.Declared declared, @Nullable Relation table, Footprint read) {
+        Keyspace keyspace = declared.keyspace();
+        if (keyspace != null && declared.parameter() >= 0) {
+            KeyFilter key = new KeyFilter.Symbol("$" + (declared.parameter() + 1), keyspace.keyType());
+            return keepsToSplitKey(read, keyspace, key::equals) ? read : Footprint.of(keyspace, key);
+        }
+        if (table != null && table.isDistributed() && keepsToSplitKey(read, table.keyspace(), TableSurvey::isRowKey)) {
+            return read;
+        }
+        return Footprint.union(read.parts().stream()
+                .map(Footprint.Part::keyspace)
+                .filter(Keyspace::split)
+                .map(split -> Footprint.ANYWHERE.requiring(WholeKeys.forCode(split, "function " + routine.name())))
+                .toList());
+    }
+
+    private static boolean keepsToSplitKey(Footprint read, Keyspace keyspace, Predicate<KeyFilter> key) {
+        return keyspace.split()
+                && read.isPlaced()
+                && !read.needsHome()
+                && read.parts().stream()
+                        .allMatch(part ->
+                                part.keyspace().equals(keyspace) && part.keys().isWithin(key));
     }
 
     private void read(Routine routine, Names caller, @Nullable Relation table, Conduct conduct) {

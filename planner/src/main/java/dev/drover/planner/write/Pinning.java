@@ -264,7 +264,7 @@ public final class Pinning {
                 .indexOf(wanted);
     }
 
-    /** Tells the row versions that the moment shows from later ones. The shard key tells shards' xids apart. */
+    /** Tells the row versions that the moment shows from later ones. What places a row tells shards' xids apart. */
     private String version(Relation table) {
         if (named.origin() instanceof Range.View || (dml instanceof Dml.Merge merge && actsOnUnmatched(merge))) {
             throw SqlError.refusal(
@@ -274,7 +274,9 @@ public final class Pinning {
         }
         String xmin = Quote.identifier(named.name()) + ".xmin::pg_catalog.text";
         return table.isDistributed()
-                ? xmin + ", " + Quote.qualified(named.name(), table.keyColumn().name())
+                ? table.placingColumns().stream()
+                        .map(column -> ", " + Quote.qualified(named.name(), column.name()))
+                        .reduce(xmin, String::concat)
                 : xmin;
     }
 
