@@ -6,8 +6,8 @@ import java.util.Map;
 
 /** Keeps a quarter of each of one event loop's pools from any one key, so that other keys find a connection. */
 public final class PoolShares {
-    /** Each role has pools of its own. */
-    public record User(String role, SoleKey key) {}
+    /** Each role has pools of its own, and all of a split key's parts on one shard draw on the same. */
+    public record User(String role, int shardId, int keyspaceId, String key) {}
 
     private final Map<User, KeyGate> gates = new HashMap<>();
     private int share;

@@ -1,6 +1,6 @@
 -- The 100 keys of a keyspace that take the most room on this shard, from a sample of about 16 MB of its tables.
 CREATE FUNCTION drover.largest_keys(keyspace int) RETURNS json
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off SET DateStyle = ISO SET TimeZone = UTC AS $$
 DECLARE
     leaves regclass[] := ARRAY(
         SELECT t FROM drover.guarded_tables(keyspace) t JOIN pg_class c ON c.oid = t WHERE relkind = 'r');
