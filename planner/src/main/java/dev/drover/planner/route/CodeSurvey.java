@@ -1,9 +1,8 @@
 package dev.drover.planner.route;
 
-import dev.drover.planner.placement.Keyspace;
-import java.util.function.Predicate;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.KeyType;
+import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Range;
@@ -25,6 +24,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,5 @@
 package dev.drover.router.load;
 
-import dev.drover.planner.route.SoleKey;
 import java.util.HashMap;
 import java.util.Map;
 

@@ -76,7 +76,11 @@ final class KeyAdmission {
         if (poolUser != null) {
             return null;
         }
-        poolUser = new PoolShares.User(session.settings().currentRole(), run.map().owner(key.keyspace(), key.slot()).id(), key.keyspace().id(), key.key());
+        poolUser = new PoolShares.User(
+                session.settings().currentRole(),
+                run.map().owner(key.keyspace(), key.slot()).id(),
+                key.keyspace().id(),
+                key.key());
         poolGate = session.worker().poolShares().gate(poolUser);
         return enter(run, key, poolGate);
     }

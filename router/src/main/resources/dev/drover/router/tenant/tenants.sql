@@ -4,12 +4,9 @@
 CREATE FUNCTION drover.keyspace_of_key(table_name regclass, key text) RETURNS drover.keyspace
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    keyspace drover.keyspace := (
-        SELECT k FROM drover.placed_table p JOIN drover.keyspace k ON k.id = p.keyspace_id WHERE p.relation = table_name);
+    keyspace drover.keyspace := drover.keyspace_of_table(table_name);
 BEGIN
-    IF keyspace.id IS NULL THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', table_name);
-    ELSIF drover.key_text(keyspace.key_type, key) IS NULL THEN
+    IF drover.key_text(keyspace.key_type, key) IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the key is null';
     END IF;
     RETURN keyspace;
@@ -36,18 +33,21 @@ BEGIN
         RETURN QUERY
         SELECT chosen::regclass::text, drover.copied_columns(chosen),
                concat_ws(' ', CASE relkind WHEN 'r' THEN 'ONLY' END, chosen::regclass,
-                   'WHERE ' || quote_ident(p.key_column) || format(' = %L::%s', key, drover.widest_type(keyspace.key_type)))
+                   'WHERE ' || quote_ident(p.key_column) || format(' = %L::%s', drover.key_text(keyspace.key_type, key),
+                       drover.widest_type(keyspace.key_type)))
         FROM pg_class c JOIN drover.placed_table p ON p.relation = c.oid WHERE c.oid = chosen;
     END LOOP;
 END $$;
 
 -- One statement, so that foreign keys in any direction are met. It returns the number of rows of each table.
+-- A split key has none, as its shards would run the parts of such a statement one after another.
 CREATE FUNCTION drover.key_deletion(table_name regclass, key text) RETURNS text LANGUAGE sql STABLE
 RETURN (
     SELECT format('WITH %s SELECT unnest(ARRAY[%s])',
         string_agg(format('t%s AS (DELETE FROM %s RETURNING 1)', ordinality, source), ', ' ORDER BY ordinality),
         string_agg(format('(SELECT count(*) FROM t%s)', ordinality), ', ' ORDER BY ordinality))
-    FROM drover.key_tables(table_name, key) WITH ORDINALITY);
+    FROM drover.key_tables(table_name, key) WITH ORDINALITY
+    HAVING (SELECT upper(slots) - lower(slots) = 1 FROM drover.key_slots((drover.keyspace_of_table(table_name)).id, key) slots));
 
 -- After the key's rows are deleted: forgets its load and limits, and returns the job that removes its copies.
 CREATE FUNCTION drover.forget_key(table_name regclass, key text) RETURNS bigint

@@ -3,6 +3,8 @@ package dev.drover.server.cli;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
+import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -61,15 +63,35 @@ final class TenantDeleteCommand implements Callable<Integer> {
         return ExitCode.OK;
     }
 
+    private static List<Long> deleteChildrenFirst(AdminSession session, List<KeyTable> tables) {
+        session.script("SET CONSTRAINTS ALL DEFERRED");
+        List<Long> counts = new ArrayList<>();
+        for (KeyTable table : tables.reversed()) {
+            counts.add(session.use(connection -> {
+                try (Statement statement = connection.createStatement()) {
+                    return statement.executeLargeUpdate("DELETE FROM " + table.source());
+                }
+            }));
+        }
+        return counts.reversed();
+    }
+
     private List<Map<String, @Nullable Object>> delete(AdminSession session, List<KeyTable> tables)
             throws InterruptedException {
-        String deletion = session.value("SELECT drover.key_deletion(?::regclass, ?)", tenant.table, tenant.key);
+        List<String> atOnce = session.column(
+                "SELECT sql FROM drover.key_deletion(?::regclass, ?) sql WHERE sql IS NOT NULL",
+                tenant.table,
+                tenant.key);
         long[] deleted = new long[tables.size()];
         session.script("BEGIN");
         for (int pass = 1; ; pass++) {
-            List<String> counts = session.column(deletion);
+            List<Long> counts = atOnce.isEmpty()
+                    ? deleteChildrenFirst(session, tables)
+                    : session.column(atOnce.getFirst()).stream()
+                            .map(Long::valueOf)
+                            .toList();
             for (int i = 0; i < deleted.length; i++) {
-                deleted[i] += Long.parseLong(counts.get(i));
+                deleted[i] += counts.get(i);
             }
             List<String> left = tables.stream()
                     .filter(table -> session.isTrue("EXISTS (SELECT FROM " + table.source() + ")"))
