@@ -13,8 +13,9 @@
   <description>Tests of the whole product on real PostgreSQL</description>
 
   <properties>
-    <!-- Tests spend much of their time waiting for servers. -->
-    <forkCount>2</forkCount>
+    <!-- Tests spend much of their time waiting for servers. In this order the longest don't come last. -->
+    <forkCount>3</forkCount>
+    <surefire.runOrder>alphabetical</surefire.runOrder>
   </properties>
 
   <dependencies>
