@@ -65,15 +65,15 @@ async function explainRunsNothing() {
 
 async function aRebalanceChangesTheMap() {
   await open("Moves");
-  const legend = region("Slot map").getByRole("list");
-  assert.doesNotMatch(await legend.innerText(), /s2/);
-  await region("Moves").getByText("Nothing has moved yet.").waitFor();
+  const legend = region("Slot map").getByRole("list").first();
+  await legend.getByText("4,096 slots").waitFor();
+  await legend.getByText("1 slot", { exact: true }).waitFor();
   await button("Rebalance…").click();
   await page.getByRole("dialog").getByText("would move").waitFor();
   await picture("rebalance");
   await button("Start").click();
-  await legend.getByText("s2").waitFor();
-  await region("Moves").getByText("can be rolled back until").first().waitFor();
+  await legend.getByText("4,096 slots").waitFor({ state: "detached" });
+  await region("Moves").getByText("can be rolled back until").nth(1).waitFor();
   await picture("moves");
 }
 
@@ -87,6 +87,24 @@ async function aMoveIsRolledBack() {
     .getByRole("button", { name: /^Roll back/ })
     .click();
   await region("Moves").getByText("rolled back", { exact: true }).waitFor();
+}
+
+async function aKeyIsIsolated() {
+  await button(`Isolate ${HOSTILE_KEY}`).click();
+  await page.getByLabel("To shard").waitFor();
+  await picture("isolate");
+  await button("Move it").click();
+  await region("Moves").getByText("can be rolled back until").waitFor();
+  await page.getByRole("list", { name: "Ranges and single keys" }).getByText(`key ${HOSTILE_KEY}`).waitFor();
+  assert.equal(await page.locator("main script, main img").count(), 0);
+}
+
+async function rangesAreShownInTheirOrder() {
+  await page.getByLabel("Keyspace").selectOption({ label: "readings" });
+  await region("Slot map").getByText("from 200").waitFor();
+  const ranges = await page.getByRole("list", { name: "Ranges and single keys" }).locator(".note").allInnerTexts();
+  assert.deepEqual(ranges, ["below 100", "from 100 below 200", "from 200"]);
+  await picture("ranges");
 }
 
 async function anOrdinaryRoleHasItsOwnRights() {
@@ -112,10 +130,14 @@ try {
   await signIn(ADMIN, PASSWORD);
   await region("Shards").getByText("s2").waitFor();
   await theMapIsReadByKeyboard();
+  await open("Moves");
+  await region("Moves").getByText("Nothing has moved yet.").waitFor();
   await aKeyStaysText();
+  await aKeyIsIsolated();
   await explainRunsNothing();
   await aRebalanceChangesTheMap();
   await aMoveIsRolledBack();
+  await rangesAreShownInTheirOrder();
   await open("Checks");
   await region("Commits in doubt").getByText("No commit is in doubt.").waitFor();
   await picture("checks");

@@ -38,7 +38,11 @@ class ConsoleTest {
                 "CREATE ROLE clerk LOGIN PASSWORD '" + TestServer.PASSWORD + "'",
                 "CREATE TABLE notes (author text PRIMARY KEY, body text)",
                 "INSERT INTO notes SELECT 'author ' || g, repeat('x', 500) FROM generate_series(1, 5000) g",
-                "SELECT create_distributed_table('notes', 'author')");
+                "SELECT create_distributed_table('notes', 'author')",
+                "CREATE TABLE readings (id bigint PRIMARY KEY)",
+                "SELECT create_distributed_table('readings', 'id', 'range', split_at => '{100, 200}')",
+                // A closer match than the built-in function, which the console must not call.
+                "CREATE FUNCTION public.to_json(json[]) RETURNS json LANGUAGE sql RETURN 'null'::json");
     }
 
     @AfterAll

@@ -56,6 +56,7 @@ public final class Console implements AutoCloseable {
             "moves",
             "drift",
             "in-doubt",
+            "job",
             "rebalance",
             "rebalance-plan",
             "isolate-key",
@@ -149,7 +150,8 @@ public final class Console implements AutoCloseable {
         if (statements.size() != 1) {
             throw SqlError.of(SqlState.SYNTAX_ERROR, "give one statement to explain, not " + statements.size());
         }
-        session.script("BEGIN READ ONLY; SET LOCAL standard_conforming_strings = on");
+        // Only here: on the role's own path, a function that another role made could stand in for a built-in one.
+        session.script("BEGIN READ ONLY; SET LOCAL search_path TO DEFAULT; SET LOCAL standard_conforming_strings = on");
         try {
             return JsonSource.MAPPER.writeValueAsString(session.use(connection -> {
                 try (Statement statement = connection.createStatement()) {

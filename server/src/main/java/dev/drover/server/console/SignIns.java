@@ -54,7 +54,7 @@ final class SignIns implements AutoCloseable {
                     .with(SqlError.HINT, "A page that was closed is signed out after 30 minutes.");
         }
         AdminSession session = router.openSession(role, password);
-        session.script("RESET search_path; SET statement_timeout = '30s'; SET application_name = 'drover console'");
+        session.script("SET statement_timeout = '30s'; SET application_name = 'drover console'");
         byte[] bytes = new byte[TOKEN_BYTES];
         random.nextBytes(bytes);
         String token = Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);

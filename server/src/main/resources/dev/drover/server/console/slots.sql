@@ -1,5 +1,5 @@
 WITH keyspaces AS (
-    SELECT keyspace_id AS id, string_agg(table_name::text, ', ' ORDER BY table_name) AS title
+    SELECT keyspace_id AS id, array_agg(table_name::text ORDER BY table_name) AS tables
     FROM drover.tables WHERE kind = 'distributed' GROUP BY keyspace_id, keyspace
 ), asked AS (
     SELECT by, (SELECT id FROM keyspaces ORDER BY id IS DISTINCT FROM "keyspaceId", id LIMIT 1) AS keyspace_id
@@ -22,8 +22,8 @@ SELECT json_build_object(
         UNION ALL
         SELECT json_build_array(slot, busy) FROM drover.slot_load l WHERE by = 'heat' AND l.keyspace_id = asked.keyspace_id),
     'labels', ARRAY(
-        SELECT json_build_array(slot, 'key ' || key) FROM drover.placed_keys p WHERE p.keyspace_id = asked.keyspace_id
-        UNION ALL
-        SELECT json_build_array(slot, concat_ws(' ', 'from ' || from_key, 'below ' || below_key)) FROM drover.ranges r
-        WHERE r.keyspace_id = asked.keyspace_id))
+        SELECT json_build_array(slot, coalesce(nullif(concat_ws(' ', 'from ' || from_key, 'below ' || below_key), ''), 'all keys'))
+        FROM drover.ranges r WHERE r.keyspace_id = asked.keyspace_id ORDER BY position) || ARRAY(
+        SELECT json_build_array(slot, 'key ' || key || CASE WHEN count(*) OVER (PARTITION BY key) > 1 THEN ', part ' || part + 1 ELSE '' END)
+        FROM drover.placed_keys p WHERE p.keyspace_id = asked.keyspace_id ORDER BY slot))
 FROM asked

@@ -1,7 +1,7 @@
 // Asks before an action, and shows why it failed if it does.
 
 import { h, replace } from "./dom.js";
-import { problem } from "./widgets.js";
+import { loading, problem } from "./widgets.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -28,6 +28,7 @@ export function ask(title, verb, act, ...content) {
 
   async function goAhead() {
     go.disabled = true;
+    replace(error, loading("Waiting for the cluster. This goes on if you close the dialog."));
     try {
       await act();
       dialog.close();

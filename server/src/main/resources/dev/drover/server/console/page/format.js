@@ -34,5 +34,8 @@ export function slots(runs) {
   return bounds.length > 3 ? `${total.toLocaleString("en")} slots` : `${total > 1 ? "slots" : "slot"} ${runs}`;
 }
 
+/** @param {string} qualified */
+export const tableName = (qualified) => qualified.replace(/^public\./, "");
+
 /** @param {string} text */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]\s*$/.test(text) ? "" : ".");

@@ -1,44 +1,54 @@
 // The keys that take the most time or room, and what to do about each.
 
-import { call } from "./api.js";
+import { call, follow } from "./api.js";
 import { ask } from "./dialog.js";
-import { h } from "./dom.js";
-import { bytes, count, percent } from "./format.js";
+import { h, replace } from "./dom.js";
+import { bytes, count, percent, tableName } from "./format.js";
 import { panel } from "./panel.js";
-import { badge, empty, meter, shardName, table } from "./widgets.js";
+import { badge, empty, loading, meter, problem, shardName, table } from "./widgets.js";
 
 /**
- * @typedef {{table: string, key: string, shardId: number | null, shard: string, requests: number, writes: number,
- *   loadShare: number, storedBytes: number | null, kind: string | null, remedy: string | null}} Key
+ * @typedef {{table: string, key: string, shards: {id: number, name: string}[], parts: number, requests: number,
+ *   writes: number, loadShare: number, storedBytes: number | null, kind: string | null, remedy: string | null}} Key
  */
 
 /** @param {Key} key */
 async function isolate(key) {
   const target = h("select", { id: "target" });
-  const { go } = ask(
+  const field = h("div", {}, loading());
+  const slot = key.parts > 1 ? `is split, and all ${key.parts} parts go to one shard` : "gets a slot of its own";
+  const { dialog, go } = ask(
     "Isolate a key",
     "Move it",
     async () => {
-      await call("isolate-key", { table: key.table, key: key.key, to: target.value });
-      location.hash = "moves";
+      await follow(await call("isolate-key", { table: key.table, key: key.key, to: target.value }), () => dialog.open);
+      if (dialog.open) location.hash = "moves";
     },
-    h(
-      "p",
-      {},
-      "Key ",
-      h("code", {}, key.key),
-      " gets a slot of its own, and its rows move while the application runs.",
-    ),
-    h("label", { class: "field" }, "To shard", target),
+    h("p", {}, "Key ", h("code", {}, key.key), ` ${slot}. Its rows move while the application runs.`),
+    field,
   );
   go.disabled = true;
-  /** @type {{name: string, requests: number}[]} */
-  const shards = await call("shards");
-  const others = shards.filter(({ name }) => name !== key.shard).sort((a, b) => a.requests - b.requests);
-  target.append(
-    ...others.map(({ name, requests }) => h("option", { value: name }, `${name} (${count(requests)} requests/s)`)),
-  );
-  go.disabled = others.length === 0;
+  try {
+    /** @type {{name: string, requests: number, isDrained: boolean}[]} */
+    const shards = await call("shards");
+    const others = shards
+      .filter(({ name, isDrained }) => !isDrained && key.shards.some((owner) => owner.name !== name))
+      .sort((a, b) => a.requests - b.requests);
+    if (others.length === 0) return replace(field, empty("No other shard can take it. Add one first."));
+    target.append(
+      ...others.map(({ name, requests }) => h("option", { value: name }, `${name} (${count(requests)} requests/s)`)),
+    );
+    replace(field, h("label", { class: "field" }, "To shard", target));
+    go.disabled = false;
+  } catch (failure) {
+    replace(field, problem(failure));
+  }
+}
+
+/** @param {Key} key */
+function owners({ shards, parts }) {
+  const names = shards.map(({ id, name }) => shardName(id, name));
+  return h("span", { class: "controls" }, ...names, parts > 0 && badge(parts > 1 ? "split" : "isolated", "plain"));
 }
 
 /** @param {Key} key */
@@ -52,8 +62,8 @@ function show(all) {
   if (all.length === 0) return empty("No key has been used in the last minute.");
   return table(all, [
     { title: "Key", kind: "code", cell: (key) => key.key },
-    { title: "Table", cell: (key) => key.table },
-    { title: "Shard", cell: (key) => shardName(key.shardId, key.shard) },
+    { title: "Table", cell: (key) => tableName(key.table) },
+    { title: "Shard", cell: owners },
     {
       title: "Share of load",
       cell: (key) => h("span", { class: "share" }, meter(key.loadShare, "Share of load"), percent(key.loadShare)),

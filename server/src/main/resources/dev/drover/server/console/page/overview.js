@@ -9,11 +9,23 @@ import { slotMap } from "./slot-map.js";
 import { badge, choice, empty, shardName } from "./widgets.js";
 
 /**
- * @typedef {{id: number, name: string, address: string, isHome: boolean, health: string, version: string | null,
- *   problem: string | null, bytes: number | null, requests: number, errors: number, p99Ms: number | null}} Shard
+ * @typedef {{address: string, state: string, lagMs: number | null, problem: string | null}} Replica
+ * @typedef {{id: number, name: string, address: string, isHome: boolean, isDrained: boolean, health: string,
+ *   version: string | null, problem: string | null, failovers: number, replicas: Replica[], bytes: number | null,
+ *   requests: number, errors: number, p99Ms: number | null}} Shard
  * @typedef {{fromMs: number, toMs: number,
  *   shards: {shardId: number, shard: string, requests: number[], p99Ms: (number | null)[]}[]}} History
  */
+
+/** @param {string} state */
+const health = (state) =>
+  badge(state, state === "up" || state === "streaming" ? "good" : state === "unknown" ? "warning" : "bad");
+
+/** @param {Replica} replica */
+function replicaLine({ address, state, lagMs, problem }) {
+  const text = [`Replica ${address}`, lagMs !== null && `${duration(lagMs)} behind`, problem];
+  return h("p", { class: "note replica" }, text.filter(Boolean).join(" · "), health(state));
+}
 
 /** @param {Shard} shard */
 function card(shard) {
@@ -23,14 +35,19 @@ function card(shard) {
     "Errors/s": count(shard.errors),
     p99: duration(shard.p99Ms),
   };
-  const tone = shard.health === "up" ? "good" : shard.health === "down" ? "bad" : "warning";
+  const marks = [
+    shard.isHome && badge("home", "plain"),
+    shard.isDrained && badge("drained", "plain"),
+    shard.failovers > 0 && badge(`${shard.failovers} failover${shard.failovers > 1 ? "s" : ""}`, "plain"),
+  ];
   return h(
     "li",
     { class: "card" },
-    h("h3", {}, shardName(shard.id, shard.name), shard.isHome && badge("home", "plain"), badge(shard.health, tone)),
+    h("h3", {}, shardName(shard.id, shard.name), ...marks, health(shard.health)),
     h("p", { class: "note" }, shard.address, shard.version && ` · PostgreSQL ${shard.version}`),
     shard.problem && h("p", { class: "problem" }, shard.problem),
     h("dl", {}, ...Object.entries(figures).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
+    ...shard.replicas.map(replicaLine),
   );
 }
 

@@ -2,43 +2,61 @@
 
 import { call } from "./api.js";
 import { h, replace, svg } from "./dom.js";
-import { bytes, percent } from "./format.js";
+import { bytes, percent, tableName } from "./format.js";
 import { panel } from "./panel.js";
 import { choice, empty, shardColour, shardName } from "./widgets.js";
 
 /**
  * @typedef {{first: number, last: number, shardId: number, shard: string}} Run
- * @typedef {{by: string, keyspaces: {id: number, title: string}[], keyspaceId: number | null, owned: Run[],
+ * @typedef {{by: string, keyspaces: {id: number, tables: string[]}[], keyspaceId: number | null, owned: Run[],
  *   arriving: Run[], values: [number, number][], labels: [number, string][]}} Slots
  */
 
-const COLUMNS = 128;
+const MOST_COLUMNS = 128;
+const FEWEST_COLUMNS = 32;
 const SHADES = 12;
-/** @type {Record<string, number | undefined>} */
-const ARROWS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLUMNS };
+const MOST_NAMED = 24;
 
 const range = (/** @type {Run} */ { first, last }) => Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 /**
- * @param {number} slot
- * @param {number} inset
+ * Hash slots come first, then ranges in their order, then single keys. The numbers of the last two have gaps.
+ * @param {Slots} map
  */
-function square(slot, inset) {
-  const side = 1 - 2 * inset;
-  return `M${(slot % COLUMNS) + inset} ${Math.floor(slot / COLUMNS) + inset}h${side}v${side}h${-side}z`;
+function layout(map) {
+  const owners = new Map(map.owned.flatMap((run) => range(run).map((slot) => [slot, run])));
+  const labels = new Map(map.labels);
+  const hashed = [...owners.keys()].filter((slot) => !labels.has(slot)).sort((a, b) => a - b);
+  const named = [...labels.keys()].filter((slot) => owners.has(slot));
+  const slots = [...hashed, ...named];
+  const places = new Map(slots.map((slot, place) => [slot, place]));
+  const columns = slots.length > 8 * FEWEST_COLUMNS ? MOST_COLUMNS : FEWEST_COLUMNS;
+
+  /**
+   * @param {number} slot
+   * @param {number} inset
+   */
+  function square(slot, inset) {
+    const place = places.get(slot);
+    const side = 1 - 2 * inset;
+    return place === undefined
+      ? ""
+      : `M${(place % columns) + inset} ${Math.floor(place / columns) + inset}h${side}v${side}h${-side}z`;
+  }
+
+  return { owners, labels, named, slots, places, columns, square };
 }
 
 /**
  * One path for each colour and shade, as thousands of elements would make each redraw slow.
  * @param {Run[]} runs
  * @param {(slot: number) => number} shade from 0 to 1
- * @param {number} inset
+ * @param {(slot: number) => string} outline
  */
-function paths(runs, shade, inset) {
+function paths(runs, shade, outline) {
   return [...Map.groupBy(runs, (run) => run.shardId)].flatMap(([shardId, ofShard]) =>
     [...Map.groupBy(ofShard.flatMap(range), (slot) => Math.ceil(shade(slot) * SHADES))].map(([level, slots]) => {
-      const d = slots.map((slot) => square(slot, inset)).join("");
-      const path = svg("path", { d, "fill-opacity": 0.1 + (0.9 * level) / SHADES });
+      const path = svg("path", { d: slots.map(outline).join(""), "fill-opacity": 0.1 + (0.9 * level) / SHADES });
       path.style.fill = shardColour(shardId);
       return path;
     }),
@@ -47,15 +65,14 @@ function paths(runs, shade, inset) {
 
 /**
  * @param {Slots} map
- * @param {{slot: number | null}} cursor outlives a redraw
+ * @param {{slot: number | undefined}} cursor outlives a redraw
  */
 function grid(map, cursor) {
+  const { owners, labels, named, slots, places, columns, square } = layout(map);
   const values = new Map(map.values);
-  const labels = new Map(map.labels);
   const most = map.values.reduce((max, [, value]) => Math.max(max, value), 0);
   const total = map.values.reduce((sum, [, value]) => sum + value, 0);
-  const lastSlot = Math.max(...map.owned.map((run) => run.last));
-  const rows = Math.floor(lastSlot / COLUMNS) + 1;
+  const rows = Math.ceil(slots.length / columns);
   const amount = (/** @type {number} */ value) =>
     map.by === "size" ? bytes(value) : `${percent(total && value / total)} of the load`;
   const shade = (/** @type {number} */ slot) =>
@@ -63,50 +80,68 @@ function grid(map, cursor) {
   const mark = svg("path", { class: "cursor" });
   const readout = h("p", { class: "note", "aria-live": "polite" });
 
-  /** @param {number | null} slot */
+  /** @param {number | undefined} slot */
   function point(slot) {
-    const holds = (/** @type {Run} */ run) => slot !== null && run.first <= slot && slot <= run.last;
-    const owner = map.owned.find(holds);
-    const target = map.arriving.find(holds);
-    cursor.slot = owner ? slot : null;
-    mark.setAttribute("d", slot !== null && owner ? square(slot, 0) : "");
-    if (slot === null || !owner) return replace(readout, "Point at a slot, or use the arrow keys.");
+    const owner = owners.get(slot ?? -1);
+    cursor.slot = owner && slot;
+    mark.setAttribute("d", square(slot ?? -1, 0));
+    if (slot === undefined || !owner) return replace(readout, "Point at a slot, or use the arrow keys.");
+    const target = map.arriving.find((run) => run.first <= slot && slot <= run.last);
     const parts = [`Slot ${slot} on ${owner.shard}`, labels.get(slot), target && `moving to ${target.shard}`];
     replace(readout, [...parts, map.by !== "owner" && amount(values.get(slot) ?? 0)].filter(Boolean).join(" · "));
   }
 
   const picture = svg(
     "svg",
-    { id: "slot-grid", viewBox: `0 0 ${COLUMNS} ${rows}`, tabindex: 0, role: "application", "aria-label": "Slots" },
-    ...paths(map.owned, shade, 0.06),
-    ...paths(map.arriving, () => 1, 0.25),
+    { id: "slot-grid", viewBox: `0 0 ${columns} ${rows}`, tabindex: 0, role: "application", "aria-label": "Slots" },
+    ...paths(map.owned, shade, (slot) => square(slot, 0.06)),
+    ...paths(
+      map.arriving,
+      () => 1,
+      (slot) => square(slot, 0.25),
+    ),
     mark,
   );
   picture.addEventListener("pointermove", (event) => {
     const box = picture.getBoundingClientRect();
-    const cell = box.width / COLUMNS;
-    point(Math.floor((event.clientY - box.top) / cell) * COLUMNS + Math.floor((event.clientX - box.left) / cell));
+    const cell = box.width / columns;
+    const row = Math.floor((event.clientY - box.top) / cell);
+    point(slots[row * columns + Math.floor((event.clientX - box.left) / cell)]);
   });
   picture.addEventListener("keydown", (event) => {
-    const step = ARROWS[event.key];
+    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
     if (step === undefined) return;
     event.preventDefault();
-    point(cursor.slot === null ? 0 : Math.min(Math.max(cursor.slot + step, 0), lastSlot));
+    const place = places.get(cursor.slot ?? -1);
+    point(slots[place === undefined ? 0 : Math.min(Math.max(place + step, 0), slots.length - 1)]);
   });
   point(cursor.slot);
 
-  const legend = [...Map.groupBy(map.owned, (run) => run.shard)].map(([shard, runs]) => {
-    const slots = runs.flatMap(range);
-    const sum = slots.reduce((so, slot) => so + (values.get(slot) ?? 0), 0);
-    const figure = map.by === "owner" ? `${slots.length.toLocaleString("en")} slots` : amount(sum);
-    return h("li", {}, shardName(runs[0].shardId, shard), h("span", { class: "note" }, figure));
+  /** @type {(run: Run, note: string) => HTMLElement} */
+  const entry = (run, note) => h("li", {}, shardName(run.shardId, run.shard), h("span", { class: "note" }, note));
+  const legend = [...Map.groupBy(map.owned, (run) => run.shard).values()].map((runs) => {
+    const owned = runs.flatMap(range);
+    const sum = owned.reduce((so, slot) => so + (values.get(slot) ?? 0), 0);
+    const number = `${owned.length.toLocaleString("en")} slot${owned.length > 1 ? "s" : ""}`;
+    return entry(runs[0], map.by === "owner" ? number : amount(sum));
   });
-  return h("div", { class: "slots" }, picture, h("footer", {}, h("ul", { class: "legend" }, ...legend), readout));
+  const names = named.slice(0, MOST_NAMED).map((slot) => {
+    const figure = map.by === "owner" ? "" : ` · ${amount(values.get(slot) ?? 0)}`;
+    return entry(/** @type {Run} */ (owners.get(slot)), labels.get(slot) + figure);
+  });
+  const more = named.length > MOST_NAMED && h("li", { class: "note" }, `and ${named.length - MOST_NAMED} more`);
+  return h(
+    "div",
+    { class: "slots" },
+    picture,
+    h("footer", {}, h("ul", { class: "legend" }, ...legend), readout),
+    named.length > 0 && h("ul", { class: "legend named", "aria-label": "Ranges and single keys" }, ...names, more),
+  );
 }
 
 export function slotMap() {
   const wanted = { by: "owner", keyspaceId: /** @type {number | null} */ (null) };
-  const cursor = { slot: null };
+  const cursor = { slot: undefined };
   const keyspaces = h("select", { "aria-label": "Keyspace", hidden: true });
   let offered = "";
 
@@ -120,8 +155,8 @@ export function slotMap() {
   function show(map) {
     if (JSON.stringify(map.keyspaces) !== offered) {
       offered = JSON.stringify(map.keyspaces);
-      const options = map.keyspaces.map(({ id, title }) =>
-        h("option", { value: id, selected: id === map.keyspaceId }, title),
+      const options = map.keyspaces.map(({ id, tables }) =>
+        h("option", { value: id, selected: id === map.keyspaceId }, tables.map(tableName).join(", ")),
       );
       replace(keyspaces, ...options);
       keyspaces.hidden = options.length === 0;

@@ -37,7 +37,7 @@ export const badge = (text, tone) => h("span", { class: `badge ${tone}` }, text)
 /** @param {string} text */
 export const empty = (text) => h("p", { class: "empty" }, text);
 
-export const loading = () => h("p", { class: "empty loading", role: "status" }, "Loading…");
+export const loading = (text = "Loading…") => h("p", { class: "empty loading", role: "status" }, text);
 
 /** @param {unknown} failure */
 export function problem(failure) {
