@@ -97,6 +97,9 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
                 WHEN is_busy THEN 'busy' WHEN is_large THEN 'large' END,
            CASE WHEN is_contended THEN format('Its writers queue for a row of %s, which no move helps. '
                     'Spread that row over a salted counter, or shorten the transactions that change it.', locked_table)
+                WHEN (is_busy OR is_large) AND EXISTS (
+                    SELECT FROM drover.placed_key p WHERE (p.keyspace_id, p.key) = (k.keyspace_id, k.key) AND parts > 1)
+                    THEN 'It is split already. Even out its parts with "drover rebalance", or cap it with "drover tenant limit".'
                 WHEN is_busy AND load_share * shards > 1.25 THEN 'It is more work than one shard''s share. '
                     'Spread it with "drover tenant split", or cap it with "drover tenant limit".'
                 WHEN is_large AND size_share * shards > 1.25 THEN 'It is more data than one shard''s share. '
