@@ -1,5 +1,9 @@
 package dev.drover.acceptance.commands;
 
+import picocli.CommandLine;
+import java.util.regex.Matcher;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
@@ -51,15 +55,33 @@ class ManualTest {
             }
         }
         for (Guide.Block block : Guide.read(page).blocks()) {
-            for (String[] words : commands(block)) {
-                assertThatCode(() -> DroverCommand.commandLine(words).parseArgs(words))
-                        .as(String.join(" ", words))
-                        .doesNotThrowAnyException();
-            }
+            commands(block).forEach(ManualTest::assertParses);
         }
         if (!page.equals(README)) {
             assertThat(Files.readString(Guide.DOCS.resolve(README))).contains("(docs/" + page + ")");
         }
+    }
+
+    @Test
+    void everyCommandsHelpHasAnExampleThatParses() {
+        Deque<CommandLine> commands = new ArrayDeque<>(
+                DroverCommand.commandLine("completion").getSubcommands().values());
+        while (!commands.isEmpty()) {
+            CommandLine command = commands.pop();
+            commands.addAll(command.getSubcommands().values());
+            List<String[]> examples = commands(Stream.of(command.getCommandSpec().usageMessage().footer())
+                    .map(line -> line.replaceFirst("source <\\((.*)\\)", "$1").strip()));
+            if (command.getSubcommands().isEmpty()) {
+                assertThat(examples).as(command.getCommandSpec().qualifiedName()).isNotEmpty();
+            }
+            examples.forEach(ManualTest::assertParses);
+        }
+    }
+
+    private static void assertParses(String[] words) {
+        assertThatCode(() -> DroverCommand.commandLine(words).parseArgs(words))
+                .as(String.join(" ", words))
+                .doesNotThrowAnyException();
     }
 
     @Test
@@ -106,9 +128,12 @@ class ManualTest {
     }
 
     private static List<String[]> commands(Guide.Block block) {
-        return block.lines().stream()
-                .map(COMMAND::matcher)
-                .filter(command -> block.language().equals("sh") && command.matches())
+        return block.language().equals("sh") ? commands(block.lines().stream()) : List.of();
+    }
+
+    private static List<String[]> commands(Stream<String> lines) {
+        return lines.map(COMMAND::matcher)
+                .filter(Matcher::matches)
                 .map(command -> WORD.matcher(command.group(1))
                         .results()
                         .map(word -> word.group(1) != null ? word.group(1) : word.group())

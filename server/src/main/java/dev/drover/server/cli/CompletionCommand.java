@@ -8,7 +8,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "completion",
         description = "Print the script that completes commands and options in bash and zsh.",
-        footer = "%nExample:%n  source <(drover completion)")
+        footer = {"%nExample:", "  source <(drover completion)"})
 @SuppressWarnings("NullAway.Init") // picocli sets the field.
 final class CompletionCommand implements Runnable {
     @Spec

@@ -43,6 +43,6 @@ final class Rows {
     }
 
     private static String json(AdminSession session, String query, @Nullable Object... arguments) {
-        return session.value("SELECT coalesce(json_agg(s), '[]') FROM (" + query + ") s", arguments);
+        return session.value("SELECT coalesce(pg_catalog.json_agg(s), '[]') FROM (" + query + ") s", arguments);
     }
 }
