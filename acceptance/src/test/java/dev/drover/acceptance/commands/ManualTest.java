@@ -1,9 +1,5 @@
 package dev.drover.acceptance.commands;
 
-import picocli.CommandLine;
-import java.util.regex.Matcher;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
@@ -13,16 +9,20 @@ import dev.drover.server.cli.DroverCommand;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import picocli.CommandLine;
 
 /** The manual's links and commands. {@link AdoptionTest} follows the main guide, on servers of its own. */
 class ManualTest {
@@ -69,10 +69,13 @@ class ManualTest {
         while (!commands.isEmpty()) {
             CommandLine command = commands.pop();
             commands.addAll(command.getSubcommands().values());
-            List<String[]> examples = commands(Stream.of(command.getCommandSpec().usageMessage().footer())
+            List<String[]> examples = commands(Stream.of(
+                            command.getCommandSpec().usageMessage().footer())
                     .map(line -> line.replaceFirst("source <\\((.*)\\)", "$1").strip()));
             if (command.getSubcommands().isEmpty()) {
-                assertThat(examples).as(command.getCommandSpec().qualifiedName()).isNotEmpty();
+                assertThat(examples)
+                        .as(command.getCommandSpec().qualifiedName())
+                        .isNotEmpty();
             }
             examples.forEach(ManualTest::assertParses);
         }

@@ -24,7 +24,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
-@Command(name = "dev", description = "Run a local cluster: PostgreSQL servers s1, s2, ... and a router, on loopback.", footer = {"%nExamples:", "  drover dev --demo", "  drover dev --shards 2 --replicas 1 --dir /tmp/cluster"})
+@Command(
+        name = "dev",
+        description = "Run a local cluster: PostgreSQL servers s1, s2, ... and a router, on loopback.",
+        footer = {"%nExamples:", "  drover dev --demo", "  drover dev --shards 2 --replicas 1 --dir /tmp/cluster"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class DevCommand implements Callable<Integer> {
     @Spec

@@ -17,7 +17,10 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "init", description = "Make an existing database the home shard, s1. Its data stays as it is.", footer = {"%nExample:", "  drover init --catalog postgresql://admin@db1/shop --dry-run"})
+@Command(
+        name = "init",
+        description = "Make an existing database the home shard, s1. Its data stays as it is.",
+        footer = {"%nExample:", "  drover init --catalog postgresql://admin@db1/shop --dry-run"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class InitCommand implements Callable<Integer> {
     private static final int ANSWER_LIMIT_MILLIS = 60_000;

@@ -7,7 +7,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "locate", description = "Show the slot and the shard of a key.", footer = {"%nExample:", "  drover locate --table orders --key 42"})
+@Command(
+        name = "locate",
+        description = "Show the slot and the shard of a key.",
+        footer = {"%nExample:", "  drover locate --table orders --key 42"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class LocateCommand implements Callable<Integer> {
     private static final String LOCATE = """

@@ -14,7 +14,10 @@ import picocli.CommandLine.Option;
 final class RangeCommand {
     private static final String TO = "The shard that is to own it.";
 
-    @Command(name = "list", description = "Show every range, with its slot and its shard.", footer = {"%nExample:", "  drover range list"})
+    @Command(
+            name = "list",
+            description = "Show every range, with its slot and its shard.",
+            footer = {"%nExample:", "  drover range list"})
     void list(@Mixin RouterOption router, @Mixin Output output) {
         try (AdminSession session = router.connect()) {
             List<Map<String, @Nullable Object>> ranges = Rows.read(
@@ -24,7 +27,10 @@ final class RangeCommand {
         }
     }
 
-    @Command(name = "split", description = "Start a new range at a key. Without --to, no row moves.", footer = {"%nExample:", "  drover range split --table events --key 2031-01-01T00:00Z --to s3"})
+    @Command(
+            name = "split",
+            description = "Start a new range at a key. Without --to, no row moves.",
+            footer = {"%nExample:", "  drover range split --table events --key 2031-01-01T00:00Z --to s3"})
     void split(
             @Mixin KeyOptions at,
             @Option(names = "--to", paramLabel = "NAME", description = TO) @Nullable String target,
@@ -38,7 +44,10 @@ final class RangeCommand {
         }
     }
 
-    @Command(name = "move", description = "Move the range that has a key.", footer = {"%nExample:", "  drover range move --table events --key 2030-06-15T00:00Z --to s2"})
+    @Command(
+            name = "move",
+            description = "Move the range that has a key.",
+            footer = {"%nExample:", "  drover range move --table events --key 2030-06-15T00:00Z --to s2"})
     void move(
             @Mixin KeyOptions in,
             @Option(names = "--to", paramLabel = "NAME", required = true, description = TO) String target,
@@ -52,7 +61,10 @@ final class RangeCommand {
         }
     }
 
-    @Command(name = "merge", description = "Join the range that starts at a key to the one below, on that one's shard.", footer = {"%nExample:", "  drover range merge --table events --key 2031-01-01T00:00Z"})
+    @Command(
+            name = "merge",
+            description = "Join the range that starts at a key to the one below, on that one's shard.",
+            footer = {"%nExample:", "  drover range merge --table events --key 2031-01-01T00:00Z"})
     void merge(@Mixin KeyOptions at, @Mixin FoldOptions options, @Mixin RouterOption router, @Mixin Output output)
             throws InterruptedException {
         try (AdminSession session = connect(router)) {

@@ -57,7 +57,10 @@ final class ReplicaCommand {
         }
     }
 
-    @Command(name = "remove", description = "Forget a replica. Do this before you promote one for another purpose.", footer = {"%nExample:", "  drover replica remove s2 postgresql://db2b:5432/shop"})
+    @Command(
+            name = "remove",
+            description = "Forget a replica. Do this before you promote one for another purpose.",
+            footer = {"%nExample:", "  drover replica remove s2 postgresql://db2b:5432/shop"})
     static final class Remove extends OnReplica {
         @Override
         String change(AdminSession session, ShardAddress address) {

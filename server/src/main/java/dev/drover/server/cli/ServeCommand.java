@@ -23,7 +23,14 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "serve", description = "Run a router. The login in --catalog is its own on every shard.", footer = {"%nExamples:", "  drover serve --catalog postgresql://admin@db1/shop", "  drover serve --config /etc/drover/drover.conf"})
+@Command(
+        name = "serve",
+        description = "Run a router. The login in --catalog is its own on every shard.",
+        footer = {
+            "%nExamples:",
+            "  drover serve --catalog postgresql://admin@db1/shop",
+            "  drover serve --config /etc/drover/drover.conf"
+        })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class ServeCommand implements Callable<Integer> {
     private static final int ANSWER_LIMIT_MILLIS = 60_000;

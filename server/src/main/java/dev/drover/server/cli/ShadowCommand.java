@@ -57,7 +57,8 @@ final class ShadowCommand {
     @Command(
             name = "report",
             description = "Show how the shadow's answers and times compare. The exit status is 1 if an answer differed,"
-                    + " a write was dropped or the shadow can't be used.", footer = {"%nExample:", "  drover shadow report --limit 50"})
+                    + " a write was dropped or the shadow can't be used.",
+            footer = {"%nExample:", "  drover shadow report --limit 50"})
     static final class Report implements Callable<Integer> {
         @Option(names = "--limit", paramLabel = "N", description = "How many statements to list. Default: 20.")
         int limit = 20;
@@ -79,7 +80,10 @@ final class ShadowCommand {
         }
     }
 
-    @Command(name = "stop", description = "Stop mirroring. The report stays until the next start.", footer = {"%nExample:", "  drover shadow stop"})
+    @Command(
+            name = "stop",
+            description = "Stop mirroring. The report stays until the next start.",
+            footer = {"%nExample:", "  drover shadow stop"})
     static final class Stop implements Callable<Integer> {
         @Mixin
         RouterOption router;

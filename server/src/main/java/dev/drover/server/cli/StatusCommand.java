@@ -14,7 +14,8 @@ import picocli.CommandLine.Mixin;
 
 @Command(
         name = "status",
-        description = "Show the shards and their health, slots, tables, routers and commits in doubt.", footer = {"%nExample:", "  drover status --url postgresql://admin@localhost:6432/shop"})
+        description = "Show the shards and their health, slots, tables, routers and commits in doubt.",
+        footer = {"%nExample:", "  drover status --url postgresql://admin@localhost:6432/shop"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class StatusCommand implements Callable<Integer> {
     /** Longer than a probe takes to give up on a shard. */

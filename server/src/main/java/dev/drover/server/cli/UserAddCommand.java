@@ -25,7 +25,8 @@ import picocli.CommandLine.Parameters;
         description = {
             "Create a role on every shard, or set the password of one that exists, so that it can log in.",
             "The password comes from DROVER_NEW_PASSWORD, else from a prompt or the first line of standard input."
-        }, footer = {"%nExample:", "  drover user add app"})
+        },
+        footer = {"%nExample:", "  drover user add app"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class UserAddCommand implements Callable<Integer> {
     private static final int MAX_NAME_BYTES = 63;
