@@ -15,9 +15,6 @@ import org.jspecify.annotations.Nullable;
 public final class Planner {
     public static final long DEFAULT_CACHE_BYTES = Heap.share(8, 64 << 20);
 
-    /** A longer statement is planned each time: it is rarely sent twice, and would push out many that are. */
-    private static final int MAX_CACHED_CHARS = 100_000;
-
     private static final int BYTES_PER_PLAN = 4096;
     private static final int BYTES_PER_CHAR = 64;
 
@@ -49,7 +46,7 @@ public final class Planner {
 
     /** The plan if it is at hand, which takes no parsing. */
     public @Nullable Plan cached(Source source, PlanContext context) {
-        if (source.text().length() > MAX_CACHED_CHARS) {
+        if (source.text().length() > Plan.MAX_KEPT_CHARS) {
             return null;
         }
         Plan first = plans.getIfPresent(new Key(source, context, null));
@@ -75,7 +72,7 @@ public final class Planner {
             throw SqlError.of(SqlState.STATEMENT_TOO_COMPLEX, "the statement is nested too deeply");
         }
         // DDL runs once, and may hold a password.
-        if (source.text().length() <= MAX_CACHED_CHARS
+        if (!plan.isLarge()
                 && !(plan.statement() instanceof Ddl)
                 && plans.asMap().putIfAbsent(new Key(source, context, null), plan) != null) {
             plans.put(new Key(source, context, plan.pins()), plan);

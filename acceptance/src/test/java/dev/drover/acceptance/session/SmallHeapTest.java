@@ -9,6 +9,7 @@ import dev.drover.acceptance.harness.TestServer;
 import dev.drover.acceptance.harness.WireClient;
 import dev.drover.acceptance.harness.WireMessage;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
@@ -101,14 +102,44 @@ class SmallHeapTest {
 
     @Test
     void tokens() throws IOException {
-        assertThat(outcome(client.query("INSERT INTO t VALUES " + list(65_000, ",", k -> "(" + k + ",'v')"))))
+        assertThat(outcome(client.query("INSERT INTO t VALUES " + list(41_000, ",", k -> "(" + k + ",'v')"))))
                 .isEqualTo(DONE);
         assertThat(outcome(client.query(
-                        "SELECT count(*) FROM t WHERE k IN (" + list(195_000, ",", Integer::toString) + ")")))
+                        "SELECT count(*) FROM t WHERE k IN (" + list(124_000, ",", Integer::toString) + ")")))
                 .isEqualTo(DONE);
         assertThat(outcome(client.query("SELECT count(*) FROM t WHERE k IN (" + "1,".repeat(2 * MB) + "1)")))
                 .isEqualTo(TOO_LARGE);
         assertThat(outcome(client.query("END;".repeat(3 * MB)))).isEqualTo(TOO_LARGE);
+    }
+
+    @Test
+    void largePlansAreKeptByNoIdleClientAndNoTransaction() throws IOException {
+        String insert = "INSERT INTO numbered (k) VALUES " + list(25_000, ",", k -> "(" + k + ")");
+        assertThat(
+                        outcome(
+                                client.query(
+                                        "CREATE TABLE numbered (k int, id bigserial); SELECT create_distributed_table('numbered', 'k')")))
+                .isEqualTo(DONE);
+        List<WireClient> idle = new ArrayList<>();
+        try {
+            while (idle.size() < 10) {
+                idle.add(WireClient.connect(router()));
+                assertThat(outcome(idle.getLast().query("BEGIN"))).isEqualTo(DONE);
+                assertThat(outcome(idle.getLast()
+                                .parse("", insert)
+                                .bind("", "")
+                                .execute("")
+                                .closePortal("")
+                                .sync()))
+                        .isEqualTo(DONE);
+            }
+            assertThat(outcome(idle.getLast().query("SELECT currval('numbered_id_seq')")))
+                    .isEqualTo(DONE);
+        } finally {
+            for (WireClient other : idle) {
+                other.close();
+            }
+        }
     }
 
     @Test

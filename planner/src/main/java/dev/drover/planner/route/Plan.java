@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What the router needs to know of every statement of one shape, in one context. Safe to share between threads. */
 public final class Plan {
+    /** A longer statement is planned each time: it is rarely sent twice, and would push out many that are. */
+    public static final int MAX_KEPT_CHARS = 100_000;
+
     /** Plans over several shards that are kept for different pinned literals, such as a LIMIT's. */
     private static final int MAX_VARIANTS = 16;
 
@@ -179,6 +182,11 @@ public final class Plan {
     /** A form of a pure statement that is worth preparing, if there is one. */
     public @Nullable Parameterized parameterized() {
         return parameterized;
+    }
+
+    /** Whether its tree may take megabytes, so that nothing should keep it once the statement has run. */
+    public boolean isLarge() {
+        return source().text().length() > MAX_KEPT_CHARS;
     }
 
     /** What the one caller that runs plans has learnt of this one, made on first use. A race may make it twice. */

@@ -13,8 +13,8 @@ public final class Parser {
      */
     public static final int MAX_DEPTH = 400;
 
-    /** A token's part of the tree and the plan takes 80 to 240 bytes. */
-    static final int TOKENS_IN_HEAP = Heap.share(320, Integer.MAX_VALUE);
+    /** A token's part of the tree and the plan takes 80 to 240 bytes, and more while the plan is made. */
+    static final int TOKENS_IN_HEAP = Heap.share(512, Integer.MAX_VALUE);
 
     /** Enough for an INSERT of 100,000 rows of 20 columns. */
     public static final int MAX_TOKENS = Math.min(5_000_000, TOKENS_IN_HEAP);

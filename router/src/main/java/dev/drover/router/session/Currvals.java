@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where a transaction has drawn on sequences. A shard knows only its own currval, so a statement that reads it is told
@@ -20,7 +21,16 @@ import java.util.stream.Collectors;
 final class Currvals {
     private static final int MAX_DRAWS = 256;
 
-    private record Draw(Plan plan, Participant on) {}
+    /** It has the plan, from which the sequences' names are read if they are needed, or those names in place of a large one. */
+    private record Draw(@Nullable Plan plan, String readNames, Participant on) {
+        static Draw of(Plan plan, Participant on) {
+            return plan.isLarge() ? new Draw(null, names(plan), on) : new Draw(plan, "", on);
+        }
+
+        String sequences() {
+            return plan == null ? readNames : names(plan);
+        }
+    }
 
     private final Session session;
     /** The latest first. */
@@ -46,7 +56,7 @@ final class Currvals {
         boolean readsOnly =
                 !run.plan().mayWrite() && session.dispatcher().shards(run).size() > 1;
         if (!readsOnly || on.shard().equals(run.map().home())) {
-            draws.addFirst(new Draw(run.plan(), on));
+            draws.addFirst(Draw.of(run.plan(), on));
         }
         if (draws.size() > MAX_DRAWS) {
             draws.removeLast();
@@ -75,7 +85,7 @@ final class Currvals {
                 .map(draw -> {
                     draw.on.enter();
                     return run.link(draw.on)
-                            .rows(Request.of("SELECT drover.drawn_values(" + names(draw.plan) + ", " + own + ")"))
+                            .rows(Request.of("SELECT drover.drawn_values(" + draw.sequences() + ", " + own + ")"))
                             .thenApply(rows -> Quote.literal(rows.getFirst().text(0)));
                 })
                 .toList();

@@ -59,6 +59,10 @@ final class Planning {
         if (needsTypes(run, plan) || mustWait(plan, cluster)) {
             return false;
         }
+        if (!statement.isNamed && plan.isLarge()) {
+            // An idle client would hold it until its next statement.
+            statement.plan = null;
+        }
         adopt(run, plan, context, cluster);
         return true;
     }
