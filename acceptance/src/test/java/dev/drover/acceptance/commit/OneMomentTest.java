@@ -8,9 +8,6 @@ import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import java.sql.Connection;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -135,8 +132,8 @@ class OneMomentTest {
         try (ExecutorService client = Executors.newVirtualThreadPerTaskExecutor();
                 Connection holder = router.connect()) {
             Sql.execute(holder, "BEGIN", "SELECT FROM author WHERE id = " + early + " FOR UPDATE");
-            Future<List<String>> moved = client.submit(() -> answer(router, "UPDATE author SET id = id + score"));
-            Await.until(OneMomentTest::isWaiting, true);
+            Future<List<String>> moved = client.submit(() -> Races.answer(router, "UPDATE author SET id = id + score"));
+            Await.until(() -> Races.isWaiting(cluster), true);
             Sql.execute(holder, "UPDATE author SET score = " + vacant + " - id WHERE id = " + late, "COMMIT");
             assertThat(moved.get()).containsExactly("rows: 19");
         }
@@ -241,8 +238,8 @@ class OneMomentTest {
                 Connection holder = side.connect()) {
             Sql.execute(holder, "BEGIN");
             Sql.execute(holder, before);
-            Future<List<String>> answer = client.submit(() -> answer(side, sql));
-            Await.until(() -> answer.isDone() || isWaiting(), true);
+            Future<List<String>> answer = client.submit(() -> Races.answer(side, sql));
+            Await.until(() -> answer.isDone() || Races.isWaiting(cluster), true);
             Sql.execute(holder, meanwhile);
             Sql.execute(holder, "COMMIT");
             outcome.addAll(answer.get());
@@ -251,31 +248,5 @@ class OneMomentTest {
             outcome.add(table + side.column("SELECT t::text FROM " + table + " t ORDER BY 1"));
         }
         return outcome;
-    }
-
-    private static boolean isWaiting() throws SQLException {
-        for (Endpoint server : List.of(cluster.oracle(), cluster.shard(0), cluster.shard(1), cluster.shard(2))) {
-            if (!server.column("SELECT pid FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted")
-                    .isEmpty()) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private static List<String> answer(Endpoint side, String sql) throws SQLException {
-        try (Connection connection = side.connect();
-                Statement statement = connection.createStatement()) {
-            if (!statement.execute(sql)) {
-                return List.of("rows: " + statement.getUpdateCount());
-            }
-            List<String> values = new ArrayList<>();
-            for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
-                values.add(rows.getString(1));
-            }
-            return values.stream().sorted().toList();
-        } catch (SQLException e) {
-            return List.of(e.getSQLState(), e.getMessage());
-        }
     }
 }

@@ -5,6 +5,8 @@ import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Footprint;
+import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.UniqueKey;
@@ -32,6 +34,9 @@ import org.jspecify.annotations.Nullable;
  * those, and still tests its conditions on their latest versions, as PostgreSQL does after a concurrent update.
  */
 public final class Pinning {
+    /** How the query of a {@link WritePlan.KeyCheck} begins. */
+    public static final String KEY_CHECK = "SELECT drover.require_same_keys(";
+
     /** All that a write reads. */
     static final Sharing.Need EVERY_TABLE = new Sharing.Need(Pinning::isTable, true);
 
@@ -41,6 +46,7 @@ public final class Pinning {
     private final Range named;
     private final Sharing sharing;
     private WritePlan.@Nullable Recount recount;
+    private WritePlan.@Nullable KeyCheck keyCheck;
 
     Pinning(Resolution resolution, Dml dml, boolean changesKey) {
         this.changesKey = changesKey;
@@ -86,13 +92,14 @@ public final class Pinning {
         return range.origin() instanceof Range.Stored || range.origin() instanceof Range.Unlisted;
     }
 
-    WritePlan plan() {
+    WritePlan plan(Pruning pruning) {
         sharing.take(Sharing.partsOf(dml), EVERY_TABLE);
         WriteTarget target = WriteTarget.of(named);
         List<Template.Edit> edits = target == null || target.relation().kind() == Relation.Kind.FOREIGN_TABLE
                 ? List.of()
-                : confine(target.relation());
-        return new WritePlan.Shared(sharing.inputs(), sharing.rest(edits), WritePlanner.reply(dml), recount, true);
+                : confine(target, pruning);
+        return new WritePlan.Shared(
+                sharing.inputs(), sharing.rest(edits), WritePlanner.reply(dml), recount, keyCheck, true);
     }
 
     /** Of a table that is compared with the target for equality, only the rows that go with the target's matter. */
@@ -141,7 +148,8 @@ public final class Pinning {
                                         named.name(), named.columns().get(field.index()))));
     }
 
-    private List<Template.Edit> confine(Relation table) {
+    private List<Template.Edit> confine(WriteTarget target, Pruning pruning) {
+        Relation table = target.relation();
         List<String> key = key(table);
         String identity = key.isEmpty() ? version(table) : String.join(", ", key);
         int picked = sharing.add(matching(identity, dml instanceof Dml.Merge merge && actsOnUnmatched(merge)));
@@ -149,6 +157,10 @@ public final class Pinning {
         int locked = key.isEmpty() || changesKey ? lock(identity, picked) : picked;
         if (key.isEmpty()) {
             recount = new WritePlan.Recount(picked, locked, !new Contents(resolution).isVolatile(dml));
+        } else {
+            keyCheck = new WritePlan.KeyCheck(
+                    keyCheck(table, picked),
+                    table.isDistributed() ? pruning.footprint(target.table()) : Footprint.HOME);
         }
         String isPicked = among(identity, locked);
         if (!(dml instanceof Dml.Merge merge)) {
@@ -182,7 +194,7 @@ public final class Pinning {
                         .build());
     }
 
-    private static boolean actsOnUnmatched(Dml.Merge merge) {
+    static boolean actsOnUnmatched(Dml.Merge merge) {
         return merge.whens().stream().anyMatch(when -> when.match() == Part.MergeWhen.Match.NOT_MATCHED_BY_SOURCE);
     }
 
@@ -231,8 +243,28 @@ public final class Pinning {
         sql.text(" AND (").copy(condition.span(), sharing.edits()).text(")");
     }
 
-    /** The columns of a key that the statement can name and that stays with a row through updates; or none. */
+    /** It reads the table itself, as a view has no ctid. */
+    private WriteSql keyCheck(Relation table, int picked) {
+        String name = table.name().sql();
+        String columns = String.join(
+                ", ",
+                keyColumns(table).stream()
+                        .map(column -> Quote.qualified("t", column))
+                        .toList());
+        String key = "ROW(" + columns + ")::pg_catalog.text";
+        return new WriteSql(Template.of(KEY_CHECK + Quote.literal(name) + ", " + Quote.literal(key)
+                + ", pg_catalog.array_agg(t.tableoid), pg_catalog.array_agg(t.ctid), pg_catalog.array_agg(" + key
+                + " COLLATE pg_catalog.\"C\")) FROM " + name + " t WHERE " + among(columns, picked)));
+    }
+
     private List<String> key(Relation table) {
+        return keyColumns(table).stream()
+                .map(name -> Quote.qualified(named.name(), named.columns().get(place(named, table.columnIndex(name)))))
+                .toList();
+    }
+
+    /** The columns of a key that the statement can name; or none. */
+    private List<String> keyColumns(Relation table) {
         return table.constraints().uniqueKeys().stream()
                 .filter(key -> !key.partialOrExpression())
                 .sorted(Comparator.comparing(key -> !key.primary()))
@@ -242,10 +274,7 @@ public final class Pinning {
                                 Objects.requireNonNull(table.column(name)).notNull()
                                         && place(named, table.columnIndex(name)) >= 0))
                 .findFirst()
-                .orElse(List.of())
-                .stream()
-                .map(name -> Quote.qualified(named.name(), named.columns().get(place(named, table.columnIndex(name)))))
-                .toList();
+                .orElse(List.of());
     }
 
     /** Where a column of the table behind a range is among the range's own; or -1. */

@@ -72,6 +72,7 @@ public sealed interface WritePlan {
      * @param inputs in the order to run them; each may read those before it
      * @param reply null if the statement is a SELECT
      * @param recount null unless it is pinned, and the rows have no key
+     * @param keyCheck null unless it is pinned, and the rows have a key
      * @param pinned whether {@link Pinning} has confined the statement to the rows that the inputs' moment shows
      */
     record Shared(
@@ -79,10 +80,12 @@ public sealed interface WritePlan {
             WriteSql statement,
             @Nullable Reply reply,
             @Nullable Recount recount,
-            boolean pinned) implements WritePlan {
+            @Nullable KeyCheck keyCheck,
+            boolean pinned)
+            implements WritePlan {
 
         Shared(List<Input> inputs, WriteSql statement, @Nullable Reply reply) {
-            this(inputs, statement, reply, null, false);
+            this(inputs, statement, reply, null, null, false);
         }
     }
 
@@ -93,6 +96,9 @@ public sealed interface WritePlan {
      * @param repeatable whether the inputs can be read again without a trace
      */
     record Recount(int picked, int locked, boolean repeatable) {}
+
+    /** A query to run after the write, in the inputs' moment. It fails if a row that was to be written has changed its key. */
+    record KeyCheck(WriteSql sql, Footprint footprint) {}
 
     /**
      * Rows for a hole.

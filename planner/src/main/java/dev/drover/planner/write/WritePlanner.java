@@ -86,7 +86,7 @@ public final class WritePlanner {
         Sharing.Need need = need(target, alignment);
         boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
         if (pinned) {
-            return new Pinning(resolution, dml, changesKey).plan();
+            return new Pinning(resolution, dml, changesKey).plan(pruning);
         }
         Sharing sharing = new Sharing(resolution);
         // Moving rows takes several statements, of which the later would see the earlier.
@@ -105,8 +105,10 @@ public final class WritePlanner {
                     reply(dml), merged(merge, table, mergeKeys), Footprint.all(table.keyspace()), true);
         }
         Footprint footprint = pruning.footprint(target.table());
-        WritePlan move = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
-        return move != null ? move : new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
+        WritePlan.Move move = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
+        return move != null
+                ? Contention.leavingWord(resolution, named, move)
+                : new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
     }
 
     /** PostgreSQL tests a condition that reads no column once, before it scans. */

@@ -35,7 +35,7 @@ final class Cursors {
 
     private record OnShard(Shard shard) implements Place {}
 
-    private record InRouter(FanoutCursor rows, List<Column> columns, Run run) implements Place {}
+    private record InRouter(FanoutCursor rows, List<Column> columns, Run run, Departures watch) implements Place {}
 
     private static final class Cursor {
         final Place place;
@@ -139,8 +139,9 @@ final class Cursors {
             List<Column> columns = Objects.requireNonNull(description.columns());
             if (FanoutCursor.streams(declare)) {
                 query.attempt.outlivesStatement = true;
-                return Spread.read(query, step -> FanoutCursor.open(query, step, declare))
-                        .thenApply(rows -> new InRouter(rows, columns, query));
+                return Departures.watch(query)
+                        .thenCompose(watch -> Spread.read(query, step -> FanoutCursor.open(query, step, declare))
+                                .thenApply(rows -> new InRouter(rows, columns, query, watch)));
             }
             return query.enlist(query.map().home(), Access.READ, false).thenCompose(home -> {
                 markHolding(home, declare);
@@ -155,7 +156,8 @@ final class Cursors {
             run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
-            CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.rows.fetch(fetch, formats, run));
+            CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.rows.fetch(fetch, formats, run))
+                    .thenCompose(outcome -> cursor.watch.check(run, outcome));
             return run.attempt.waitFor(fetched.copy()).whenComplete((outcome, failure) -> {
                 if (failure != null) {
                     cursor.run.attempt.fail(Session.asError(failure));
@@ -299,6 +301,7 @@ final class Cursors {
                 cursors.remove(entry.getKey());
                 if (entry.getValue().place instanceof InRouter open) {
                     open.rows.close();
+                    open.watch.close();
                     open.run.releaseBorrowed();
                 }
             }

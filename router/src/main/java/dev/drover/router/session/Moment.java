@@ -3,6 +3,7 @@ package dev.drover.router.session;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Token;
+import dev.drover.planner.write.Pinning;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.HeldSnapshot;
@@ -79,6 +80,9 @@ final class Moment {
 
     /** PostgreSQL locks no rows in a held snapshot, and an old ctid wouldn't find the row to lock. */
     private static boolean needsLatestRows(Run run, Request request) {
+        if (request.sql().startsWith(Pinning.KEY_CHECK)) {
+            return false;
+        }
         List<Token> tokens = Lexer.tokens(request.sql(), run.source().standardConformingStrings());
         return IntStream.range(1, tokens.size())
                 .anyMatch(i -> tokens.get(i).text().equals("ctid")

@@ -66,7 +66,7 @@ final class Spread {
             });
         }
         if (isRead(run) && delivery.maxRows == 0) {
-            return read(run, step -> Fanout.run(run, step, run.resultFormats(), run));
+            return Departures.during(run, () -> read(run, step -> Fanout.run(run, step, run.resultFormats(), run)));
         }
         return rows(run).thenCompose(rows -> run.session.dispatcher().fetch(run, portal, rows, delivery));
     }
@@ -80,6 +80,12 @@ final class Spread {
     }
 
     private static CompletableFuture<RowSource> rows(Run run) {
+        return run.plan().statement() instanceof Query
+                ? Departures.duringFetches(run, () -> start(run))
+                : Departures.during(run, () -> start(run));
+    }
+
+    private static CompletableFuture<RowSource> start(Run run) {
         if (isRead(run)) {
             return read(run, step -> Fanout.open(run, step, run.resultFormats()));
         }

@@ -7,7 +7,10 @@ import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlan.Input;
 import dev.drover.planner.write.WriteSql;
 import dev.drover.router.exec.Execution;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
+import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.query.Layout;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
@@ -20,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a plan's inputs one by one and keeps their rows, which later statements get as arrays. */
 final class SharedInputs {
@@ -60,8 +64,28 @@ final class SharedInputs {
                         return CompletableFuture.completedFuture(rows);
                     }
                     WriteResult result = new WriteResult(execution, reply, false);
-                    return result.add(rows).thenApply(ran -> result);
+                    return result.add(rows)
+                            .thenCompose(ran -> check(plan.keyCheck()))
+                            .thenApply(passed -> result);
                 });
+    }
+
+    private CompletableFuture<?> check(WritePlan.@Nullable KeyCheck check) {
+        if (check == null) {
+            return CompletableFuture.completedFuture(null);
+        }
+        Statement statement = new Statement();
+        String sql = statement.render(check.sql());
+        Request request = Request.of(sql, statement.parameters, Formats.TEXT);
+        List<ShardRequest> reads = check.footprint().shards(execution.map(), execution.arguments()).list().stream()
+                .map(shard -> new ShardRequest(shard, request))
+                .toList();
+        CompletableFuture<?> checked = execution
+                .openTogether(reads)
+                .thenCompose(portals -> Futures.all(portals.stream()
+                        .map(portal -> drain(portal, new Batch()))
+                        .toList()));
+        return Failures.reworded(checked, error -> error.with(SqlError.CONTEXT, null));
     }
 
     private int rows(int hole) {
