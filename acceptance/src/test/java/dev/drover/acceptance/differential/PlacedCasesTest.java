@@ -20,8 +20,8 @@ class PlacedCasesTest {
     private static final Pattern PICKED = Pattern.compile(System.getProperty("drover.cases", ""));
 
     /** These steps expect the foreign key from orders to customers, which a split rules out. */
-    private static final Pattern NEEDS_FOREIGN_KEY = Pattern.compile(
-            "INTO orders VALUES \\(5000,|FROM customers WHERE customer_id > 188");
+    private static final Pattern NEEDS_FOREIGN_KEY =
+            Pattern.compile("INTO orders VALUES \\(5000,|FROM customers WHERE customer_id > 188");
 
     private TestCluster cluster;
 
@@ -64,8 +64,12 @@ class PlacedCasesTest {
         notBuilt.add("query-locking-reads");
         return DifferentialTest.cases().stream()
                 .filter(subject -> picked.matcher(subject.name()).find())
-                .map(subject -> new Case(subject.name(), subject.steps().stream()
-                        .filter(step -> !NEEDS_FOREIGN_KEY.matcher(step.sql()).find()).toList()))
+                .map(subject -> new Case(
+                        subject.name(),
+                        subject.steps().stream()
+                                .filter(step ->
+                                        !NEEDS_FOREIGN_KEY.matcher(step.sql()).find())
+                                .toList()))
                 .map(subject -> dynamicTest(
                         subject.name(),
                         () -> DifferentialTest.check(cluster, subject, protocol, notBuilt.contains(subject.name()))));

@@ -113,6 +113,10 @@ class PlacedTenantTest {
         assertThatExceptionOfType(SQLException.class)
                 .isThrownBy(() -> cluster.router().execute("INSERT INTO payments VALUES (7, 10, 1)"))
                 .withMessageContaining("add_up for a split key");
+        assertThatExceptionOfType(SQLException.class)
+                .isThrownBy(() ->
+                        cluster.router().execute("ALTER TABLE payments ADD FOREIGN KEY (holder) REFERENCES wallets"))
+                .matches(e -> e.getSQLState().equals("0A000"), "a refusal, since no row lacks its parent");
         cluster.router().execute("INSERT INTO payments VALUES (8, 1, 5)", "SELECT refund(7, 1)", "SELECT refund(7, 2)");
         assertThat(cluster.router().column("SELECT total FROM wallets ORDER BY holder"))
                 .containsExactly("9", "5");

@@ -191,12 +191,16 @@ public final class SchemaChange {
             moves.clearWayFor(shards, statement);
             lockAhead(shards, statement, targets);
             Runnable guardAgain = KeyRetyping.release(shards, statement);
-            tag = atHome(shards, statement);
-            if (statement.ddl().verb().equals("create")
-                    && resolve(shards, List.of()).temporaryObjects() > targets.temporaryObjects()) {
-                return temporary(shards, tag);
+            try {
+                tag = atHome(shards, statement);
+                if (statement.ddl().verb().equals("create")
+                        && resolve(shards, List.of()).temporaryObjects() > targets.temporaryObjects()) {
+                    return temporary(shards, tag);
+                }
+                elsewhere(shards, statement);
+            } catch (SqlError e) {
+                throw SplitForeignKeys.explain(e, statement.words(), targets.lastingAndOwned(), state.schema());
             }
-            elsewhere(shards, statement);
             guardAgain.run();
         }
         settle(shards, statement.mayRewriteRows());
