@@ -62,7 +62,7 @@ class FaultsTest {
     void eachKindOfViolationIsNoticed() throws Exception {
         Endpoint router = fleet.proxy(0);
         String earlier = router.value("SELECT coalesce(max(id), 0) FROM transfer");
-        Run run = new Run(fleet, SEED, Duration.ofMillis(200));
+        Run run = new Run(fleet, SEED, PAUSE);
         run.awaitRounds();
 
         router.execute(
