@@ -215,6 +215,21 @@ class ShadowTest {
     }
 
     @Test
+    void aCopyOfTheCatalogThatWasNotRestoredGetsNoTraffic() throws Exception {
+        String id = "'" + router.catalog().routerId() + "'";
+        second.shard(0)
+                .execute("INSERT INTO drover.router (id, term, pid, seen_at) VALUES (" + id
+                        + ", 0, 0, now() - interval '1 hour')");
+        try {
+            mirror(second.router().url(), "--share 0 --writes");
+            app.execute("UPDATE accounts SET balance = 0 WHERE id = 1");
+            awaitSummary("dropped_writes, problem ~ 'not set apart'", "1 t");
+        } finally {
+            second.shard(0).execute("DELETE FROM drover.router WHERE id = " + id);
+        }
+    }
+
+    @Test
     void noLoginIsKeptAndOnlyTheAdminStartsIt() throws Exception {
         for (String url : List.of(
                 "postgresql://a:b@h/d", "postgresql://h/d?password=b", "postgresql://h/d?sslmode=allow&user=a")) {

@@ -35,6 +35,8 @@ final class Connections implements Pools.Registry {
     private final UUID routerId;
     private final Pools pools;
     private final Set<Backend> checked = Collections.newSetFromMap(new WeakHashMap<>());
+    /** It is remembered, since a router that has been expelled has no row until it joins again. */
+    private boolean leadsBack;
 
     Connections(EventLoop loop, ShardAddress address, UUID routerId) {
         this.address = address;
@@ -57,22 +59,22 @@ final class Connections implements Pools.Registry {
         return account.pool(SHADOW).acquire(settings, false, null).whenComplete((lease, failure) -> account.close());
     }
 
-    /** A restored copy has this router's row too, but nobody renews it there. */
+    /** A copy of the catalog has this router's row, and the real shards' addresses, until a restore takes both out. */
     CompletableFuture<?> requireAnotherCluster(Backend backend) {
         if (checked.contains(backend)) {
             return CompletableFuture.completedFuture(backend);
         }
         boolean isRouter = backend.reported().containsKey(ScopeMessage.ANNOUNCEMENT);
         String sameCluster = isRouter
-                ? "SELECT EXISTS (SELECT FROM drover.router WHERE id = '" + routerId
-                        + "' AND seen_at > pg_catalog.now() - interval '1 minute')"
+                ? "SELECT EXISTS (SELECT FROM drover.router WHERE id = '" + routerId + "')"
                 : "SELECT pg_catalog.to_regclass('drover.this_shard') IS NOT NULL";
         return ShardLink.standalone(backend).rows(Request.of(sameCluster)).thenAccept(rows -> {
-            if (rows.getFirst().isTrue(0)) {
+            leadsBack |= rows.getFirst().isTrue(0);
+            if (leadsBack) {
                 throw SqlError.of(
                         SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
                         isRouter
-                                ? "the URL leads to this same cluster, or to a copy of it less than a minute old"
+                                ? "the URL leads to this same cluster, or to a copy that \"drover restore\" has not set apart"
                                 : "the URL leads to a shard, and not to a router");
             }
             checked.add(backend);
