@@ -191,6 +191,15 @@ class CheckTest {
         assertThat(cli.run("schema backfill --resume " + id).orFail().out()).contains("600 rows seen, 599 changed");
         assertThat(router.rows("SELECT id, times FROM item WHERE times <> 1")).containsExactly(List.of("5", "0"));
 
+        String slow =
+                router.value("SELECT drover.backfill('item', 'times = 7', batch_rows => 1, rows_per_second => 2)");
+        Await.until(() -> router.value("SELECT rows_seen > 0 FROM drover.backfills WHERE id = " + slow), "t");
+        assertThat(cli.run("schema backfill --cancel " + slow).orFail().out()).contains("cancelled");
+        String changed = router.value("SELECT rows_changed FROM drover.backfills WHERE id = " + slow);
+        Await.until(() -> router.value("SELECT state FROM drover.jobs WHERE id = " + slow), "done");
+        assertThat(router.value("SELECT count(*) FROM item WHERE times = 7")).isEqualTo(changed);
+        assertThat(cli.run("schema backfill --resume " + slow).err()).contains("is cancelled");
+
         assertThat(cli.run("schema backfill --table item --set id=1").err()).contains("a column of the primary key");
         assertThat(cli.run("schema backfill --table note --set body=1").err()).contains("no primary key");
         assertThat(cli.run("schema backfill --table item --set times=9", "--where", "true) OR (true")

@@ -29,7 +29,7 @@ public final class Backfill {
     private static final String STATE = """
             SELECT json_build_object('table', relation::text, 'assignments', assignments, 'condition', condition,
                 'searchPath', search_path, 'batchRows', least(batch_rows, rows_per_second), 'rowsPerSecond', rows_per_second,
-                'keyNames', key_names, 'doneThrough', done_through, 'complete', complete, 'paused', paused)
+                'keyNames', key_names, 'doneThrough', done_through, 'ended', complete OR cancelled, 'paused', paused)
             FROM drover.backfill_state WHERE id = ?""";
     /** A batch gives way before deadlock_timeout, at which PostgreSQL might end an application's transaction. */
     private static final String SETTINGS =
@@ -52,10 +52,10 @@ public final class Backfill {
             @Nullable Integer rowsPerSecond,
             List<String> keyNames,
             @Nullable String doneThrough,
-            boolean complete,
+            boolean ended,
             boolean paused) {
         boolean isDue() {
-            return !complete && !paused;
+            return !ended && !paused;
         }
 
         String keys() {
@@ -84,7 +84,7 @@ public final class Backfill {
         id = claim.job().id();
     }
 
-    /** Returns how long to wait before it is run again, or nothing if it is done. */
+    /** Returns how long to wait before it is run again, or nothing if it has ended. */
     public Optional<Duration> run() {
         if (state().isDue()) {
             requireOneUpdate(state());
@@ -94,7 +94,7 @@ public final class Backfill {
                 }
             }
         }
-        return state().complete() ? Optional.empty() : Optional.of(UNTIL_RESUMED);
+        return state().ended() ? Optional.empty() : Optional.of(UNTIL_RESUMED);
     }
 
     private State state() {

@@ -14,12 +14,14 @@ CREATE TABLE drover.backfill_state (
     rows_seen       bigint NOT NULL DEFAULT 0,
     rows_changed    bigint NOT NULL DEFAULT 0,
     complete        boolean NOT NULL DEFAULT false,
-    paused          boolean NOT NULL DEFAULT false
+    paused          boolean NOT NULL DEFAULT false,
+    cancelled       boolean NOT NULL DEFAULT false
 );
 
 CREATE VIEW drover.backfills AS
 SELECT id, relation AS table_name, assignments, condition,
-       CASE WHEN complete THEN 'done' WHEN j.state = 'failed' THEN 'failed' WHEN paused THEN 'paused' ELSE j.state END AS state,
+       CASE WHEN complete THEN 'done' WHEN cancelled THEN 'cancelled' WHEN j.state = 'failed' THEN 'failed'
+            WHEN paused THEN 'paused' ELSE j.state END AS state,
        rows_seen, rows_changed, done_through, batch_rows, rows_per_second, coalesce(error ->> 'M', step) AS message,
        requested_by, requested_at, finished_at
 FROM drover.backfill_state JOIN drover.job j USING (id);
@@ -60,12 +62,12 @@ END $$;
 CREATE FUNCTION drover.unfinished_backfill(backfill_id bigint) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    is_complete boolean := (SELECT complete FROM drover.backfill_state WHERE id = backfill_id);
+    its_state text := (SELECT state FROM drover.backfills WHERE id = backfill_id);
 BEGIN
-    IF is_complete IS NULL THEN
+    IF its_state IS NULL THEN
         RAISE undefined_object USING MESSAGE = format('backfill %s does not exist', backfill_id), HINT = 'View drover.backfills lists them.';
-    ELSIF is_complete THEN
-        RAISE object_not_in_prerequisite_state USING MESSAGE = format('backfill %s is done', backfill_id);
+    ELSIF its_state IN ('done', 'cancelled') THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('backfill %s is %s', backfill_id, its_state);
     END IF;
     RETURN backfill_id;
 END $$;
@@ -75,6 +77,14 @@ CREATE FUNCTION drover.pause_backfill(backfill_id bigint) RETURNS void LANGUAGE 
 BEGIN ATOMIC
     SELECT drover.unfinished_backfill(backfill_id);
     UPDATE drover.backfill_state SET paused = true WHERE id = backfill_id;
+END;
+
+-- The same for good. Its committed batches stay.
+CREATE FUNCTION drover.cancel_backfill(backfill_id bigint) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT drover.unfinished_backfill(backfill_id), pg_notify('drover_job', '');
+    UPDATE drover.backfill_state SET cancelled = true WHERE id = backfill_id;
+    UPDATE drover.job SET wake_at = now() WHERE id = backfill_id;
 END;
 
 -- Goes on where it was paused or failed.
@@ -94,15 +104,15 @@ BEGIN ATOMIC
     UPDATE drover.backfill_state SET rows_per_second = throttle_backfill.rows_per_second WHERE id = backfill_id;
 END;
 
--- In the batch's own transaction. False if it must not commit: it was paused, or another runner has made this batch.
+-- In the batch's own transaction. False if it must not commit: it was stopped, or another runner has made this batch.
 CREATE FUNCTION drover.record_batch(backfill_id bigint, after text, through text, seen bigint, changed bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     UPDATE drover.backfill_state
     SET done_through = coalesce(through, after), complete = through IS NULL, rows_seen = rows_seen + seen, rows_changed = rows_changed + changed
-    WHERE id = backfill_id AND done_through IS NOT DISTINCT FROM after AND NOT paused AND NOT complete;
+    WHERE id = backfill_id AND done_through IS NOT DISTINCT FROM after AND NOT paused AND NOT cancelled AND NOT complete;
     RETURN FOUND;
 END $$;
 
 REVOKE EXECUTE ON FUNCTION drover.backfill, drover.pause_backfill, drover.resume_backfill, drover.throttle_backfill,
-    drover.record_batch FROM PUBLIC;
+    drover.cancel_backfill, drover.record_batch FROM PUBLIC;

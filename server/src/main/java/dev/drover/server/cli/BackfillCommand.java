@@ -58,6 +58,10 @@ final class BackfillCommand implements Callable<Integer> {
         @Option(names = "--resume", paramLabel = "ID", description = "Go on with one that is paused or has failed.")
         @Nullable
         Long resume;
+
+        @Option(names = "--cancel", paramLabel = "ID", description = "End one for good. Its committed batches stay.")
+        @Nullable
+        Long cancel;
     }
 
     @ArgGroup
@@ -90,6 +94,8 @@ final class BackfillCommand implements Callable<Integer> {
             } else {
                 if (action.pause != null) {
                     session.execute("SELECT drover.pause_backfill(?)", action.pause);
+                } else if (action.cancel != null) {
+                    session.execute("SELECT drover.cancel_backfill(?)", action.cancel);
                 }
                 List<Map<String, @Nullable Object>> all = Rows.read(session, LIST + " ORDER BY id");
                 output.result(all, Output.table("Backfills", all));
@@ -109,15 +115,19 @@ final class BackfillCommand implements Callable<Integer> {
             if (state.equals("done")) {
                 output.result(now, text);
                 return;
-            } else if (state.equals("failed") || state.equals("paused")) {
+            } else if (state.equals("failed") || state.equals("paused") || state.equals("cancelled")) {
                 throw SqlError.of(
                                 SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
                                 "backfill " + id
-                                        + (state.equals("paused") ? " was paused" : " failed: " + now.get("message")))
+                                        + (state.equals("failed") ? " failed: " + now.get("message") : " was " + state))
                         .with(
                                 SqlError.DETAIL,
                                 "Its committed batches stay, with " + now.get("rows_changed") + " changed rows.")
-                        .with(SqlError.HINT, "\"drover schema backfill --resume " + id + "\" goes on from there.");
+                        .with(
+                                SqlError.HINT,
+                                state.equals("cancelled")
+                                        ? null
+                                        : "\"drover schema backfill --resume " + id + "\" goes on from there.");
             } else if (System.nanoTime() - reportAt >= 0) {
                 output.progress(text + (now.get("message") == null ? "" : " " + Output.printable(now.get("message"))));
                 reportAt = System.nanoTime() + REPORT_EVERY.toNanos();
