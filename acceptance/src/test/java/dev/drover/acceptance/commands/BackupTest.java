@@ -186,6 +186,9 @@ class BackupTest {
         assertThat(cli.run("backup --keep 1", to, PG_BIN, "--encrypt=head -c 10; echo no key >&2; exit 3")
                         .err())
                 .contains("exit status 3", "no key");
+        assertThat(cli.run("backup --keep 1", to, PG_BIN, "--encrypt=(head -c 10; cat >/dev/null; exit 4) | cat")
+                        .err())
+                .contains("exit status 4");
         assertThat(names(shelf)).containsExactly(".lock", old.getFileName().toString(), "mine.txt");
 
         Path kept = backUp(to, "--keep=1");
@@ -197,6 +200,11 @@ class BackupTest {
 
         String[] verify = {"backup", "verify", shelf.toString(), "--checksums-only"};
         Cli.execute(verify).orFail();
+        Path foreign =
+                Files.createDirectory(shelf.resolve("20010101T000000.000Z")).resolve("manifest.json");
+        Files.writeString(foreign, Files.readString(manifest).replace("\"cluster\" : \"", "\"cluster\" : \"other"));
+        assertThat(Cli.execute(verify).err()).contains("several clusters");
+        Files.delete(foreign);
         byte[] dump = Files.readAllBytes(kept.resolve("1-s2.dump"));
         dump[dump.length / 2] ^= 1;
         Files.write(kept.resolve("1-s2.dump"), dump);

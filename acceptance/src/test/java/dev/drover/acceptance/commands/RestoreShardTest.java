@@ -14,8 +14,10 @@ import dev.drover.operations.backup.CatalogCopies;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -214,6 +216,128 @@ class RestoreShardTest {
                 .contains("lost rows s1 Slots 0-2047.", "reference copy s1");
 
         assertServes(fresh, accounts);
+    }
+
+    /** Shard s2 has the second and the fourth range. */
+    private void createRangedAndSplittableTables() throws Exception {
+        router.execute(
+                "CREATE TABLE reading (day date PRIMARY KEY)",
+                "SELECT create_distributed_table('reading', 'day', 'range', split_at => '{2031-01-10, 2031-01-20, 2031-01-30}')",
+                "INSERT INTO reading SELECT date '2031-01-01' + n FROM generate_series(0, 39) n",
+                "CREATE TABLE event (tenant text, n int, PRIMARY KEY (tenant, n))",
+                "SELECT create_distributed_table('event', 'tenant')",
+                "INSERT INTO event SELECT 't' || n % 2, n FROM generate_series(1, 40) n");
+    }
+
+    @Test
+    @Tag("soak")
+    void placedKeysAndRangesOutliveABackupAndAnOutdatedCopyOfTheCatalog() throws Exception {
+        createRangedAndSplittableTables();
+        Endpoint home = cluster.shard(0);
+        // As a rebalance does it: the key's shard hears of the new slot only from a move.
+        home.execute("SELECT drover.isolate_key(id, '%s') FROM drover.keyspace_of_table('account')"
+                .formatted(BusyBank.keyOn(router, "s2")));
+        awaitCatalogCopy();
+        runner = Cli.runJobs(home);
+        cli.run("tenant split --table event --key t1 --by n").orFail();
+        cli.run("range split --table reading --key 2031-01-05 --to s2").orFail();
+        cli.run("check").orFail();
+        router.execute("CREATE MATERIALIZED VIEW share AS SELECT 1 / count(*) FROM note", "DELETE FROM note");
+        cli.run("backup", "--to=" + folder, BackupTest.PG_BIN).orFail();
+        String placement = """
+                SELECT concat_ws(' ', key, part, shard) FROM drover.placed_keys
+                UNION ALL SELECT concat_ws(' ', position, from_key, shard) FROM drover.ranges
+                UNION ALL SELECT split_column FROM drover.tables WHERE split_column IS NOT NULL ORDER BY 1""";
+        List<String> placed = home.column(placement);
+        List<List<String>> accounts = router.rows(ACCOUNTS);
+        runner.close();
+
+        try (TestServer second = TestServer.lease()) {
+            Endpoint fresh = spare.createDatabase("app");
+            String other = "s2=" + second.createDatabase("app").url();
+            assertThat(problems(Cli.execute(
+                            "restore",
+                            "--json",
+                            "--from=" + folder,
+                            BackupTest.PG_BIN,
+                            "--shard",
+                            "s1=" + fresh.url(),
+                            "--shard",
+                            other)))
+                    .containsExactly("empty view");
+            assertThat(fresh.column(placement)).isEqualTo(placed);
+            List<Path> originals;
+            try (Stream<Path> entries = Files.list(folder)) {
+                originals = entries.toList();
+            }
+            Cli.execute("backup", "--keep=1", "--to=" + folder, BackupTest.PG_BIN, "--catalog", fresh.url())
+                    .orFail();
+            assertThat(originals).allMatch(Files::exists);
+        }
+
+        home.execute("DROP SCHEMA drover CASCADE");
+        Cli.execute(
+                        "restore",
+                        "catalog",
+                        "--yes",
+                        "--catalog",
+                        home.url(),
+                        "--from-shard",
+                        cluster.shard(1).url())
+                .orFail();
+        assertThat(home.column(placement)).isEqualTo(placed);
+        assertServes(home, accounts);
+    }
+
+    @Test
+    @Tag("soak")
+    void aKeyOrARangeThatWasFoldedIntoTheShardSinceIsReportedLost() throws Exception {
+        createRangedAndSplittableTables();
+        String key = BusyBank.keyOn(router, "s2");
+        cli.run("move --table account --to s1 --key " + key).orFail();
+        cli.run("backup", "--to=" + folder, BackupTest.PG_BIN).orFail();
+        cli.run("tenant rejoin --table account --key " + key).orFail();
+        cli.run("range merge --table reading --key 2031-01-20").orFail();
+        cluster.server(1).kill();
+
+        assertThat(cli.run(
+                                "restore shard s2 --dry-run",
+                                spare.createDatabase("again").url(),
+                                "--from=" + folder,
+                                BackupTest.PG_BIN)
+                        .orFail()
+                        .out()
+                        .lines()
+                        .filter(line -> line.startsWith("lost rows")))
+                .satisfiesExactly(
+                        line -> assertThat(line).contains("The rows of key " + key + " came"),
+                        line -> assertThat(line).contains("The rows of the range from 2031-01-20 came"));
+    }
+
+    @Test
+    @Tag("soak")
+    void aBackfillThatTheRestoredHomeShardRemembersCannotRunTwice() throws Exception {
+        runner.close();
+        String id = router.value("SELECT drover.backfill('account', 'balance = balance + 1')");
+        cli.run("backup", "--to=" + folder, BackupTest.PG_BIN).orFail();
+        runner = Cli.runJobs(cluster.shard(0));
+        Await.until(() -> router.value("SELECT state FROM drover.backfills"), "done");
+        awaitCatalogCopy();
+        cluster.server(0).kill();
+        Endpoint fresh = spare.createDatabase("app");
+
+        assertThat(problems(Cli.execute(
+                        "restore",
+                        "shard",
+                        "s1",
+                        fresh.url(),
+                        "--yes",
+                        "--json",
+                        "--from=" + folder,
+                        BackupTest.PG_BIN)))
+                .containsExactly("cancelled backfill s1");
+        assertThatThrownBy(() -> fresh.execute("SELECT drover.resume_backfill(" + id + ")"))
+                .hasMessageContaining("is cancelled");
     }
 
     private void assertServes(Endpoint home, List<List<String>> accounts) throws Exception {

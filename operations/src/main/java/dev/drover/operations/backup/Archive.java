@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,9 +34,21 @@ public record Archive(
                 throw new IOException(
                         place + " holds no finished backup: there is no " + Manifest.FILE + " in it or in its folders");
             }
+            if (backups.stream().flatMap(Archive::clusterOf).distinct().count() > 1) {
+                throw new IOException(place + " holds backups of several clusters; name one backup's own folder");
+            }
             folder = backups.getLast();
         }
         return new Archive(folder, Manifest.read(folder), decrypt);
+    }
+
+    /** An older backup that is damaged, or another version's, doesn't stand in the newest's way. */
+    private static Stream<String> clusterOf(Path backup) {
+        try {
+            return Stream.of(Manifest.read(backup).cluster());
+        } catch (IOException unreadable) {
+            return Stream.empty();
+        }
     }
 
     public Manifest.Shard shard(String name) throws IOException {
@@ -99,9 +112,10 @@ public record Archive(
 
     /** The file's contents are the program's output. */
     Child read(Manifest.File file) throws IOException {
-        String command = manifest.encrypted() && decrypt != null ? decrypt : "cat";
+        ProcessBuilder command =
+                manifest.encrypted() && decrypt != null ? Child.shell(decrypt) : new ProcessBuilder("cat");
         return Child.start(
                 "Reading " + file.name(),
-                Child.shell(command).redirectInput(folder.resolve(file.name()).toFile()));
+                command.redirectInput(folder.resolve(file.name()).toFile()));
     }
 }

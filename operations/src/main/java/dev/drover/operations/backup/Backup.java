@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.locks.LockSupport;
@@ -80,8 +81,10 @@ public final class Backup {
                         manifest.cutAt(),
                         manifest.bytes(),
                         manifest.encrypted());
+                // A restored copy has the same identity as its original, whose backups it must leave alone.
+                Set<String> own = Set.copyOf(home.column("SELECT name FROM drover.backup_record"));
+                return new Result(folder, manifest, shelf.keepNewest(keep, own));
             }
-            return new Result(folder, manifest, shelf.keepNewest(keep, manifest.cluster()));
         }
     }
 

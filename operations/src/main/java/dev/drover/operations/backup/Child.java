@@ -28,9 +28,9 @@ final class Child implements AutoCloseable {
         return new Child(what, command.start());
     }
 
-    /** The user's own command. It is given no login of Drover's. */
+    /** The user's own command. It is given no login of Drover's, and fails if any part of a pipeline does. */
     static ProcessBuilder shell(String command) {
-        ProcessBuilder builder = new ProcessBuilder(List.of("sh", "-c", command));
+        ProcessBuilder builder = new ProcessBuilder(List.of("bash", "-o", "pipefail", "-c", command));
         builder.environment().keySet().removeAll(List.of("PGPASSWORD", "DROVER_URL", "DROVER_CATALOG"));
         return builder;
     }

@@ -41,7 +41,8 @@ public final class OneShard {
     /** Fills the empty database, and changes nothing else. Returns the materialized views that it has left empty. */
     public List<String> load(Archive archive, IntFunction<Optional<Path>> finder) throws IOException {
         Manifest.Shard shard = archive.shard(name);
-        progress.accept("Comparing checksums");
+        progress.accept(
+                "Comparing the checksums of backup " + archive.manifest().name());
         archive.verify(List.of(shard.dump(), shard.state()));
         Loader loader = new Loader(
                 archive,

@@ -92,7 +92,7 @@ public final class Rebuild {
         } catch (SqlError e) {
             throw Settlement.withLosses(e, report);
         }
-        Restore.refresh(catalog, emptyViews, progress);
+        report.addAll(Restore.refresh(catalog, emptyViews, progress));
         return report;
     }
 
@@ -208,6 +208,11 @@ public final class Rebuild {
             job = Math.max(job, sessions.on(member.id()).number("SELECT coalesce(max(id), 0) FROM drover.gate"));
         }
         requireEveryTable(sessions);
+        for (Member member : sessions.members()) {
+            sessions.on(member.id())
+                    .column("SELECT to_jsonb(m) FROM drover.guarded_mapping m")
+                    .forEach(guarded -> home.execute("SELECT drover.adopt_mapping(?, ?::jsonb)", member.id(), guarded));
+        }
         Restore.setAddress(home, sessions.members().getFirst().name(), catalog.address());
         // Routers refuse a home shard that is behind, as they must until its reference tables and indexes are right.
         home.script("UPDATE drover.cluster SET epoch = 0");

@@ -49,7 +49,7 @@ public final class Restore {
     public List<Problem> from(Archive archive, IntFunction<Optional<Path>> finder) throws IOException {
         Manifest manifest = archive.manifest();
         requireEveryShard(manifest.shards().stream().map(Manifest.Shard::name).toList());
-        progress.accept("Comparing checksums");
+        progress.accept("Comparing the checksums of backup " + manifest.name());
         archive.verify(manifest.files());
         DumpPrograms programs = DumpPrograms.find(finder, manifest.dumpVersion(), "this restore", Backup.PROGRAMS_HINT);
         List<Member> members = new ArrayList<>();
@@ -68,8 +68,10 @@ public final class Restore {
             setAdminPassword(sessions);
             settle(sessions);
         }
-        refresh(catalog, loaders.getFirst().filledViews(), progress);
-        return new Check(catalog, progress).inspect();
+        List<Problem> problems =
+                new ArrayList<>(refresh(catalog, loaders.getFirst().filledViews(), progress));
+        problems.addAll(new Check(catalog, progress).inspect());
+        return problems;
     }
 
     /** The same for databases that have all been recovered to one restore point. */
@@ -146,14 +148,14 @@ public final class Restore {
         }
     }
 
-    /** A catalog that still named one of them could write to the cluster that the backup was taken of. */
+    /** A catalog that still named one of them could write to the cluster that the backup was taken of, or remove its backups. */
     private void forgetFormerServers(AdminSession shard) {
         shard.script(
                 "DELETE FROM drover.catalog_copy; DELETE FROM drover.standing_note; INSERT INTO drover.standing_note DEFAULT VALUES");
         if (shard.isTrue("drover.is_home()")) {
             shard.script("""
                     DELETE FROM drover.replica; DELETE FROM drover.router; DELETE FROM drover.in_doubt_report;
-                    DELETE FROM drover.shadow_run;
+                    DELETE FROM drover.shadow_run; DELETE FROM drover.backup_record;
                     UPDATE drover.shard_primary SET (generation, system, timeline, stamp) = (DEFAULT, DEFAULT, DEFAULT, DEFAULT);
                     UPDATE drover.shard SET port = -id""");
             addresses.forEach((name, address) -> setAddress(shard, name, address));
@@ -193,11 +195,12 @@ public final class Restore {
         sessions.on(0).execute("UPDATE drover.cluster SET format = ?", Installer.FORMAT);
     }
 
-    /** Through a router. One that reads a view which is still empty goes to the end of the line. */
-    static void refresh(DatabaseUrl catalog, List<String> views, Consumer<String> progress) {
+    /** Through a router. One that reads a view which is still empty goes to the end of the line. Returns those that stay empty. */
+    static List<Problem> refresh(DatabaseUrl catalog, List<String> views, Consumer<String> progress) {
         if (views.isEmpty()) {
-            return;
+            return List.of();
         }
+        List<Problem> problems = new ArrayList<>();
         progress.accept("Refreshing materialized views");
         try (Router router = Router.start(RouterConfig.of(catalog));
                 AdminSession session = router.openSession()) {
@@ -209,12 +212,19 @@ public final class Restore {
                     failures = 0;
                 } catch (SqlError e) {
                     if (++failures > waiting.size()) {
-                        progress.accept("Materialized view " + view + " stays empty: " + e.getMessage());
+                        problems.add(Problem.of(
+                                "empty view",
+                                null,
+                                view,
+                                null,
+                                "It could not be refreshed: " + e.getMessage() + ".",
+                                "Mend that, and run REFRESH MATERIALIZED VIEW."));
                     } else {
                         waiting.add(view);
                     }
                 }
             }
         }
+        return problems;
     }
 }

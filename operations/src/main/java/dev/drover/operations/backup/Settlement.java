@@ -10,6 +10,8 @@ import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.NewShard;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class Settlement {
     private static final String NOTHING = "{}";
     private static final String RECOVER =
-            "Restore a backup of the whole cluster to other servers, and insert these slots' rows from there through a router.";
+            "Restore a backup of the whole cluster to other servers, and insert these rows from there through a router.";
 
     private final Sessions sessions;
     private final AdminSession home;
@@ -117,7 +119,16 @@ public final class Settlement {
     }
 
     private String claimed(Member member, Keyspace keyspace) {
-        return on(member).value("SELECT drover.claimed_slots(?)", keyspace.id());
+        return on(member)
+                .value(
+                        "SELECT drover.claims_under(?, ?::jsonb, ?::int4multirange)",
+                        keyspace.id(),
+                        mapping(keyspace),
+                        given(member, keyspace));
+    }
+
+    private String mapping(Keyspace keyspace) {
+        return home.value("SELECT drover.describe_mapping(?)", keyspace.id());
     }
 
     private String given(Member member, Keyspace keyspace) {
@@ -178,7 +189,7 @@ public final class Settlement {
             }
         }
         give(keyspace, restored, rest);
-        String mapping = home.value("SELECT drover.describe_mapping(?)", keyspace.id());
+        String mapping = mapping(keyspace);
         String renumbered = on(restored)
                 .value(
                         "SELECT drover.new_slots_with_rows(?, ?::jsonb, ?::int4multirange)",
@@ -199,6 +210,16 @@ public final class Settlement {
                 slots("? - ? - ?", rest, held, renumbered),
                 "They came to this shard after the time that it was restored to, so it lacks their rows.",
                 true);
+        for (String folded : on(restored)
+                .column("SELECT drover.folded_in(?, ?::jsonb, ?::int4multirange)", keyspace.id(), mapping, rest)) {
+            report.add(Problem.of(
+                    "lost rows",
+                    restored.name(),
+                    "keyspace " + keyspace.name(),
+                    null,
+                    "The rows of " + folded + " came to this shard after the time that it was restored to.",
+                    RECOVER));
+        }
     }
 
     /** Gives the other shards the slots that their guards claim, and returns the rest. */
@@ -206,9 +227,12 @@ public final class Settlement {
         String rest = home.value(
                 "SELECT range_agg(int4range(first_slot, last_slot, '[]')) FROM drover.slot_range WHERE keyspace_id = ?",
                 keyspace.id());
+        List<Member> others = involved.subList(1, involved.size());
+        Map<Member, String> claims =
+                others.stream().collect(Collectors.toMap(other -> other, other -> claimed(other, keyspace)));
         home.execute("DELETE FROM drover.slot_range WHERE keyspace_id = ?", keyspace.id());
-        for (Member other : involved.subList(1, involved.size())) {
-            String claimed = claimed(other, keyspace);
+        for (Member other : others) {
+            String claimed = claims.getOrDefault(other, NOTHING);
             if (!slots("? - ?", claimed, rest).equals(NOTHING)) {
                 throw SqlError.of(
                                 SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -249,6 +273,9 @@ public final class Settlement {
     private void finish() {
         home.script("SET LOCAL idle_in_transaction_session_timeout = 0");
         endJobs();
+        if (stale != null && stale.id() == 0) {
+            cancelBackfills(stale);
+        }
         involved.forEach(
                 member -> streams(member).forEach(name -> on(member).execute("SELECT drover.unsubscribe(?)", name)));
         for (Member member : involved) {
@@ -307,6 +334,20 @@ public final class Settlement {
                 WHERE finished_at IS NULL AND (id = ANY (?::bigint[]) OR ?)
                 RETURNING (SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
                            WHERE pid = runner_pid AND backend_start <= claimed_at AND pid <> pg_backend_pid())""", moves, stale == null || stale.id() == 0);
+    }
+
+    /** The record of their progress may be older than the other shards' rows, which would be changed twice. */
+    private void cancelBackfills(Member restored) {
+        for (String id : home.column(
+                "UPDATE drover.backfill_state SET cancelled = true WHERE NOT complete AND NOT cancelled RETURNING id")) {
+            report.add(Problem.of(
+                    "cancelled backfill",
+                    restored.name(),
+                    "backfill " + id,
+                    null,
+                    "It may have come further on the other shards than the home shard knows.",
+                    "Start a new one, with a condition that leaves out the rows that are done."));
+        }
     }
 
     /** A shard that went back in time may have streams of moves that ended long ago. */

@@ -13,6 +13,7 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** A folder of backups, each in a folder that is named for its time and appears only when it is whole. */
@@ -76,26 +77,17 @@ final class Shelf implements AutoCloseable {
         }
     }
 
-    /** Removes all but so many of one cluster's backups, never the new one, and returns the names of those removed. */
-    List<String> keepNewest(int count, String cluster) throws IOException {
+    /** Removes all but so many of the backups with these names, never the new one, and returns the names of those removed. */
+    List<String> keepNewest(int count, Set<String> own) throws IOException {
         List<String> removed = new ArrayList<>();
         int kept = 1;
         for (Path folder : backupsIn(root).reversed()) {
-            if (!folder.endsWith(name) && isOf(cluster, folder) && ++kept > count) {
+            if (!folder.endsWith(name) && own.contains(folder.getFileName().toString()) && ++kept > count) {
                 Files.move(folder, Path.of(folder + UNFINISHED));
                 removed.add(folder.getFileName().toString());
             }
         }
         return removed;
-    }
-
-    /** What can't be read may be another version's, and stays. */
-    private static boolean isOf(String cluster, Path folder) {
-        try {
-            return Manifest.read(folder).cluster().equals(cluster);
-        } catch (IOException unreadable) {
-            return false;
-        }
     }
 
     /** A file that no backup wrote stays, and so does its folder. */

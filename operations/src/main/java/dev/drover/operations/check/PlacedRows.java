@@ -74,8 +74,9 @@ record PlacedRows(String name, String kind, @Nullable Integer keyspaceId, String
         return cut
                 .on(member)
                 .column(
-                        "SELECT drover.rows_in(relation, ?::int4multirange + drover.slots_on_the_move(keyspace_id))"
+                        "SELECT drover.rows_under(relation, ?::jsonb, ?::int4multirange + drover.slots_on_the_move(keyspace_id))"
                                 + " FROM drover.guarded_table WHERE relation = ?::regclass AND keyspace_id = ?",
+                        Owners.mapping(cut, keyspace),
                         Owners.slotsOf(cut, keyspace, member),
                         name,
                         keyspace)

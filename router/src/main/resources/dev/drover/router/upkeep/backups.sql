@@ -1,4 +1,5 @@
--- The backups that were taken, and restore points. A backup's files are written by the command, on its own host.
+-- The backups that were taken, restore points, and the catalog's part in a restore. A backup's files are written by the
+-- command, on its own host.
 
 CREATE TABLE drover.backup_record (
     name        text NOT NULL,
@@ -39,4 +40,33 @@ BEGIN
     RETURN drover.request_job_aside('restore_point', jsonb_build_object('name', name));
 END $$;
 
-REVOKE EXECUTE ON FUNCTION drover.create_restore_point FROM PUBLIC;
+-- For a catalog that is being rebuilt from a copy: takes a row of a shard's drover.guarded_mapping, if that is newer. The
+-- slots that the copy lacks start out as that shard's.
+CREATE FUNCTION drover.adopt_mapping(shard int, guarded jsonb) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    k drover.keyspace := (SELECT this FROM drover.keyspace this WHERE id = (guarded ->> 'keyspace_id')::int);
+    mapping jsonb := guarded -> 'mapping';
+    in_use int4multirange := drover.slots_in_use(mapping);
+BEGIN
+    IF k.version < (mapping ->> 'version')::bigint THEN
+        UPDATE drover.keyspace SET version = (mapping ->> 'version')::bigint, split_since = (mapping ->> 'splitSince')::bigint,
+            slot_count = (mapping ->> 'slotCount')::int WHERE id = k.id;
+        UPDATE drover.placed_table SET split_column = NULL WHERE keyspace_id = k.id AND k.split_since <> (mapping ->> 'splitSince')::bigint;
+        DELETE FROM drover.placed_key WHERE keyspace_id = k.id;
+        INSERT INTO drover.placed_key SELECT k.id, key, slot, parts FROM drover.own_keys(mapping);
+        DELETE FROM drover.key_range WHERE keyspace_id = k.id;
+        INSERT INTO drover.key_range SELECT k.id, (range ->> 'slot')::int, place, range ->> 'from'
+        FROM jsonb_array_elements(mapping -> 'ranges') WITH ORDINALITY r (range, place);
+        WITH former AS (DELETE FROM drover.slot_range WHERE keyspace_id = k.id RETURNING shard_id, int4range(first_slot, last_slot, '[]'))
+        INSERT INTO drover.slot_range
+        SELECT k.id, lower(run), upper(run) - 1, owner
+        FROM (SELECT owner, range_agg(run) FROM (TABLE former UNION ALL SELECT shard, int4range(k.slot_count, NULL)) r (owner, run)
+              GROUP BY owner) owners (owner, slots), unnest(slots * in_use) run;
+    END IF;
+    UPDATE drover.placed_table p SET split_column = c.value
+    FROM jsonb_each_text(guarded -> 'split_columns') c, drover.keyspace this
+    WHERE p.relation = to_regclass(c.key) AND p.split_column IS NULL AND this.id = p.keyspace_id AND this.split_since > 0
+      AND this.split_since = (mapping ->> 'splitSince')::bigint;
+END $$;
+
+REVOKE EXECUTE ON FUNCTION drover.create_restore_point, drover.adopt_mapping FROM PUBLIC;

@@ -108,9 +108,29 @@ RETURN (
     SELECT coalesce(range_agg(int4range(slot, slot + 1)), '{}')
     FROM drover.guarded_keyspace, generate_series((mapping ->> 'slotCount')::int, (later ->> 'slotCount')::int - 1) slot
     WHERE id = keyspace AND CASE WHEN slot <@ slots THEN EXISTS (
-        SELECT FROM drover.moving_tables(keyspace) t WHERE drover.has_rows(t, drover.mapped_rows_sql(
-            later, int4multirange(int4range(slot, slot + 1)), quote_ident(drover.guarded_column(t)),
-            drover.bucket_sql(t, drover.split_column(t), '')))) END);
+        SELECT FROM drover.moving_tables(keyspace) t WHERE drover.has_rows(t, drover.rows_under(t, later, int4multirange(int4range(slot, slot + 1))))) END);
+
+-- The keys and ranges that were on other shards in this shard's time, and that a later mapping has folded into these slots.
+CREATE FUNCTION drover.folded_in(keyspace int, later jsonb, slots int4multirange) RETURNS SETOF text LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT what || ' ' || key
+    FROM drover.guarded_keyspace, drover.claimed_slots(id) held, drover.slots_in_use(later) in_use, LATERAL (
+        SELECT 'key', mapping -> 'keys', mapping -> 'parts'
+        UNION ALL
+        SELECT 'the range from', coalesce(jsonb_object_agg(range ->> 'from', range -> 'slot'), '{}'), '{}'
+        FROM jsonb_array_elements(mapping -> 'ranges') range WHERE range ->> 'from' IS NOT NULL) former (what, firsts, widths),
+        drover.own_keys(later || jsonb_build_object('keys', firsts, 'parts', widths))
+    WHERE id = keyspace AND NOT slot <@ in_use AND NOT int4range(slot, slot + parts) <@ held
+      AND coalesce(CASE what WHEN 'key' THEN (later -> 'keys' ->> key)::int END, shared) <@ slots
+    ORDER BY 1;
+END;
+
+-- This shard's mappings, each with its tables' split columns.
+CREATE VIEW drover.guarded_mapping AS
+SELECT id AS keyspace_id, mapping, (
+    SELECT coalesce(jsonb_object_agg(o.relation, drover.split_column(t)), '{}')
+    FROM drover.guarded_tables(id) t JOIN drover.outline o ON o.oid = t) AS split_columns
+FROM drover.guarded_keyspace;
 
 -- Owns again what it has handed over in these moves, which are about to be abandoned.
 CREATE FUNCTION drover.take_back_slots(ids bigint[], keyspace int, taken int4multirange) RETURNS void LANGUAGE sql

@@ -8,6 +8,25 @@ RETURN coalesce((
     FROM drover.guarded_keyspace k LEFT JOIN drover.moving_slots m ON m.keyspace_id = k.id AND armed LEFT JOIN drover.gate g ON g.id = m.id
     WHERE k.id = keyspace GROUP BY k.id), '{}');
 
+CREATE FUNCTION drover.slots_in_use(mapping jsonb) RETURNS int4multirange LANGUAGE sql STABLE
+RETURN (
+    SELECT range_agg(int4range(slot, slot + width)) FROM (
+        SELECT 0, 4096 WHERE mapping -> 'ranges' = '[]'
+        UNION ALL SELECT (range ->> 'slot')::int, 1 FROM jsonb_array_elements(mapping -> 'ranges') range
+        UNION ALL SELECT slot, parts FROM drover.own_keys(mapping)) runs (slot, width));
+
+-- A shard may go on with an older mapping than the catalog's until a move needs it. These are its claims by the later one,
+-- in which the catalog gives it these slots. Those that it hasn't heard of can't have moved to it or from it.
+CREATE FUNCTION drover.claims_under(keyspace int, later jsonb, given int4multirange) RETURNS int4multirange LANGUAGE sql STABLE
+RETURN coalesce((
+    SELECT drover.claimed_slots(keyspace) * drover.slots_in_use(later) + given * int4multirange(int4range((mapping ->> 'slotCount')::int, NULL))
+    FROM drover.guarded_keyspace WHERE id = keyspace AND mapping -> 'version' < later -> 'version'), drover.claimed_slots(keyspace));
+
+-- As drover.rows_in, by another mapping than this shard's.
+CREATE FUNCTION drover.rows_under(relation regclass, mapping jsonb, slots int4multirange) RETURNS text LANGUAGE sql STABLE
+RETURN drover.mapped_rows_sql(mapping, slots, quote_ident(drover.guarded_column(relation)),
+    drover.bucket_sql(relation, drover.split_column(relation), ''));
+
 -- The slots of which a move may keep rows here.
 CREATE FUNCTION drover.slots_on_the_move(keyspace int) RETURNS int4multirange LANGUAGE sql STABLE
 RETURN (SELECT coalesce(range_agg(slots), '{}') FROM drover.moving_slots WHERE keyspace_id = keyspace);
