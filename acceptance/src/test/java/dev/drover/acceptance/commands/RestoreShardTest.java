@@ -275,6 +275,7 @@ class RestoreShardTest {
             assertThat(originals).allMatch(Files::exists);
         }
 
+        router.execute("INSERT INTO event SELECT 't1', generate_series(101, 120)");
         home.execute("DROP SCHEMA drover CASCADE");
         Cli.execute(
                         "restore",
@@ -285,7 +286,13 @@ class RestoreShardTest {
                         "--from-shard",
                         cluster.shard(1).url())
                 .orFail();
-        assertThat(home.column(placement)).isEqualTo(placed);
+        // The part that was still in its rollback window is given back, with the home shard's last write.
+        assertThat(home.column(placement))
+                .isEqualTo(placed.stream()
+                        .map(line -> line.replace("t1 1 s1", "t1 1 s2"))
+                        .toList());
+        assertThat(cluster.shard(1).value("SELECT count(*) FROM event WHERE tenant = 't1'"))
+                .isEqualTo("40");
         assertServes(home, accounts);
     }
 

@@ -8,9 +8,11 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.NewShard;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +24,12 @@ public final class Settlement {
     private static final String NOTHING = "{}";
     private static final String RECOVER =
             "Restore a backup of the whole cluster to other servers, and insert these rows from there through a router.";
+
+    private static final String STREAM_LAGS = """
+            EXISTS (SELECT FROM drover.stream_slot
+                    WHERE stream ~ '^drover_move_[0-9]+_back$' AND active_pid IS NOT NULL AND confirmed_flush_lsn < ?::pg_lsn)""";
+    private static final Duration STREAM_LIMIT = Duration.ofMinutes(1);
+    private static final Duration POLL = Duration.ofMillis(50);
 
     private final Sessions sessions;
     private final AdminSession home;
@@ -180,6 +188,9 @@ public final class Settlement {
             give(keyspace, restored, rest);
             give(keyspace, other, slots("? + ?", given(other, keyspace), back));
             if (!dryRun) {
+                if (restored.id() == 0 && !whole.equals(NOTHING)) {
+                    drainStreamsBack(keyspace);
+                }
                 on(other)
                         .execute(
                                 "SELECT drover.take_back_slots(?::bigint[], ?, ?::int4multirange)",
@@ -219,6 +230,24 @@ public final class Settlement {
                     null,
                     "The rows of " + folded + " came to this shard after the time that it was restored to.",
                     RECOVER));
+        }
+    }
+
+    /** A home shard that has lost only its catalog may have newer rows than a stream has brought back so far. */
+    private void drainStreamsBack(Keyspace keyspace) {
+        home.execute(
+                "SELECT drover.lock_gently(ARRAY(SELECT relation FROM drover.placed_table WHERE keyspace_id = ?), 'SHARE')",
+                keyspace.id());
+        String end = home.value("SELECT pg_current_wal_flush_lsn()");
+        long deadline = System.nanoTime() + STREAM_LIMIT.toNanos();
+        while (home.isTrue(STREAM_LAGS, end)) {
+            if (System.nanoTime() - deadline > 0) {
+                throw SqlError.of(
+                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                                "a move's stream back from the home shard has not caught up within a minute")
+                        .with(SqlError.HINT, "Run this again when pg_stat_replication there shows that it has.");
+            }
+            LockSupport.parkNanos(POLL.toNanos());
         }
     }
 
