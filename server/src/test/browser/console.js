@@ -74,6 +74,7 @@ async function aRebalanceChangesTheMap() {
   await button("Start").click();
   await legend.getByText("4,096 slots").waitFor({ state: "detached" });
   await region("Moves").getByText("can be rolled back until").nth(1).waitFor();
+  await region("Moves").getByText("Cancel…").first().waitFor({ state: "detached" });
   await picture("moves");
 }
 
@@ -95,6 +96,7 @@ async function aKeyIsIsolated() {
   await picture("isolate");
   await button("Move it").click();
   await region("Moves").getByText("can be rolled back until").waitFor();
+  await region("Moves").getByText(`notes, key ${HOSTILE_KEY}`).waitFor();
   await page.getByRole("list", { name: "Ranges and single keys" }).getByText(`key ${HOSTILE_KEY}`).waitFor();
   assert.equal(await page.locator("main script, main img").count(), 0);
 }
@@ -103,7 +105,7 @@ async function rangesAreShownInTheirOrder() {
   await page.getByLabel("Keyspace").selectOption({ label: "readings" });
   await region("Slot map").getByText("from 200").waitFor();
   const ranges = await page.getByRole("list", { name: "Ranges and single keys" }).locator(".note").allInnerTexts();
-  assert.deepEqual(ranges, ["below 100", "from 100 below 200", "from 200"]);
+  assert.deepEqual(ranges, ["below 100", "from 100, below 200", "from 200"]);
   await picture("ranges");
 }
 

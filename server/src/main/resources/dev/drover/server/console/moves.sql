@@ -1,7 +1,9 @@
 -- stage is the step's place among those that the page shows.
+WITH placed AS MATERIALIZED (SELECT * FROM drover.placed_keys)
 SELECT to_json(ARRAY(
     SELECT json_build_object(
         'id', m.id, 'keyspace', keyspace, 'slots', slots, 'source', source, 'sourceId', s.id, 'target', target,
+        'key', (SELECT key FROM placed p WHERE p.keyspace_id = m.keyspace_id AND p.slot::text = m.slots),
         'targetId', t.id, 'state', state, 'step', step,
         'stage', CASE step WHEN 'waiting' THEN 0 WHEN 'checking' THEN 0 WHEN 'copying' THEN 1 WHEN 'catching up' THEN 2
             WHEN 'verifying' THEN 3 WHEN 'cutting over' THEN 4 WHEN 'held' THEN 6 WHEN 'cleaning up' THEN 6 ELSE 5 END,

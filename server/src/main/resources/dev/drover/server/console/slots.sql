@@ -22,7 +22,7 @@ SELECT json_build_object(
         UNION ALL
         SELECT json_build_array(slot, busy) FROM drover.slot_load l WHERE by = 'heat' AND l.keyspace_id = asked.keyspace_id),
     'labels', ARRAY(
-        SELECT json_build_array(slot, coalesce(nullif(concat_ws(' ', 'from ' || from_key, 'below ' || below_key), ''), 'all keys'))
+        SELECT json_build_array(slot, coalesce(nullif(concat_ws(', ', 'from ' || from_key, 'below ' || below_key), ''), 'all keys'))
         FROM drover.ranges r WHERE r.keyspace_id = asked.keyspace_id ORDER BY position) || ARRAY(
         SELECT json_build_array(slot, 'key ' || key || CASE WHEN count(*) OVER (PARTITION BY key) > 1 THEN ', part ' || part + 1 ELSE '' END)
         FROM drover.placed_keys p WHERE p.keyspace_id = asked.keyspace_id ORDER BY slot))

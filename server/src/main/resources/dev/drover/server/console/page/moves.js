@@ -13,7 +13,7 @@ import { badge, empty, meter, shardName } from "./widgets.js";
  * @typedef {{id: number, keyspace: string, slots: string, source: string, sourceId: number | null, target: string,
  *   targetId: number | null, state: string, step: string, stage: number, rowsCopied: number, rowsTotal: number | null,
  *   bytesCopied: number, lagBytes: number | null, timeLeftMs: number | null, pauseMs: number | null,
- *   message: string | null, request: string | null, rollbackUntil: string | null}} Move
+ *   message: string | null, request: string | null, rollbackUntil: string | null, key: string | null}} Move
  */
 
 const STAGES = ["Prepare", "Copy", "Catch up", "Verify", "Cut over", "Rollback window", "Clean up"];
@@ -60,6 +60,7 @@ function progress(move) {
  */
 function card(move, refresh) {
   const isOpen = move.state === "running" || move.state === "serving";
+  const what = move.key === null ? slots(move.slots) : `key ${move.key}`;
   const figures = [
     isOpen && move.step,
     `${count(move.rowsCopied)} rows, ${bytes(move.bytesCopied)} copied`,
@@ -84,7 +85,7 @@ function card(move, refresh) {
     h(
       "header",
       {},
-      h("div", {}, title, h("p", { class: "note" }, `${move.keyspace}, ${slots(move.slots)}`)),
+      h("div", {}, title, h("p", { class: "note" }, `${move.keyspace}, ${what}`)),
       action(move, refresh),
     ),
     isOpen && progress(move),
