@@ -7,6 +7,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -51,12 +52,12 @@ final class Failures {
     static int failed(Exception failure, CommandLine command) throws Exception {
         Map<Character, String> fields = fields(failure);
         PrintWriter err = command.getErr();
-        err.println("error: " + fields.get(SqlError.MESSAGE));
+        print(err, "error: " + fields.get(SqlError.MESSAGE));
         if (fields.containsKey(SqlError.DETAIL)) {
-            err.println(fields.get(SqlError.DETAIL));
+            print(err, fields.get(SqlError.DETAIL));
         }
         if (fields.containsKey(SqlError.HINT)) {
-            err.println("hint: " + fields.get(SqlError.HINT));
+            print(err, "hint: " + fields.get(SqlError.HINT));
         }
         if (command.getParseResult().hasMatchedOption(Output.JSON_OPTION)) {
             Map<String, @Nullable String> error = new LinkedHashMap<>();
@@ -69,11 +70,17 @@ final class Failures {
         return ExitCode.SOFTWARE;
     }
 
+    /** An error may quote a key or a row. */
+    private static void print(PrintWriter err, String text) {
+        text.replace('\t', ' ').lines().map(Output::printable).forEach(err::println);
+    }
+
     private static Map<Character, String> fields(Exception failure) throws Exception {
         return switch (failure) {
             case SqlError e -> e.fields();
             case UncheckedIOException e when e.getCause() != null -> fields(e.getCause());
             case NoSuchFileException e -> message(e.getFile() + " doesn't exist");
+            case NotDirectoryException e -> message(e.getFile() + " isn't a folder");
             case AccessDeniedException e -> message("permission denied for " + e.getFile());
             case FileAlreadyExistsException e -> message("the file " + e.getFile() + " is in the way");
             case IOException e -> message(String.valueOf(e.getMessage()));

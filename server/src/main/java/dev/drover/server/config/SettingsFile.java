@@ -39,6 +39,9 @@ final class SettingsFile {
     }
 
     static SettingsFile read(Path path, Collection<String> names) throws IOException {
+        if (Files.isDirectory(path)) {
+            throw new IOException(path + " is a folder. Name the settings file itself.");
+        }
         List<String> lines;
         try {
             lines = Files.readString(path).replaceFirst("^\uFEFF", "").lines().toList();
