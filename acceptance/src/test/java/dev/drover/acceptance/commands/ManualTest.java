@@ -29,7 +29,7 @@ class ManualTest {
     private static final String README = "../README.md";
     private static final Pattern LINK = Pattern.compile("]\\((?!https?:)([^)#]*)(?:#([^)]*))?\\)");
     private static final Pattern HEADING = Pattern.compile("(?m)^#+ (.*)");
-    private static final Pattern COMMAND = Pattern.compile("(?:\\./)?drover (.*?)(?: (?:&&|\\||>) .*)?");
+    private static final Pattern COMMAND = Pattern.compile("(?:\\./)?drover (.*?)(?: (?:&&|\\|+|>) .*)?");
     private static final Pattern WORD = Pattern.compile("'([^']*)'|\\S+");
 
     static Stream<String> pages() throws IOException {

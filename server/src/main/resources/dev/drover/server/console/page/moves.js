@@ -82,12 +82,7 @@ function card(move, refresh) {
   return h(
     "li",
     { class: "card" },
-    h(
-      "header",
-      {},
-      h("div", {}, title, h("p", { class: "note" }, `${move.keyspace}, ${what}`)),
-      action(move, refresh),
-    ),
+    h("header", {}, h("div", {}, title, h("p", { class: "note" }, `${move.keyspace}, ${what}`)), action(move, refresh)),
     isOpen && progress(move),
     h("p", { class: "note" }, figures.filter(Boolean).join(" · ")),
     move.message && h("p", { class: move.state === "failed" && "problem" }, move.message),
