@@ -29,7 +29,7 @@ class ManualTest {
     private static final String README = "../README.md";
     private static final Pattern LINK = Pattern.compile("]\\((?!https?:)([^)#]*)(?:#([^)]*))?\\)");
     private static final Pattern HEADING = Pattern.compile("(?m)^#+ (.*)");
-    private static final Pattern COMMAND = Pattern.compile("(?:\\./)?drover (.*?)(?: (?:&&|\\|+|>) .*)?");
+    private static final Pattern COMMAND = Pattern.compile("(?:\\./)?drover (.*?)(?: (?:&&|\\|+|>|#) .*)?");
     private static final Pattern WORD = Pattern.compile("'([^']*)'|\\S+");
 
     static Stream<String> pages() throws IOException {
@@ -69,8 +69,10 @@ class ManualTest {
         while (!commands.isEmpty()) {
             CommandLine command = commands.pop();
             commands.addAll(command.getSubcommands().values());
-            List<String[]> examples = commands(Stream.of(
-                            command.getCommandSpec().usageMessage().footer())
+            String footer =
+                    String.join("\n", command.getCommandSpec().usageMessage().footer());
+            List<String[]> examples = commands(footer.replace("\\\n", "")
+                    .lines()
                     .map(line -> line.replaceFirst("source <\\((.*)\\)", "$1").strip()));
             if (command.getSubcommands().isEmpty()) {
                 assertThat(examples)

@@ -53,9 +53,7 @@ final class Failures {
         Map<Character, String> fields = fields(failure);
         PrintWriter err = command.getErr();
         print(err, "error: " + fields.get(SqlError.MESSAGE));
-        if (fields.containsKey(SqlError.DETAIL)) {
-            print(err, fields.get(SqlError.DETAIL));
-        }
+        print(err, fields.getOrDefault(SqlError.DETAIL, ""));
         if (fields.containsKey(SqlError.HINT)) {
             print(err, "hint: " + fields.get(SqlError.HINT));
         }
