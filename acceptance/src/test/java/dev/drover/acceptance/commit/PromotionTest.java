@@ -1,5 +1,6 @@
 package dev.drover.acceptance.commit;
 
+import org.postgresql.PGConnection;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Await;
@@ -129,6 +130,36 @@ class PromotionTest {
         Await.until(() -> primaries.get(1).column("SELECT gid FROM pg_prepared_xacts"), List.of());
         assertThat(balance(cluster.router(1), payer)).isEqualTo(commits ? "93" : "100");
         assertThat(balance(cluster.router(1), payee)).isEqualTo(commits ? "107" : "100");
+    }
+
+    /** PostgreSQL reports success when a cancel ends its wait for the standby. */
+    @Tag("soak")
+    @ParameterizedTest
+    @CsvSource({"1, PREPARE TRANSACTION, 57014", "0, COMMIT, 08007"})
+    void aCanceledWaitForTheStandbyLeavesNoHalfCommit(int lost, String step, String answer) throws Exception {
+        start(2);
+        int payer = spareAccountOn(0);
+        int payee = spareAccountOn(1);
+        TestStandby standby = standbys.get(lost);
+        try (Connection client = cluster.router().connect()) {
+            Sql.execute(client, "SET client_min_messages = error", "BEGIN", Bank.add(payer, -7), Bank.add(payee, 7));
+            standby.stop();
+            FutureTask<String> commit = new FutureTask<>(() -> commit(client));
+            Thread.startVirtualThread(commit);
+            Await.until(
+                    () -> cluster.shard(lost)
+                            .value("SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query ~ '"
+                                    + step + "'"),
+                    "t");
+            client.unwrap(PGConnection.class).cancelQuery();
+            assertThat(commit.get()).isEqualTo(answer);
+        }
+        cluster.server(lost).kill();
+        standby.restartOn(standby.endpoint().port());
+        promote(lost);
+        Await.until(() -> primaries.get(1).column("SELECT gid FROM pg_prepared_xacts"), List.of());
+        assertThat(balance(primaries.get(0), payer)).isEqualTo("100");
+        assertThat(balance(primaries.get(1), payee)).isEqualTo("100");
     }
 
     /** Slots go from s2 to s3. */

@@ -113,7 +113,7 @@ public final class Commit {
                         Formats.TEXT)
                 .prepared();
         CompletableFuture<Outcome> inserted = Futures.attempt(() -> decider.run(request, RowSink.DISCARD));
-        CompletableFuture<Outcome> committed = send(decider, "COMMIT", RowSink.DISCARD);
+        CompletableFuture<Outcome> committed = Futures.attempt(() -> decider.durably("COMMIT", RowSink.DISCARD));
         return inserted.exceptionally(failure -> {
                     throw Futures.cause(failure) instanceof SqlError error && error.is(SqlState.UNIQUE_VIOLATION)
                             ? rolledBack("It took so long that another router took its router for dead.")
@@ -131,9 +131,9 @@ public final class Commit {
                 .thenCompose(outcome -> outcome);
     }
 
-    /** The decider's connection was lost with the COMMIT on its way, so only the decision row knows what happened. */
+    /** The decider's COMMIT went unconfirmed, so only a decision row that its standbys have too says what happened. */
     private CompletableFuture<Optional<SqlError>> learnOutcome() {
-        String lost = "The connection to shard \"" + decider.shard().name() + "\" was lost during the commit.";
+        String lost = "Shard \"" + decider.shard().name() + "\" was lost during the commit, or didn't confirm it.";
         return recovery.outcome(name, startedNanos)
                 .thenComposeAsync(
                         committed -> {
@@ -201,10 +201,10 @@ public final class Commit {
 
         Part(ShardLink link, String first) {
             this.link = link;
-            String sql = first + "SET LOCAL synchronous_commit = on; SHOW role; PREPARE TRANSACTION '"
+            String sql = first + "SET LOCAL synchronous_commit = on; SET LOCAL client_min_messages = warning; SHOW role;"
+                    + " PREPARE TRANSACTION '"
                     + name.on(link.shard().id()) + "'";
-            this.prepared = send(
-                            link, sql, row -> role = Row.read(row, ISO_8859_1).text(0))
+            this.prepared = Futures.attempt(() -> link.durably(sql, row -> role = Row.read(row, ISO_8859_1).text(0)))
                     .thenAccept(outcome -> expect("PREPARE TRANSACTION", outcome));
         }
 

@@ -1,5 +1,6 @@
 package dev.drover.router.exec;
 
+import java.util.concurrent.atomic.AtomicBoolean;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -40,6 +41,8 @@ public final class ShardLink {
             return sql;
         }
     }
+
+    private static final String WAIT_FOR_STANDBY = "SyncRepWaitForLSN";
 
     private final Backend backend;
     private final Holder holder;
@@ -134,6 +137,32 @@ public final class ShardLink {
                 backend(), oids(), relayNotices ? this::relayNotice : RowSink.DISCARD::accept, sink, true);
         backend.query(sql, collector);
         return collector.outcome;
+    }
+
+    /**
+     * A command that ends in COMMIT or PREPARE TRANSACTION. If a cancel ends its wait for a synchronous standby,
+     * PostgreSQL reports success with a warning, though a failover would undo it. That fails here, as a lost connection does.
+     */
+    public CompletableFuture<Outcome> durably(String sql, RowSink sink) {
+        AtomicBoolean unconfirmed = new AtomicBoolean();
+        Consumer<ByteBuf> notices = frame -> {
+            if (WAIT_FOR_STANDBY.equals(Frames.readError(frame, backend.charset()).fields().get(SqlError.ROUTINE))) {
+                unconfirmed.set(true);
+            } else {
+                relayNotice(frame);
+            }
+        };
+        Collector collector = new Collector(backend(), oids(), notices, sink, true);
+        backend.query(sql, collector);
+        return collector.outcome.thenApply(outcome -> {
+            if (unconfirmed.get()) {
+                throw SqlError.of(
+                                SqlState.QUERY_CANCELED,
+                                "canceling the wait for the synchronous standby of shard \"" + shard().name() + "\"")
+                        .withSeverity("FATAL");
+            }
+            return outcome;
+        });
     }
 
     /** Starts a COPY FROM STDIN. Send nothing else on this link until it has finished. */

@@ -29,6 +29,8 @@ DECLARE
     unused text;
 BEGIN
     unused := set_config('lock_timeout', '10s', true);
+    -- Only a warning tells the router that the wait for a standby was canceled.
+    unused := set_config('client_min_messages', 'warning', true);
     IF current_setting('synchronous_commit') <> 'remote_apply' THEN
         unused := set_config('synchronous_commit', 'on', true);
     END IF;
