@@ -1,5 +1,7 @@
 package dev.drover.acceptance.failover;
 
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import static dev.drover.acceptance.failover.Notes.portOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -123,6 +125,23 @@ class ReplicaReadsTest {
             standby.resume();
             awaitReplica(writer);
             assertThat(Sql.value(writer, notes.read(1))).isEqualTo(written);
+        }
+    }
+
+    @Test
+    void anotherConnectionOfThePoolSeesWritesOfManyKeys() throws Exception {
+        String manyFirst = IntStream.range(1000, 1300)
+                .mapToObj(id -> "DELETE FROM note WHERE id = " + id + ";")
+                .collect(Collectors.joining());
+        try (Connection writer = notes.clerk.connect();
+                Connection reader = reader()) {
+            for (String write : List.of(notes.write(1) + " OR id = " + notes.keys[0], "BEGIN;" + manyFirst + notes.write(1) + "; COMMIT")) {
+                awaitReplica(reader);
+                standby.pause();
+                Sql.execute(writer, write);
+                assertThat(Sql.value(reader, notes.read(1))).isEqualTo(notes.admin.value(notes.read(1)));
+                standby.resume();
+            }
         }
     }
 

@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** When each key of a shard was last written through this router. Keys that share a bucket count as one. */
+/** When each key or whole table of a shard was last written through this router. Those that share a bucket count as one. */
 public final class RecentWrites {
     private static final int BUCKETS = 1 << 14;
 

@@ -152,7 +152,9 @@ final class Lookups {
                 .thenCompose(on -> run.link(on)
                         .run(run.isReusable() ? request.prepared() : request, run)
                         .thenCompose(outcome -> {
-                            on.wrote |= run.mayWrite() && outcome.rows() > 0;
+                            if (run.mayWrite() && outcome.rows() > 0) {
+                                run.wroteOn(on);
+                            }
                             if (outcome.rows() > 0) {
                                 return run.mayWrite()
                                         ? OneShard.carry(run).thenApply(carried -> outcome)

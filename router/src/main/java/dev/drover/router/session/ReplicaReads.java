@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import java.util.LinkedHashSet;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.SoleKey;
@@ -11,7 +12,6 @@ import dev.drover.router.failover.RecentWrites;
 import dev.drover.router.failover.Replica;
 import dev.drover.router.failover.Servers;
 import dev.drover.router.failover.Site;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +25,6 @@ import org.jspecify.annotations.Nullable;
  * borrows a connection for one statement, which at READ COMMITTED sees the same.
  */
 final class ReplicaReads {
-    private static final int MOST_KEYS = 256;
     private static final Set<String> OF_ONE_SERVER = Set.of("pg_catalog", "information_schema", "drover");
 
     private record Written(Shard shard, int bucket) {}
@@ -35,7 +34,7 @@ final class ReplicaReads {
     private final long loggedInNanos = System.nanoTime();
 
     private final Map<Shard, Long> wroteNanos = new HashMap<>(0);
-    private final List<Written> uncommitted = new ArrayList<>(0);
+    private final Set<Written> uncommitted = new LinkedHashSet<>(0);
     /** So that a client stays with one replica while that will do, and seldom sees time go back. */
     private final int preference = ThreadLocalRandom.current().nextInt(1 << 16);
 
@@ -49,13 +48,24 @@ final class ReplicaReads {
 
     /** The statement is about to write on the shard. */
     void writing(Run run, Shard shard) {
-        if (servers().anyReplicas() && run.isPlanned() && uncommitted.size() < MOST_KEYS) {
-            SoleKey key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
-            Written written = key == null ? null : new Written(shard, RecentWrites.bucket(key.key()));
-            if (written != null && !uncommitted.contains(written)) {
-                uncommitted.add(written);
+        if (!servers().anyReplicas() || !run.isPlanned()) {
+            return;
+        }
+        SoleKey key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
+        if (key != null) {
+            uncommitted.add(new Written(shard, RecentWrites.bucket(key.key())));
+            return;
+        }
+        for (Relation relation : run.plan().relations()) {
+            if (relation.isDistributed()) {
+                uncommitted.add(new Written(shard, bucket(relation)));
             }
         }
+    }
+
+    /** For writes that may have been to any of its keys. */
+    private static int bucket(Relation table) {
+        return RecentWrites.bucket(table.name().name());
     }
 
     /** A transaction that wrote on the shard has ended, and the client has yet to hear so. */
@@ -90,6 +100,9 @@ final class ReplicaReads {
         SoleKey key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
         if (key != null) {
             since = latest(since, site.writes().lastNanos(RecentWrites.bucket(key.key())));
+            for (Relation relation : run.plan().relations()) {
+                since = latest(since, site.writes().lastNanos(bucket(relation)));
+            }
         }
         long maxLagMillis = ReadSettings.maxLagMillis(run.setting(ReadSettings.MAX_LAG));
         if (maxLagMillis > 0 && maxLagMillis < TimeUnit.NANOSECONDS.toMillis(now - since) + 1) {

@@ -317,8 +317,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
             keepMap(attempt.transaction());
         }
         if (access == Access.WRITE) {
-            participant.wrote = true;
-            session.replicaReads().writing(this, participant.shard());
+            wroteOn(participant);
         }
         participant.wroteForeignTable |= plan != null && plan.mayWriteForeignTable();
         if (!effects().isEmpty()) {
@@ -333,6 +332,11 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
             session.driverScope().sendAhead(participant.backend());
         }
         return participant;
+    }
+
+    void wroteOn(Participant participant) {
+        participant.wrote = true;
+        session.replicaReads().writing(this, participant.shard());
     }
 
     private void keepMap(Transaction transaction) {
