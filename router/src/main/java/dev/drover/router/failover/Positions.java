@@ -12,12 +12,15 @@ final class Positions {
     private record Sample(long askedNanos, long position) {}
 
     private final Deque<Sample> samples = new ArrayDeque<>();
+    private long firstAskedNanos;
 
     synchronized void add(long askedNanos, long position) {
-        if (!samples.isEmpty() && samples.getLast().position() == position) {
+        if (samples.isEmpty()) {
+            firstAskedNanos = askedNanos;
+        } else if (samples.getLast().position() == position) {
             samples.removeLast();
         } else if (samples.size() == MOST_KEPT) {
-            samples.removeFirst();
+            firstAskedNanos = samples.removeFirst().askedNanos();
         }
         samples.addLast(new Sample(askedNanos, position));
     }
@@ -28,6 +31,12 @@ final class Positions {
                 .filter(sample -> sample.position() <= replayed)
                 .mapToLong(Sample::askedNanos)
                 .findFirst();
+    }
+
+    /** The time from which its lag counts. For one that is behind every position kept, the true lag is longer. */
+    synchronized OptionalLong laggingSince(long replayed) {
+        OptionalLong fresh = freshAsOf(replayed);
+        return fresh.isPresent() || samples.isEmpty() ? fresh : OptionalLong.of(firstAskedNanos);
     }
 
     synchronized long bytesAhead(long replayed) {

@@ -19,7 +19,14 @@ public final class Replica {
             @Nullable Following following) {}
 
     private record Following(
-            Server primary, long askedNanos, OptionalLong freshAsOfNanos, long lagBytes, long requiredEpoch) {}
+            Server primary, long askedNanos, OptionalLong freshAsOfNanos, OptionalLong laggingSinceNanos, long lagBytes, long requiredEpoch) {
+        @Nullable Double lagSeconds() {
+            if (laggingSinceNanos.isEmpty()) {
+                return null;
+            }
+            return lagBytes == 0 ? 0 : Math.max(0, askedNanos - laggingSinceNanos.getAsLong()) / 1e9;
+        }
+    }
 
     private final Site site;
     private final ShardAddress address;
@@ -106,6 +113,7 @@ public final class Replica {
                             primary,
                             askedNanos,
                             positions.freshAsOf(found.position()),
+ positions.laggingSince(found.position()),
                             positions.bytesAhead(found.position()),
                             found.requiredEpoch()));
         }
@@ -119,25 +127,13 @@ public final class Replica {
     ServerReport report() {
         Sighting seen = last;
         Following following = seen.following();
-        Double lagSeconds = following == null || following.freshAsOfNanos().isEmpty()
-                ? null
-                : Double.valueOf(
-                        following.lagBytes() == 0
-                                ? 0
-                                : Math.max(
-                                                0,
-                                                following.askedNanos()
-                                                        - following
-                                                                .freshAsOfNanos()
-                                                                .getAsLong())
-                                        / 1e9);
         return new ServerReport(
                 shard(),
                 address,
                 false,
                 seen.state(),
                 following == null ? null : following.lagBytes(),
-                lagSeconds,
+                following == null ? null : following.lagSeconds(),
                 seen.problem());
     }
 }
