@@ -1,6 +1,5 @@
 package dev.drover.acceptance.commit;
 
-import org.postgresql.PGConnection;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Await;
@@ -30,6 +29,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -148,8 +148,9 @@ class PromotionTest {
             Thread.startVirtualThread(commit);
             Await.until(
                     () -> cluster.shard(lost)
-                            .value("SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query ~ '"
-                                    + step + "'"),
+                            .value(
+                                    "SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query ~ '"
+                                            + step + "'"),
                     "t");
             client.unwrap(PGConnection.class).cancelQuery();
             assertThat(commit.get()).isEqualTo(answer);

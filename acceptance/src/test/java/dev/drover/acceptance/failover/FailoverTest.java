@@ -100,6 +100,47 @@ class FailoverTest {
                 .hasFieldOrPropertyWithValue("SQLState", "DR001");
     }
 
+    @Test
+    void aPromotionThatAPersonHasOverruledIsNotFollowedAgain() throws Exception {
+        TestStandby standby = notes.standby(0).add(cluster.shard(0));
+        standby.promote();
+        Await.until(() -> cluster.shard(0).value("SELECT deposed FROM drover.standing_note"), "t");
+        standby.stop();
+        notes.cli
+                .run(
+                        "shard set-url s1",
+                        DatabaseUrl.parse(cluster.shard(0).url()).toString())
+                .orFail();
+        Await.until(() -> attempt(notes.clerk, notes.where(0)), portOf(cluster.shard(0)));
+        notes.clerk.execute(notes.write(0));
+        // As a router does that has yet to hear of it.
+        cluster.shard(0).execute("SELECT drover.depose(0, 2, NULL)");
+
+        standby.restartOn(standby.endpoint().port());
+        Await.until(
+                () -> attempt(notes.admin, "SELECT port || state FROM drover.replicas"),
+                portOf(standby.endpoint()) + "deposed");
+        assertThat(notes.clerk.value(notes.read(0))).isEqualTo("1");
+        assertThat(notes.clerk.value(notes.where(0))).isEqualTo(portOf(cluster.shard(0)));
+    }
+
+    @Tag("soak")
+    @Test
+    void aPromotedReplicaThatIsBehindIsTheOneThatIsRepaired() throws Exception {
+        TestStandby standby = notes.standby(1).add(cluster.shard(0));
+        standby.stop();
+        notes.admin.execute("CREATE TABLE passing ()", "DROP TABLE passing");
+        notes.awaitStamps();
+        cluster.server(1).kill();
+        standby.restartOn(standby.endpoint().port());
+        standby.promote();
+        Await.until(
+                () -> notes.admin.value("SELECT port || state FROM drover.primaries WHERE shard = 's2'"),
+                portOf(standby.endpoint()) + "behind");
+        notes.cli.run("shard repair s2 --yes").orFail();
+        Await.until(() -> attempt(notes.clerk, notes.where(1)), portOf(standby.endpoint()));
+    }
+
     @Tag("soak")
     @Test
     void aSourceWhoseStandbyMissedTheCutoverGivesTheSlotsUpAgain() throws Exception {
@@ -275,9 +316,7 @@ class FailoverTest {
         List<String> frozen = new ArrayList<>();
         try (Connection waiting = notes.clerk.connect()) {
             Sql.execute(waiting, "BEGIN", notes.write(1));
-            long postmaster =
-                    Long.parseLong(Files.readAllLines(cluster.server(1).log().resolveSibling("data/postmaster.pid"))
-                            .getFirst());
+            long postmaster = postmasterOfS2();
             frozen.add(Long.toString(postmaster));
             ProcessHandle.of(postmaster)
                     .orElseThrow()
@@ -292,6 +331,25 @@ class FailoverTest {
             signal("-CONT", frozen);
         }
         Await.until(() -> attempt(notes.clerk, notes.read(1)), "0");
+    }
+
+    @Tag("soak")
+    @Test
+    void aShardThatIsOnlySlowToTakeConnectionsKeepsThoseThatItHas() throws Exception {
+        List<String> postmaster = List.of(Long.toString(postmasterOfS2()));
+        try (Connection client = notes.clerk.connect()) {
+            Sql.execute(client, "BEGIN", notes.write(1));
+            signal("-STOP", postmaster);
+            Sql.execute(client, notes.read(1) + " AND pg_sleep(30) IS NOT NULL", "COMMIT");
+        } finally {
+            signal("-CONT", postmaster);
+        }
+        assertThat(cluster.shard(1).value(notes.read(1))).isEqualTo("1");
+    }
+
+    private long postmasterOfS2() throws IOException {
+        return Long.parseLong(Files.readAllLines(cluster.server(1).log().resolveSibling("data/postmaster.pid"))
+                .getFirst());
     }
 
     private static void signal(String signal, List<String> processes) throws IOException {

@@ -1,7 +1,5 @@
 package dev.drover.acceptance.failover;
 
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import static dev.drover.acceptance.failover.Notes.portOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -15,6 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -135,7 +135,8 @@ class ReplicaReadsTest {
                 .collect(Collectors.joining());
         try (Connection writer = notes.clerk.connect();
                 Connection reader = reader()) {
-            for (String write : List.of(notes.write(1) + " OR id = " + notes.keys[0], "BEGIN;" + manyFirst + notes.write(1) + "; COMMIT")) {
+            for (String write : List.of(
+                    notes.write(1) + " OR id = " + notes.keys[0], "BEGIN;" + manyFirst + notes.write(1) + "; COMMIT")) {
                 awaitReplica(reader);
                 standby.pause();
                 Sql.execute(writer, write);

@@ -201,10 +201,12 @@ public final class Commit {
 
         Part(ShardLink link, String first) {
             this.link = link;
-            String sql = first + "SET LOCAL synchronous_commit = on; SET LOCAL client_min_messages = warning; SHOW role;"
-                    + " PREPARE TRANSACTION '"
-                    + name.on(link.shard().id()) + "'";
-            this.prepared = Futures.attempt(() -> link.durably(sql, row -> role = Row.read(row, ISO_8859_1).text(0)))
+            String sql =
+                    first + "SET LOCAL synchronous_commit = on; SET LOCAL client_min_messages = warning; SHOW role;"
+                            + " PREPARE TRANSACTION '"
+                            + name.on(link.shard().id()) + "'";
+            this.prepared = Futures.attempt(() -> link.durably(
+                            sql, row -> role = Row.read(row, ISO_8859_1).text(0)))
                     .thenAccept(outcome -> expect("PREPARE TRANSACTION", outcome));
         }
 

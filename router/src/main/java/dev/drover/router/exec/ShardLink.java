@@ -1,6 +1,5 @@
 package dev.drover.router.exec;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -16,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /**
@@ -146,7 +146,8 @@ public final class ShardLink {
     public CompletableFuture<Outcome> durably(String sql, RowSink sink) {
         AtomicBoolean unconfirmed = new AtomicBoolean();
         Consumer<ByteBuf> notices = frame -> {
-            if (WAIT_FOR_STANDBY.equals(Frames.readError(frame, backend.charset()).fields().get(SqlError.ROUTINE))) {
+            if (WAIT_FOR_STANDBY.equals(
+                    Frames.readError(frame, backend.charset()).fields().get(SqlError.ROUTINE))) {
                 unconfirmed.set(true);
             } else {
                 relayNotice(frame);

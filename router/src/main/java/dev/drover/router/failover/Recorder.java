@@ -48,6 +48,9 @@ public final class Recorder {
         for (Site site : servers.sites()) {
             if (site.isServing() && (isUnrecorded(site) || isUnstamped(site, epoch))) {
                 inBackground(site, () -> record(site, epoch));
+            } else if (site.isBehind() && isUnrecorded(site)) {
+                // A repair goes to the server that the catalog lists.
+                inBackground(site, () -> recordPrimary(site));
             }
         }
         if (System.nanoTime() - reportedNanos >= REPORT_NANOS) {
@@ -77,14 +80,18 @@ public final class Recorder {
                                 < servers.home().listed().primary().generation());
     }
 
+    private void recordPrimary(Site site) {
+        statements.run(
+                servers.home().shard(),
+                "SELECT drover.record_primary(?, ?::jsonb)",
+                site.shard().id(),
+                site.place().json());
+    }
+
     private void record(Site site, long epoch) {
         Site home = servers.home();
         if (isUnrecorded(site)) {
-            statements.run(
-                    home.shard(),
-                    "SELECT drover.record_primary(?, ?::jsonb)",
-                    site.shard().id(),
-                    site.place().json());
+            recordPrimary(site);
         }
         Listing.Place homePlace = home.listed().primary();
         if (isUnstamped(site, epoch)

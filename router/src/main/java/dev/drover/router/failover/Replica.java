@@ -19,8 +19,14 @@ public final class Replica {
             @Nullable Following following) {}
 
     private record Following(
-            Server primary, long askedNanos, OptionalLong freshAsOfNanos, OptionalLong laggingSinceNanos, long lagBytes, long requiredEpoch) {
-        @Nullable Double lagSeconds() {
+            Server primary,
+            long askedNanos,
+            OptionalLong freshAsOfNanos,
+            OptionalLong laggingSinceNanos,
+            long lagBytes,
+            long requiredEpoch) {
+        @Nullable
+        Double lagSeconds() {
             if (laggingSinceNanos.isEmpty()) {
                 return null;
             }
@@ -113,7 +119,7 @@ public final class Replica {
                             primary,
                             askedNanos,
                             positions.freshAsOf(found.position()),
- positions.laggingSince(found.position()),
+                            positions.laggingSince(found.position()),
                             positions.bytesAhead(found.position()),
                             found.requiredEpoch()));
         }

@@ -18,7 +18,7 @@ public final class Site {
     private static final long LONGEST_SILENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     /** What held before a server was asked for its standing, and so must hold in its answer. */
-    public record Expected(Server server, long stamp) {}
+    public record Expected(Server server, long generation, long stamp) {}
 
     private record Trouble(ServerState state, SqlError error, long sinceNanos, boolean silent) {}
 
@@ -87,6 +87,11 @@ public final class Site {
         return trouble == null;
     }
 
+    boolean isBehind() {
+        Trouble now = trouble;
+        return now != null && now.state() == ServerState.BEHIND;
+    }
+
     /** Whether new work is to wait, because a failover may be under way. */
     public boolean isHeld() {
         Trouble now = trouble;
@@ -112,7 +117,7 @@ public final class Site {
     }
 
     public synchronized Expected expected() {
-        return new Expected(server, stamp);
+        return new Expected(server, generation, stamp);
     }
 
     /** Takes in what a connection to the primary's address has found. Returns its server, or fails with 57P03 if it must not be used. */
@@ -136,8 +141,7 @@ public final class Site {
                     ServerState.STANDBY,
                     "is a standby",
                     "Promote a server. If Drover doesn't know it as a replica, name it with \"drover shard set-url\".");
-        } else if (found.deposed()
-                || (found.system().equals(server.system()) && found.timeline() < server.timeline())) {
+        } else if (isReplaced(found)) {
             throw refuse(
                     ServerState.DEPOSED,
                     "is a former primary, which another has replaced",
@@ -160,6 +164,13 @@ public final class Site {
             trouble = null;
         }
         return server;
+    }
+
+    /** A later timeline is no successor if a person has since named a server that it never followed. */
+    private boolean isReplaced(Standing found) {
+        return found.deposed()
+                || (found.system().equals(server.system()) && found.timeline() < server.timeline())
+                || (server.precedes(found) && found.generation() < generation);
     }
 
     private SqlError refuse(ServerState state, String what, String hint) {
@@ -230,7 +241,7 @@ public final class Site {
     /** A promotion starts a later timeline. One that has lost too much is followed only for want of better. */
     synchronized void sawReplica(Replica replica, Standing found) {
         if (!found.standby()
-                && !found.deposed()
+                && !isReplaced(found)
                 && owns(found)
                 && server.precedes(found)
                 && (found.stamp() >= stamp || !isServing())) {

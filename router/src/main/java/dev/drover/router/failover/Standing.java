@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a server says of itself, as {@code drover.standing} gives it.
  *
+ * @param generation the last in which it, or a server that it has followed, was the primary
  * @param stamp the latest epoch that it has lived through
  * @param requiredEpoch the least that a router must have to use it
  * @param position in bytes of WAL: inserted on a primary, replayed on a standby
@@ -19,6 +20,7 @@ public record Standing(
         boolean standby,
         String system,
         long timeline,
+        long generation,
         long stamp,
         long requiredEpoch,
         boolean deposed,
@@ -30,7 +32,7 @@ public record Standing(
             "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;"
                     + " SELECT drover.standing()";
 
-    private static final Standing OF_NO_SHARD = new Standing("", -1, false, "", 0, 0, 0, false, null, 0, true);
+    private static final Standing OF_NO_SHARD = new Standing("", -1, false, "", 0, 0, 0, 0, false, null, 0, true);
 
     public static Standing parse(String json) {
         return JsonSource.MAPPER.readValue(json, Standing.class);

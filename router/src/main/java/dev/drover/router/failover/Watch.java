@@ -69,9 +69,10 @@ final class Watch {
     private void watch() {
         while (!closed) {
             Site.Expected expected = site.expected();
-            if (!expected.server().equals(connectedFor)
-                    || System.nanoTime() - connectedNanos > SESSION_LIFE.toNanos()) {
+            if (!expected.server().equals(connectedFor)) {
                 disconnect();
+            } else if (System.nanoTime() - connectedNanos > SESSION_LIFE.toNanos()) {
+                renewSession(expected.server());
             }
             boolean wasConnected = session != null;
             boolean answered = look(expected);
@@ -86,6 +87,28 @@ final class Watch {
         disconnect();
     }
 
+    /** A server that is only slow or unwilling to take a new connection still serves those that it has. */
+    private void renewSession(Server primary) {
+        AdminSession former = session;
+        if (former == null) {
+            return;
+        }
+        long askedNanos = System.nanoTime();
+        try {
+            connect(primary);
+            former.abort();
+        } catch (SqlError e) {
+            if (ConnectFailure.isUnreachable(e) && !hasTimedOut(askedNanos)) {
+                disconnect();
+            }
+            connectedNanos = System.nanoTime();
+        }
+    }
+
+    private static boolean hasTimedOut(long askedNanos) {
+        return System.nanoTime() - askedNanos >= TimeUnit.SECONDS.toNanos(ANSWER_LIMIT_SECONDS);
+    }
+
     private boolean look(Site.Expected expected) {
         long askedNanos = System.nanoTime();
         AdminSession server = session;
@@ -96,7 +119,7 @@ final class Watch {
             found = Standing.read(server);
         } catch (SqlError e) {
             disconnect();
-            boolean timedOut = System.nanoTime() - askedNanos >= TimeUnit.SECONDS.toNanos(ANSWER_LIMIT_SECONDS);
+            boolean timedOut = hasTimedOut(askedNanos);
             timeouts = timedOut ? timeouts + 1 : 0;
             if (replica != null) {
                 if (isNew) {
@@ -129,6 +152,9 @@ final class Watch {
         Positions positions = site.positions();
         Server admitted = site.admit(expected, found);
         connectedFor = admitted;
+        if (found.generation() < expected.generation() && admitted.equals(expected.server()) && servers.isAdmin()) {
+            server.execute("SELECT drover.join_generation(?)", expected.generation());
+        }
         if (!site.replicas().isEmpty() && admitted.equals(expected.server())) {
             positions.add(askedNanos, found.position());
             if (!found.flushed() && found.position() == lastPosition) {
@@ -145,11 +171,14 @@ final class Watch {
     private void atReplica(AdminSession server, Replica watched, Standing found, long askedNanos) {
         watched.saw(found, askedNanos);
         site.sawReplica(watched, found);
-        Server primary = site.server();
-        boolean superseded =
-                site.owns(found) && found.system().equals(primary.system()) && found.timeline() < primary.timeline();
+        Site.Expected current = site.expected();
+        Server primary = current.server();
+        boolean superseded = site.owns(found)
+                && found.system().equals(primary.system())
+                && found.timeline() < primary.timeline()
+                && found.generation() <= current.generation();
         if (superseded && !found.standby() && !found.deposed() && site.isServing() && servers.isAdmin()) {
-            server.execute("SELECT drover.depose(0, ?, NULL)", primary.timeline());
+            server.execute("SELECT drover.depose(?, ?, NULL)", current.generation(), primary.timeline());
             LOG.warn(
                     "The former primary of shard {} still runs at {}. Routers refuse it; stop it, or make it a standby",
                     site.shard().name(),

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import java.util.LinkedHashSet;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.SoleKey;
@@ -13,6 +12,7 @@ import dev.drover.router.failover.Replica;
 import dev.drover.router.failover.Servers;
 import dev.drover.router.failover.Site;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

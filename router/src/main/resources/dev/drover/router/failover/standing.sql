@@ -5,7 +5,7 @@ CREATE TABLE drover.standing_note (
     only_row   boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     -- The latest of the catalog's epochs that this shard has lived through.
     stamp      bigint NOT NULL DEFAULT 0,
-    -- The last generation that "shard set-url" gave to this very server.
+    -- The last generation in which this server, or one that it has followed, was the primary.
     generation bigint NOT NULL DEFAULT 0,
     deposed    boolean NOT NULL DEFAULT false,
     -- Where the home shard was last pointed, for routers that have lost it.
@@ -41,7 +41,7 @@ BEGIN
     RETURN json_build_object(
         'cluster', drover.cluster_identity(), 'shardId', shard.shard_id, 'standby', standby,
         'system', (SELECT system_identifier::text FROM pg_control_system()), 'timeline', drover.timeline(),
-        'stamp', note.stamp, 'requiredEpoch', shard.epoch, 'deposed', note.deposed, 'home', note.home,
+        'generation', note.generation, 'stamp', note.stamp, 'requiredEpoch', shard.epoch, 'deposed', note.deposed, 'home', note.home,
         'position', CASE WHEN standby THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_insert_lsn() END - '0/0',
         'flushed', standby OR pg_current_wal_flush_lsn() = pg_current_wal_insert_lsn());
 END $$;
@@ -64,7 +64,7 @@ CREATE FUNCTION drover.depose(later_generation bigint, later_timeline bigint, ne
 BEGIN ATOMIC
     SELECT set_config('synchronous_commit', 'local', true), set_config('lock_timeout', '1s', true);
     UPDATE drover.standing_note SET deposed = true, home = coalesce(new_home, home)
-    WHERE generation < later_generation OR drover.timeline() < later_timeline;
+    WHERE (generation, drover.timeline()) < (later_generation, later_timeline);
 END;
 
 -- A person has named this server as the shard's primary.
@@ -74,4 +74,11 @@ BEGIN ATOMIC
     UPDATE drover.standing_note SET generation = new_generation, deposed = false;
 END;
 
-REVOKE EXECUTE ON FUNCTION drover.stamp, drover.depose, drover.instate FROM PUBLIC;
+-- A generation can also begin without that, as after pg_upgrade.
+CREATE FUNCTION drover.join_generation(new_generation bigint) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT set_config('synchronous_commit', 'local', true), set_config('lock_timeout', '1s', true);
+    UPDATE drover.standing_note SET generation = new_generation WHERE generation < new_generation AND NOT deposed;
+END;
+
+REVOKE EXECUTE ON FUNCTION drover.stamp, drover.depose, drover.instate, drover.join_generation FROM PUBLIC;
