@@ -110,7 +110,21 @@ record Stream(Run run, String name, Side from, Side to) {
 
     void unpublish() {
         dropSlots();
+        if (from.session().isTrue("drover.empty_publication(?)", name)) {
+            awaitStartingStatements();
+        }
         from.session().script("DROP PUBLICATION IF EXISTS " + name);
+    }
+
+    /** A statement reads its table's publications as it starts, so one that is waiting or has run long is past that. */
+    private void awaitStartingStatements() {
+        String emptiedAt = from.session().value("SELECT clock_timestamp()");
+        while (from.session().isTrue("""
+                EXISTS (SELECT FROM pg_stat_activity
+                        WHERE datname = current_database() AND state = 'active' AND wait_event_type IS DISTINCT FROM 'Lock'
+                          AND backend_type = 'client backend' AND query_start BETWEEN now() - interval '1 s' AND ?::timestamptz)""", emptiedAt)) {
+            run.sessions().sleep(Duration.ofMillis(10));
+        }
     }
 
     /** Whether a marker that is sent now arrives within the limit. */

@@ -66,6 +66,22 @@ BEGIN
     RETURN digest;
 END $$;
 
+-- DROP PUBLICATION locks no table, and a write that has just listed its table's publications then fails with XX000. So the
+-- tables leave first. DDL that holds one of them keeps it listed rather than wait.
+CREATE FUNCTION drover.empty_publication(stream text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '1500ms' AS $$
+DECLARE
+    tables text := (SELECT string_agg('ONLY ' || prrelid::regclass, ', ') FROM pg_publication_rel r
+                    JOIN pg_publication p ON p.oid = prpubid WHERE pubname = stream);
+BEGIN
+    IF tables IS NOT NULL THEN
+        EXECUTE format('ALTER PUBLICATION %I DROP TABLE %s', stream, tables);
+    END IF;
+    RETURN tables IS NOT NULL;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    RETURN false;
+END $$;
+
 -- A connection string comes by COPY, whose data no log or view shows, and goes in the same transaction.
 CREATE UNLOGGED TABLE drover.stream_login (connection text NOT NULL);
 
@@ -195,5 +211,5 @@ RETURN EXISTS (
           SELECT pid FROM drover.move_session s WHERE move_id = move
           AND NOT EXISTS (SELECT FROM pg_locks l WHERE l.pid = s.pid AND NOT granted AND locktype = 'relation')));
 
-REVOKE EXECUTE ON FUNCTION drover.publish_stream, drover.subscribe, drover.unsubscribe, drover.drop_slots, drover.send_marker,
+REVOKE EXECUTE ON FUNCTION drover.publish_stream, drover.empty_publication, drover.subscribe, drover.unsubscribe, drover.drop_slots, drover.send_marker,
     drover.close_and_mark, drover.open_and_note, drover.decline_slots, drover.lock_copies, drover.end_earlier_runs FROM PUBLIC;
