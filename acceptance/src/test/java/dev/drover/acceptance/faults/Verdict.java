@@ -1,5 +1,6 @@
 package dev.drover.acceptance.faults;
 
+import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -35,6 +36,9 @@ final class Verdict {
                 && EXCUSED.matcher(String.valueOf(e.getSQLState())).matches()
                 && !(e.getCause() instanceof SocketTimeoutException)) {
             errors.merge(e.getSQLState(), 1, Integer::sum);
+        } else if (failure instanceof SQLException && failure.getCause() instanceof SocketException) {
+            // pgjdbc gives no SQLSTATE when it closes a connection that has been cut.
+            errors.merge("closing", 1, Integer::sum);
         } else {
             violated(failure);
         }
