@@ -86,6 +86,23 @@ class TenantTest {
     }
 
     @Test
+    void commandsCallNoFunctionOrOperatorOnTheRolesSearchPath() throws Exception {
+        cluster.router()
+                .execute(
+                        "CREATE FUNCTION stand_in(int, interval) RETURNS interval LANGUAGE plpgsql AS 'BEGIN RAISE ''called''; END'",
+                        "CREATE OPERATOR * (LEFTARG = int, RIGHTARG = interval, FUNCTION = stand_in)");
+        try {
+            cli.run("top").orFail();
+            assertThat(cli.json("status").get("tables").findValuesAsString("table_name"))
+                    .contains("teams");
+            assertThat(cli.json("locate --table teams --key kept").get("table").asString())
+                    .isEqualTo("teams");
+        } finally {
+            cluster.router().execute("DROP FUNCTION stand_in CASCADE");
+        }
+    }
+
+    @Test
     void nothingIsDeletedUnasked() throws Exception {
         Command.Result unasked = cli.run("tenant delete --table teams --key kept");
 

@@ -33,7 +33,7 @@ BEGIN
         RETURN QUERY
         SELECT chosen::regclass::text, drover.copied_columns(chosen),
                concat_ws(' ', CASE relkind WHEN 'r' THEN 'ONLY' END, chosen::regclass,
-                   'WHERE ' || quote_ident(p.key_column) || format(' = %L::%s', drover.key_text(keyspace.key_type, key),
+                   'WHERE ' || quote_ident(p.key_column) || format(' OPERATOR(pg_catalog.=) %L::%s', drover.key_text(keyspace.key_type, key),
                        drover.widest_type(keyspace.key_type)))
         FROM pg_class c JOIN drover.placed_table p ON p.relation = c.oid WHERE c.oid = chosen;
     END LOOP;
@@ -43,7 +43,7 @@ END $$;
 -- A split key has none, as its shards would run the parts of such a statement one after another.
 CREATE FUNCTION drover.key_deletion(table_name regclass, key text) RETURNS text LANGUAGE sql STABLE
 RETURN (
-    SELECT format('WITH %s SELECT unnest(ARRAY[%s])',
+    SELECT format('WITH %s SELECT pg_catalog.unnest(ARRAY[%s])',
         string_agg(format('t%s AS (DELETE FROM %s RETURNING 1)', ordinality, source), ', ' ORDER BY ordinality),
         string_agg(format('(SELECT count(*) FROM t%s)', ordinality), ', ' ORDER BY ordinality))
     FROM drover.key_tables(table_name, key) WITH ORDINALITY

@@ -1,5 +1,6 @@
 package dev.drover.server.cli;
 
+import dev.drover.router.catalog.AdminSession;
 import picocli.CommandLine.Option;
 
 /** One key of one keyspace. */
@@ -14,4 +15,8 @@ final class KeyOptions {
             required = true,
             description = "A value of its key, without SQL's quotes.")
     String key;
+
+    void findTable(AdminSession session) {
+        table = TableNames.qualified(session, table);
+    }
 }

@@ -19,7 +19,8 @@ record KeyTable(String relation, String columns, String source) {
             connection.setNetworkTimeout(Runnable::run, 0);
             return connection;
         });
-        session.script("RESET search_path; SET row_security = off");
+        tenant.findTable(session);
+        session.script("SET row_security = off");
         return Rows.as(
                 KeyTable[].class,
                 session,

@@ -32,9 +32,9 @@ final class LocateCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         try (AdminSession session = router.connect()) {
-            session.script("RESET search_path");
+            String table = TableNames.qualified(session, sought.table);
             Location found = JsonSource.MAPPER.readValue(
-                    session.value(LOCATE, sought.table, sought.key, sought.table, sought.key), Location.class);
+                    session.value(LOCATE, sought.table, sought.key, table, sought.key), Location.class);
             output.result(
                     found,
                     "slot %s on shard %s (%s:%s/%s)"

@@ -62,7 +62,7 @@ final class MoveCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (AdminSession session = router.connect()) {
-            session.script("RESET search_path");
+            table = TableNames.qualified(session, table);
             if (what.slots == null) {
                 new Remapping(session, output)
                         .move("drover.move_key", "?::regclass, ?, ?", options, table, what.key, target);

@@ -38,7 +38,8 @@ final class RangeCommand {
             @Mixin RouterOption router,
             @Mixin Output output)
             throws InterruptedException {
-        try (AdminSession session = connect(router)) {
+        try (AdminSession session = router.connect()) {
+            at.findTable(session);
             new Remapping(session, output)
                     .move("drover.split_range", "?::regclass, ?, ?::text", options, at.table, at.key, target);
         }
@@ -55,7 +56,8 @@ final class RangeCommand {
             @Mixin RouterOption router,
             @Mixin Output output)
             throws InterruptedException {
-        try (AdminSession session = connect(router)) {
+        try (AdminSession session = router.connect()) {
+            in.findTable(session);
             new Remapping(session, output)
                     .move("drover.move_range", "?::regclass, ?, ?", options, in.table, in.key, target);
         }
@@ -67,14 +69,9 @@ final class RangeCommand {
             footer = {"%nExample:", "  drover range merge --table events --key 2031-01-01T00:00Z"})
     void merge(@Mixin KeyOptions at, @Mixin FoldOptions options, @Mixin RouterOption router, @Mixin Output output)
             throws InterruptedException {
-        try (AdminSession session = connect(router)) {
+        try (AdminSession session = router.connect()) {
+            at.findTable(session);
             new Remapping(session, output).fold("drover.merge_range", at, options);
         }
-    }
-
-    private static AdminSession connect(RouterOption router) {
-        AdminSession session = router.connect();
-        session.script("RESET search_path");
-        return session;
     }
 }

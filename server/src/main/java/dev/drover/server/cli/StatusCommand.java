@@ -40,8 +40,8 @@ final class StatusCommand implements Callable<Integer> {
             new Section("slots", "Slots", """
                     SELECT keyspace, first_slot, last_slot, shard FROM drover.slots ORDER BY keyspace_id, first_slot"""),
             new Section("tables", "Tables", """
-                    SELECT table_name, kind, key_column, keyspace FROM drover.tables
-                    ORDER BY keyspace_id, table_name::text"""),
+                    SELECT %s AS table_name, kind, key_column, keyspace FROM drover.tables
+                    ORDER BY keyspace_id, 1""".formatted(TableNames.SHOWN)),
             new Section("routers", "Routers", """
                     SELECT id, address, date_trunc('second', started_at) AS started_at, epoch, is_current
                     FROM drover.routers r ORDER BY r.started_at"""),
@@ -59,7 +59,6 @@ final class StatusCommand implements Callable<Integer> {
         StringJoiner text = new StringJoiner("\n");
         try (AdminSession session = router.connect()) {
             refreshHealth(session);
-            session.script("RESET search_path");
             for (Section section : SECTIONS) {
                 List<Map<String, @Nullable Object>> rows = Rows.read(session, section.query());
                 status.put(section.key(), rows);

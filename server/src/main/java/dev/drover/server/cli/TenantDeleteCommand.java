@@ -83,6 +83,8 @@ final class TenantDeleteCommand implements Callable<Integer> {
                 tenant.table,
                 tenant.key);
         long[] deleted = new long[tables.size()];
+        // Triggers find their tables as they do for the application.
+        session.script("RESET search_path");
         session.script("BEGIN");
         for (int pass = 1; ; pass++) {
             List<Long> counts = atOnce.isEmpty()

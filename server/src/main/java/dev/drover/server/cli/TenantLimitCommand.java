@@ -53,7 +53,7 @@ final class TenantLimitCommand implements Callable<Integer> {
             throw new ParameterException(command.commandLine(), "give --rate, --concurrency or both, or else --lift");
         }
         try (AdminSession session = router.connect()) {
-            session.script("RESET search_path");
+            tenant.findTable(session);
             session.execute(
                     "SELECT drover.limit_key(?::regclass, ?, ?::float8, ?::int)",
                     tenant.table,

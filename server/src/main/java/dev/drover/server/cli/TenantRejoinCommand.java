@@ -28,7 +28,7 @@ final class TenantRejoinCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (AdminSession session = router.connect()) {
-            session.script("RESET search_path");
+            tenant.findTable(session);
             new Remapping(session, output).fold("drover.rejoin_key", tenant, options);
         }
         return ExitCode.OK;

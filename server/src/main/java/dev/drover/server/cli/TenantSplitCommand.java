@@ -55,7 +55,7 @@ final class TenantSplitCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (AdminSession session = router.connect()) {
-            session.script("RESET search_path");
+            tenant.findTable(session);
             new Remapping(session, output)
                     .move(
                             "drover.split_key",

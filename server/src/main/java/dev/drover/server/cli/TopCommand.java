@@ -29,10 +29,10 @@ final class TopCommand implements Callable<Integer> {
                    round(lock_waits::numeric, 2) AS lock_waits, round(p99_ms::numeric, 2) AS p99_ms, z.bytes AS stored_bytes
             FROM drover.shard_load_over(? * interval '1 s') JOIN drover.shard_sizes z USING (shard) ORDER BY shard""";
     private static final String KEYS = """
-            SELECT table_name AS "table", key, shard, round(requests::numeric, 1) AS requests,
+            SELECT %s AS "table", key, shard, round(requests::numeric, 1) AS requests,
                    round(writes::numeric, 1) AS writes, round(100 * load_share::numeric, 1) AS load_percent,
                    round(lock_waits::numeric, 2) AS lock_waits, stored_bytes, kind, remedy
-            FROM drover.hot_keys_over(? * interval '1 s') LIMIT ?""";
+            FROM drover.hot_keys_over(? * interval '1 s') LIMIT ?""".formatted(TableNames.SHOWN);
 
     private static final String RANGES = "SELECT * FROM drover.hot_ranges_over(? * interval '1 s')";
 
@@ -65,7 +65,6 @@ final class TopCommand implements Callable<Integer> {
         }
         boolean live = !once && !output.json && Terminal.showsResults();
         try (AdminSession session = router.connect()) {
-            session.script("RESET search_path");
             show(session, live ? CLEAR_SCREEN : "");
             while (live) {
                 Thread.sleep(REFRESH);
