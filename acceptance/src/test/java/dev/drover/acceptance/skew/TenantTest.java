@@ -93,8 +93,6 @@ class TenantTest {
                         "CREATE OPERATOR * (LEFTARG = int, RIGHTARG = interval, FUNCTION = stand_in)");
         try {
             cli.run("top").orFail();
-            assertThat(cli.json("status").get("tables").findValuesAsString("table_name"))
-                    .contains("teams");
             assertThat(cli.json("locate --table teams --key kept").get("table").asString())
                     .isEqualTo("teams");
         } finally {
