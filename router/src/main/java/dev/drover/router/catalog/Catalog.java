@@ -190,7 +190,15 @@ public final class Catalog implements AutoCloseable {
         ClusterState state = current();
         return CompletableFuture.runAsync(
                 () -> pool.run(adminUrl(shard), session -> {
-                    session.execute("SELECT drover.register_backend(?, ?, ?)", secret, asked, backendPid);
+                    try {
+                        session.execute("SELECT drover.register_backend(?, ?, ?)", secret, asked, backendPid);
+                    } catch (SqlError e) {
+                        // An ordinary role may register only its living connections.
+                        throw e.is(SqlState.INSUFFICIENT_PRIVILEGE)
+                                        && String.valueOf(e.getMessage()).startsWith("process ")
+                                ? SqlError.of(SqlState.CONNECTION_FAILURE, "the new connection was lost")
+                                : e;
+                    }
                     boolean barred = session.isTrue(
                             "EXISTS (SELECT FROM drover.barred_router WHERE id = ? AND term >= ?)", routerId, asked);
                     if (barred) {

@@ -13,6 +13,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * The first handler of a client's channel. After {@link TlsOffer}:
@@ -274,7 +276,12 @@ public final class ClientLogin extends ByteToMessageDecoder {
         if (cause instanceof SqlError error) {
             fail(ctx, error);
         } else {
-            LOG.debug("The connection from {} broke before login", ctx.channel().remoteAddress(), cause);
+            boolean isPeers = cause instanceof IOException || cause.getCause() instanceof IOException;
+            LOG.atLevel(isPeers ? Level.DEBUG : Level.WARN)
+                    .setCause(cause)
+                    .log(
+                            "The connection from {} broke before login",
+                            ctx.channel().remoteAddress());
             stage = Plain.ENDED;
             ctx.close();
         }
