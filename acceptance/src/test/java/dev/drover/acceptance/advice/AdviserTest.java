@@ -12,10 +12,8 @@ import dev.drover.router.login.DatabaseUrl;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-@Tag("versions")
 class AdviserTest {
     private static final String APPLICATION = """
             CREATE TABLE plans (id int PRIMARY KEY, name text);

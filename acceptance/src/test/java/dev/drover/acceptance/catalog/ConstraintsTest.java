@@ -22,7 +22,6 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.postgresql.util.PSQLException;
@@ -131,7 +130,6 @@ class ConstraintsTest extends OnThreeShards {
     }
 
     @Test
-    @Tag("versions")
     void aDuplicateIsReportedAsPostgresReportsIt() throws Exception {
         distributed("told", "tenant int NOT NULL, a text, b boolean, c float8", "tenant");
         int atHome = tenantOn("told", 0);
@@ -284,7 +282,6 @@ class ConstraintsTest extends OnThreeShards {
     }
 
     @Test
-    @Tag("versions")
     void anOrdinaryRoleNeitherReadsNorForgesEntries() throws Exception {
         router.execute(
                 "CREATE ROLE keeper LOGIN PASSWORD 'k'",
@@ -344,7 +341,6 @@ class ConstraintsTest extends OnThreeShards {
     }
 
     @Test
-    @Tag("versions")
     void anIndexIsAddedToATableInUse() throws Exception {
         distributed("busy", "tenant int, code int, other int", "tenant");
         router.execute("INSERT INTO busy SELECT n, n FROM generate_series(1, 2500) n");
@@ -370,7 +366,6 @@ class ConstraintsTest extends OnThreeShards {
     }
 
     @Test
-    @Tag("versions")
     void aKeyspaceOnTheHomeShardIsMadeReadyToSpreadWhileDirectClientsWrite() throws Exception {
         router.execute(
                 "CREATE TABLE adopted (id bigserial PRIMARY KEY, org int NOT NULL, code int UNIQUE)",

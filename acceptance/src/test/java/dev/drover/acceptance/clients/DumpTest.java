@@ -49,7 +49,6 @@ class DumpTest extends OnClients {
     }
 
     @Test
-    @Tag("versions")
     void theSchemaIsThatOfOnePostgresql() throws Exception {
         cluster.oracle()
                 .execute("DROP FUNCTION create_distributed_table, create_reference_table, create_distributed_function");
@@ -57,7 +56,6 @@ class DumpTest extends OnClients {
     }
 
     @Test
-    @Tag("versions")
     void aScriptRestoresIntoPlainPostgresql() throws Exception {
         Endpoint plain = cluster.server(1).createDatabase("restored");
         plain.psql().input(dump()).run().orFail();
@@ -68,6 +66,7 @@ class DumpTest extends OnClients {
     }
 
     @Test
+    @Tag("soak")
     void archivesRestoreIntoAnotherClusterDistributedOrNot(@TempDir Path folder) throws Exception {
         String parallel = folder.resolve("parallel").toString();
         String custom = folder.resolve("custom").toString();

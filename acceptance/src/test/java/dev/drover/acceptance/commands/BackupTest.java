@@ -35,7 +35,6 @@ import org.junit.jupiter.params.provider.EnumSource;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Backups that were taken at several points of a move, while transfers ran. */
-@Tag("versions")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class BackupTest {
     static final String PG_BIN = "--pg-bin=" + TestServer.BINARIES.folder();

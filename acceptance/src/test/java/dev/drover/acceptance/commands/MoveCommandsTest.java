@@ -14,6 +14,7 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
@@ -96,6 +97,7 @@ class MoveCommandsTest {
     }
 
     @Test
+    @Tag("soak")
     void aRebalanceIsASeriesThatStopsWithACancelledMove() throws Exception {
         adoptNotes();
         JsonNode plan = cli.json("rebalance --dry-run --max-move-size 30kB");

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class ShardAddTest {
@@ -101,6 +102,7 @@ class ShardAddTest {
     }
 
     @Test
+    @Tag("soak")
     void joinsWhileTheApplicationWritesAndMigrates() throws Exception {
         router.execute("""
                 CREATE TABLE prices (id int PRIMARY KEY, price float8, twice float8 GENERATED ALWAYS AS (price * 2) STORED);

@@ -13,11 +13,9 @@ import java.util.List;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The calls that change a table's distribution while it holds rows. */
-@Tag("versions")
 class UndistributeTest {
     private static TestCluster cluster;
     private static Endpoint router;

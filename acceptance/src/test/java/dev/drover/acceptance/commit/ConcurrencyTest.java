@@ -119,7 +119,6 @@ class ConcurrencyTest {
     }
 
     /** The write stops at a locked row on the first shard, and a commit on all shards passes meanwhile. */
-    @Tag("versions")
     @ParameterizedTest
     @ValueSource(
             strings = {
@@ -245,6 +244,7 @@ class ConcurrencyTest {
                 "BEGIN; LOCK item IN SHARE MODE; COMMIT",
                 "ALTER TABLE item ALTER n SET DEFAULT 0"
             })
+    @Tag("soak")
     void aTableLockWaitsForALongTransactionThatNeedsAnotherShard(String locking) throws Exception {
         try (Connection writer = cluster.router().connect()) {
             Sql.execute(writer, "BEGIN", increment(2));

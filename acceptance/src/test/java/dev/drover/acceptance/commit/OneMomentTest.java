@@ -17,7 +17,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -163,7 +162,6 @@ class OneMomentTest {
     }
 
     /** Each author comes with a book, on the same shard or another, so none is ever an orphan. */
-    @Tag("versions")
     @Test
     void noOrphanIsFoundAmongRowsThatArriveWithTheirReferrers() throws Exception {
         Endpoint router = cluster.router();

@@ -16,6 +16,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 
@@ -36,10 +37,29 @@ class DifferentialTest {
 
     @TestFactory
     Stream<DynamicTest> answersAsOnePostgresDoes() throws Exception {
+        return tests(true);
+    }
+
+    @TestFactory
+    @Tag("soak")
+    Stream<DynamicTest> andOverTheOtherProtocols() throws Exception {
+        return tests(false);
+    }
+
+    /** Each case has one protocol for every run, and with -Ddrover.cases all of them. */
+    private static boolean isUsual(Case subject, Protocol protocol) {
+        return System.getProperty("drover.cases") != null
+                || protocol
+                        == List.of(Protocol.values())
+                                .get(Math.floorMod(subject.name().hashCode(), Protocol.values().length));
+    }
+
+    private static Stream<DynamicTest> tests(boolean usual) throws Exception {
         List<String> notBuilt = notBuilt();
         Pattern picked = Pattern.compile(System.getProperty("drover.cases", ""));
         return cases().stream()
                 .flatMap(subject -> Stream.of(Protocol.values())
+                        .filter(protocol -> isUsual(subject, protocol) == usual)
                         .map(protocol -> dynamicTest(
                                 subject.name() + " " + protocol,
                                 () -> check(cluster, subject, protocol, notBuilt.contains(subject.name())))))

@@ -13,12 +13,10 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@Tag("versions")
 class IntermediateResultsTest extends Fixture {
     private static final String LARGE_SORT = "SELECT id, label FROM big ORDER BY label OFFSET 29990";
     private static final String LARGE_JOIN =

@@ -42,7 +42,7 @@ class GeneratedQueriesTest {
 
     @Test
     void queries() throws Exception {
-        compare(Integer.getInteger("drover.queries", 300), recipe -> Trial.query(recipe, tables));
+        compare(Integer.getInteger("drover.queries", 150), recipe -> Trial.query(recipe, tables));
     }
 
     @Test

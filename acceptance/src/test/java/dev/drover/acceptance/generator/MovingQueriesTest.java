@@ -31,6 +31,7 @@ class MovingQueriesTest {
     }
 
     @Test
+    @Tag("soak")
     void norWithIsolatedKeysASplitKeyAndRangesInMoves() throws Exception {
         judgePlaced(true);
     }

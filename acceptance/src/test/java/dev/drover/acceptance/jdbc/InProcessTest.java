@@ -29,7 +29,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.postgresql.PGConnection;
@@ -37,7 +36,6 @@ import org.postgresql.PGNotification;
 
 class InProcessTest extends WithoutProxy {
     @Test
-    @Tag("versions")
     void anOwnerMigratesAndWritesAcrossShards() throws Exception {
         assertThat(column(source, "SELECT table_name || ' ' || kind FROM drover.tables ORDER BY 1"))
                 .contains("accounts distributed", "currencies reference", "entries distributed");

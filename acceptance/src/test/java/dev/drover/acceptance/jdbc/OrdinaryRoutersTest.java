@@ -25,7 +25,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
 
@@ -47,7 +46,6 @@ class OrdinaryRoutersTest extends WithoutProxy {
     }
 
     @Test
-    @Tag("versions")
     void itRecoversItsOwnRolesCommitsAndNoOthers() throws Exception {
         String foreign = abandon(other, "SELECT", false);
         abandon(bank, "UPDATE accounts SET note = 'decided' WHERE id = " + away, true);
@@ -72,7 +70,6 @@ class OrdinaryRoutersTest extends WithoutProxy {
     }
 
     @Test
-    @Tag("versions")
     void aRoleSpeaksOnlyForItself() throws Exception {
         Endpoint home = other.onShard(0);
         String router = value("SELECT id FROM drover.routers WHERE role = 'bank'");
@@ -118,7 +115,6 @@ class OrdinaryRoutersTest extends WithoutProxy {
     }
 
     @Test
-    @Tag("versions")
     void aParcelCanBeNeitherReadNorChangedNorUsedAgain() throws Exception {
         try (Connection home = bank.onShard(0).connect();
                 Connection copy = bank.onShard(1).connect()) {
@@ -140,7 +136,6 @@ class OrdinaryRoutersTest extends WithoutProxy {
     }
 
     @Test
-    @Tag("versions")
     void sealsAreWhatTheJdkComputes() throws Exception {
         HexFormat hex = HexFormat.of();
         Mac hmac = Mac.getInstance("HmacSHA256");

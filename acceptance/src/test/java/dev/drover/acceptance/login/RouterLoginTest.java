@@ -19,12 +19,10 @@ import java.util.Map;
 import java.util.Properties;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A whole router that requires TLS, and an ordinary role made through it. */
-@Tag("versions")
 class RouterLoginTest {
     private static TestCluster cluster;
     private static Router router;

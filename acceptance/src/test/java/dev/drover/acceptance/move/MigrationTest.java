@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.drover.acceptance.harness.Await;
 import dev.drover.operations.move.PausePoint;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** DDL and TRUNCATE go through while a move is held still, and the move gives way. */
@@ -25,7 +24,6 @@ class MigrationTest extends OnMoves {
     }
 
     @Test
-    @Tag("versions")
     void aBackfilledColumnBecomesNotNullThoughItsCopiesLag() throws Exception {
         createTable("filled", "");
         long move = during(
@@ -54,7 +52,6 @@ class MigrationTest extends OnMoves {
     }
 
     @Test
-    @Tag("versions")
     void aNewTableMovesTooAndUpdatesOutliveThePrimaryKey() throws Exception {
         createTable("older", "");
         during(

@@ -10,7 +10,6 @@ import dev.drover.acceptance.harness.TestServer;
 import dev.drover.operations.move.PausePoint;
 import java.sql.Connection;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -20,7 +19,6 @@ import org.junit.jupiter.api.Test;
 class ReplicationTrapsTest extends OnMoves {
     /** The table has no primary key, so an insert that came back would stay. */
     @Test
-    @Tag("versions")
     void nothingEchoesBackEvenAfterACrashAndCleanUpReachesNoLiveRow() throws Exception {
         moves.router()
                 .execute(
@@ -60,7 +58,6 @@ class ReplicationTrapsTest extends OnMoves {
     }
 
     @Test
-    @Tag("versions")
     void aLateMarkerReopensTheGateAndARekeyedRowKeepsItsLargeValue() throws Exception {
         createTable("late", ", body text");
         long moving = moves.keyOn("late", "s2");
@@ -143,7 +140,6 @@ class ReplicationTrapsTest extends OnMoves {
 
     /** The stream's delete names the row by an id, which by then belongs to a row of the subscriber's own. */
     @Test
-    @Tag("versions")
     void aStreamLeavesTheSubscribersOwnRowsAloneUnderIdentityFull() throws Exception {
         moves.router()
                 .execute(
@@ -199,7 +195,6 @@ class ReplicationTrapsTest extends OnMoves {
     }
 
     @Test
-    @Tag("versions")
     void otherPublicationsGetAWarningAndAnOriginOnAllOfAMovesChanges() throws Exception {
         createTable("watched", "");
         String functions = "pg_replication_origin_create, pg_replication_origin_drop,"

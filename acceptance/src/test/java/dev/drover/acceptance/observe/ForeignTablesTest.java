@@ -14,13 +14,11 @@ import java.sql.SQLException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** postgres_fdw both ways. In the database "outside", schema drover_side is the cluster and plain_side the oracle. */
-@Tag("versions")
 class ForeignTablesTest {
     private static final String[] TABLES = {
         "CREATE TABLE customers (id bigint PRIMARY KEY, name text, region int)",

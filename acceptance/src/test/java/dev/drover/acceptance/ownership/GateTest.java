@@ -7,13 +7,11 @@ import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.HandMove;
 import dev.drover.acceptance.harness.Sql;
 import java.sql.Connection;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
 
 /** The shards' side of ownership, as clients that bypass the routers meet it. */
-@Tag("versions")
 class GateTest extends Accounts {
     @Test
     void exactlyOneShardTakesWritesAtEachStepOfAMoveAndItsRollback() throws Exception {

@@ -11,7 +11,6 @@ import java.io.StringReader;
 import java.sql.Connection;
 import java.util.List;
 import java.util.concurrent.Future;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
 
@@ -232,7 +231,6 @@ class ReroutingTest extends Accounts {
     }
 
     @Test
-    @Tag("versions")
     void aRowEntersAMovingSlotByInsertAndKeepsItsLargeValues() throws Exception {
         HandMove move = move(8);
         long neighbour = keyOn(move.ownerIndex(), 70);
@@ -250,7 +248,6 @@ class ReroutingTest extends Accounts {
     }
 
     @Test
-    @Tag("versions")
     void foreignKeysToReferenceTablesLeaveCopiesAlone() throws Exception {
         long key = keyOn(0, 80);
         router.execute(
@@ -280,7 +277,6 @@ class ReroutingTest extends Accounts {
     }
 
     @Test
-    @Tag("versions")
     void aValueThatOnlyACopyStillHasCanBeTaken() throws Exception {
         router.execute(
                 "CREATE TABLE users (k bigint, id int PRIMARY KEY, email text, gone boolean)",

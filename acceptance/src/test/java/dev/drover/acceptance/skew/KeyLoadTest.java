@@ -20,11 +20,9 @@ import java.util.List;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
-@Tag("versions")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class KeyLoadTest {
     private TestCluster cluster;

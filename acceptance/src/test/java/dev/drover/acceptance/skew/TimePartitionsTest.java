@@ -15,11 +15,9 @@ import java.sql.SQLException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
-@Tag("versions")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class TimePartitionsTest {
     private TestCluster cluster;

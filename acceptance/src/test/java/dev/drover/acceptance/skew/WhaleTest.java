@@ -23,6 +23,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import tools.jackson.databind.JsonNode;
@@ -61,6 +62,7 @@ class WhaleTest {
     }
 
     @Test
+    @Tag("soak")
     void topNamesTheHottestKeysAndItsAdviceEvensOutTheShards() throws Exception {
         List<Integer> deck = new ArrayList<>();
         // A Zipf tail, in which the tenth key of all has half as many statements again as the eleventh.
