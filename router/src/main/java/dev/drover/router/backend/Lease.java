@@ -11,6 +11,8 @@ public final class Lease {
     private final Pool pool;
     private final Backend backend;
     private @Nullable Settings applied = Settings.NONE;
+    private long appliedInEpoch;
+    private boolean namesRole;
     private boolean dirty;
     long idleSinceNanos;
     boolean kept;
@@ -30,8 +32,9 @@ public final class Lease {
         return backend;
     }
 
+    /** PostgreSQL keeps a role that was set by its OID, which a new role of the same name doesn't have. */
     boolean has(Settings settings) {
-        return settings.equals(applied);
+        return settings.equals(applied) && (!namesRole || appliedInEpoch == pool.epoch());
     }
 
     /** Gives the connection, which is outside a transaction, exactly these settings. */
@@ -40,6 +43,8 @@ public final class Lease {
             return CompletableFuture.completedFuture(this);
         }
         applied = null;
+        appliedInEpoch = pool.epoch();
+        namesRole = settings.get(Settings.ROLE) != null || settings.get(Settings.SESSION_AUTHORIZATION) != null;
         return run(settings.sql(false))
                 .exceptionallyCompose(failure -> settings.get(Settings.ROLE) == null
                         ? CompletableFuture.failedFuture(failure)

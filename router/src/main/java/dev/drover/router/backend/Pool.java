@@ -254,6 +254,10 @@ public final class Pool {
         }
     }
 
+    long epoch() {
+        return pools.epoch();
+    }
+
     boolean closeOneIdle() {
         Lease oldest = idle.pollLast();
         if (oldest != null) {

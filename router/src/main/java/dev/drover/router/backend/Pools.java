@@ -36,6 +36,11 @@ public final class Pools {
             return null;
         }
 
+        /** Changes whenever a role may have been dropped. */
+        default long epoch() {
+            return 0;
+        }
+
         /** The connection may be used once this completes, which may be on another thread. */
         CompletableFuture<Void> register(Shard shard, int pid);
     }
@@ -177,6 +182,10 @@ public final class Pools {
             }
         }
         return false;
+    }
+
+    long epoch() {
+        return registry.epoch();
     }
 
     public PoolLimits limits() {

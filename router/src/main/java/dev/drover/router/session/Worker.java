@@ -111,6 +111,11 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     // Shards
 
     @Override
+    public long epoch() {
+        return services.catalog().current().epoch();
+    }
+
+    @Override
     public ShardAddress address(Shard shard) {
         return servers().site(shard).server().address();
     }
