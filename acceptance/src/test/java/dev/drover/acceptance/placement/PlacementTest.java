@@ -213,7 +213,9 @@ class PlacementTest {
                 "SELECT id FROM events WHERE at <= '2030-04-01 00:00+00' ORDER BY 1",
                 "SELECT at FROM events WHERE id = 100");
         cli.run("range merge --table events --key 2030-03-01T00:00Z").orFail();
-        assertThat(cli.json("range list").get("ranges").findValuesAsString("shard"))
+        assertThat(cli.json("range list").get("ranges").values())
+                .filteredOn(range -> range.get("keyspace").asString().equals("events"))
+                .extracting(range -> range.get("shard").asString())
                 .containsExactly("s1", "s2", "s1");
         assertThat(cli.run("range merge --table events --key 2030-03-01T00:00Z").err())
                 .contains("no range starts at");
