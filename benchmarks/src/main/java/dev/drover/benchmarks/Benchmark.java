@@ -1,5 +1,6 @@
 package dev.drover.benchmarks;
 
+import dev.drover.planner.SqlError;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -70,7 +71,10 @@ public final class Benchmark implements Callable<Integer> {
         for (Workload workload : workloads) {
             try {
                 workload.run(turns);
-            } catch (IOException | SQLException e) {
+                if (page != null) {
+                    Files.writeString(page, report.into(Files.readString(page)));
+                }
+            } catch (IOException | SQLException | SqlError e) {
                 System.err.println("error: " + workload + " failed: " + e.getMessage());
                 status = ExitCode.SOFTWARE;
             }
@@ -78,9 +82,6 @@ public final class Benchmark implements Callable<Integer> {
         System.out.printf(
                 "%s, %d cores. Medians of %d rounds; a pgbench run takes %d s.%n%n%s",
                 servers.versions(), Runtime.getRuntime().availableProcessors(), rounds, seconds, report);
-        if (page != null) {
-            Files.writeString(page, report.into(Files.readString(page)));
-        }
         if (keep) {
             System.out.println(servers.whereabouts() + "Ctrl-C stops them.");
             new CountDownLatch(1).await();
