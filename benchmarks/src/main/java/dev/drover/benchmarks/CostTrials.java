@@ -52,10 +52,10 @@ final class CostTrials {
         trials.planning("a keyed select", "SELECT abalance AS c%d FROM pgbench_accounts WHERE aid = 7");
         trials.planning(
                 "an ORM's join with a sort and a limit",
-                "SELECT o.id AS c%d, o.total, o.user_id, u.id, u.email FROM orders o JOIN users u ON u.id = o.user_id"
+                "SELECT o.id AS c%d, o.total, o.user_id, u.id, u.email FROM purchases o JOIN users u ON u.id = o.user_id"
                         + " WHERE o.tenant_id = 7 AND o.total > 10 ORDER BY o.id DESC LIMIT 20");
         trials.planning(
-                "an insert", "INSERT INTO orders (tenant_id, user_id, total) VALUES (7, 1, 2) RETURNING id AS c%d");
+                "an insert", "INSERT INTO purchases (tenant_id, user_id, total) VALUES (7, 1, 2) RETURNING id AS c%d");
         trials.counting();
         trials.splitting("text");
         trials.splitting("csv");

@@ -35,8 +35,8 @@ final class Pgbench {
                 && WITHOUT_PREPARED.matcher(servers.pgbouncerVersion()).matches()) {
             targets.remove(Target.PGBOUNCER);
         }
-        // Foreign partitions can have no unique constraints or foreign keys between them.
-        if (script.equals("orm.sql")) {
+        // Foreign partitions can have no constraints between them, and TPC-B's transactions fail there over contended rows.
+        if (script.equals("orm.sql") || script.equals("tpcb-like")) {
             targets.remove(Target.FDW);
         } else {
             ForeignPartitions.load(servers);

@@ -5,4 +5,4 @@ SELECT create_distributed_table('pgbench_tellers', 'tid');
 SELECT create_distributed_table('teams', 'id');
 SELECT create_distributed_table('players', 'id');
 SELECT create_distributed_table('users', 'tenant_id');
-SELECT create_distributed_table('orders', 'tenant_id');
+SELECT create_distributed_table('purchases', 'tenant_id');

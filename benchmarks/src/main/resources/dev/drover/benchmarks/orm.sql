@@ -1,3 +1,3 @@
 \set user random(1, 10000)
 \set tenant :user % 1000
-INSERT INTO orders (tenant_id, user_id, total) VALUES (:tenant, :user, 100) RETURNING id;
+INSERT INTO purchases (tenant_id, user_id, total) VALUES (:tenant, :user, 100) RETURNING id;
