@@ -35,7 +35,8 @@ final class Pgbench {
                 && WITHOUT_PREPARED.matcher(servers.pgbouncerVersion()).matches()) {
             targets.remove(Target.PGBOUNCER);
         }
-        // Foreign partitions can have no constraints between them, and TPC-B's transactions fail there over contended rows.
+        // Foreign partitions can have no constraints between them, and TPC-B's transactions fail there over contended
+        // rows.
         if (script.equals("orm.sql") || script.equals("tpcb-like")) {
             targets.remove(Target.FDW);
         } else {
