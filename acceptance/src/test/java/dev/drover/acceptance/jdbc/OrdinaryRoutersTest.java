@@ -87,6 +87,7 @@ class OrdinaryRoutersTest extends WithoutProxy {
                 Connection connection = home.connect()) {
             int pid = victim.unwrap(PGConnection.class).getBackendPID();
             fails("42501", () -> home.execute("SELECT drover.register_backend(gen_random_uuid(), 0, " + pid + ")"));
+            fails("08006", () -> home.execute("SELECT drover.register_backend(gen_random_uuid(), 0, 0)"));
             Sql.execute(victim, "BEGIN", "SELECT");
             home.execute("SELECT drover.report_waiters(gen_random_uuid(), '{1}', '{1}', '{" + pid + "}')");
             assertThat(home.column("SELECT pid FROM drover.waiting_backend")).isEmpty();

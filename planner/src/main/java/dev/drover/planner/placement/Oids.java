@@ -5,13 +5,11 @@ public final class Oids {
     /** A parameter whose type the client left to PostgreSQL. */
     public static final int UNSPECIFIED = 0;
 
-    public static final int BOOL = 16;
     public static final int INT8 = 20;
     public static final int INT2 = 21;
     public static final int INT4 = 23;
     public static final int TEXT = 25;
     public static final int FLOAT4 = 700;
-    public static final int FLOAT8 = 701;
     public static final int UNKNOWN = 705;
     public static final int INT2_ARRAY = 1005;
     public static final int INT4_ARRAY = 1007;

@@ -92,10 +92,6 @@ public final class Source {
         return KINDS[literals[index * STRIDE + 2]];
     }
 
-    public Span literalSpan(int index) {
-        return new Span(literalStart(index), literalEnd(index));
-    }
-
     /** The literal as written. */
     public String literalText(int index) {
         return text.substring(literalStart(index), literalEnd(index));

@@ -21,7 +21,6 @@ public final class TestSchema {
     public static final Keyspace CUSTOMERS = new Keyspace(1, "customers", KeyType.INTEGER);
     public static final Keyspace STOCK = new Keyspace(2, "stock", KeyType.INTEGER);
     public static final Keyspace TENANTS = new Keyspace(3, "tenants", KeyType.TEXT);
-    public static final Keyspace DEVICES = new Keyspace(4, "devices", KeyType.UUID);
 
     private static final String BUILT_IN_TYPES = "bool=16 bigint=20 smallint=21 int=23 text=25 float8=701 text[]=1009 "
             + "varchar=1043 date=1082 timestamptz=1184 numeric=1700 uuid=2950 jsonb=3802";

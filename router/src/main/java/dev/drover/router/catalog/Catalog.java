@@ -190,15 +190,7 @@ public final class Catalog implements AutoCloseable {
         ClusterState state = current();
         return CompletableFuture.runAsync(
                 () -> pool.run(adminUrl(shard), session -> {
-                    try {
-                        session.execute("SELECT drover.register_backend(?, ?, ?)", secret, asked, backendPid);
-                    } catch (SqlError e) {
-                        // An ordinary role may register only its living connections.
-                        throw e.is(SqlState.INSUFFICIENT_PRIVILEGE)
-                                        && String.valueOf(e.getMessage()).startsWith("process ")
-                                ? SqlError.of(SqlState.CONNECTION_FAILURE, "the new connection was lost")
-                                : e;
-                    }
+                    session.execute("SELECT drover.register_backend(?, ?, ?)", secret, asked, backendPid);
                     boolean barred = session.isTrue(
                             "EXISTS (SELECT FROM drover.barred_router WHERE id = ? AND term >= ?)", routerId, asked);
                     if (barred) {

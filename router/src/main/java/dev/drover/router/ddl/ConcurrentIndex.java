@@ -48,7 +48,7 @@ final class ConcurrentIndex {
 
     Optional<PlacedTable> findTable() {
         return statement.targets().stream()
-                .map(name -> "drover.describe_tables(ARRAY[pg_catalog.to_regclass(" + Shards.text(name) + ")])")
+                .map(name -> "drover.describe_tables(ARRAY[" + Shards.relation(name) + "])")
                 .flatMap(call -> Stream.of(shards.aloneOn(shards.home()).read(call, PlacedTable[].class)))
                 .findFirst();
     }

@@ -64,6 +64,6 @@ final class Enforcement {
     }
 
     private static String oids(List<PlacedTable> tables) {
-        return Shards.ints(tables.stream().map(PlacedTable::oid).toList()) + "::pg_catalog.oid[]";
+        return Shards.oids(tables.stream().map(PlacedTable::oid).toList());
     }
 }

@@ -16,7 +16,7 @@ final class KeyRetyping {
         }
         Words words = statement.words();
         String table =
-                "pg_catalog.to_regclass(" + Shards.text(statement.targets().getFirst()) + ")";
+                Shards.relation(statement.targets().getFirst());
         for (int at = words.after(1, "alter"); at != Words.NOWHERE; at = words.after(at, "alter")) {
             int column = words.skip(at, "column");
             int before = words.skip(column + 1, "set", "data");

@@ -27,7 +27,7 @@ record Recall(
      * @return whether the table is declared again after it was spread
      */
     boolean run(Shards shards, Runnable settle) {
-        String oids = Shards.ints(members) + "::pg_catalog.oid[]";
+        String oids = Shards.oids(members);
         List<Shard> home = List.of(shards.home());
         shards.call(home, "drover.lock_recalled(" + oids + ")");
         List<PlacedTable> tables = List.of(shards.atHome().read("drover.unplace(" + oids + ")", PlacedTable[].class));

@@ -27,9 +27,7 @@ record RunningMoves(List<Integer> shardIds, List<Long> held) {
                         .anyMatch(words::has)
                 : statement.is("create", "index") && words.has("unique");
         if (checksRows) {
-            String tables = statement.targets().stream()
-                    .map(name -> "pg_catalog.to_regclass(" + Shards.text(name) + ")")
-                    .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.regclass[]"));
+            String tables = Shards.relations(statement.targets());
             if (words.has("type")) {
                 call(shards, "drover.unpublish_tables(" + tables + ")");
             }

@@ -110,6 +110,19 @@ record Shards(BlockingExecution execution, Supplier<ShardMap> latest) {
                         + Base64.getEncoder().encodeToString(value.getBytes(UTF_8)) + "', 'base64'), 'UTF8')";
     }
 
+    /** An expression for the relation of this name, given as SQL, that is NULL if there is none. */
+    static String relation(String name) {
+        return "pg_catalog.to_regclass(" + text(name) + ")";
+    }
+
+    static String relations(List<String> names) {
+        return names.stream().map(Shards::relation).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.regclass[]"));
+    }
+
+    static String oids(List<Integer> values) {
+        return ints(values) + "::pg_catalog.oid[]";
+    }
+
     static String ints(List<Integer> values) {
         return "ARRAY" + values + "::pg_catalog.int4[]";
     }

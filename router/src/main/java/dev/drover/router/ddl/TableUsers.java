@@ -15,9 +15,7 @@ final class TableUsers {
         if (!names.isEmpty() && !shards.others().isEmpty()) {
             shards.call(
                     shards.all(),
-                    names.stream()
-                            .map(name -> "pg_catalog.to_regclass(" + Shards.text(name) + ")")
-                            .collect(Collectors.joining(", ", "drover.await_users(ARRAY[", "])")));
+                    "drover.await_users(" + Shards.relations(names) + ")");
         }
     }
 }

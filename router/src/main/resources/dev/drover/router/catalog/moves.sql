@@ -113,12 +113,9 @@ CREATE FUNCTION drover.move_slots(
     cut_off_clients boolean DEFAULT false, max_wal_bytes bigint DEFAULT 17179869184) RETURNS SETOF bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    keyspace_id int := (SELECT p.keyspace_id FROM drover.placed_table p WHERE relation = table_name);
+    keyspace_id int := (drover.keyspace_of_table(table_name)).id;
     parsed int4multirange;
 BEGIN
-    IF keyspace_id IS NULL THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('table %s is not distributed', table_name);
-    END IF;
     SELECT CASE WHEN bool_and((first <= last) IS TRUE) THEN range_agg(int4range(least(first, last), last, '[]')) END INTO parsed
     FROM string_to_table(slots, ',') part, regexp_match(part, '^\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?$') written,
          LATERAL (SELECT written[1]::int, coalesce(written[2], written[1])::int) bounds (first, last);

@@ -26,6 +26,9 @@ CREATE FUNCTION drover.register_backend(secret uuid, term int, backend_pid int) 
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT drover.may_speak_for(backend_pid) THEN
+        IF NOT EXISTS (SELECT FROM pg_stat_get_activity(backend_pid)) THEN
+            RAISE connection_failure USING MESSAGE = 'the new connection was lost';
+        END IF;
         RAISE insufficient_privilege USING MESSAGE = format('process %s is no connection of role %s', backend_pid, session_user);
     END IF;
     INSERT INTO drover.backend (pid, router_id, term) VALUES (backend_pid, drover.router_id(secret), term);
