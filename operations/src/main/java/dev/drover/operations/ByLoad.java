@@ -4,7 +4,6 @@ import dev.drover.planner.balance.KeyLoad;
 import dev.drover.planner.balance.LoadBalance;
 import dev.drover.planner.balance.SlotLoad;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -32,8 +31,7 @@ final class ByLoad {
     private final double total;
 
     ByLoad(AdminSession home, String period, Map<Integer, Double> weights) {
-        measured = JsonSource.MAPPER.readValue(
-                home.value("SELECT drover.load_to_balance(?::interval)", period), Measured.class);
+        measured = home.json(Measured.class, "SELECT drover.load_to_balance(?::interval)", period);
         this.weights = weights;
         total = measured.shards().values().stream().reduce(0.0, Double::sum);
     }

@@ -7,7 +7,6 @@ import dev.drover.planner.schema.Schema;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.GuardedKeyspace;
 import dev.drover.router.catalog.Installer;
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.catalog.SchemaReader;
 import dev.drover.router.login.DatabaseUrl;
 import java.time.Duration;
@@ -45,7 +44,7 @@ final class Remap {
             if (isWaiting(home)) {
                 return Optional.of(PAUSE);
             }
-            Request request = JsonSource.MAPPER.readValue(home.value(READ, id), Request.class);
+            Request request = home.json(Request.class, READ, id);
             if (request.splits && !request.dryRun) {
                 FirstMove.prepare(catalog, request.keyspaceId, request.cutOffClients, claim::progress);
             }

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.resource.SqlFile;
 import java.util.List;
 
@@ -25,16 +24,12 @@ public final class ServerCheck {
                     "Use PostgreSQL " + OLDEST_VERSION + " to " + NEWEST_VERSION + ".",
                     false));
         }
-        return database.column(SqlFile.read(ServerCheck.class, "server-check.sql")).stream()
-                .map(json -> JsonSource.MAPPER.readValue(json, Finding.class))
-                .toList();
+        return database.jsonColumn(Finding.class, SqlFile.read(ServerCheck.class, "server-check.sql"));
     }
 
     /** The owners of tables whose roles the admin lacks. It copies and guards their tables in their name. */
     public static List<Finding> ofOwners(AdminSession database, boolean required) {
-        return database.column(SqlFile.read(ServerCheck.class, "owners.sql"), required).stream()
-                .map(json -> JsonSource.MAPPER.readValue(json, Finding.class))
-                .toList();
+        return database.jsonColumn(Finding.class, SqlFile.read(ServerCheck.class, "owners.sql"), required);
     }
 
     public static int major(AdminSession database) {

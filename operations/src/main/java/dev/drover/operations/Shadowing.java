@@ -30,12 +30,9 @@ public final class Shadowing implements AutoCloseable {
         if (closed) {
             return;
         }
-        Run wanted = home.column("""
+        Run wanted = home.jsonColumn(Run.class, """
                 SELECT json_build_object('id', id, 'url', url, 'share', share, 'writes', writes)
-                FROM drover.shadow_run WHERE stopped_at IS NULL""").stream()
-                .map(json -> JsonSource.MAPPER.readValue(json, Run.class))
-                .findFirst()
-                .orElse(null);
+                FROM drover.shadow_run WHERE stopped_at IS NULL""").stream().findFirst().orElse(null);
         Run current = run;
         Shadow shadow = router.observers().shadow();
         if (current != null && shadow != null) {

@@ -36,7 +36,6 @@ public final class WireClient implements AutoCloseable {
     private final Socket socket;
     private final DataInputStream in;
     private final ByteArrayOutputStream unsent = new ByteArrayOutputStream();
-    private final Map<String, String> parameters = new HashMap<>();
     private byte[] cancelKey = {};
 
     private WireClient(Endpoint endpoint) throws IOException {
@@ -61,11 +60,6 @@ public final class WireClient implements AutoCloseable {
             client.close();
             throw new IOException("Can't log in to " + endpoint.urlWithoutPassword() + ": " + e.getMessage(), e);
         }
-    }
-
-    /** The latest value of each setting that the server has reported. */
-    public Map<String, String> parameters() {
-        return Map.copyOf(parameters);
     }
 
     public WireClient query(String sql) {
@@ -182,9 +176,7 @@ public final class WireClient implements AutoCloseable {
         byte[] body = new byte[in.readInt() - Integer.BYTES];
         in.readFully(body);
         WireMessage message = new WireMessage(type, body);
-        if (type == 'S') {
-            parameters.put(message.strings().get(0), message.strings().get(1));
-        } else if (type == 'K') {
+        if (type == 'K') {
             cancelKey = body;
         }
         return message;

@@ -2,7 +2,6 @@ package dev.drover.operations.advice;
 
 import dev.drover.planner.SqlError;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.resource.SqlFile;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -55,7 +54,8 @@ public final class Adviser {
 
     private Advice advise(Duration period, List<String> searchPath) throws InterruptedException {
         Advice.Figures figures = measure(period);
-        read(SqlFile.read(Adviser.class, "tables.sql"), Table.class).forEach(table -> tables.put(table.oid(), table));
+        database.jsonColumn(Table.class, SqlFile.read(Adviser.class, "tables.sql"))
+                .forEach(table -> tables.put(table.oid(), table));
         List<Advice.Statement> statements = statements();
         List<Rated> keys = Candidate.all(tables).stream()
                 .sorted(Comparator.comparingLong(this::bytesOf).reversed())
@@ -86,9 +86,9 @@ public final class Adviser {
 
     private Advice.Figures measure(Duration period) throws InterruptedException {
         String sql = SqlFile.read(Adviser.class, "counters.sql");
-        Counters first = read(sql, Counters.class).getFirst();
+        Counters first = database.jsonColumn(Counters.class, sql).getFirst();
         Thread.sleep(period);
-        Counters last = read(sql, Counters.class).getFirst();
+        Counters last = database.jsonColumn(Counters.class, sql).getFirst();
         double seconds = last.seconds - first.seconds;
         return new Advice.Figures(
                 last.bytes,
@@ -112,9 +112,9 @@ public final class Adviser {
             caveats.add("Only this role's own statements were counted. Grant it pg_read_all_stats to count all.");
         }
         try {
-            return read(
-                    SqlFile.read(Adviser.class, "statements.sql").replace("EXTENSION_SCHEMA", schema.getFirst()),
-                    Advice.Statement.class);
+            return database.jsonColumn(
+                    Advice.Statement.class,
+                    SqlFile.read(Adviser.class, "statements.sql").replace("EXTENSION_SCHEMA", schema.getFirst()));
         } catch (SqlError e) {
             caveats.add("Keys are ranked by data alone: " + e.getMessage() + ".");
             return List.of();
@@ -152,11 +152,5 @@ public final class Adviser {
 
     private long bytesOf(Candidate candidate) {
         return tablesOf(candidate).stream().mapToLong(Table::bytes).sum();
-    }
-
-    private <T> List<T> read(String sql, Class<T> type) {
-        return database.column(sql).stream()
-                .map(json -> JsonSource.MAPPER.readValue(json, type))
-                .toList();
     }
 }

@@ -51,7 +51,7 @@ final class FutureSchema {
                 fields.stream().map(FutureSchema::column).toList(),
                 key == null ? unkeyed : new Distribution.Distributed(keyspace, key.name()),
                 null,
-                view == null ? null : new Relation.View(view, "", true, false, false),
+                view == null ? null : new Relation.View(view, "", true, false),
                 key == null ? Relation.Constraints.NONE : constraints(table, key.name()),
                 Relation.Behavior.NONE);
     }

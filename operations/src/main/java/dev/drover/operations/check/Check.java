@@ -86,16 +86,10 @@ public final class Check {
     }
 
     private static List<Subject> subjects(Cut cut) {
-        List<Subject> subjects = new ArrayList<>(read(cut.home(), Owners.ALL, Owners.class));
-        subjects.addAll(read(cut.home(), PlacedRows.ALL, PlacedRows.class));
-        subjects.addAll(read(cut.home(), IndexEntries.ALL, IndexEntries.class));
+        List<Subject> subjects = new ArrayList<>(cut.home().jsonColumn(Owners.class, Owners.ALL));
+        subjects.addAll(cut.home().jsonColumn(PlacedRows.class, PlacedRows.ALL));
+        subjects.addAll(cut.home().jsonColumn(IndexEntries.class, IndexEntries.ALL));
         return subjects;
-    }
-
-    private static <T> List<T> read(AdminSession home, String query, Class<T> type) {
-        return home.column(query).stream()
-                .map(json -> JsonSource.MAPPER.readValue(json, type))
-                .toList();
     }
 
     /** Makes again what follows from the rest, and returns the problems, both those repaired and those that remain. */
@@ -124,7 +118,7 @@ public final class Check {
                     obstacles.put(member.name(), "The repair failed: " + e.getMessage() + ".");
                 }
             }
-            read(home, IndexEntries.ALL, IndexEntries.class).stream()
+            home.jsonColumn(IndexEntries.class, IndexEntries.ALL).stream()
                     .filter(index -> problems.stream()
                             .anyMatch(problem -> problem.object().equals(index.name())))
                     .forEach(this::repair);

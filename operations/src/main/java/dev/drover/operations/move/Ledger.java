@@ -2,7 +2,6 @@ package dev.drover.operations.move;
 
 import dev.drover.operations.Claim;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +22,7 @@ final class Ledger {
     }
 
     Move read() {
-        return JsonSource.MAPPER.readValue(home().value("SELECT drover.describe_move(?)", id), Move.class);
+        return home().json(Move.class, "SELECT drover.describe_move(?)", id);
     }
 
     void set(String assignments, @Nullable Object... values) {

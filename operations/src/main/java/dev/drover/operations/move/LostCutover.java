@@ -3,7 +3,6 @@ package dev.drover.operations.move;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -72,11 +71,10 @@ final class LostCutover {
     }
 
     private Gate gate(Side side) {
-        return JsonSource.MAPPER.readValue(
-                side.session()
-                        .value(
-                                "SELECT json_build_object('owns', state <> 'away', 'term', term) FROM drover.gate WHERE id = ?",
-                                move.id()),
-                Gate.class);
+        return side.session()
+                .json(
+                        Gate.class,
+                        "SELECT json_build_object('owns', state <> 'away', 'term', term) FROM drover.gate WHERE id = ?",
+                        move.id());
     }
 }

@@ -2,7 +2,6 @@ package dev.drover.operations.move;
 
 import dev.drover.operations.rows.Rows;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -40,13 +39,12 @@ final class Side {
     }
 
     List<Rows> movingRows() {
-        return List.of(JsonSource.MAPPER.readValue(
-                session()
-                        .value(
-                                "SELECT drover.describe_moving_tables(?, ?::int4multirange)",
-                                move.keyspaceId(),
-                                move.slots()),
-                Rows[].class));
+        return List.of(session()
+                .json(
+                        Rows[].class,
+                        "SELECT drover.describe_moving_tables(?, ?::int4multirange)",
+                        move.keyspaceId(),
+                        move.slots()));
     }
 
     List<String> tables() {

@@ -10,7 +10,6 @@ import dev.drover.planner.sql.Source;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.login.DatabaseUrl;
 import java.sql.Statement;
 import java.time.Duration;
@@ -98,7 +97,7 @@ public final class Backfill {
     }
 
     private State state() {
-        return JsonSource.MAPPER.readValue(claim.home().value(STATE, id), State.class);
+        return claim.home().json(State.class, STATE, id);
     }
 
     /** A condition that closed its parenthesis would reach past the batch. */

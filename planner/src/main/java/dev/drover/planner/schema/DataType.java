@@ -18,7 +18,6 @@ public record DataType(
         int elementOid,
         int baseOid,
         int relationOid,
-        boolean collatable,
         List<Column> fields,
         List<String> checks) {
 

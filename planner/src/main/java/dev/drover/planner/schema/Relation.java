@@ -38,8 +38,7 @@ public record Relation(
      * @param definition from pg_get_viewdef
      * @param owner the role whose rights it reads with, unless it is {@code securityInvoker}
      */
-    public record View(
-            String definition, String owner, boolean securityInvoker, boolean securityBarrier, boolean checkOption) {}
+    public record View(String definition, String owner, boolean securityInvoker, boolean securityBarrier) {}
 
     /**
      * A table's constraints.

@@ -177,10 +177,6 @@ public final class Schema {
         return hasGlobalIndexes;
     }
 
-    public Collection<DataType> types() {
-        return Collections.unmodifiableCollection(types.values());
-    }
-
     public List<Cast> casts() {
         return casts;
     }

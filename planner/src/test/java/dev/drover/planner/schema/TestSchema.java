@@ -27,7 +27,6 @@ public final class TestSchema {
 
     private final Map<QualifiedName, Relation> relations = new LinkedHashMap<>();
     private final List<Routine> routines = new ArrayList<>();
-    private final List<Operator> operators = new ArrayList<>();
     private int nextOid = 20_000;
 
     /** The shop's five tables, an undistributed table "settings", and the common built-in functions. */
@@ -114,7 +113,7 @@ public final class TestSchema {
     }
 
     public TestSchema view(String name, String columns, String definition) {
-        Relation.View view = new Relation.View(definition, "owner", false, false, false);
+        Relation.View view = new Relation.View(definition, "owner", false, false);
         return relation(name, Relation.Kind.VIEW, columns, Distribution.LOCAL, view);
     }
 
@@ -176,11 +175,6 @@ public final class TestSchema {
         return this;
     }
 
-    public TestSchema operator(Operator operator) {
-        operators.add(operator);
-        return this;
-    }
-
     /** Built-ins that take any arguments; their names are separated by spaces. */
     public TestSchema builtIn(Routine.Kind kind, Routine.Volatility volatility, boolean set, String names) {
         List<Routine.Parameter> any = List.of(new Routine.Parameter("", 2276, "\"any\"", true, true));
@@ -192,7 +186,7 @@ public final class TestSchema {
     }
 
     public Schema build() {
-        return new Schema(1, relations.values(), routines, operators, List.of(), List.of());
+        return new Schema(1, relations.values(), routines, List.of(), List.of(), List.of());
     }
 
     private Relation get(String table) {

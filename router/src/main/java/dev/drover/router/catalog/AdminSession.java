@@ -107,6 +107,18 @@ public final class AdminSession implements JsonSource, AutoCloseable {
         return column(sql, arguments).getFirst();
     }
 
+    /** The query's one value, read as JSON. */
+    public <T> T json(Class<T> type, String sql, @Nullable Object... arguments) {
+        return MAPPER.readValue(value(sql, arguments), type);
+    }
+
+    /** The first column of each row, read as JSON. */
+    public <T> List<T> jsonColumn(Class<T> type, String sql, @Nullable Object... arguments) {
+        return column(sql, arguments).stream()
+                .map(json -> MAPPER.readValue(json, type))
+                .toList();
+    }
+
     public long number(String sql, @Nullable Object... arguments) {
         return Long.parseLong(value(sql, arguments));
     }

@@ -96,7 +96,7 @@ public final class Epochs {
 
     private static String expelFrom(AdminSession shard, String order) {
         shard.execute("SELECT drover.bar_routers(?)", order);
-        Ended ended = JsonSource.MAPPER.readValue(shard.value("SELECT drover.end_backends(?)", order), Ended.class);
+        Ended ended = shard.json(Ended.class, "SELECT drover.end_backends(?)", order);
         if (ended.spared() > 0) {
             LOG.warn(
                     "{} connections of silent routers stay open: the admin needs pg_read_all_stats and"

@@ -18,7 +18,7 @@ public record GuardedKeyspace(String keyspace, long epoch, long version, List<Ta
     record Table(String name, @Nullable String splitColumn) {}
 
     public static GuardedKeyspace read(AdminSession home, int id) {
-        return JsonSource.MAPPER.readValue(home.value(READ, id), GuardedKeyspace.class);
+        return home.json(GuardedKeyspace.class, READ, id);
     }
 
     /** Makes the functions that the guard calls. */

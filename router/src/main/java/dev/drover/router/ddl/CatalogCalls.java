@@ -42,7 +42,8 @@ record CatalogCalls(PendingChange change, Shards shards) {
         change.settle(shards, rowsRewritten);
         List<QualifiedName> views = declared.leaving().isEmpty()
                 ? List.of()
-                : PlainViews.over(change.state().schema(), table -> declared.leaving().contains(table.oid()));
+                : PlainViews.over(
+                        change.state().schema(), table -> declared.leaving().contains(table.oid()));
         for (QualifiedName view : views) {
             shards.call(
                     shards.all(),

@@ -41,7 +41,8 @@ final class DdlStatement {
             return temporary(
                     shards.execution().execute(shards.home(), source.text()).tag());
         } else if (statement.isUpkeep()) {
-            return ForeignTables.areAll(targets.lastingAndOwned(), change.state().schema())
+            return ForeignTables.areAll(
+                            targets.lastingAndOwned(), change.state().schema())
                     ? atHome()
                     : everywhere();
         }
@@ -67,7 +68,11 @@ final class DdlStatement {
                 }
                 elsewhere();
             } catch (SqlError e) {
-                throw SplitForeignKeys.explain(e, statement.words(), targets.lastingAndOwned(), change.state().schema());
+                throw SplitForeignKeys.explain(
+                        e,
+                        statement.words(),
+                        targets.lastingAndOwned(),
+                        change.state().schema());
             }
             guardAgain.run();
         }
@@ -88,8 +93,8 @@ final class DdlStatement {
 
     private String outsideTransaction() {
         if (!statement.isUpkeep()) {
-change.noteChangeOutsideTransaction();
-}
+            change.noteChangeOutsideTransaction();
+        }
         BlockingExecution execution = shards.execution();
         String sql = statement.words().text();
         if (statement.staysAtHome(change.state().database())) {

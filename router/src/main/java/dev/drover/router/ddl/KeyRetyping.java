@@ -15,8 +15,7 @@ final class KeyRetyping {
             return () -> {};
         }
         Words words = statement.words();
-        String table =
-                Shards.relation(statement.targets().getFirst());
+        String table = Shards.relation(statement.targets().getFirst());
         for (int at = words.after(1, "alter"); at != Words.NOWHERE; at = words.after(at, "alter")) {
             int column = words.skip(at, "column");
             int before = words.skip(column + 1, "set", "data");

@@ -2,7 +2,6 @@ package dev.drover.router.ddl;
 
 import dev.drover.planner.placement.Shard;
 import java.util.List;
-import java.util.stream.Collectors;
 
 /**
  * The moves that a schema change meets, and how they give way to it.

@@ -70,7 +70,7 @@ public final class SchemaChange {
     public void afterCatalogCall(BlockingExecution execution) {
         Shards shards = change.shards(execution);
         CatalogCalls calls = new CatalogCalls(change, shards);
-calls.allow(List.of(shards.home()), false);
+        calls.allow(List.of(shards.home()), false);
         calls.carryOut(false);
     }
 
@@ -106,7 +106,7 @@ calls.allow(List.of(shards.home()), false);
         change.begin(shards, true);
         change.announce(shards, Targets.find(shards, block.targets()).lastingAndOwned());
         CatalogCalls calls = new CatalogCalls(change, shards);
-calls.allow(shards.all(), true);
+        calls.allow(shards.all(), true);
         String tag = block.run(shards, source.text());
         calls.allow(shards.all(), false);
         calls.carryOut(true);

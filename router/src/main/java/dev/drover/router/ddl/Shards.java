@@ -116,7 +116,9 @@ record Shards(BlockingExecution execution, Supplier<ShardMap> latest) {
     }
 
     static String relations(List<String> names) {
-        return names.stream().map(Shards::relation).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.regclass[]"));
+        return names.stream()
+                .map(Shards::relation)
+                .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.regclass[]"));
     }
 
     static String oids(List<Integer> values) {

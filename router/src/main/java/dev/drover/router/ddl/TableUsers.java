@@ -1,7 +1,6 @@
 package dev.drover.router.ddl;
 
 import java.util.List;
-import java.util.stream.Collectors;
 
 /**
  * DDL that locked a table on one shard would deadlock with each transaction that has used it on another and comes to
@@ -13,9 +12,7 @@ final class TableUsers {
     /** @param names as SQL */
     static void await(Shards shards, List<String> names) {
         if (!names.isEmpty() && !shards.others().isEmpty()) {
-            shards.call(
-                    shards.all(),
-                    "drover.await_users(" + Shards.relations(names) + ")");
+            shards.call(shards.all(), "drover.await_users(" + Shards.relations(names) + ")");
         }
     }
 }

@@ -173,8 +173,7 @@ BEGIN
                     'securityInvoker', count(*) FILTER (
                         WHERE CASE WHEN option_name = 'security_invoker' THEN option_value::boolean END) > 0,
                     'securityBarrier', count(*) FILTER (
-                        WHERE CASE WHEN option_name = 'security_barrier' THEN option_value::boolean END) > 0,
-                    'checkOption', count(*) FILTER (WHERE option_name = 'check_option') > 0)
+                        WHERE CASE WHEN option_name = 'security_barrier' THEN option_value::boolean END) > 0)
                 FROM pg_options_to_table(reloptions)) END,
             'constraints', drover.describe_constraints(c.oid, with_sql),
             'behavior', drover.describe_behavior(c, with_sql AND c.oid >= 16384))
@@ -240,7 +239,6 @@ BEGIN
                 WHEN 'm' THEN (SELECT rngtypid FROM pg_range WHERE rngmultitypid = t.oid)
                 ELSE typbasetype END::int4,
             'relationOid', CASE WHEN standalone THEN 0 ELSE typrelid::int4 END,
-            'collatable', typcollation <> 0,
             'fields', CASE WHEN standalone THEN drover.describe_columns(typrelid, false) ELSE '{}' END,
             'checks', ARRAY(
                 SELECT pg_get_expr(conbin, 0) FROM pg_constraint

@@ -1,7 +1,6 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
-import dev.drover.router.catalog.JsonSource;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -33,8 +32,7 @@ final class LocateCommand implements Callable<Integer> {
     public Integer call() {
         try (AdminSession session = router.connect()) {
             String table = TableNames.qualified(session, sought.table);
-            Location found = JsonSource.MAPPER.readValue(
-                    session.value(LOCATE, sought.table, sought.key, table, sought.key), Location.class);
+            Location found = session.json(Location.class, LOCATE, sought.table, sought.key, table, sought.key);
             output.result(
                     found,
                     "slot %s on shard %s (%s:%s/%s)"
