@@ -9,16 +9,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One key's rows. While a thread is in the scope, each statement that it sends through Drover is filtered to those rows
- * and runs on their shard. No other thread inherits it: {@link #wrap(Runnable)} carries it over.
- *
- * @param keyspace any table of the key's keyspace, as SQL would name it; null if the database has only one keyspace
- * @param key the key, as PostgreSQL writes it
+ * and runs on their shard. No other thread inherits it: {@link #wrap(Runnable)} carries it over. Only {@link Shards}
+ * makes one, having seen a source of connections that follow it.
  */
-public record KeyScope(@Nullable String keyspace, String key) {
+public final class KeyScope {
     private static final int MAX_CHARS = 8192;
 
     @SuppressWarnings("ThreadLocalUsage") // Static, because a connection made from a URL alone knows no instance.
     private static final ThreadLocal<@Nullable KeyScope> CURRENT = new ThreadLocal<>();
+
+    private final @Nullable String keyspace;
+    private final String key;
 
     /** Work with a result, which may throw what it likes. */
     @FunctionalInterface
@@ -32,34 +33,47 @@ public record KeyScope(@Nullable String keyspace, String key) {
         void run() throws E;
     }
 
-    public KeyScope {
-        requireSettable("key", key);
-        if (keyspace != null) {
-            requireSettable("keyspace", keyspace);
-        }
+    KeyScope(@Nullable String keyspace, @Nullable Object key) {
+        this.key = textOf(key);
+        this.keyspace = keyspace == null ? null : settable("keyspace", keyspace);
     }
 
-    /** The scope of a Long, Integer, Short, BigInteger, UUID or String. */
-    public static KeyScope of(@Nullable String keyspace, @Nullable Object key) {
+    /** A table of the key's keyspace, as SQL would name it; null if the database has only one keyspace. */
+    public @Nullable String keyspace() {
+        return keyspace;
+    }
+
+    /** The key, as PostgreSQL writes it. */
+    public String key() {
+        return key;
+    }
+
+    /**
+     * A key as PostgreSQL writes it.
+     *
+     * @throws IllegalArgumentException unless it is a Long, Integer, Short, BigInteger, UUID or String that can be a key
+     */
+    public static String textOf(@Nullable Object key) {
         if (key instanceof Long
                 || key instanceof Integer
                 || key instanceof Short
                 || key instanceof BigInteger
                 || key instanceof UUID
                 || key instanceof CharSequence) {
-            return new KeyScope(keyspace, key.toString());
+            return settable("key", key.toString());
         }
         throw new IllegalArgumentException("A shard key is a Long, Integer, Short, BigInteger, UUID or String, not "
                 + (key == null ? "null" : "a " + key.getClass().getName()));
     }
 
-    private static void requireSettable(String what, String text) {
+    private static String settable(String what, String text) {
         if (text.isEmpty()
                 || text.length() > MAX_CHARS
                 || text.codePoints().anyMatch(c -> c == 0 || Character.getType(c) == Character.SURROGATE)) {
             throw new IllegalArgumentException("A scope's " + what + " has 1 to " + MAX_CHARS
                     + " characters, and none of them is NUL or half a surrogate pair");
         }
+        return text;
     }
 
     /** The scope that this thread is in. */
@@ -112,6 +126,16 @@ public record KeyScope(@Nullable String keyspace, String key) {
     private boolean agreesWith(KeyScope outer) {
         return key.equals(outer.key)
                 && (keyspace == null || outer.keyspace == null || Objects.equals(keyspace, outer.keyspace));
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof KeyScope scope && key.equals(scope.key) && Objects.equals(keyspace, scope.keyspace);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(keyspace, key);
     }
 
     @Override

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs work in a {@link KeyScope}. The scope applies to every connection used inside it that came from a {@code
- * jdbc:drover:} URL, a {@link DroverDataSource} or {@link #scoped}. Instances hold no resources, and can be shared.
+ * jdbc:drover:} URL, a {@link DroverDataSource} or {@link ProxyDriver}. Instances hold no resources, and can be shared.
  */
 @SuppressWarnings("FunctionalInterfaceClash") // As in ExecutorService.submit.
 public final class Shards {
@@ -25,30 +25,18 @@ public final class Shards {
      * @throws SQLException if the source would ignore scopes, as plain pgjdbc does
      */
     public static Shards on(DataSource source) throws SQLException {
-        if (!(source instanceof ScopedDataSource || source instanceof DroverDataSource)) {
+        if (!(source instanceof DroverDataSource)) {
             try (Connection sample = source.getConnection()) {
                 if (!ScopedSocket.isMadeByDrover(sample)) {
                     throw new SQLException(
-                            "This DataSource would ignore key scopes, and show every key's rows. Take connections from"
-                                    + " Shards.scoped(source) instead, or give it a jdbc:drover:// URL.",
+                            "This DataSource would ignore key scopes, and show every key's rows. Give it a"
+                                    + " jdbc:drover:// URL, or a router's URL and the driver class "
+                                    + ProxyDriver.class.getName() + ".",
                             "0A000");
                 }
             }
         }
         return new Shards(null);
-    }
-
-    /**
-     * Makes the connections of a pool or other source follow key scopes. Only a source with a {@code jdbc:postgresql:}
-     * URL needs it; on others it does no harm. A connection that leads to no router is refused.
-     */
-    public static DataSource scoped(DataSource source) {
-        return source instanceof ScopedDataSource ? source : new ScopedDataSource(source);
-    }
-
-    /** Makes an idle connection follow key scopes if it leads to a router, and leaves any other as it is. */
-    public static Connection scopedIfRouted(Connection connection) throws SQLException {
-        return ScopedSocket.leadsToRouter(connection) ? ScopedSocket.attach(connection) : connection;
     }
 
     /** For the keyspace that holds this table. */
@@ -58,7 +46,7 @@ public final class Shards {
 
     /** A scope to enter later, or to carry to another thread. */
     public KeyScope scope(Object key) {
-        return KeyScope.of(keyspace, key);
+        return new KeyScope(keyspace, key);
     }
 
     /**

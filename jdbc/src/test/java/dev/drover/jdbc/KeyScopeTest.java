@@ -36,6 +36,6 @@ class KeyScopeTest {
         for (Object key : List.of("", "a\0b", "\uD800", "x".repeat(9000), 1.0, new byte[1])) {
             assertThatIllegalArgumentException().isThrownBy(() -> shards.scope(key));
         }
-        assertThatIllegalArgumentException().isThrownBy(() -> KeyScope.of(null, null));
+        assertThatIllegalArgumentException().isThrownBy(() -> KeyScope.textOf(null));
     }
 }

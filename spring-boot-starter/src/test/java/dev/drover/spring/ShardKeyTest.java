@@ -1,5 +1,7 @@
 package dev.drover.spring;
 
+import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
+import javax.sql.DataSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -96,10 +98,30 @@ class ShardKeyTest extends BankTestBase {
     }
 
     @Test
-    void theKeyIsFoundWhereverItIsDeclared() {
-        assertThat(teller.later(4).join()).contains(new KeyScope("accounts", "4"));
-        assertThat(teller.byProperty(new Bank.Request(5))).contains(new KeyScope("entry", "5"));
-        assertThat(teller.declaredOnTheInterface(6)).contains(new KeyScope("accounts", "6"));
+    void theKeyIsFoundWhereverItIsDeclared(@Autowired Shards shards) {
+        assertThat(teller.later(4).join()).contains(shards.keyspace("accounts").scope(4));
+        assertThat(teller.byProperty(new Bank.Request(5))).contains(shards.keyspace("entry").scope(5));
+        assertThat(teller.declaredOnTheInterface(6)).contains(shards.keyspace("accounts").scope(6));
+    }
+
+    @Test
+    void thePoolBehindTheBeanFollowsScopesFromItsFirstConnection(@Autowired Shards shards) {
+        long account = open();
+        open();
+
+        new ApplicationContextRunner()
+                .withConfiguration(AutoConfigurations.of(DataSourceAutoConfiguration.class, DroverAutoConfiguration.class))
+                .withPropertyValues(
+                        "spring.datasource.url=" + CLUSTER.proxyUrl(),
+                        "spring.datasource.driver-class-name=org.postgresql.Driver",
+                        "spring.datasource.username=" + CLUSTER.user(),
+                        "spring.datasource.password=" + CLUSTER.password())
+                .run(context -> {
+                    JdbcClient raw = JdbcClient.create(context.getBean(DataSource.class).unwrap(HikariDataSource.class));
+
+                    assertThat(shards.forKey(account, () -> raw.sql("SELECT id FROM accounts").query(Long.class).list()))
+                            .containsExactly(account);
+                });
     }
 
     @Test

@@ -52,12 +52,16 @@ record Application(TestCluster cluster, String role, String password) {
     }
 
     HikariDataSource pool(String url, int size) {
+        return new HikariDataSource(poolConfig(url, size));
+    }
+
+    HikariConfig poolConfig(String url, int size) {
         HikariConfig config = new HikariConfig();
         config.setJdbcUrl(url);
         config.setUsername(role);
         config.setPassword(password);
         config.setMaximumPoolSize(size);
-        return new HikariDataSource(config);
+        return config;
     }
 
     /** The first integer key of the table that the shard owns. */

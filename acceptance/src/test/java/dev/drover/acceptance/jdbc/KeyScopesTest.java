@@ -1,5 +1,8 @@
 package dev.drover.acceptance.jdbc;
 
+import com.zaxxer.hikari.HikariConfig;
+import dev.drover.jdbc.ProxyDriver;
+import dev.drover.jdbc.ContainerScopes;
 import static dev.drover.acceptance.jdbc.Application.column;
 import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
@@ -66,7 +69,7 @@ class KeyScopesTest {
         sources.add(Named.of(
                 "proxy, simple queries",
                 new DroverDataSource(app.proxyUrl() + "?preferQueryMode=simple", app.role(), app.password())));
-        sources.add(Named.of("proxy, pooled", Shards.scoped(app.pool(app.proxyUrl(), 1))));
+        sources.add(Named.of("proxy, pooled", proxyPool(app.proxyUrl())));
         shards = Shards.on(sources.getFirst().getPayload()).keyspace("orders");
     }
 
@@ -193,7 +196,7 @@ class KeyScopesTest {
         try (HikariDataSource plain = app.pool(app.proxyUrl(), 1)) {
             fails("0A000", () -> Shards.on(plain));
             // That teaches one connection, and not the pool's next.
-            column(Shards.scoped(plain), CUSTOMERS);
+            ContainerScopes.follow(plain.getConnection()).close();
             fails("0A000", () -> Shards.on(plain));
         }
     }
@@ -204,6 +207,21 @@ class KeyScopesTest {
         try (DroverDataSource direct = new DroverDataSource(shard, app.role(), app.password())) {
             fails("0A000", direct::getConnection);
         }
+        try (HikariDataSource pool = proxyPool(shard)) {
+            fails("0A000", () -> Shards.on(pool));
+        }
+    }
+
+    @Test
+    void aScopeCannotBeMadeWithoutASourceThatWasChecked() {
+        assertThat(KeyScope.class.getConstructors()).isEmpty();
+        assertThat(Shards.class.getConstructors()).isEmpty();
+    }
+
+    private HikariDataSource proxyPool(String url) {
+        HikariConfig config = app.poolConfig(url, 1);
+        config.setDriverClassName(ProxyDriver.class.getName());
+        return new HikariDataSource(config);
     }
 
     private static int number(PreparedStatement query) throws SQLException {

@@ -1,11 +1,13 @@
 package dev.drover.spring.autoconfigure;
 
+import org.springframework.boot.jdbc.DatabaseDriver;
+import dev.drover.jdbc.ProxyDriver;
+import dev.drover.jdbc.ContainerScopes;
 import dev.drover.jdbc.DroverDriver;
 import dev.drover.jdbc.Shards;
 import dev.drover.spring.scope.ScopedDataSourcePostProcessor;
 import dev.drover.spring.scope.ShardKeyPostProcessor;
 import io.micrometer.observation.ObservationRegistry;
-import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
@@ -29,8 +31,8 @@ public final class DroverAutoConfiguration {
     /** Only the only or primary source is known to be meant for Drover, so there must be one. */
     @Bean
     @ConditionalOnMissingBean
-    Shards shards(DataSource source, DroverProperties properties) throws SQLException {
-        Shards shards = Shards.on(Shards.scoped(source));
+    Shards shards(DataSource unused, DroverProperties properties) {
+        Shards shards = ContainerScopes.shards();
         String keyspace = properties.keyspace();
         return keyspace == null || keyspace.isBlank() ? shards : shards.keyspace(keyspace.strip());
     }
@@ -46,7 +48,7 @@ public final class DroverAutoConfiguration {
         return new ScopedDataSourcePostProcessor(beans);
     }
 
-    /** Spring Boot picks a driver from a list of the URLs that it knows. */
+    /** Spring Boot knows no jdbc:drover: URL. With a proxy's, even the pool that one unwraps must follow scopes. */
     @Bean
     static BeanPostProcessor droverDriverName() {
         return new BeanPostProcessor() {
@@ -65,9 +67,12 @@ public final class DroverAutoConfiguration {
     }
 
     private static @Nullable String driverFor(@Nullable String url, @Nullable String configured) {
-        return configured == null && url != null && url.startsWith("jdbc:drover:")
-                ? DroverDriver.class.getName()
-                : configured;
+        if (url == null || (configured != null && !configured.equals(DatabaseDriver.POSTGRESQL.getDriverClassName()))) {
+            return configured;
+        } else if (url.startsWith("jdbc:drover:")) {
+            return DroverDriver.class.getName();
+        }
+        return url.startsWith("jdbc:postgresql:") ? ProxyDriver.class.getName() : configured;
     }
 
     @Configuration(proxyBeanMethods = false)

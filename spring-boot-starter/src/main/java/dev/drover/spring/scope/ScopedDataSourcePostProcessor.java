@@ -1,7 +1,7 @@
 package dev.drover.spring.scope;
 
+import dev.drover.jdbc.ContainerScopes;
 import dev.drover.jdbc.DroverDataSource;
-import dev.drover.jdbc.Shards;
 import java.lang.reflect.Modifier;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -40,7 +40,7 @@ public final class ScopedDataSourcePostProcessor implements BeanPostProcessor {
         factory.setProxyTargetClass(!Modifier.isFinal(source.getClass().getModifiers()));
         factory.addAdvice((MethodInterceptor) call -> {
             Object result = call.proceed();
-            return result instanceof Connection connection ? Shards.scopedIfRouted(connection) : result;
+            return result instanceof Connection connection ? ContainerScopes.followIfRouted(connection) : result;
         });
         return factory.getProxy();
     }
@@ -61,21 +61,18 @@ public final class ScopedDataSourcePostProcessor implements BeanPostProcessor {
 
     /** Spring Boot can see through this kind of wrapper, as it must to give Flyway a login of its own. */
     private static final class Scoped extends DelegatingDataSource {
-        private final DataSource scoped;
-
         Scoped(DataSource target) {
             super(target);
-            this.scoped = Shards.scoped(target);
         }
 
         @Override
         public Connection getConnection() throws SQLException {
-            return scoped.getConnection();
+            return ContainerScopes.follow(super.getConnection());
         }
 
         @Override
         public Connection getConnection(String user, String password) throws SQLException {
-            return scoped.getConnection(user, password);
+            return ContainerScopes.follow(super.getConnection(user, password));
         }
     }
 }

@@ -35,7 +35,7 @@ public final class Store {
     }
 
     public static Object requireKey(Object key) {
-        KeyScope.of(null, key);
+        KeyScope.textOf(key);
         return key;
     }
 
