@@ -160,6 +160,29 @@ class CheckTest {
     }
 
     @Test
+    void aBackfillOrdersKeysAsTheirIndexDoesWhateverTheSearchPathHolds() throws Exception {
+        router.execute(
+                "CREATE SCHEMA off_path",
+                "CREATE EXTENSION citext SCHEMA off_path",
+                "CREATE TABLE word (code varchar(9), name off_path.citext, times int DEFAULT 0, PRIMARY KEY (code, name))",
+                "INSERT INTO word SELECT 'c' || n % 3, CASE n % 2 WHEN 0 THEN 'W' ELSE 'w' END || $$\\', $$ || n FROM generate_series(10, 49) n",
+                "CREATE FUNCTION stand_in(varchar, varchar) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN false",
+                "CREATE FUNCTION stand_in(oid, regclass) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN false",
+                "CREATE OPERATOR > (LEFTARG = varchar, RIGHTARG = varchar, FUNCTION = stand_in)",
+                "CREATE OPERATOR = (LEFTARG = oid, RIGHTARG = regclass, FUNCTION = stand_in)");
+        try {
+            cli.run("schema backfill --table word --batch-rows 7 --set", "times = times + 1").orFail();
+
+            assertThat(router.rows("SELECT times, count(*) FROM word GROUP BY 1")).containsExactly(List.of("1", "40"));
+        } finally {
+            router.execute(
+                    "DROP FUNCTION stand_in(varchar, varchar), stand_in(oid, regclass) CASCADE",
+                    "DROP TABLE word",
+                    "DROP SCHEMA off_path CASCADE");
+        }
+    }
+
+    @Test
     void aBackfillChangesEachRowOnceThroughAFailureAPauseAndACrash() throws Exception {
         router.execute(
                 "CREATE TABLE item (id int, \"Tag\" text, times int NOT NULL DEFAULT 0, divisor int DEFAULT 1, PRIMARY KEY (\"Tag\", id))",

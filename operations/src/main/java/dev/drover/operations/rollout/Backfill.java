@@ -5,7 +5,6 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Parser;
-import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.Router;
 import dev.drover.router.RouterConfig;
@@ -13,11 +12,9 @@ import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import java.sql.Statement;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +25,8 @@ public final class Backfill {
     private static final String STATE = """
             SELECT json_build_object('table', relation::text, 'assignments', assignments, 'condition', condition,
                 'searchPath', search_path, 'batchRows', least(batch_rows, rows_per_second), 'rowsPerSecond', rows_per_second,
-                'keyNames', key_names, 'doneThrough', done_through, 'ended', complete OR cancelled, 'paused', paused)
+                'key', json_build_object('columns', key_names, 'schemas', order_schemas),
+                'doneThrough', done_through, 'ended', complete OR cancelled, 'paused', paused)
             FROM drover.backfill_state WHERE id = ?""";
     /** A batch gives way before deadlock_timeout, at which PostgreSQL might end an application's transaction. */
     private static final String SETTINGS =
@@ -49,7 +47,7 @@ public final class Backfill {
             String searchPath,
             int batchRows,
             @Nullable Integer rowsPerSecond,
-            List<String> keyNames,
+            KeyOrder key,
             @Nullable String doneThrough,
             boolean ended,
             boolean paused) {
@@ -57,18 +55,8 @@ public final class Backfill {
             return !ended && !paused;
         }
 
-        String keys() {
-            return keyNames.stream().map(Quote::identifier).collect(Collectors.joining(", "));
-        }
-
-        String keysAsLiterals() {
-            return keyNames.stream()
-                    .map(name -> "pg_catalog.quote_literal(" + Quote.identifier(name) + ")")
-                    .collect(Collectors.joining(" || ', ' || "));
-        }
-
         String remaining() {
-            return doneThrough == null ? "true" : "(" + keys() + ") > (" + doneThrough + ")";
+            return doneThrough == null ? "true" : key.after(doneThrough);
         }
 
         /** The line breaks end any comment in the user's text. */
@@ -108,7 +96,7 @@ public final class Backfill {
         }
         if (update.assignments().stream()
                 .flatMap(assignment -> assignment.columns().stream())
-                .anyMatch(column -> state.keyNames().contains(column.name()))) {
+                .anyMatch(column -> state.key().columns().contains(column.name()))) {
             throw SqlError.refusal(
                     "backfill a column of the primary key",
                     "A changed row could come up again in a later batch.",
@@ -141,17 +129,17 @@ public final class Backfill {
 
     /** Returns how many rows it went through. The last batch has no upper end. */
     private long batch(AdminSession session, State state) {
-        String keys = state.keys();
+        String keys = state.key().list();
         String next = "(SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT %d) batch"
                 .formatted(keys, state.table(), state.remaining(), keys, state.batchRows());
         String through = session
                 .column("SELECT %s FROM %s ORDER BY %s OFFSET %d"
-                        .formatted(state.keysAsLiterals(), next, keys, state.batchRows() - 1))
+                        .formatted(state.key().asLiterals(), next, keys, state.batchRows() - 1))
                 .stream()
                 .findFirst()
                 .orElse(null);
-        long seen = through != null ? state.batchRows() : session.number("SELECT count(*) FROM " + next);
-        String range = state.remaining() + (through == null ? "" : " AND (" + keys + ") <= (" + through + ")");
+        long seen = through != null ? state.batchRows() : session.number("SELECT pg_catalog.count(*) FROM " + next);
+        String range = state.remaining() + (through == null ? "" : " AND " + state.key().upTo(through));
         session.script("BEGIN");
         long changed = session.use(connection -> {
             try (Statement statement = connection.createStatement()) {
@@ -160,7 +148,7 @@ public final class Backfill {
             }
         });
         boolean recorded = session.isTrue(
-                "drover.record_batch(?, ?::text, ?::text, ?, ?)", id, state.doneThrough(), through, seen, changed);
+                "drover.record_batch(?, ?::pg_catalog.text, ?::pg_catalog.text, ?, ?)", id, state.doneThrough(), through, seen, changed);
         session.script(recorded ? "COMMIT" : "ROLLBACK");
         return seen;
     }

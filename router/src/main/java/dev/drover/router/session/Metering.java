@@ -72,9 +72,11 @@ final class Metering {
         Started started = attempt.started;
         if (started != null) {
             attempt.started = null;
-            long nanos = System.nanoTime() - started.atNanos;
-            Cost cost = new Cost(started.plan.mayWrite(), outcomeUnlessFailed == null, nanos, rows, bytes);
-            session.worker().tally().add(started.shards, started.key, cost);
+            if (!started.plan.watchesCluster()) {
+                long nanos = System.nanoTime() - started.atNanos;
+                Cost cost = new Cost(started.plan.mayWrite(), outcomeUnlessFailed == null, nanos, rows, bytes);
+                session.worker().tally().add(started.shards, started.key, cost);
+            }
         }
     }
 

@@ -45,7 +45,7 @@ CREATE FUNCTION drover.key_deletion(table_name regclass, key text) RETURNS text 
 RETURN (
     SELECT format('WITH %s SELECT pg_catalog.unnest(ARRAY[%s])',
         string_agg(format('t%s AS (DELETE FROM %s RETURNING 1)', ordinality, source), ', ' ORDER BY ordinality),
-        string_agg(format('(SELECT count(*) FROM t%s)', ordinality), ', ' ORDER BY ordinality))
+        string_agg(format('(SELECT pg_catalog.count(*) FROM t%s)', ordinality), ', ' ORDER BY ordinality))
     FROM drover.key_tables(table_name, key) WITH ORDINALITY
     HAVING (SELECT upper(slots) - lower(slots) = 1 FROM drover.key_slots((drover.keyspace_of_table(table_name)).id, key) slots));
 

@@ -8,8 +8,9 @@ CREATE TABLE drover.backfill_state (
     search_path     text NOT NULL,
     batch_rows      int NOT NULL,
     rows_per_second int,
-    -- The columns of the primary key, and as literals the last key that is done.
+    -- The columns of the primary key, the schemas of the operators that order them, and as literals the last key that is done.
     key_names       name[] NOT NULL,
+    order_schemas   name[] NOT NULL,
     done_through    text,
     rows_seen       bigint NOT NULL DEFAULT 0,
     rows_changed    bigint NOT NULL DEFAULT 0,
@@ -34,30 +35,40 @@ BEGIN
     END IF;
 END $$;
 
--- Returns the job's id. The texts are SQL that runs as the admin, so this has its caller's rights and no more. They are
--- read under the caller's search_path.
-CREATE FUNCTION drover.backfill(
-    table_name regclass, assignments text, condition text DEFAULT 'true', batch_rows int DEFAULT 1000,
-    rows_per_second int DEFAULT 5000) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE FUNCTION drover.request_backfill(
+    table_name regclass, assignments text, condition text, batch_rows int, rows_per_second int, callers_path text) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key_names name[] := (
-        SELECT pg_catalog.array_agg(attname ORDER BY place)
-        FROM pg_catalog.pg_index, pg_catalog.generate_series(0, indnkeyatts - 1) place, pg_catalog.pg_attribute
-        WHERE indrelid = table_name AND indisprimary AND (attrelid, attnum) = (indrelid, indkey[place]));
+    key_names name[];
+    order_schemas name[];
     job_id bigint;
 BEGIN
+    SELECT array_agg(attname ORDER BY place), array_agg(nspname ORDER BY place) INTO key_names, order_schemas
+    FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) place
+    JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[place])
+    JOIN pg_opclass c ON c.oid = indclass[place]
+    JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 5)
+    JOIN pg_operator o ON o.oid = amopopr JOIN pg_namespace n ON n.oid = oprnamespace
+    WHERE indrelid = table_name AND indisprimary;
     PERFORM drover.require_backfill_pace(batch_rows, rows_per_second);
     IF table_name IS NULL OR assignments IS NULL OR condition IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'a backfill needs a table, assignments and a condition';
     ELSIF key_names IS NULL THEN
-        PERFORM drover.refuse(pg_catalog.format('backfill %s', table_name), 'It has no primary key to go through it by.',
+        PERFORM drover.refuse(format('backfill %s', table_name), 'It has no primary key to go through it by.',
             'Add one, or run an UPDATE for each range of rows yourself.');
     END IF;
     job_id := drover.request_job_aside('backfill', '{}');
     INSERT INTO drover.backfill_state
-    VALUES (job_id, table_name, assignments, condition, pg_catalog.current_setting('search_path'), batch_rows, rows_per_second, key_names);
+    VALUES (job_id, table_name, assignments, condition, callers_path, batch_rows, rows_per_second, key_names, order_schemas);
     RETURN job_id;
 END $$;
+
+-- Returns the job's id. The texts are SQL that runs as the admin, so this has its caller's rights and no more. They are
+-- read under the caller's search_path, and nothing else is.
+CREATE FUNCTION drover.backfill(
+    table_name regclass, assignments text, condition text DEFAULT 'true', batch_rows int DEFAULT 1000,
+    rows_per_second int DEFAULT 5000) RETURNS bigint LANGUAGE sql
+RETURN drover.request_backfill(table_name, assignments, condition, batch_rows, rows_per_second, current_setting('search_path'));
 
 CREATE FUNCTION drover.unfinished_backfill(backfill_id bigint) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -114,5 +125,5 @@ BEGIN
     RETURN FOUND;
 END $$;
 
-REVOKE EXECUTE ON FUNCTION drover.backfill, drover.pause_backfill, drover.resume_backfill, drover.throttle_backfill,
-    drover.cancel_backfill, drover.record_batch FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.backfill, drover.request_backfill, drover.pause_backfill, drover.resume_backfill,
+    drover.throttle_backfill, drover.cancel_backfill, drover.record_batch FROM PUBLIC;

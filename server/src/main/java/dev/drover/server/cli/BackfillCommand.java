@@ -78,16 +78,16 @@ final class BackfillCommand implements Callable<Integer> {
         try (AdminSession session = router.connect()) {
             Start start = action.start;
             if (start != null) {
-                session.script("RESET search_path");
-                follow(
+                String id = TableNames.onRolesPath(
                         session,
-                        session.number(
-                                "SELECT drover.backfill(?::regclass, ?, ?, ?, nullif(?, 0))",
-                                start.table,
-                                start.assignments,
-                                start.condition,
-                                start.batchRows,
-                                start.rowsPerSecond));
+                        "SELECT drover.backfill(?::pg_catalog.regclass, ?, ?, ?, CASE WHEN ? THEN ? END)",
+                        start.table,
+                        start.assignments,
+                        start.condition,
+                        start.batchRows,
+                        start.rowsPerSecond != 0,
+                        start.rowsPerSecond);
+                follow(session, Long.parseLong(id));
             } else if (action.resume != null) {
                 session.execute("SELECT drover.resume_backfill(?)", action.resume);
                 follow(session, action.resume);

@@ -11,9 +11,15 @@ final class TableNames {
 
     /** The qualified name of the table that the role's search path finds. */
     static String qualified(AdminSession session, String name) {
-        session.script("RESET search_path");
-        String oid = session.value("SELECT ?::pg_catalog.regclass::pg_catalog.oid", name);
-        session.script("SET search_path = pg_catalog, pg_temp");
+        String oid = onRolesPath(session, "SELECT ?::pg_catalog.regclass::pg_catalog.oid", name);
         return session.value("SELECT ?::oid::regclass", oid);
+    }
+
+    /** Runs one query, which must qualify every name that it doesn't mean to look up there. */
+    static String onRolesPath(AdminSession session, String query, Object... arguments) {
+        session.script("RESET search_path");
+        String value = session.value(query, arguments);
+        session.script("SET search_path = pg_catalog, pg_temp");
+        return value;
     }
 }

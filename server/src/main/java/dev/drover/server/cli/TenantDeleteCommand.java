@@ -83,9 +83,8 @@ final class TenantDeleteCommand implements Callable<Integer> {
                 tenant.table,
                 tenant.key);
         long[] deleted = new long[tables.size()];
-        // Triggers find their tables as they do for the application.
-        session.script("RESET search_path");
-        session.script("BEGIN");
+        // Triggers find their tables as they do for the application. These statements qualify all of their own names.
+        session.script("BEGIN; SET LOCAL search_path TO DEFAULT");
         for (int pass = 1; ; pass++) {
             List<Long> counts = atOnce.isEmpty()
                     ? deleteChildrenFirst(session, tables)
@@ -109,7 +108,7 @@ final class TenantDeleteCommand implements Callable<Integer> {
                         .with(SqlError.HINT, "Stop the key's writers, and any trigger that keeps or remakes its rows.");
             }
         }
-        long job = session.number("SELECT drover.forget_key(?::regclass, ?)", tenant.table, tenant.key);
+        long job = session.number("SELECT drover.forget_key(?::pg_catalog.regclass, ?)", tenant.table, tenant.key);
         session.script("COMMIT");
         JobWatch.follow(session, job, output);
         return IntStream.range(0, deleted.length)
