@@ -27,6 +27,9 @@ final class ShardSetUrlCommand implements Callable<Integer> {
     DatabaseUrl url;
 
     @Mixin
+    Question question;
+
+    @Mixin
     RouterOption router;
 
     @Mixin
@@ -36,6 +39,8 @@ final class ShardSetUrlCommand implements Callable<Integer> {
     public Integer call() throws InterruptedException {
         ShardAddress address = url.address();
         Repoint direct = new Repoint(router.login(), name, address, step -> output.progress(step + " ..."));
+        question.require("Shard " + name + " would be served by " + address
+                + ". What only its present primary has stays behind there.");
         // A job for the home shard would be recorded in the catalog that is about to be left.
         boolean isOlder = isOfHome(direct) ? direct.runWithoutHome() : throughRouter(address);
         output.result(
