@@ -27,7 +27,7 @@ public final class Range {
     /**
      * A view, resolved for this use of it.
      *
-     * @param definition has a {@link Source} of its own
+     * @param definition has a source of its own
      */
     public record View(Relation relation, Resolution definition) implements Origin {}
 

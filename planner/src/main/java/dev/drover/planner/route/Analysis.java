@@ -65,7 +65,7 @@ public final class Analysis {
         return context;
     }
 
-    /** The text that the spans refer to. Its literals aren't those of later executions, unless {@link #pin pinned}. */
+    /** The text that the spans refer to. Its literals aren't those of later executions, unless {@link #pin(int) pinned}. */
     public Source source() {
         return resolution.source();
     }
