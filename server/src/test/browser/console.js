@@ -46,6 +46,7 @@ async function aKeyStaysText() {
   await open("Keys");
   await page.getByRole("cell", { name: HOSTILE_KEY, exact: true }).waitFor();
   assert.equal(await page.locator("main script, main img").count(), 0);
+  await region("Hot ranges").getByRole("cell", { name: "200", exact: true }).waitFor();
   await picture("keys");
 }
 

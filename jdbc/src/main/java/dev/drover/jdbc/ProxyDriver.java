@@ -1,7 +1,7 @@
 package dev.drover.jdbc;
 
-import java.sql.DriverManager;
 import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.Properties;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,8 @@ public final class ProxyDriver extends Driver {
     @Override
     public @Nullable Connection connect(String url, @Nullable Properties properties) throws SQLException {
         // It asks only after pgjdbc has failed, and a second try would double each time-out and each wrong password.
-        if (StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE).getCallerClass() == DriverManager.class) {
+        if (StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE).getCallerClass()
+                == DriverManager.class) {
             return null;
         }
         Connection connection = super.connect(url, properties);

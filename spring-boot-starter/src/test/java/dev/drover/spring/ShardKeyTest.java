@@ -1,7 +1,5 @@
 package dev.drover.spring;
 
-import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
-import javax.sql.DataSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,9 +20,11 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.core.env.Environment;
 import org.springframework.jdbc.core.simple.JdbcClient;
@@ -100,8 +100,10 @@ class ShardKeyTest extends BankTestBase {
     @Test
     void theKeyIsFoundWhereverItIsDeclared(@Autowired Shards shards) {
         assertThat(teller.later(4).join()).contains(shards.keyspace("accounts").scope(4));
-        assertThat(teller.byProperty(new Bank.Request(5))).contains(shards.keyspace("entry").scope(5));
-        assertThat(teller.declaredOnTheInterface(6)).contains(shards.keyspace("accounts").scope(6));
+        assertThat(teller.byProperty(new Bank.Request(5)))
+                .contains(shards.keyspace("entry").scope(5));
+        assertThat(teller.declaredOnTheInterface(6))
+                .contains(shards.keyspace("accounts").scope(6));
     }
 
     @Test
@@ -110,16 +112,22 @@ class ShardKeyTest extends BankTestBase {
         open();
 
         new ApplicationContextRunner()
-                .withConfiguration(AutoConfigurations.of(DataSourceAutoConfiguration.class, DroverAutoConfiguration.class))
+                .withConfiguration(
+                        AutoConfigurations.of(DataSourceAutoConfiguration.class, DroverAutoConfiguration.class))
                 .withPropertyValues(
                         "spring.datasource.url=" + CLUSTER.proxyUrl(),
                         "spring.datasource.driver-class-name=org.postgresql.Driver",
                         "spring.datasource.username=" + CLUSTER.user(),
                         "spring.datasource.password=" + CLUSTER.password())
                 .run(context -> {
-                    JdbcClient raw = JdbcClient.create(context.getBean(DataSource.class).unwrap(HikariDataSource.class));
+                    JdbcClient raw =
+                            JdbcClient.create(context.getBean(DataSource.class).unwrap(HikariDataSource.class));
 
-                    assertThat(shards.forKey(account, () -> raw.sql("SELECT id FROM accounts").query(Long.class).list()))
+                    assertThat(shards.forKey(
+                                    account,
+                                    () -> raw.sql("SELECT id FROM accounts")
+                                            .query(Long.class)
+                                            .list()))
                             .containsExactly(account);
                 });
     }

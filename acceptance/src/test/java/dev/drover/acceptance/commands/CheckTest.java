@@ -171,9 +171,11 @@ class CheckTest {
                 "CREATE OPERATOR > (LEFTARG = varchar, RIGHTARG = varchar, FUNCTION = stand_in)",
                 "CREATE OPERATOR = (LEFTARG = oid, RIGHTARG = regclass, FUNCTION = stand_in)");
         try {
-            cli.run("schema backfill --table word --batch-rows 7 --set", "times = times + 1").orFail();
+            cli.run("schema backfill --table word --batch-rows 7 --set", "times = times + 1")
+                    .orFail();
 
-            assertThat(router.rows("SELECT times, count(*) FROM word GROUP BY 1")).containsExactly(List.of("1", "40"));
+            assertThat(router.rows("SELECT times, count(*) FROM word GROUP BY 1"))
+                    .containsExactly(List.of("1", "40"));
         } finally {
             router.execute(
                     "DROP FUNCTION stand_in(varchar, varchar), stand_in(oid, regclass) CASCADE",

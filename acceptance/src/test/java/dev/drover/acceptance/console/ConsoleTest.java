@@ -13,11 +13,15 @@ import dev.drover.server.postgres.PostgresServer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import tools.jackson.databind.json.JsonMapper;
 
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class ConsoleTest {
@@ -56,6 +60,9 @@ class ConsoleTest {
         for (int i = 0; i < 20; i++) {
             router.execute("SELECT * FROM notes WHERE author = '" + HOSTILE_KEY + "'");
         }
+        router.execute(IntStream.range(200, 500)
+                .mapToObj(id -> "INSERT INTO readings VALUES (" + id + ")")
+                .toArray(String[]::new));
 
         Command.of("node", "../server/src/test/browser/console.js")
                 .env("CONSOLE_URL", "http://127.0.0.1:" + httpPort + "/")
@@ -112,11 +119,67 @@ class ConsoleTest {
         assertThat(send("GET /../shards.sql", own)).startsWith("HTTP/1.1 404");
     }
 
+    @Test
+    void itsOwnPollingIsNoTraffic() throws Exception {
+        String page = signIn(TestServer.ADMIN);
+        long before = requestsUpTo("before");
+
+        for (String call : List.of(
+                "shards", "slots", "history", "keys", "hot-ranges", "statements", "moves", "drift", "in-doubt")) {
+            assertThat(send("POST /api/" + call, page)).startsWith("HTTP/1.1 200");
+        }
+
+        assertThat(requestsUpTo("after") - before).isOne();
+    }
+
+    /** How many requests were counted, once one for this key has been. */
+    private long requestsUpTo(String key) throws Exception {
+        Endpoint home = cluster.shard(0);
+        router.execute("SELECT body FROM notes WHERE author = '" + key + "'");
+        Await.until(() -> home.value("SELECT count(*) FROM drover.key_sample WHERE key = '" + key + "'"), "1");
+        return Long.parseLong(home.value("SELECT sum((counts).requests)::bigint FROM drover.shard_sample"));
+    }
+
+    @Test
+    void aRoleThatSignsInOftenEndsItsOwnIdlestPage() throws Exception {
+        router.execute("CREATE ROLE eager LOGIN PASSWORD '" + TestServer.PASSWORD + "'");
+        String bystander = signIn("clerk");
+        List<String> pages = new ArrayList<>();
+        for (int i = 0; i < 10; i++) {
+            pages.add(signIn("eager"));
+        }
+        assertThat(send("POST /api/slots", pages.getFirst())).startsWith("HTTP/1.1 200");
+
+        assertThat(send("POST /api/slots", signIn("eager"))).startsWith("HTTP/1.1 200");
+
+        assertThat(send("POST /api/slots", pages.get(1))).startsWith("HTTP/1.1 401");
+        assertThat(send("POST /api/slots", pages.getFirst())).startsWith("HTTP/1.1 200");
+        assertThat(send("POST /api/slots", bystander)).startsWith("HTTP/1.1 200");
+    }
+
+    /** Returns the headers of the new page's calls. */
+    private String signIn(String role) throws IOException {
+        String host = "Host: 127.0.0.1:" + httpPort;
+        String answer = send(
+                "POST /api/sign-in",
+                host,
+                "{\"role\": \"%s\", \"password\": \"%s\"}".formatted(role, TestServer.PASSWORD));
+        return host + "\r\nAuthorization: Bearer "
+                + JsonMapper.shared()
+                        .readTree(answer.substring(answer.indexOf('{')))
+                        .get("token")
+                        .asString();
+    }
+
     private String send(String request, String headers) throws IOException {
+        return send(request, headers, "{}");
+    }
+
+    private String send(String request, String headers, String body) throws IOException {
         try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), httpPort)) {
             socket.getOutputStream()
-                    .write((request + " HTTP/1.1\r\n" + headers
-                                    + "\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}")
+                    .write((request + " HTTP/1.1\r\n" + headers + "\r\nConnection: close\r\nContent-Length: "
+                                    + body.length() + "\r\n\r\n" + body)
                             .getBytes(UTF_8));
             return new String(socket.getInputStream().readAllBytes(), UTF_8);
         }

@@ -1,19 +1,19 @@
 package dev.drover.acceptance.jdbc;
 
-import com.zaxxer.hikari.HikariConfig;
-import dev.drover.jdbc.ProxyDriver;
-import dev.drover.jdbc.ContainerScopes;
 import static dev.drover.acceptance.jdbc.Application.column;
 import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
+import dev.drover.jdbc.ContainerScopes;
 import dev.drover.jdbc.DroverDataSource;
 import dev.drover.jdbc.KeyScope;
+import dev.drover.jdbc.ProxyDriver;
 import dev.drover.jdbc.Shards;
 import java.io.StringWriter;
 import java.sql.Connection;

@@ -139,7 +139,8 @@ public final class Backfill {
                 .findFirst()
                 .orElse(null);
         long seen = through != null ? state.batchRows() : session.number("SELECT pg_catalog.count(*) FROM " + next);
-        String range = state.remaining() + (through == null ? "" : " AND " + state.key().upTo(through));
+        String range = state.remaining()
+                + (through == null ? "" : " AND " + state.key().upTo(through));
         session.script("BEGIN");
         long changed = session.use(connection -> {
             try (Statement statement = connection.createStatement()) {
@@ -148,7 +149,12 @@ public final class Backfill {
             }
         });
         boolean recorded = session.isTrue(
-                "drover.record_batch(?, ?::pg_catalog.text, ?::pg_catalog.text, ?, ?)", id, state.doneThrough(), through, seen, changed);
+                "drover.record_batch(?, ?::pg_catalog.text, ?::pg_catalog.text, ?, ?)",
+                id,
+                state.doneThrough(),
+                through,
+                seen,
+                changed);
         session.script(recorded ? "COMMIT" : "ROLLBACK");
         return seen;
     }

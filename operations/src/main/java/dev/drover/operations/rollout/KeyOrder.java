@@ -49,7 +49,8 @@ record KeyOrder(List<String> columns, List<String> schemas) {
         String right = ") (" + String.join(", ", values.subList(from, to)) + ")";
         return to == columns.size()
                 ? left + orEqual + right
-                : "(" + left + "=" + right + " AND (" + left + right + " OR " + compared(to, direction, orEqual, values) + "))";
+                : "(" + left + "=" + right + " AND (" + left + right + " OR " + compared(to, direction, orEqual, values)
+                        + "))";
     }
 
     private String list(int from, int to) {

@@ -32,6 +32,7 @@ public final class Plan {
     private final List<Relation> relations;
     private final Set<Conduct.Trait> traits;
     private final boolean pure;
+    private final boolean watchesCluster;
     private final boolean needsParameterTypes;
     private final @Nullable Template scoped;
     private final @Nullable Parameterized parameterized;
@@ -62,6 +63,10 @@ public final class Plan {
                     Conduct.Trait.CHANGES_SCHEMA));
         }
         pure = statement() instanceof Query && traits.isEmpty() && effects.isEmpty();
+        watchesCluster = statement() instanceof Query
+                && !relations.isEmpty()
+                && relations.stream()
+                        .allMatch(relation -> relation.name().schema().equals("drover"));
         footprint = pure || statement() instanceof Command
                 ? conduct.footprint()
                 : conduct.footprint().union(Footprint.HOME_BY_DEFAULT);
@@ -143,6 +148,11 @@ public final class Plan {
     /** Whether it is a read with no locks and nothing volatile: safe to run twice, and beside other clients' reads. */
     public boolean isPure() {
         return pure;
+    }
+
+    /** Whether it only queries Drover's own views, as the console and the commands do all the time. */
+    public boolean watchesCluster() {
+        return watchesCluster;
     }
 
     /** Whether it calls create_distributed_table or another function that may change Drover's catalog. */

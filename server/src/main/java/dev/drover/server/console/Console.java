@@ -52,6 +52,7 @@ public final class Console implements AutoCloseable {
             "slots",
             "history",
             "keys",
+            "hot-ranges",
             "statements",
             "moves",
             "drift",

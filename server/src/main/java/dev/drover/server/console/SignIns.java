@@ -17,18 +17,21 @@ import java.util.function.Function;
 /** Who is signed in. Each has a session with the router, so that no password is kept. */
 final class SignIns implements AutoCloseable {
     private static final int MAX_SIGN_INS = 100;
+    private static final int MAX_FOR_ROLE = 10;
     private static final int TOKEN_BYTES = 32;
     private static final int MAX_WAIT_SECONDS = 60;
     private static final Duration MAX_IDLE = Duration.ofMinutes(30);
     private static final Duration MAX_AGE = Duration.ofHours(12);
 
     private static final class SignIn {
+        final String role;
         final AdminSession session;
         final ReentrantLock inUse = new ReentrantLock(true);
         final long madeNanos = System.nanoTime();
         volatile long usedNanos = madeNanos;
 
-        SignIn(AdminSession session) {
+        SignIn(String role, AdminSession session) {
+            this.role = role;
             this.session = session;
         }
 
@@ -48,17 +51,34 @@ final class SignIns implements AutoCloseable {
 
     /** Returns the token that stands for the role from now on. */
     String add(String role, String password) {
+        AdminSession session = router.openSession(role, password);
+        try {
+            session.script("SET statement_timeout = '30s'; SET application_name = 'drover console'");
+            return admit(new SignIn(role, session));
+        } catch (SqlError e) {
+            session.abort();
+            throw e;
+        }
+    }
+
+    /** A role that has its share gives up its own idlest page, so it shuts neither itself nor others out. */
+    private synchronized String admit(SignIn signIn) {
         endLapsed();
-        if (byToken.size() >= MAX_SIGN_INS) {
+        byToken.entrySet().stream()
+                .filter(other -> other.getValue().role.equals(signIn.role))
+                .map(other -> Map.entry(other.getKey(), signIn.madeNanos - other.getValue().usedNanos))
+                .sorted(Map.Entry.comparingByValue())
+                .skip(MAX_FOR_ROLE - 1)
+                .forEach(idlest -> end(idlest.getKey()));
+        if (byToken.size() >= MAX_SIGN_INS
+                && !signIn.role.equals(router.config().catalog().role())) {
             throw SqlError.of(SqlState.TOO_MANY_CONNECTIONS, MAX_SIGN_INS + " pages are signed in already")
                     .with(SqlError.HINT, "A page that was closed is signed out after 30 minutes.");
         }
-        AdminSession session = router.openSession(role, password);
-        session.script("SET statement_timeout = '30s'; SET application_name = 'drover console'");
         byte[] bytes = new byte[TOKEN_BYTES];
         random.nextBytes(bytes);
         String token = Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
-        byToken.put(token, new SignIn(session));
+        byToken.put(token, signIn);
         return token;
     }
 

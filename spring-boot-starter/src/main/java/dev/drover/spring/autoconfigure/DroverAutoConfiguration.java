@@ -1,9 +1,8 @@
 package dev.drover.spring.autoconfigure;
 
-import org.springframework.boot.jdbc.DatabaseDriver;
-import dev.drover.jdbc.ProxyDriver;
 import dev.drover.jdbc.ContainerScopes;
 import dev.drover.jdbc.DroverDriver;
+import dev.drover.jdbc.ProxyDriver;
 import dev.drover.jdbc.Shards;
 import dev.drover.spring.scope.ScopedDataSourcePostProcessor;
 import dev.drover.spring.scope.ShardKeyPostProcessor;
@@ -19,6 +18,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.flyway.autoconfigure.FlywayProperties;
+import org.springframework.boot.jdbc.DatabaseDriver;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;

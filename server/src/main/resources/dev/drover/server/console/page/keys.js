@@ -10,7 +10,15 @@ import { badge, empty, loading, meter, problem, shardName, table } from "./widge
 /**
  * @typedef {{table: string, key: string, shards: {id: number, name: string}[], parts: number, requests: number,
  *   writes: number, loadShare: number, storedBytes: number | null, kind: string | null, remedy: string | null}} Key
+ * @typedef {{keyspace: string, fromKey: string | null, shardId: number, shard: string, writes: number,
+ *   writeShare: number, warning: string}} Range
  */
+
+/**
+ * @param {number} part from 0 to 1
+ * @param {string} label
+ */
+const share = (part, label) => h("span", { class: "share" }, meter(part, label), percent(part));
 
 /** @param {Key} key */
 async function isolate(key) {
@@ -64,10 +72,7 @@ function show(all) {
     { title: "Key", kind: "code", cell: (key) => key.key },
     { title: "Table", cell: (key) => tableName(key.table) },
     { title: "Shard", cell: owners },
-    {
-      title: "Share of load",
-      cell: (key) => h("span", { class: "share" }, meter(key.loadShare, "Share of load"), percent(key.loadShare)),
-    },
+    { title: "Share of load", cell: (key) => share(key.loadShare, "Share of load") },
     { title: "Requests/s", kind: "number", cell: (key) => count(key.requests) },
     { title: "Writes/s", kind: "number", cell: (key) => count(key.writes) },
     { title: "Stored", kind: "number", cell: (key) => bytes(key.storedBytes) },
@@ -80,7 +85,26 @@ function show(all) {
   ]);
 }
 
+/** @param {Range[]} all */
+function showRanges(all) {
+  if (all.length === 0) return empty("No range takes nearly all of its keyspace's writes.");
+  return table(all, [
+    { title: "From key", kind: "code", cell: (range) => range.fromKey ?? "the lowest" },
+    { title: "Keyspace", cell: (range) => tableName(range.keyspace) },
+    { title: "Shard", cell: (range) => shardName(range.shardId, range.shard) },
+    { title: "Share of writes", cell: (range) => share(range.writeShare, "Share of writes") },
+    { title: "Writes/s", kind: "number", cell: (range) => count(range.writes) },
+    { title: "Finding", kind: "prose", cell: (range) => h("p", { class: "note" }, range.warning) },
+  ]);
+}
+
 export function keys() {
   const note = "By the time that shards spent on them in the last minute, and by their size.";
-  return [panel({ title: "Hot keys", note, load: () => call("keys"), show }).element];
+  const ranges = panel({
+    title: "Hot ranges",
+    note: "Where tables are distributed by range, keys that rise send every insert to one shard.",
+    load: () => call("hot-ranges"),
+    show: showRanges,
+  });
+  return [panel({ title: "Hot keys", note, load: () => call("keys"), show }).element, ranges.element];
 }
