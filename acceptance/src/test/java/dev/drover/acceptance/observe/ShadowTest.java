@@ -166,6 +166,27 @@ class ShadowTest {
     }
 
     @Test
+    void aWriteThatIsItsOwnTransactionIsWaitedForUntilItHasCommittedOrFailedTo() throws Exception {
+        second.router().execute("""
+                CREATE FUNCTION slow_check() RETURNS trigger LANGUAGE plpgsql AS $$
+                BEGIN
+                    PERFORM pg_sleep(0.2);
+                    ASSERT NEW.balance <> 13;
+                    RETURN NULL;
+                END $$""", """
+                CREATE CONSTRAINT TRIGGER slow_check AFTER UPDATE ON accounts INITIALLY DEFERRED
+                FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION slow_check()""");
+        try {
+            mirror(second.router().url(), "--share 1 --writes");
+            app.execute("UPDATE accounts SET balance = 7", ROWS, "UPDATE accounts SET balance = 13");
+            awaitSummary("statements, different, failed, dropped_writes", "3 0 1 0");
+            assertThat(second.router().column("SELECT DISTINCT balance FROM accounts")).containsExactly("7");
+        } finally {
+            second.router().execute("DROP FUNCTION slow_check CASCADE");
+        }
+    }
+
+    @Test
     void aShareOfTheReadsIsMirroredAndAWriteThatCannotBeIsCounted() throws Exception {
         mirror(second.router().url(), "--share 0.5 --writes");
         try (Connection connection = app.connect()) {

@@ -18,17 +18,17 @@ class Collector implements Reply {
     private final ShardOids oids;
     private final Consumer<ByteBuf> notices;
     private final RowSink sink;
-    private final boolean isSimpleQuery;
+    private final boolean endsWhenReady;
     private int @Nullable [] typesHoldingOids;
     private Outcome last = new Outcome("");
     private boolean dropping;
 
-    Collector(Backend backend, ShardOids oids, Consumer<ByteBuf> notices, RowSink sink, boolean isSimpleQuery) {
+    Collector(Backend backend, ShardOids oids, Consumer<ByteBuf> notices, RowSink sink, boolean endsWhenReady) {
         this.backend = backend;
         this.oids = oids;
         this.notices = notices;
         this.sink = sink;
-        this.isSimpleQuery = isSimpleQuery;
+        this.endsWhenReady = endsWhenReady;
     }
 
     /** Stops passing rows on. Those still to come are read and dropped. */
@@ -74,7 +74,7 @@ class Collector implements Reply {
 
     private void end(Outcome result) {
         last = result;
-        if (!isSimpleQuery) {
+        if (!endsWhenReady) {
             outcome.complete(result);
         }
     }

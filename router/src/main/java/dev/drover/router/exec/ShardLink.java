@@ -107,6 +107,15 @@ public final class ShardLink {
         return start(request, sink).outcome;
     }
 
+    /** As {@link #run}, but outside a transaction the future also waits for the commit, and fails if that does. */
+    public CompletableFuture<Outcome> runAndSync(Request request, RowSink sink) {
+        Collector collector = new Collector(backend(), oids(), notices(request), sink, true);
+        bind("", request, collector);
+        execute("", 0, request, collector);
+        backend.sync(collector);
+        return collector.outcome;
+    }
+
     Collector start(Request request, RowSink sink) {
         Collector collector = new Collector(backend(), oids(), notices(request), sink, false);
         bind("", request, collector);

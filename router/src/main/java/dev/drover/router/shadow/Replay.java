@@ -112,7 +112,7 @@ final class Replay {
         RowDigest digest = new RowDigest();
         Request request = Request.of(real.source().text(), withBuiltInTypes(real.parameters()), real.resultFormats());
         long startNanos = System.nanoTime();
-        return link.run(request, digest)
+        return link.runAndSync(request, digest)
                 .thenAccept(outcome -> comparisons.answered(
                         recording.role, real, outcome.rows(), digest.take(), System.nanoTime() - startNanos));
     }
