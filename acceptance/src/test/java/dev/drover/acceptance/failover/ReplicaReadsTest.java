@@ -147,6 +147,41 @@ class ReplicaReadsTest {
     }
 
     @Test
+    void anotherConnectionOfThePoolSeesWritesWhereItsReadHasNoSingleKey() throws Exception {
+        notes.admin.execute(
+                "CREATE TABLE memo (n int) PARTITION BY RANGE (n)",
+                "CREATE TABLE all_memos PARTITION OF memo DEFAULT",
+                "GRANT ALL ON memo, all_memos TO clerk");
+        TestStandby ofHome = notes.standby(0).add(notes.cluster.shard(0));
+        String other = notes.cluster.shard(1).value("SELECT max(id) FROM note");
+        Map<String, String> readsByWrite = Map.of(
+                "INSERT INTO all_memos VALUES (1)",
+                "SELECT count(*) FROM memo",
+                "INSERT INTO colour VALUES ('red')",
+                "SELECT count(*) FROM colour",
+                notes.write(1),
+                "SELECT sum(n) FROM note WHERE id IN (" + notes.keys[1] + ", " + other + ")");
+        try (Connection writer = notes.clerk.connect();
+                Connection reader = reader()) {
+            for (Map.Entry<String, String> pair : readsByWrite.entrySet()) {
+                awaitReplica(reader);
+                Await.until(() -> Sql.value(reader, notes.where(0)), portOf(ofHome.endpoint()));
+                standby.pause();
+                ofHome.pause();
+                Sql.execute(writer, pair.getKey());
+                assertThat(Sql.value(reader, pair.getValue()))
+                        .as(pair.getValue())
+                        .isEqualTo(notes.admin.value(pair.getValue()));
+                standby.resume();
+                ofHome.resume();
+            }
+        } finally {
+            ofHome.resume();
+            notes.cli.run("replica remove s1", ofHome.address()).orFail();
+        }
+    }
+
+    @Test
     void writesOfEveryKindAreSeenWhileTheReplicaStopsAndStarts() throws Exception {
         Random random = new Random(8);
         String other = notes.cluster.shard(1).value("SELECT max(id) FROM note");

@@ -54,18 +54,21 @@ final class ReplicaReads {
         SoleKey key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
         if (key != null) {
             uncommitted.add(new Written(shard, RecentWrites.bucket(key.key())));
-            return;
         }
         for (Relation relation : run.plan().relations()) {
-            if (relation.isDistributed()) {
-                uncommitted.add(new Written(shard, bucket(relation)));
+            if (!relation.isReference() || run.plan().mayWriteReference()) {
+                uncommitted.add(new Written(shard, bucket(run, relation, key != null && relation.isDistributed())));
             }
         }
     }
 
-    /** For writes that may have been to any of its keys. */
-    private static int bucket(Relation table) {
-        return RecentWrites.bucket(table.name().name());
+    /** A table and its partitions have two: for writes of one key, and for those that may have been to any row. */
+    private static int bucket(Run run, Relation table, boolean ofOneKey) {
+        Relation parent = table.parent() == null ? null : run.schema().relation(table.parent());
+        if (parent != null) {
+            return bucket(run, parent, ofOneKey);
+        }
+        return RecentWrites.bucket(table.name().name()) ^ (ofOneKey ? 1 : 0);
     }
 
     /** A transaction that wrote on the shard has ended, and the client has yet to hear so. */
@@ -100,8 +103,11 @@ final class ReplicaReads {
         SoleKey key = SoleKey.of(run.plan().footprint(), run.map(), run.arguments());
         if (key != null) {
             since = latest(since, site.writes().lastNanos(RecentWrites.bucket(key.key())));
-            for (Relation relation : run.plan().relations()) {
-                since = latest(since, site.writes().lastNanos(bucket(relation)));
+        }
+        for (Relation relation : run.plan().relations()) {
+            since = latest(since, site.writes().lastNanos(bucket(run, relation, false)));
+            if (key == null) {
+                since = latest(since, site.writes().lastNanos(bucket(run, relation, true)));
             }
         }
         long maxLagMillis = ReadSettings.maxLagMillis(run.setting(ReadSettings.MAX_LAG));
