@@ -20,7 +20,7 @@ public record Member(int id, String name, DatabaseUrl url) {
             @Nullable String sslrootcert) {
         Member member(DatabaseUrl catalog) {
             ShardAddress address = new ShardAddress(host, port, database, SslMode.parse(sslmode), sslrootcert);
-            return new Member(id, name, id == 0 ? catalog : catalog.at(address));
+            return new Member(id, name, id == 0 ? catalog : catalog.atShard(id, address));
         }
     }
 

@@ -13,7 +13,10 @@ import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.acceptance.harness.TestServer;
 import dev.drover.acceptance.harness.TestStandby;
 import dev.drover.jdbc.DroverDataSource;
+import dev.drover.operations.Member;
+import dev.drover.operations.Sessions;
 import dev.drover.operations.move.PausePoint;
+import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -43,6 +46,9 @@ class FailoverTest {
     void aFormerPrimaryThatStillRunsGetsNoMoreWrites() throws Exception {
         TestStandby standby = notes.standby(1);
         notes.cli.run("replica add s2", standby.address()).orFail();
+        DatabaseUrl catalog = notes.router.catalog().homeUrl();
+        AdminSession lateJob = AdminSession.open(catalog, 0);
+        lateJob.script("BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE drover.shard");
         try (Connection open = notes.clerk.connect()) {
             Sql.execute(open, "BEGIN", notes.write(1));
             standby.promote();
@@ -56,6 +62,14 @@ class FailoverTest {
                 () -> notes.admin.column("SELECT port || ' ' || state FROM drover.replicas"),
                 List.of(cluster.shard(1).port() + " deposed"));
         Await.until(() -> cluster.shard(1).value("SELECT deposed FROM drover.standing_note"), "t");
+
+        notes.router.catalog().refresh();
+        try (lateJob;
+                Sessions shards = new Sessions(Member.all(catalog, lateJob))) {
+            assertThat(shards.on(1).value("SHOW port"))
+                    .as("the server of a job that read the catalog just before the failover")
+                    .isEqualTo(portOf(standby.endpoint()));
+        }
 
         standby.stop();
         notes.cli.run("shard set s2 --failover-hold 0").orFail();

@@ -180,7 +180,8 @@ class ShadowTest {
             mirror(second.router().url(), "--share 1 --writes");
             app.execute("UPDATE accounts SET balance = 7", ROWS, "UPDATE accounts SET balance = 13");
             awaitSummary("statements, different, failed, dropped_writes", "3 0 1 0");
-            assertThat(second.router().column("SELECT DISTINCT balance FROM accounts")).containsExactly("7");
+            assertThat(second.router().column("SELECT DISTINCT balance FROM accounts"))
+                    .containsExactly("7");
         } finally {
             second.router().execute("DROP FUNCTION slow_check CASCADE");
         }

@@ -34,7 +34,7 @@ record Candidate(AdminSession session, Standing standing) implements AutoCloseab
     }
 
     static AdminSession connect(DatabaseUrl login, ShardAddress address, int timeoutMillis) {
-        return AdminSession.open(login.direct().at(address), timeoutMillis);
+        return AdminSession.open(login.at(address), timeoutMillis);
     }
 
     void requirePrimary(ShardAddress address) {

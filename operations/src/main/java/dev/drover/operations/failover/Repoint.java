@@ -136,7 +136,7 @@ public final class Repoint {
             ShardAddress at, Listing listing, Listing.Entry shard, Consumer<AdminSession> work) {
         Properties limit = new Properties();
         limit.setProperty("loginTimeout", String.valueOf(BYSTANDER_LIMIT_SECONDS));
-        try (AdminSession server = AdminSession.open(login.direct().at(at), BYSTANDER_LIMIT_SECONDS * 1000, limit)) {
+        try (AdminSession server = AdminSession.open(login.at(at), BYSTANDER_LIMIT_SECONDS * 1000, limit)) {
             Standing standing = Standing.read(server);
             if (!standing.isOf(listing.cluster(), shard.id()) || standing.standby()) {
                 return Optional.empty();

@@ -58,7 +58,8 @@ final class Sessions implements AutoCloseable {
             throw SqlError.of(SqlState.UNDEFINED_OBJECT, "a shard of this move has been removed");
         }
         Address a = JsonSource.MAPPER.readValue(rows.getFirst(), Address.class);
-        return catalog.at(
+        return catalog.atShard(
+                shardId,
                 new ShardAddress(a.host(), a.port(), a.database(), SslMode.parse(a.sslmode()), a.sslrootcert()));
     }
 

@@ -211,16 +211,14 @@ public final class Servers implements AutoCloseable {
     }
 
     @Nullable
-    SiteGuide guideAt(ShardAddress address) {
-        return guides.values().stream()
-                .filter(guide -> {
-                    Listing.Address listed = guide.site.listed().primary().address();
-                    return guide.address().isSameDatabase(address)
-                            || (listed.reachable().isSameDatabase(address)
-                                    && !isReachedOtherwise(guide.site.shard(), listed));
-                })
-                .findFirst()
-                .orElse(null);
+    SiteGuide guideOf(int shardId) {
+        SiteGuide guide = guides.get(shardId);
+        return guide == null
+                        || isReachedOtherwise(
+                                guide.site.shard(),
+                                guide.site.listed().primary().address())
+                ? null
+                : guide;
     }
 
     void countFailover() {

@@ -34,8 +34,8 @@ final class SiteGuide implements DatabaseUrl.Guide {
     }
 
     @Override
-    public DatabaseUrl.@Nullable Guide of(ShardAddress address) {
-        return servers.guideAt(address);
+    public DatabaseUrl.@Nullable Guide of(int shardId) {
+        return servers.guideOf(shardId);
     }
 
     @Override

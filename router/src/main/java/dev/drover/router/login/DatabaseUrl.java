@@ -53,9 +53,9 @@ public record DatabaseUrl(
         /** A connection to the primary. The guide may end it if that is deposed. */
         Connection open(DatabaseUrl login, Properties properties) throws SQLException;
 
-        /** That of the cluster's shard at this address, if there is one. */
+        /** That of another shard of the cluster, if it leads to the servers that the catalog lists. */
         @Nullable
-        Guide of(ShardAddress address);
+        Guide of(int shardId);
     }
 
     public DatabaseUrl(ShardAddress address, @Nullable String user, @Nullable String password) {
@@ -108,9 +108,14 @@ public record DatabaseUrl(
         return new DatabaseUrl(address(), user, password);
     }
 
-    /** The same login at another address. If this URL follows failovers and that is a shard's, so does the result. */
+    /** The same login at another address. */
     public DatabaseUrl at(ShardAddress other) {
-        return new DatabaseUrl(other, user, password, guide == null ? null : guide.of(other));
+        return new DatabaseUrl(other, user, password);
+    }
+
+    /** The same login at a shard. If this URL follows failovers so does the result, however old the listed address is. */
+    public DatabaseUrl atShard(int shardId, ShardAddress listed) {
+        return new DatabaseUrl(listed, user, password, guide == null ? null : guide.of(shardId));
     }
 
     /** The role to log in as: like libpq, the operating system's user if the URL names none. */

@@ -82,7 +82,7 @@ public final class HostList implements DatabaseUrl.Guide {
     }
 
     @Override
-    public DatabaseUrl.@Nullable Guide of(ShardAddress address) {
+    public DatabaseUrl.@Nullable Guide of(int shardId) {
         return null;
     }
 
