@@ -35,7 +35,6 @@ public final class ClusterJobs {
             case "remove_shard" -> changeShard(job, new RemoveShard(catalog, job, progress)::run);
             case "add_replica", "set_shard_url", "repair_shard" -> ServerJobs.run(catalog, job, progress);
             case "rebalance" -> new Rebalance(catalog, job, progress).run();
-            case "forget_key" -> new ForgetKey(catalog, job, progress).run();
             case "check" -> new Check(catalog, progress).run(job);
             case "restore_point" -> RestorePoint.run(catalog, job, progress);
             case "check_schema" -> {

@@ -116,6 +116,9 @@ public final class JobRunner implements AutoCloseable {
         if (job.kind().equals("remap")) {
             return new Remap(catalog, claim).run();
         }
+        if (job.kind().equals("forget_key")) {
+            return new ForgetKey(catalog, claim).run();
+        }
         clusterJobs.run(job, claim::progress);
         return Optional.empty();
     }

@@ -112,7 +112,8 @@ class ManualTest {
             }
 
             assertThat(router.column("SELECT DISTINCT shard FROM drover.slots")).contains("s4");
-            assertThat(router.column("SELECT key FROM drover.placed_keys")).contains("1");
+            assertThat(router.column("SELECT shard FROM drover.placed_keys WHERE key = '1'"))
+                    .contains("s1", "s4");
             assertThat(router.value("SELECT count(*) FROM orders WHERE customer_id = 42"))
                     .isEqualTo("0");
             assertThat(dir.resolve("customer-42.sql")).content().contains("COPY public.orders");

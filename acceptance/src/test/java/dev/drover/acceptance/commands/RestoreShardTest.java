@@ -245,7 +245,7 @@ class RestoreShardTest {
         router.execute("CREATE MATERIALIZED VIEW share AS SELECT 1 / count(*) FROM note", "DELETE FROM note");
         cli.run("backup", "--to=" + folder, BackupTest.PG_BIN).orFail();
         String placement = """
-                SELECT concat_ws(' ', key, part, shard) FROM drover.placed_keys
+                SELECT concat_ws(' ', tag, part, shard) FROM drover.placed_keys
                 UNION ALL SELECT concat_ws(' ', position, from_key, shard) FROM drover.ranges
                 UNION ALL SELECT split_column FROM drover.tables WHERE split_column IS NOT NULL ORDER BY 1""";
         List<String> placed = home.column(placement);

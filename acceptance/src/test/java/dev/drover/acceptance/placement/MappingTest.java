@@ -72,15 +72,18 @@ class MappingTest {
         List<Mapping.Start> ranges = new ArrayList<>(ranged ? List.of(new Mapping.Start(null, 0)) : List.of());
         Map<String, Integer> keys = new HashMap<>();
         Map<String, Integer> parts = new HashMap<>();
+        String typeName = type.name().toLowerCase(Locale.ROOT);
         int slots = ranged ? 1 : Slots.COUNT;
         for (String key : Sql.column(shard, "SELECT drover.spelling(k) FROM sample WHERE b = 1 ORDER BY k")) {
             if (ranged && random.nextInt(5) == 0) {
                 ranges.add(new Mapping.Start(key, slots++));
             }
             if (random.nextInt(3) == 0) {
-                keys.put(key, slots);
-                parts.put(key, 1 + random.nextInt(3));
-                slots += parts.get(key);
+                String tag = Sql.value(
+                        shard, "SELECT drover.key_tag('%s', %s, %s)".formatted(typeName, ranged, Quote.literal(key)));
+                keys.put(tag, slots);
+                parts.put(tag, 1 + random.nextInt(3));
+                slots += parts.get(tag);
             }
         }
         Mapping.Description description = new Mapping.Description(1, 1, ranges, keys, parts);
@@ -92,7 +95,7 @@ class MappingTest {
                         .mapToObj(slot -> List.of(slot, slot + 1))
                         .toList());
         String document = Quote.literal(JsonSource.MAPPER.writeValueAsString(description))
-                + "::jsonb || '{\"keyType\": \"" + type.name().toLowerCase(Locale.ROOT) + "\"}'";
+                + "::jsonb || '{\"keyType\": \"" + typeName + "\"}'";
         String bucket = KeyType.INTEGER.hashSql("b");
         List<String> sql = Sql.rows(
                         shard,

@@ -3,36 +3,27 @@ package dev.drover.acceptance.placement;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
-import dev.drover.acceptance.commands.Cli;
+import dev.drover.acceptance.harness.Await;
+import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.HandPlacement;
-import dev.drover.acceptance.harness.TestCluster;
-import dev.drover.operations.JobRunner;
+import dev.drover.acceptance.harness.Sql;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.sql.SQLException;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** What works on a whole key, for one that is split or is a time. */
-class PlacedTenantTest {
-    private static TestCluster cluster;
-    private static JobRunner jobs;
-    private static Cli cli;
-
-    @BeforeAll
-    static void start() throws Exception {
-        cluster = TestCluster.start(3);
-        jobs = Cli.runJobs(cluster.shard(0));
-        cli = new Cli(cluster.router());
-    }
-
-    @AfterAll
-    static void stop() throws Exception {
-        jobs.close();
-        cluster.close();
-    }
+/** What works on a whole key, for one that is placed, split or a time. */
+class PlacedTenantTest extends PlacementFixture {
+    private static final String SEARCH = """
+            SELECT string_agg(format('SELECT %L FROM %1$s WHERE %I::text ~ %L', c.oid::regclass, attname, 'PATTERN'), ' UNION ')
+            FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND has_column_privilege(c.oid, attnum, 'SELECT')
+            WHERE (relnamespace = 'drover'::regnamespace AND (relkind = 'r' OR relname = 'placed_keys'))
+               OR attname IN ('prosrc', 'rowfilter')""";
 
     @Test
     void aSplitKeyIsExportedAndDeletedWithItsForeignKeys(@TempDir Path folder) throws Exception {
@@ -124,7 +115,108 @@ class PlacedTenantTest {
                 .isEqualTo("7");
     }
 
-    private static void export(String table, String key, Path folder) throws Exception {
+    @Test
+    void aPlacedKeyIsHiddenFromOtherRolesAndLeavesNoTraceOnceDeleted() throws Exception {
+        String moved = "moved@example.com";
+        String split = "split@example.com";
+        cluster.onBoth(
+                "CREATE TABLE mails (mailbox text, n int, PRIMARY KEY (mailbox, n))",
+                "SELECT create_distributed_table('mails', 'mailbox')",
+                "INSERT INTO mails SELECT box, n FROM unnest('{%s,%s,other}'::text[]) box, generate_series(1, 30) n"
+                        .formatted(moved, split),
+                "CREATE ROLE outsider LOGIN PASSWORD 'secret'");
+        Endpoint home = cluster.shard(0);
+        new HandPlacement(cluster, false).split("mails", split, "{n}");
+        String target = "s1"
+                        .equals(cli.json("locate --table mails --key " + moved)
+                                .get("shard")
+                                .asString())
+                ? "s2"
+                : "s1";
+        cli.run("move --table mails --to " + target + " --key " + moved).orFail();
+        cli.run("tenant limit --table mails --rate 1000 --key " + moved).orFail();
+        assertSame("SELECT * FROM mails ORDER BY 1, 2", "SELECT count(*) FROM mails WHERE mailbox = '" + moved + "'");
+        home.execute("SELECT drover.record_size_survey(drover.claim_size_surveys(), drover.survey_sizes()::jsonb, 0)");
+        String names = "@example";
+        String tags =
+                String.join("|", home.column("SELECT DISTINCT tag FROM drover.placed_keys WHERE keyspace = 'mails'"));
+        UnaryOperator<Endpoint> outsider = side -> side.as("outsider", "secret");
+        Await.until(() -> home.column("SELECT key FROM drover.key_load").contains(moved), true);
+
+        assertThat(placesWith(names, outsider)).isEmpty();
+        assertThat(placesWith(tags, outsider)).contains("s3 pg_proc", target + " pg_publication_tables");
+        assertThat(placesWith(names, admin -> admin))
+                .contains("s1 drover.placed_key", "s1 drover.remap", "s1 drover.size_survey");
+
+        for (String key : List.of(moved, split)) {
+            cli.run("tenant delete --yes --table mails --key " + key).orFail();
+        }
+        // Once a later statement shows in the load, so would those of the deletions.
+        cluster.router().execute("SELECT FROM mails WHERE mailbox = 'later'");
+        Await.until(() -> home.column("SELECT key FROM drover.key_load").contains("later"), true);
+        assertThat(placesWith(names + "|" + tags, admin -> admin)).isEmpty();
+        assertThat(cluster.router().column("SELECT mailbox || count(*) FROM mails GROUP BY mailbox"))
+                .containsExactly("other30");
+    }
+
+    /** Where a login finds the pattern, of Drover's tables that it can read, the guards and the moves' filters. */
+    private List<String> placesWith(String pattern, UnaryOperator<Endpoint> login) throws SQLException {
+        List<String> places = new ArrayList<>();
+        for (int shard = 0; shard < 3; shard++) {
+            try (Connection connection = login.apply(cluster.shard(shard)).connect()) {
+                for (String place : Sql.column(connection, Sql.value(connection, SEARCH.replace("PATTERN", pattern)))) {
+                    places.add("s" + (shard + 1) + " " + place);
+                }
+            }
+        }
+        return places;
+    }
+
+    @Test
+    void aStatementOnAWholeSplitKeyCountsForEachOfItsParts() throws Exception {
+        cluster.router()
+                .execute(
+                        "CREATE TABLE hits (site int, page int, PRIMARY KEY (site, page))",
+                        "SELECT create_distributed_table('hits', 'site')");
+        new HandPlacement(cluster, false).split("hits", "7", "{page}");
+
+        cluster.router()
+                .execute(
+                        "SELECT count(*) FROM hits WHERE site = 7",
+                        "SELECT count(*) FROM hits WHERE site = 7 AND page IN (1, 2, 3, 4, 5, 6)",
+                        "SELECT count(*) FROM hits WHERE site = 7 AND page = 1");
+
+        String requests =
+                "SELECT round(requests * drover.seconds_reported('1 minute'))::int FROM drover.%s WHERE keyspace = 'hits' ORDER BY 1";
+        Await.until(() -> cluster.shard(0).column(requests.formatted("key_load")), List.of("3"));
+        assertThat(cluster.shard(0).column(requests.formatted("slot_load"))).containsExactly("2", "2", "2", "2", "3");
+    }
+
+    @Test
+    void theShopsWhaleIsSplitWithItsForeignKeyOnceCustomersIsAReferenceTable() throws Exception {
+        cluster.loadShop();
+        String split = "tenant split --table orders --key 1 --by order_id --dry-run";
+        assertThat(cli.run(split).err())
+                .contains(
+                        "ALTER TABLE public.orders DROP CONSTRAINT orders_customer_id_fkey",
+                        "public.customers a reference table");
+
+        String page = Files.readString(Path.of("../docs/placement.md"));
+        cluster.router()
+                .psql()
+                .input(page.substring(page.indexOf("BEGIN;"), page.indexOf("COMMIT;")) + "COMMIT")
+                .run()
+                .orFail();
+        cli.run(split).orFail();
+        new HandPlacement(cluster, false).split("orders", "1", "{order_id}");
+
+        assertThat(rowsByShard("orders WHERE customer_id = 1")).filteredOn(rows -> rows > 0).hasSizeGreaterThan(1);
+        assertSame("SELECT name, count(*) FROM customers JOIN orders USING (customer_id) GROUP BY 1 ORDER BY 1");
+        assertFails(
+                cluster.router(), "DELETE FROM customers WHERE customer_id = 1", "23503", "orders_customer_id_fkey");
+    }
+
+    private void export(String table, String key, Path folder) throws Exception {
         Path file = folder.resolve("key.sql");
         cli.run("tenant export --table " + table + " --key " + key + " --file " + file)
                 .orFail();

@@ -3,47 +3,23 @@ package dev.drover.acceptance.placement;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
-import dev.drover.acceptance.commands.Cli;
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
-import dev.drover.acceptance.harness.TestCluster;
-import dev.drover.operations.JobRunner;
 import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.OffsetDateTime;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
 
 /** The commands, with real moves. One plain PostgreSQL gets the same statements. */
-class PlacementTest {
+class PlacementTest extends PlacementFixture {
     private static final String SINGLE = "SET drover.single_shard_only = on";
-
-    private static TestCluster cluster;
-    private static JobRunner jobs;
-    private static Cli cli;
-
-    @BeforeAll
-    static void start() throws Exception {
-        cluster = TestCluster.start(3);
-        jobs = Cli.runJobs(cluster.shard(0));
-        cli = new Cli(cluster.router());
-    }
-
-    @AfterAll
-    static void stop() throws Exception {
-        jobs.close();
-        cluster.close();
-    }
 
     @Test
     void aKeyMovesWithoutItsNeighboursAndComesBack() throws Exception {
@@ -241,7 +217,7 @@ class PlacementTest {
     }
 
     /** Runs a command while a client repeats a write, with a rising number in it. */
-    private static void whileWriting(String write, String command) throws Exception {
+    private void whileWriting(String write, String command) throws Exception {
         AtomicBoolean done = new AtomicBoolean();
         FutureTask<Void> writer = new FutureTask<>(() -> {
             try (Connection router = cluster.router().connect();
@@ -262,41 +238,17 @@ class PlacementTest {
         writer.get();
     }
 
-    private static void awaitCleanUp() throws Exception {
+    private void awaitCleanUp() throws Exception {
         Await.until(
                 () -> cluster.shard(0).value("SELECT count(*) FROM drover.open_move WHERE keyspace = 'customers'"),
                 "0");
     }
 
-    private static void copyToBoth(String copy, String data) throws Exception {
+    private void copyToBoth(String copy, String data) throws Exception {
         for (Endpoint side : List.of(cluster.router(), cluster.oracle())) {
             try (Connection connection = side.connect()) {
                 connection.unwrap(PGConnection.class).getCopyAPI().copyIn(copy, new StringReader(data));
             }
         }
-    }
-
-    private static List<Integer> rowsByShard(String from) throws SQLException {
-        List<Integer> rows = new ArrayList<>();
-        for (int shard = 0; shard < 3; shard++) {
-            rows.add(Integer.valueOf(
-                    Objects.requireNonNull(cluster.shard(shard).value("SELECT count(*) FROM " + from))));
-        }
-        return rows;
-    }
-
-    private static void assertSame(String... queries) throws SQLException {
-        for (String query : queries) {
-            assertThat(cluster.router().rows(query))
-                    .as(query)
-                    .isEqualTo(cluster.oracle().rows(query));
-        }
-    }
-
-    private static void assertFails(Endpoint where, String sql, String state, String words) {
-        assertThatExceptionOfType(SQLException.class)
-                .isThrownBy(() -> where.execute(sql))
-                .withMessageContaining(words)
-                .matches(e -> e.getSQLState().equals(state), state);
     }
 }

@@ -45,6 +45,11 @@ public final class Key implements Comparable<Key> {
         return bytes == null ? Slots.ofInteger(number) : Slots.ofBytes(bytes, 0, bytes.length);
     }
 
+    /** A text's or a uuid's whole hash, as an integer. Any other key stays as it is. */
+    Key concealed() {
+        return bytes == null ? this : of(Slots.wholeHash(bytes));
+    }
+
     public long number() {
         return number;
     }

@@ -61,13 +61,16 @@ public enum KeyType {
 
     /** SQL for {@link Key#hash} of a value, given as SQL. It is null for a null. */
     public String hashSql(String key) {
+        return "(" + wholeHashSql(key) + " OPERATOR(pg_catalog.&) " + (Slots.COUNT - 1) + ")::pg_catalog.int4";
+    }
+
+    String wholeHashSql(String key) {
         String hash = switch (this) {
             case INTEGER -> "hashint8extended";
             case UUID -> "uuid_hash_extended";
             case TEXT -> "hashtextextended";
             case DATE, TIMESTAMP, TIMESTAMPTZ -> throw new IllegalStateException("times are not hashed");
         };
-        return "(pg_catalog." + hash + "((" + key + ")::" + sqlType() + ", " + Slots.SEED + ") OPERATOR(pg_catalog.&) "
-                + (Slots.COUNT - 1) + ")::pg_catalog.int4";
+        return "pg_catalog." + hash + "((" + key + ")::" + sqlType() + ", " + Slots.SEED + ")";
     }
 }

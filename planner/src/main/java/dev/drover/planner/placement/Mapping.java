@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * unless it has slots of its own. Of several, the hash of the row's split column picks one, and a row without such a
  * column has the first. Immutable.
  *
+ * <p>It knows a key with slots of its own by a tag: the whole hash of a hashed text or uuid, and otherwise the key.
+ *
  * <p>A slot's number is never used again, so what two versions call by one number has rows in common.
  */
 public final class Mapping {
@@ -27,6 +29,7 @@ public final class Mapping {
 
     private final long version;
     private final long splitSince;
+    private final boolean tagsAreHashes;
     private final List<Range> ranges = new ArrayList<>();
     private final Map<Key, Own> own = new HashMap<>();
     private final NavigableMap<Key, Own> ownInOrder = new TreeMap<>();
@@ -37,7 +40,7 @@ public final class Mapping {
      *
      * @param splitSince the version that chose the split columns; 0 if no key is split
      * @param ranges in order; empty if keys are hashed
-     * @param keys the first slot of each key that has its own
+     * @param keys by its tag, the first slot of each key that has its own
      * @param parts how many slots each split key has
      */
     public record Description(
@@ -48,7 +51,7 @@ public final class Mapping {
 
     record Range(@Nullable Key low, @Nullable String spelling, int slot) {}
 
-    record Own(Key key, String spelling, int slot, int parts) {
+    record Own(Key tag, String spelling, int slot, int parts) {
         IntStream slots() {
             return IntStream.range(slot, slot + parts);
         }
@@ -61,9 +64,10 @@ public final class Mapping {
             String from = start.from();
             ranges.add(new Range(from == null ? null : read(type, from), from, start.slot()));
         }
+        tagsAreHashes = !isRanged() && type != KeyType.INTEGER;
         description.keys().forEach((spelling, slot) -> {
-            Key key = read(type, spelling);
-            own.put(key, new Own(key, spelling, slot, description.parts().getOrDefault(spelling, 1)));
+            Key tag = read(tagsAreHashes ? KeyType.INTEGER : type, spelling);
+            own.put(tag, new Own(tag, spelling, slot, description.parts().getOrDefault(spelling, 1)));
         });
         if (isRanged()) {
             ownInOrder.putAll(own);
@@ -85,13 +89,13 @@ public final class Mapping {
 
     /** The key's slot; of several, the first. */
     public int slot(Key key) {
-        Own slots = own.get(key);
+        Own slots = find(key);
         return slots == null ? sharedSlot(key) : slots.slot;
     }
 
     /** How many slots the key has. They follow its first. */
     public int parts(Key key) {
-        Own slots = splitSince == 0 ? null : own.get(key);
+        Own slots = splitSince == 0 ? null : find(key);
         return slots == null ? 1 : slots.parts;
     }
 
@@ -127,8 +131,30 @@ public final class Mapping {
         return new SlotSet(this, members.collect(BitSet::new, BitSet::set, BitSet::or));
     }
 
-    /** The slot that the key would be in if it had none of its own. */
-    int sharedSlot(Key key) {
+    private @Nullable Own find(Key key) {
+        return own.isEmpty() ? null : own.get(tagsAreHashes ? key.concealed() : key);
+    }
+
+    boolean tagsAreHashes() {
+        return tagsAreHashes;
+    }
+
+    /** The slot that a key would be in if it had none of its own. */
+    int sharedSlot(Own key) {
+        return sharedSlot(key.tag, tagsAreHashes);
+    }
+
+    private int sharedSlot(Key tag, boolean isHash) {
+        return isHash ? Slots.ofHash(tag.number()) : sharedSlot(tag);
+    }
+
+    /** The slots that this version gives a key of any version's. */
+    private Own slotsOf(Own key, boolean isHash) {
+        Own found = own.get(key.tag);
+        return found != null ? found : new Own(key.tag, key.spelling, sharedSlot(key.tag, isHash), 1);
+    }
+
+    private int sharedSlot(Key key) {
         return ranges.isEmpty() ? key.hash() : ranges.get(place(key)).slot;
     }
 
@@ -184,11 +210,11 @@ public final class Mapping {
                     pairs.add(new int[] {sharedSlot(range.low), other.sharedSlot(range.low)});
                 }
             }
-            for (Key key : mapping.own.keySet()) {
-                int here = slot(key);
-                int there = other.slot(key);
-                for (int i = 0; here != there && i < parts(key) * other.parts(key); i++) {
-                    pairs.add(new int[] {here + i % parts(key), there + i / parts(key)});
+            for (Own key : mapping.own.values()) {
+                Own here = slotsOf(key, mapping.tagsAreHashes);
+                Own there = other.slotsOf(key, mapping.tagsAreHashes);
+                for (int i = 0; here.slot != there.slot && i < here.parts * there.parts; i++) {
+                    pairs.add(new int[] {here.slot + i % here.parts, there.slot + i / here.parts});
                 }
             }
         }

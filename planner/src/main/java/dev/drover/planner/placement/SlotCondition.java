@@ -22,11 +22,11 @@ record SlotCondition(
             int[] held = IntStream.range(0, parts)
                     .filter(part -> slots.contains(own.slot() + part))
                     .toArray();
-            if (slots.contains(mapping.sharedSlot(own.key())) != (held.length == parts)) {
+            if (slots.contains(mapping.sharedSlot(own)) != (held.length == parts)) {
                 (held.length == parts ? entered : left).add(own.spelling());
             }
             if (held.length > 0 && held.length < parts) {
-                terms.add(compared("=", own.spelling()) + " AND (" + bucketHash + " OPERATOR(pg_catalog.%) " + parts
+                terms.add(among(List.of(own.spelling())) + " AND (" + bucketHash + " OPERATOR(pg_catalog.%) " + parts
                         + ") OPERATOR(pg_catalog.=) ANY (ARRAY" + Arrays.toString(held) + ")");
             }
         }
@@ -68,11 +68,13 @@ record SlotCondition(
                         + ")";
     }
 
-    private String among(List<String> keys) {
-        String array = keys.stream()
+    private String among(List<String> tags) {
+        String array = tags.stream()
                 .map(each -> each.replace("\\", "\\\\").replace("\"", "\\\""))
                 .collect(Collectors.joining("\",\"", "{\"", "\"}"));
-        return "(" + typedKey() + " OPERATOR(pg_catalog.=) ANY (" + literal(array) + "::" + type.sqlType() + "[]))";
+        boolean hashed = slots.mapping().tagsAreHashes();
+        return "(" + (hashed ? type.wholeHashSql(key) : typedKey()) + " OPERATOR(pg_catalog.=) ANY (" + literal(array)
+                + "::" + (hashed ? KeyType.INTEGER : type).sqlType() + "[]))";
     }
 
     private String typedKey() {

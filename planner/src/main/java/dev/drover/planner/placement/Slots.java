@@ -15,16 +15,25 @@ public final class Slots {
 
     public static int ofInteger(long key) {
         int high = (int) (key >>> 32);
-        return hash(NO_BYTES, 0, 0, Integer.BYTES, (int) key ^ (key >= 0 ? high : ~high));
+        return ofHash(hash(NO_BYTES, 0, 0, Integer.BYTES, (int) key ^ (key >= 0 ? high : ~high)));
     }
 
     /** The slot of a text key's UTF-8 bytes, or of a uuid's sixteen. */
     public static int ofBytes(byte[] bytes, int offset, int length) {
-        return hash(bytes, offset, offset + length, length, 0);
+        return ofHash(hash(bytes, offset, offset + length, length, 0));
+    }
+
+    /** All 64 bits of the hash of which {@link #ofBytes} is a part. */
+    static long wholeHash(byte[] bytes) {
+        return hash(bytes, 0, bytes.length, bytes.length, 0);
+    }
+
+    static int ofHash(long wholeHash) {
+        return (int) wholeHash & (COUNT - 1);
     }
 
     /** Hashes {@code length} bytes: those of the range, or else those of {@code word}. */
-    private static int hash(byte[] bytes, int start, int end, int length, int word) {
+    private static long hash(byte[] bytes, int start, int end, int length, int word) {
         int a = INITIAL + length;
         int b = a + SEED;
         int c = a;
@@ -54,7 +63,7 @@ public final class Slots {
         }
     }
 
-    private static int finish(int a, int b, int c) {
+    private static long finish(int a, int b, int c) {
         c = (c ^ b) - Integer.rotateLeft(b, 14);
         a = (a ^ c) - Integer.rotateLeft(c, 11);
         b = (b ^ a) - Integer.rotateLeft(a, 25);
@@ -62,7 +71,7 @@ public final class Slots {
         a = (a ^ c) - Integer.rotateLeft(c, 4);
         b = (b ^ a) - Integer.rotateLeft(a, 14);
         c = (c ^ b) - Integer.rotateLeft(b, 24);
-        return c & (COUNT - 1);
+        return (long) b << Integer.SIZE | Integer.toUnsignedLong(c);
     }
 
     private static int word(byte[] bytes, int at, int end) {

@@ -49,7 +49,7 @@ public final class Breakage {
         context = new PlanContext(schema, "", path, Set.of(), null);
         code = new CodeSurvey(context);
         // Of the keys that a check stands for, one is split if the keyspace has any.
-        Mapping.Description split = new Mapping.Description(1, 1, List.of(), Map.of("", Slots.COUNT), Map.of("", 2));
+        Mapping.Description split = new Mapping.Description(1, 1, List.of(), Map.of("0", Slots.COUNT), Map.of("0", 2));
         spread = new ShardMap(
                 0,
                 List.of(new Shard(0, "home"), new Shard(1, "other")),

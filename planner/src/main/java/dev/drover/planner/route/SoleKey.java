@@ -12,11 +12,16 @@ import org.jspecify.annotations.Nullable;
  * The one shard key that a statement is confined to.
  *
  * @param key in its {@linkplain dev.drover.planner.placement.KeyReader#canonical canonical} form
- * @param slot of a split key's, the first that the statement names, or else the first of all
+ * @param slot its slot; of a split key's, the only one that the statement names, or else the first
+ * @param parts how many slots, from that one on, the statement may use
  */
-public record SoleKey(Keyspace keyspace, String key, int slot) {
+public record SoleKey(Keyspace keyspace, String key, int slot, int parts) {
     /** A statement with more values than this is a batch, and comparing them all would cost more than it tells. */
     private static final int MAX_VALUES = 16;
+
+    public SoleKey(Keyspace keyspace, String key, int slot) {
+        this(keyspace, key, slot, 1);
+    }
 
     /** Null unless exactly one key is certain. Of several keyspaces, the first that has one counts. */
     public static @Nullable SoleKey of(Footprint footprint, ShardMap map, Arguments arguments) {
@@ -50,23 +55,30 @@ public record SoleKey(Keyspace keyspace, String key, int slot) {
             return null;
         }
         Key key = KeyValues.key(value, arguments);
-        return key.isValue()
-                ? new SoleKey(keyspace, keys.getFirst(), map.mapping(keyspace).slot(key))
-                : null;
+        return key.isValue() ? whole(keyspace, keys.getFirst(), key, map.mapping(keyspace)) : null;
+    }
+
+    private static SoleKey whole(Keyspace keyspace, String canonical, Key key, Mapping mapping) {
+        return new SoleKey(keyspace, canonical, mapping.slot(key), mapping.parts(key));
+    }
+
+    private Key value() {
+        return KeyReader.comparing(keyspace.keyType()).ofString(key);
     }
 
     private static @Nullable SoleKey ofPart(
             KeyFilter.Narrowed rows, Keyspace keyspace, ShardMap map, Arguments arguments) {
         SoleKey whole = of(rows.keys(), keyspace, map, arguments);
-        Mapping mapping = map.mapping(keyspace);
-        if (whole == null || !mapping.splitSlots().contains(whole.slot)) {
+        List<Key> buckets = whole == null || whole.parts == 1 ? null : KeyValues.listed(rows.buckets(), arguments);
+        if (whole == null || buckets == null) {
             return whole;
         }
-        List<Key> buckets = KeyValues.listed(rows.buckets(), arguments);
-        Key key = KeyReader.comparing(keyspace.keyType()).ofString(whole.key);
-        return buckets == null || buckets.isEmpty()
-                ? whole
-                : new SoleKey(keyspace, whole.key, mapping.slot(key, buckets.getFirst()));
+        Key key = whole.value();
+        Mapping mapping = map.mapping(keyspace);
+        int slot = mapping.slot(key, buckets.isEmpty() ? Key.NULL : buckets.getFirst());
+        return buckets.stream().allMatch(bucket -> mapping.slot(key, bucket) == slot)
+                ? new SoleKey(keyspace, whole.key, slot)
+                : whole;
     }
 
     private static @Nullable SoleKey ofAll(
@@ -77,7 +89,9 @@ public record SoleKey(Keyspace keyspace, String key, int slot) {
             if (key == null || (common != null && !common.key.equals(key.key))) {
                 return null;
             }
-            common = key;
+            common = common == null || (common.slot == key.slot && common.parts == key.parts)
+                    ? key
+                    : whole(keyspace, key.key, key.value(), map.mapping(keyspace));
         }
         return common;
     }

@@ -29,7 +29,10 @@ final class Report {
 
     private final Map<Integer, ShardCounts> shards = new TreeMap<>();
     private final Map<Integer, Map<Integer, Counts>> slotsByKeyspace = new TreeMap<>();
-    private final Map<SoleKey, KeyCounts> keys = new HashMap<>();
+    private final Map<Name, KeyCounts> keys = new HashMap<>();
+
+    /** The parts of a split key are one key. */
+    private record Name(int keyspaceId, String key) {}
 
     Report(List<Tally> tallies) {
         for (Tally tally : tallies) {
@@ -40,13 +43,14 @@ final class Report {
     }
 
     private void add(SlotCounts slot) {
-        SoleKey any = slot.keys.getFirst().key;
         slotsByKeyspace
-                .computeIfAbsent(any.keyspace().id(), absent -> new HashMap<>())
-                .computeIfAbsent(any.slot(), absent -> new Counts())
+                .computeIfAbsent(slot.keyspaceId, absent -> new HashMap<>())
+                .computeIfAbsent(slot.slot, absent -> new Counts())
                 .add(slot);
         for (KeyCounts counts : slot.keys) {
-            KeyCounts sum = keys.computeIfAbsent(counts.key, KeyCounts::new);
+            KeyCounts sum = keys.computeIfAbsent(
+                    new Name(slot.keyspaceId, counts.key.key()), absent -> new KeyCounts(counts.key));
+            sum.key = counts.key.slot() < sum.key.slot() ? counts.key : sum.key;
             sum.add(counts);
             sum.lockedTable = counts.lockedTable != 0 ? counts.lockedTable : sum.lockedTable;
         }

@@ -11,17 +11,22 @@ import java.util.List;
 final class SlotCounts extends Counts {
     private static final int MAX_KEYS = 4;
 
+    final int keyspaceId;
+    final int slot;
     final List<KeyCounts> keys = new ArrayList<>(MAX_KEYS);
 
-    void add(SoleKey key, Cost cost) {
-        add(cost);
+    SlotCounts(int keyspaceId, int slot) {
+        this.keyspaceId = keyspaceId;
+        this.slot = slot;
+    }
+
+    void addToKey(SoleKey key, Cost cost) {
         KeyCounts counts = placeFor(key);
         counts.add(cost);
         counts.weightNanos += cost.nanos();
     }
 
-    void addLockWait(SoleKey key, int table, long waitNanos) {
-        lockNanos += waitNanos;
+    void addWaitToKey(SoleKey key, int table, long waitNanos) {
         KeyCounts counts = placeFor(key);
         counts.lockNanos += waitNanos;
         counts.weightNanos += waitNanos;

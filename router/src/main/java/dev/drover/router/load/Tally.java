@@ -26,15 +26,36 @@ public final class Tally {
         for (int i = 0; i < list.size(); i++) {
             shard(list.get(i).id()).add(cost, list.size() > 1);
         }
-        if (key != null && key.key().length() <= MAX_KEY_CHARS) {
-            slot(key).add(key, cost);
+        if (key == null || key.key().length() > MAX_KEY_CHARS) {
+            return;
         }
+        if (key.parts() == 1) {
+            SlotCounts slot = slot(key, 0);
+            slot.add(cost);
+            slot.addToKey(key, cost);
+        } else {
+            addToParts(key, cost, list.size());
+        }
+    }
+
+    /** The time of all its shards is the key's, and is dealt evenly to the parts, so that slots add up to shards. */
+    private void addToParts(SoleKey key, Cost cost, int shardCount) {
+        long nanos = cost.nanos() * shardCount;
+        int parts = key.parts();
+        Cost share = new Cost(cost.writes(), cost.failed(), nanos / parts, cost.rows() / parts, cost.bytes() / parts);
+        for (int part = 0; part < parts; part++) {
+            slot(key, part).add(share);
+        }
+        slot(key, 0).addToKey(key, new Cost(cost.writes(), cost.failed(), nanos, cost.rows(), cost.bytes()));
     }
 
     void addLockWait(Shard shard, SoleKey key, int table, long nanos) {
         shard(shard.id()).lockNanos += nanos;
         if (key.key().length() <= MAX_KEY_CHARS) {
-            slot(key).addLockWait(key, table, nanos);
+            for (int part = 0; part < key.parts(); part++) {
+                slot(key, part).lockNanos += nanos / key.parts();
+            }
+            slot(key, 0).addWaitToKey(key, table, nanos);
         }
     }
 
@@ -55,11 +76,11 @@ public final class Tally {
         return ((long) keyspace << Integer.SIZE | slot) * 0x9E3779B97F4A7C15L;
     }
 
-    private SlotCounts slot(SoleKey key) {
-        long id = idOf(key.keyspace().id(), key.slot());
+    private SlotCounts slot(SoleKey key, int part) {
+        long id = idOf(key.keyspace().id(), key.slot() + part);
         SlotCounts counts = slots.get(id);
         if (counts == null) {
-            counts = new SlotCounts();
+            counts = new SlotCounts(key.keyspace().id(), key.slot() + part);
             slots.put(id, counts);
         }
         return counts;

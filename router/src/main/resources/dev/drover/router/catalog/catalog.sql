@@ -29,13 +29,15 @@ CREATE TABLE drover.keyspace (
     slot_count  int NOT NULL DEFAULT 4096
 );
 
--- A key that has the slots from slot to slot + parts - 1 to itself.
+-- A key that has the slots from slot to slot + parts - 1 to itself. Its spelling is null if the catalog was rebuilt
+-- from a copy that lacked it.
 CREATE TABLE drover.placed_key (
     keyspace_id int REFERENCES drover.keyspace ON DELETE CASCADE,
-    key         text COLLATE "C",
+    tag         text COLLATE "C",
     slot        int NOT NULL,
     parts       int NOT NULL CHECK (parts > 0),
-    PRIMARY KEY (keyspace_id, key)
+    key         text COLLATE "C",
+    PRIMARY KEY (keyspace_id, tag)
 );
 
 -- A range reaches from its lowest key, or from null for the first, to that of the next by position.
@@ -75,16 +77,19 @@ CREATE TABLE drover.declared_routine (
     parameter   int NOT NULL
 );
 
-GRANT SELECT ON drover.keyspace, drover.placed_key, drover.key_range, drover.slot_range, drover.placed_table, drover.declared_routine
-TO PUBLIC;
+GRANT SELECT ON drover.keyspace, drover.key_range, drover.slot_range, drover.placed_table, drover.declared_routine TO PUBLIC;
+GRANT SELECT (keyspace_id, tag, slot, parts) ON drover.placed_key TO PUBLIC;
+
+CREATE FUNCTION drover.describe_ranges(keyspace int) RETURNS jsonb LANGUAGE sql STABLE
+RETURN to_jsonb(ARRAY(
+    SELECT jsonb_build_object('from', lowest, 'slot', slot) FROM drover.key_range WHERE keyspace_id = keyspace ORDER BY position));
 
 CREATE FUNCTION drover.describe_mapping(keyspace int) RETURNS jsonb LANGUAGE sql STABLE
 RETURN (
     SELECT jsonb_build_object('keyType', key_type, 'version', version, 'splitSince', split_since, 'slotCount', slot_count,
-        'ranges', ARRAY(
-            SELECT jsonb_build_object('from', lowest, 'slot', slot) FROM drover.key_range WHERE keyspace_id = id ORDER BY position),
-        'keys', (SELECT coalesce(jsonb_object_agg(key, slot), '{}') FROM drover.placed_key WHERE keyspace_id = id),
-        'parts', (SELECT coalesce(jsonb_object_agg(key, parts), '{}') FROM drover.placed_key WHERE keyspace_id = id AND parts > 1))
+        'ranges', drover.describe_ranges(id),
+        'keys', (SELECT coalesce(jsonb_object_agg(tag, slot), '{}') FROM drover.placed_key WHERE keyspace_id = id),
+        'parts', (SELECT coalesce(jsonb_object_agg(tag, parts), '{}') FROM drover.placed_key WHERE keyspace_id = id AND parts > 1))
     FROM drover.keyspace k WHERE id = keyspace);
 
 CREATE TABLE drover.login (

@@ -21,16 +21,23 @@ DECLARE
     k drover.keyspace := (SELECT this FROM drover.keyspace this WHERE id = keyspace);
     slot int;
 BEGIN
-    EXECUTE 'SELECT ' || CASE WHEN k.ranged THEN drover.shared_slot_sql(drover.describe_mapping(keyspace), '$1')
-        ELSE drover.slot_sql(k.key_type, '$1') END INTO slot USING key;
+    EXECUTE 'SELECT ' || drover.shared_slot_sql(jsonb_build_object('keyType', k.key_type, 'ranges', drover.describe_ranges(keyspace)), '$1')
+    INTO slot USING key;
     RETURN slot;
 END $$;
+
+CREATE FUNCTION drover.tag_in(keyspace int, key text) RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT drover.key_tag(key_type, ranged, key) FROM drover.keyspace this WHERE id = keyspace);
+
+-- How many slots a key has to itself; null if it has none.
+CREATE FUNCTION drover.own_parts(keyspace int, key text) RETURNS int LANGUAGE sql STABLE
+RETURN (SELECT parts FROM drover.placed_key WHERE keyspace_id = keyspace AND tag = (SELECT drover.tag_in(keyspace, own_parts.key)));
 
 -- The slots that hold a key's rows.
 CREATE FUNCTION drover.key_slots(keyspace int, key text) RETURNS int4multirange LANGUAGE sql STABLE STRICT
 RETURN int4multirange(coalesce(
-    (SELECT int4range(slot, slot + parts) FROM drover.placed_key p
-     WHERE keyspace_id = keyspace AND p.key = (SELECT drover.key_text(key_type, key_slots.key) FROM drover.keyspace this WHERE id = keyspace)),
+    (SELECT int4range(slot, slot + parts) FROM drover.placed_key
+     WHERE keyspace_id = keyspace AND tag = (SELECT drover.tag_in(keyspace, key_slots.key))),
     (SELECT int4range(slot, slot + 1) FROM drover.shared_slot(keyspace, key) slot)));
 
 CREATE FUNCTION drover.owner_of(keyspace int, slot int) RETURNS text LANGUAGE sql STABLE
@@ -48,7 +55,7 @@ BEGIN ATOMIC
 END;
 
 CREATE VIEW drover.placed_keys AS
-SELECT keyspace, key, part, slot + part AS slot, shard, keyspace_id
+SELECT keyspace, key, part, slot + part AS slot, shard, keyspace_id, tag
 FROM drover.placed_key CROSS JOIN generate_series(0, parts - 1) part
 JOIN (SELECT *, generate_series(first_slot, last_slot) AS number FROM drover.slots) s USING (keyspace_id)
 WHERE number = slot + part;
@@ -58,7 +65,8 @@ SELECT k.name AS keyspace, position, lowest AS from_key, lead(lowest) OVER (PART
        slot, drover.owner_of(id, slot) AS shard, keyspace_id
 FROM drover.key_range JOIN drover.keyspace k ON k.id = keyspace_id;
 
-GRANT SELECT ON drover.placed_keys, drover.ranges TO PUBLIC;
+GRANT SELECT ON drover.placed_keys TO pg_read_all_stats;
+GRANT SELECT ON drover.ranges TO PUBLIC;
 
 -- A move that has some of the slots, or their copies.
 CREATE FUNCTION drover.move_on(keyspace int, wanted int4multirange) RETURNS bigint LANGUAGE sql STABLE
@@ -121,19 +129,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     spelt text := drover.key_text((drover.lock_mapping(keyspace)).key_type, typed);
     present int4multirange := drover.key_slots(keyspace, spelt);
-    had int := coalesce((SELECT parts FROM drover.placed_key WHERE keyspace_id = keyspace AND key = spelt), 0);
+    own_tag text := drover.tag_in(keyspace, spelt);
+    had int := coalesce(drover.own_parts(keyspace, spelt), 0);
     shared int := drover.shared_slot(keyspace, spelt);
     first int;
 BEGIN
     IF spelt IS NULL OR octet_length(spelt) > 1000 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'a key with a slot of its own must not be null, or longer than 1,000 bytes';
     ELSIF had = wanted THEN
+        UPDATE drover.placed_key SET key = spelt WHERE keyspace_id = keyspace AND tag = own_tag AND key IS NULL;
         RETURN present;
     END IF;
     first := drover.renumber(keyspace, CASE wanted WHEN 0 THEN present + int4multirange(int4range(shared, shared + 1)) ELSE present END,
         wanted, CASE had WHEN 0 THEN '{}' ELSE present END);
-    DELETE FROM drover.placed_key WHERE keyspace_id = keyspace AND key = spelt;
-    INSERT INTO drover.placed_key SELECT keyspace, spelt, first, wanted WHERE wanted > 0;
+    DELETE FROM drover.placed_key WHERE keyspace_id = keyspace AND tag = own_tag;
+    INSERT INTO drover.placed_key SELECT keyspace, own_tag, first, wanted, spelt WHERE wanted > 0;
     RETURN drover.key_slots(keyspace, spelt);
 END $$;
 

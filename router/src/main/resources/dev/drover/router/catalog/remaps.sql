@@ -1,12 +1,12 @@
 -- Remaps: what users ask of single keys and of ranges. Each is a job that changes the mapping and starts moves.
 
--- key is a spelling. moves is null until they are started.
+-- key is a spelling, or null once that key is deleted. moves is null until they are started.
 CREATE TABLE drover.remap (
     id                   bigint PRIMARY KEY REFERENCES drover.job ON DELETE CASCADE,
     keyspace_id          int NOT NULL,
     keyspace             text NOT NULL,
     action               text NOT NULL CHECK (action IN ('move key', 'split key', 'rejoin key', 'move range', 'split range', 'merge range')),
-    key                  text NOT NULL,
+    key                  text,
     targets              text[] NOT NULL,
     split_by             text[],
     parts                int,
@@ -141,11 +141,10 @@ RETURN (
     SELECT CASE WHEN (r).moves IS NOT NULL THEN slots + int4multirange(int4range(receiving, receiving + 1))
         -- Moves lend tables a replica identity, which must have the split column.
         WHEN (r).action = 'split key' AND split_since = 0 THEN '{(,)}'
-        WHEN (r).action IN ('move key', 'split key') AND own.parts IS DISTINCT FROM coalesce((r).parts, own.parts, 1) THEN slots
+        WHEN (r).action IN ('move key', 'split key') AND own IS DISTINCT FROM coalesce((r).parts, own, 1) THEN slots
         WHEN (r).action = 'split range' AND (drover.range_of(k.id, (r).key)).lowest IS DISTINCT FROM (r).key THEN slots
         ELSE '{}' END
-    FROM drover.keyspace k LEFT JOIN drover.placed_key own ON own.keyspace_id = k.id AND own.key = (r).key,
-        drover.remapped_slots(r) slots, drover.receiving_slot(r) receiving
+    FROM drover.keyspace k, drover.own_parts(k.id, (r).key) own, drover.remapped_slots(r) slots, drover.receiving_slot(r) receiving
     WHERE k.id = (r).keyspace_id);
 
 -- Deals the slots out to the targets. The shard that has the first keeps it, if it is one of them.
@@ -184,7 +183,7 @@ END $$;
 CREATE FUNCTION drover.advance_remap(job_id bigint) RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     r drover.remap := (SELECT this FROM drover.remap this WHERE id = job_id);
-    own int := (SELECT parts FROM drover.placed_key WHERE keyspace_id = r.keyspace_id AND key = r.key);
+    own int := drover.own_parts(r.keyspace_id, r.key);
     folds boolean := CASE r.action WHEN 'rejoin key' THEN own IS NOT NULL
         WHEN 'merge range' THEN (drover.range_of(r.keyspace_id, r.key)).lowest = r.key END IS TRUE;
 BEGIN

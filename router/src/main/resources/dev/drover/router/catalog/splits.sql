@@ -42,7 +42,10 @@ BEGIN
     THEN
         PERFORM drover.refuse(what || ' for a split key',
             'It does not join the two tables'' split columns, so parent and child could be on different shards.',
-            'Split both tables by a column of the foreign key, or neither; or drop the foreign key.');
+            CASE WHEN f.conkey = ARRAY[child.key_attnum] AND parent.split_column IS NULL THEN format(
+                'Run ALTER TABLE %s DROP CONSTRAINT %I, and do without it while a key is split. '
+                'Or make %s a reference table, which keeps the foreign key true.', child.relation, f.conname, parent.relation)
+            ELSE 'Split both tables by a column of the foreign key, or neither; or drop the foreign key.' END);
     END IF;
 END $$;
 

@@ -14,11 +14,17 @@ CREATE FUNCTION drover.claim_size_surveys() RETURNS SETOF int LANGUAGE sql SET s
     RETURNING shard_id;
 $$;
 
+CREATE FUNCTION drover.without_muted_keys(found jsonb) RETURNS jsonb LANGUAGE sql STABLE STRICT
+RETURN found || jsonb_build_object('keyspaces', ARRAY(
+    SELECT keyspace || jsonb_build_object('keys', ARRAY(
+        SELECT sized FROM jsonb_array_elements(keyspace -> 'keys') sized WHERE NOT drover.is_muted((keyspace ->> 'id')::int, sized ->> 'key')))
+    FROM jsonb_array_elements(found -> 'keyspaces') keyspace));
+
 -- Surveys are spaced so that they take half a percent of one backend's time. A null keeps the last one.
 CREATE FUNCTION drover.record_size_survey(shard_id int, found jsonb, seconds float8) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     UPDATE drover.size_survey z
-    SET found = coalesce($2, z.found), taken_at = CASE WHEN $2 IS NULL THEN taken_at ELSE now() END,
+    SET found = coalesce(drover.without_muted_keys($2), z.found), taken_at = CASE WHEN $2 IS NULL THEN taken_at ELSE now() END,
         due_at = now() + greatest(10, least(200 * $3, 3600)) * interval '1 second'
     WHERE z.shard_id = $1;
 $$;
@@ -97,8 +103,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
                 WHEN is_busy THEN 'busy' WHEN is_large THEN 'large' END,
            CASE WHEN is_contended THEN format('Its writers queue for a row of %s, which no move helps. '
                     'Spread that row over a salted counter, or shorten the transactions that change it.', locked_table)
-                WHEN (is_busy OR is_large) AND EXISTS (
-                    SELECT FROM drover.placed_key p WHERE (p.keyspace_id, p.key) = (k.keyspace_id, k.key) AND parts > 1)
+                WHEN (is_busy OR is_large) AND drover.own_parts(k.keyspace_id, k.key) > 1
                     THEN 'It is split already. Even out its parts with "drover rebalance", or cap it with "drover tenant limit".'
                 WHEN is_busy AND load_share * shards > 1.25 THEN 'It is more work than one shard''s share. '
                     'Spread it with "drover tenant split", or cap it with "drover tenant limit".'

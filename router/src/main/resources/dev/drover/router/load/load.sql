@@ -36,6 +36,19 @@ CREATE UNLOGGED TABLE drover.key_sample (
 );
 CREATE INDEX ON drover.key_sample (at);
 
+-- Reports and surveys that are on their way would bring a deleted key back, so it goes uncounted for a minute.
+-- The digest is too short to tell which key that was.
+CREATE UNLOGGED TABLE drover.muted_key (
+    digest int PRIMARY KEY,
+    until  timestamptz NOT NULL
+);
+
+CREATE FUNCTION drover.short_digest(keyspace int, key text) RETURNS int LANGUAGE sql IMMUTABLE
+RETURN hashtextextended(key COLLATE "C", keyspace) & 65535;
+
+CREATE FUNCTION drover.is_muted(keyspace int, key text) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM drover.muted_key WHERE digest = drover.short_digest(keyspace, key) AND until > now());
+
 CREATE FUNCTION drover.counts_at(counts bigint[], i bigint) RETURNS drover.counts LANGUAGE sql IMMUTABLE
 RETURN ROW(counts[1][i], counts[2][i], counts[3][i], counts[4][i], counts[5][i], counts[6][i])::drover.counts;
 
@@ -75,9 +88,10 @@ CREATE FUNCTION drover.add_key_load(
     router uuid, keyspace_ids int[], keys text[], slots int[], locked_tables int[], counts bigint[])
 RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     INSERT INTO drover.key_sample (router, keyspace_id, key, slot, locked_table, counts)
-    SELECT $1, k.id, drover.key_text(k.key_type, s.key), s.slot, nullif(s.locked, 0)::oid, drover.counts_at($6, i)
+    SELECT $1, k.id, spelt, s.slot, nullif(s.locked, 0)::oid, drover.counts_at($6, i)
     FROM unnest($2, $3, $4, $5) WITH ORDINALITY s (keyspace_id, key, slot, locked, i)
-    JOIN drover.keyspace k ON k.id = s.keyspace_id WHERE k.id IN (SELECT drover.readable_keyspaces());
+    JOIN drover.keyspace k ON k.id = s.keyspace_id, drover.key_text(k.key_type, s.key) spelt
+    WHERE k.id IN (SELECT drover.readable_keyspaces()) AND NOT drover.is_muted(k.id, spelt);
 $$;
 
 -- Forgets all load, so that what follows a change can be judged alone.

@@ -1,5 +1,5 @@
 -- Everything that one key has: the statements that export and delete it, which a client runs through a router with its
--- own rights, and the job that then removes what no statement reaches.
+-- own rights.
 
 CREATE FUNCTION drover.keyspace_of_key(table_name regclass, key text) RETURNS drover.keyspace
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -48,28 +48,3 @@ RETURN (
         string_agg(format('(SELECT pg_catalog.count(*) FROM t%s)', ordinality), ', ' ORDER BY ordinality))
     FROM drover.key_tables(table_name, key) WITH ORDINALITY
     HAVING (SELECT upper(slots) - lower(slots) = 1 FROM drover.key_slots((drover.keyspace_of_table(table_name)).id, key) slots));
-
--- After the key's rows are deleted: forgets its load and limits, and returns the job that removes its copies.
-CREATE FUNCTION drover.forget_key(table_name regclass, key text) RETURNS bigint
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    keyspace drover.keyspace := drover.keyspace_of_key(table_name, key);
-    spelt text := drover.key_text(keyspace.key_type, key);
-    job_id bigint := drover.request_job('forget_key', jsonb_build_object('keyspace', keyspace.id::text, 'key', spelt));
-BEGIN
-    UPDATE drover.job SET in_line = false WHERE id = job_id;
-    DELETE FROM drover.key_limit l WHERE l.keyspace_id = keyspace.id AND l.key = spelt;
-    DELETE FROM drover.key_sample l WHERE l.keyspace_id = keyspace.id AND l.key = spelt;
-    PERFORM drover.request_size_survey();
-    RETURN job_id;
-END $$;
-
--- The moves whose copy may yet bring rows of the keyspace, or their index entries, from a snapshot of this time or before.
-CREATE FUNCTION drover.moves_behind(keyspace int, moment timestamptz) RETURNS SETOF bigint LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT m.id FROM drover.open_move m JOIN drover.job j USING (id)
-    WHERE m.step IN ('copying', 'catching up') AND j.requested_at <= moment
-      AND m.keyspace_id IN (SELECT keyspace_id FROM drover.key_holders(moves_behind.keyspace));
-END;
-
-REVOKE EXECUTE ON FUNCTION drover.forget_key FROM PUBLIC;

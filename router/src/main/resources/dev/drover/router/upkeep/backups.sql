@@ -52,8 +52,9 @@ BEGIN
         UPDATE drover.keyspace SET version = (mapping ->> 'version')::bigint, split_since = (mapping ->> 'splitSince')::bigint,
             slot_count = (mapping ->> 'slotCount')::int WHERE id = k.id;
         UPDATE drover.placed_table SET split_column = NULL WHERE keyspace_id = k.id AND k.split_since <> (mapping ->> 'splitSince')::bigint;
-        DELETE FROM drover.placed_key WHERE keyspace_id = k.id;
-        INSERT INTO drover.placed_key SELECT k.id, key, slot, parts FROM drover.own_keys(mapping);
+        DELETE FROM drover.placed_key WHERE keyspace_id = k.id AND tag NOT IN (SELECT tag FROM drover.own_keys(mapping));
+        INSERT INTO drover.placed_key SELECT k.id, tag, slot, parts FROM drover.own_keys(mapping)
+        ON CONFLICT (keyspace_id, tag) DO UPDATE SET slot = excluded.slot, parts = excluded.parts;
         DELETE FROM drover.key_range WHERE keyspace_id = k.id;
         INSERT INTO drover.key_range SELECT k.id, (range ->> 'slot')::int, place, range ->> 'from'
         FROM jsonb_array_elements(mapping -> 'ranges') WITH ORDINALITY r (range, place);

@@ -113,7 +113,7 @@ RETURN (
 -- The keys and ranges that were on other shards in this shard's time, and that a later mapping has folded into these slots.
 CREATE FUNCTION drover.folded_in(keyspace int, later jsonb, slots int4multirange) RETURNS SETOF text LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT what || ' ' || key
+    SELECT concat_ws(' ', what, CASE WHEN drover.tags_are_hashes(later) THEN 'with hash' END, tag)
     FROM drover.guarded_keyspace, drover.claimed_slots(id) held, drover.slots_in_use(later) in_use, LATERAL (
         SELECT 'key', mapping -> 'keys', mapping -> 'parts'
         UNION ALL
@@ -121,7 +121,7 @@ BEGIN ATOMIC
         FROM jsonb_array_elements(mapping -> 'ranges') range WHERE range ->> 'from' IS NOT NULL) former (what, firsts, widths),
         drover.own_keys(later || jsonb_build_object('keys', firsts, 'parts', widths))
     WHERE id = keyspace AND NOT slot <@ in_use AND NOT int4range(slot, slot + parts) <@ held
-      AND coalesce(CASE what WHEN 'key' THEN (later -> 'keys' ->> key)::int END, shared) <@ slots
+      AND coalesce(CASE what WHEN 'key' THEN (later -> 'keys' ->> tag)::int END, shared) <@ slots
     ORDER BY 1;
 END;
 

@@ -62,6 +62,19 @@ class TallyTest {
     }
 
     @Test
+    void thePartsOfASplitKeyAreOneKeyAndLeaveRoomForOthers() {
+        Tally tally = new Tally();
+        for (int part = 0; part < 256; part++) {
+            tally.add(SHARD, new SoleKey(CUSTOMERS, "1", 4096 + part), new Cost(false, false, 9_000, 1, 10));
+        }
+        tally.add(SHARD, new SoleKey(CUSTOMERS, "2", 5), new Cost(false, false, 1_000, 1, 10));
+
+        assertThat(new Report(List.of(tally)).heaviest(key -> false))
+                .extracting(each -> each.key.key() + " in " + each.key.slot() + ": " + each.requests)
+                .containsExactly("1 in 4096: 256", "2 in 5: 1");
+    }
+
+    @Test
     void aLatencyIsUnderItsBucketsBoundAndNotUnderTheOneBefore() {
         for (long micros = 1; micros < 100_000_000; micros += 1 + micros / 7) {
             int bucket = ShardCounts.bucket(micros);

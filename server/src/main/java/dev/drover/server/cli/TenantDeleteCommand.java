@@ -17,8 +17,9 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "delete",
-        description = "Delete one key's rows from all tables of its keyspace in one transaction, with their index"
-                + " entries and the copies that moves keep. It asks first; without a terminal it needs --yes.",
+        description =
+                "Delete one key's rows from all tables of its keyspace in one transaction, with their index"
+                        + " entries, the copies that moves keep, and its name in the catalog. It asks first; without a terminal it needs --yes.",
         footer = {
             "%nExamples:",
             "  drover tenant delete --table orders --key 42 --dry-run",
@@ -28,6 +29,9 @@ import picocli.CommandLine.Option;
 final class TenantDeleteCommand implements Callable<Integer> {
     /** A trigger can answer a deletion with a new row of the key, as an audit trail does. */
     private static final int PASSES = 5;
+
+    private static final String REJOINING =
+            "\nThe key gives up its own slots, which ends the rollback window of any move of them or of its hash's slot.";
 
     @Mixin
     KeyOptions tenant;
@@ -53,7 +57,7 @@ final class TenantDeleteCommand implements Callable<Integer> {
                     .toList();
             String found = Output.table("Rows of key " + Output.printable(tenant.key), counts);
             if (!dryRun) {
-                question.insist(found + "They will be deleted for good.");
+                question.insist(found + "They will be deleted for good." + (hasOwnSlots(session) ? REJOINING : ""));
                 counts = delete(session, tables);
             }
             output.result(
@@ -61,6 +65,13 @@ final class TenantDeleteCommand implements Callable<Integer> {
                     dryRun ? found + "\nNothing was changed." : Output.table("Deleted", counts));
         }
         return ExitCode.OK;
+    }
+
+    private boolean hasOwnSlots(AdminSession session) {
+        return session.isTrue(
+                "drover.own_parts((drover.keyspace_of_table(?::regclass)).id, ?) IS NOT NULL",
+                tenant.table,
+                tenant.key);
     }
 
     private static List<Long> deleteChildrenFirst(AdminSession session, List<KeyTable> tables) {

@@ -24,6 +24,7 @@ SELECT json_build_object(
     'labels', ARRAY(
         SELECT json_build_array(slot, coalesce(nullif(concat_ws(', ', 'from ' || from_key, 'below ' || below_key), ''), 'all keys'))
         FROM drover.ranges r WHERE r.keyspace_id = asked.keyspace_id ORDER BY position) || ARRAY(
-        SELECT json_build_array(slot, 'key ' || key || CASE WHEN count(*) OVER (PARTITION BY key) > 1 THEN ', part ' || part + 1 ELSE '' END)
+        SELECT json_build_array(slot, 'key ' || coalesce(key, 'with hash ' || tag)
+            || CASE WHEN count(*) OVER (PARTITION BY tag) > 1 THEN ', part ' || part + 1 ELSE '' END)
         FROM drover.placed_keys p WHERE p.keyspace_id = asked.keyspace_id ORDER BY slot))
 FROM asked
