@@ -21,6 +21,7 @@ enum Workload {
     MEMORY,
     GROWTH,
     COSTS,
+    KEYS,
     FLOOD,
     SHARDS,
     STARTUP;
@@ -42,6 +43,7 @@ enum Workload {
             case JDBC -> JavaTrials.run(turns);
             case MOVE -> MoveTrials.run(turns);
             case COSTS -> CostTrials.run(turns);
+            case KEYS -> PlacedKeyTrials.run(turns);
             case FLOOD -> FloodTrials.run(turns);
             case SHARDS -> ShardCountTrials.run(turns);
             case STARTUP -> StartupTrials.run(turns);

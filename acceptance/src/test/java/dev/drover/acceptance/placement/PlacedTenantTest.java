@@ -210,7 +210,9 @@ class PlacedTenantTest extends PlacementFixture {
         cli.run(split).orFail();
         new HandPlacement(cluster, false).split("orders", "1", "{order_id}");
 
-        assertThat(rowsByShard("orders WHERE customer_id = 1")).filteredOn(rows -> rows > 0).hasSizeGreaterThan(1);
+        assertThat(rowsByShard("orders WHERE customer_id = 1"))
+                .filteredOn(rows -> rows > 0)
+                .hasSizeGreaterThan(1);
         assertSame("SELECT name, count(*) FROM customers JOIN orders USING (customer_id) GROUP BY 1 ORDER BY 1");
         assertFails(
                 cluster.router(), "DELETE FROM customers WHERE customer_id = 1", "23503", "orders_customer_id_fkey");
