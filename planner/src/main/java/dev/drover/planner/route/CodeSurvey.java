@@ -99,6 +99,11 @@ final class CodeSurvey {
             conduct = conduct.needingOnly(conduct.footprint().replace(leaf -> KeyFilter.ALL), conduct.reason());
         }
         conduct = asDeclared(routine, table, conduct);
+        if (routine.code() == null
+                ? routine.name().name().equals("current_query")
+                : !routine.name().schema().equals("drover")) {
+            conduct.add(Conduct.Trait.OBSERVED);
+        }
         known.put(use, conduct);
         return conduct;
     }

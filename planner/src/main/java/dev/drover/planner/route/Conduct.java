@@ -36,6 +36,8 @@ final class Conduct {
         IMPURE,
         /** Runs SQL that can't be read beforehand. */
         UNREADABLE,
+        /** Runs a function that isn't PostgreSQL's own, or current_query: how a statement is sent could then show. */
+        OBSERVED,
         CHANGES_SCHEMA,
         CALLS_CATALOG,
         /** Names a relation that the schema lacks, such as one that the same code creates. */

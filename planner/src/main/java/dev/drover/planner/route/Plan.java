@@ -75,7 +75,7 @@ public final class Plan {
         scoped = scope == null || context.isScopeApplied() || statement() instanceof Command.Prepare
                 ? null
                 : new KeyScope(context, scope).rewrite(analysis.resolution());
-        parameterized = pure && scoped == null ? Parameterized.of(analysis.resolution()) : null;
+        parameterized = (pure || !isObserved()) && scoped == null ? Parameterized.of(analysis.resolution()) : null;
     }
 
     /**
@@ -155,6 +155,11 @@ public final class Plan {
         return watchesCluster;
     }
 
+    /** Whether it may run users' code, which could tell if its text were changed or if it were run again after a rollback. */
+    public boolean isObserved() {
+        return traits.contains(Conduct.Trait.OBSERVED) || traits.contains(Conduct.Trait.UNREADABLE);
+    }
+
     /** Whether it calls create_distributed_table or another function that may change Drover's catalog. */
     public boolean callsCatalog() {
         return traits.contains(Conduct.Trait.CALLS_CATALOG);
@@ -189,7 +194,7 @@ public final class Plan {
         return scoped;
     }
 
-    /** A form of a pure statement that is worth preparing, if there is one. */
+    /** A form of the statement that is worth preparing, if there is one. */
     public @Nullable Parameterized parameterized() {
         return parameterized;
     }

@@ -75,6 +75,10 @@ public final class Source {
         return body;
     }
 
+    public boolean hasOuterComments() {
+        return !text.substring(0, body.start()).isBlank() || !text.substring(body.end()).isBlank();
+    }
+
     /** The highest {@code $n}, or 0. */
     public int parameterCount() {
         return parameterCount;

@@ -424,6 +424,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
             case FromServer.NOTICE -> {
                 if (Frames.readError(frame, charset).is(SqlState.ENTRIES_OWED)) {
                     owesEntries = true;
+                    replies.owesEntries();
                 } else if (!replies.isEmpty()) {
                     replies.accept(type, frame);
                 }

@@ -3,13 +3,15 @@ package dev.drover.router.backend;
 import java.util.concurrent.TimeUnit;
 
 /**
- * What has been seen of one statement shape: whether it is fast and small enough to queue other clients behind. Event
+ * What has been seen of one statement shape: whether it is fast and small enough to run prepared, and to
+ * queue other clients behind. Event
  * loops update it without locks, since a lost update only delays the verdict.
  */
 public final class Pace {
     static final int MAX_RESULT_BYTES = 64 << 10;
 
     private static final long FAST_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+    private static final long SLOW_NANOS = TimeUnit.MILLISECONDS.toNanos(150);
     private static final int FIRST_RUNS_NEEDED = 3;
     private static final int MAX_RUNS_NEEDED = 1 << 14;
 
@@ -26,6 +28,13 @@ public final class Pace {
             fastRuns = 0;
         } else if (nanos < FAST_NANOS && fastRuns < runsNeeded) {
             fastRuns++;
+        }
+    }
+
+    /** A generic plan may suit some values badly. */
+    public void ranPrepared(long nanos) {
+        if (nanos > SLOW_NANOS) {
+            offended();
         }
     }
 

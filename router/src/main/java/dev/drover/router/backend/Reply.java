@@ -16,6 +16,9 @@ public interface Reply {
     /** One frame of the answer, notices included. It is lent for the call. */
     void accept(byte type, ByteBuf frame);
 
+    /** The shard says that the statement has left entries of global indexes to be carried. */
+    default void owesEntries() {}
+
     /** The shard raised this error, here or earlier in the same batch, or the connection was lost. */
     void fail(SqlError error);
 }

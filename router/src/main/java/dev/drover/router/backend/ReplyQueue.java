@@ -55,6 +55,12 @@ final class ReplyQueue {
         }
     }
 
+    void owesEntries() {
+        if (!replies.isEmpty()) {
+            replies.element().owesEntries();
+        }
+    }
+
     /** Fails the reply under way, which has lost a row and so must not pass for a whole answer. */
     void spoil(SqlError reason) {
         replies.element().fail(reason);

@@ -37,6 +37,17 @@ public final class Futures {
         }
     }
 
+    /** Ends one future as another ends. */
+    public static <T> void relay(CompletableFuture<T> from, CompletableFuture<T> to) {
+        from.whenComplete((result, failure) -> {
+            if (failure == null) {
+                to.complete(result);
+            } else {
+                to.completeExceptionally(failure);
+            }
+        });
+    }
+
     /** What really went wrong, without CompletableFuture's wrapper. */
     public static Throwable cause(Throwable failure) {
         return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;

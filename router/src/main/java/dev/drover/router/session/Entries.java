@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.SqlState;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Dml;
@@ -15,10 +16,7 @@ import java.util.function.Supplier;
 
 /** Decides when the entries of global indexes are carried: after each statement of which a shard says that it owes some. */
 final class Entries {
-    /** If the shard owes entries this fails before COMMIT, and the savepoint keeps the statement's work. */
-    private static final String COMMIT_UNLESS_OWING = "SAVEPOINT drover_entries; SET CONSTRAINTS ALL IMMEDIATE; COMMIT";
-
-    /** Such a failure goes in the shard's log, so it is only risked for a shape that has long had nothing to carry. */
+    /** A refused commit goes in the shard's log, so it is only risked for a shape that has long had nothing to carry. */
     private static final int QUIET_RUNS_BEFORE_COMMITTING_AT_ONCE = 8;
 
     /** No client can give a savepoint this name. */
@@ -41,34 +39,38 @@ final class Entries {
         }
     }
 
-    /** Whether a statement that is all of its transaction should have its COMMIT sent right behind it. */
+    /** Whether a statement that is all of its transaction should be sent without BEGIN. Its answer must fit in memory. */
     static boolean mayCommitAtOnce(Run run) {
-        return mayChange(run)
-                && run.plan().statement() instanceof Dml
-                && !run.plan().mayDeferCode()
-                && ShapeNotes.of(run.plan()).runsWithoutEntries >= QUIET_RUNS_BEFORE_COMMITTING_AT_ONCE;
+        if (!mayChange(run) || !(run.plan().statement() instanceof Dml) || run.plan().isObserved()) {
+            return false;
+        }
+        ShapeNotes notes = ShapeNotes.of(run.plan());
+        return (!notes.mayReturnRows || notes.insertsOneRow)
+                && notes.runsWithoutEntries >= QUIET_RUNS_BEFORE_COMMITTING_AT_ONCE;
     }
 
-    /** One round trip if the shard has kept its indexes by itself. Otherwise the transaction stays open, to be committed. */
-    static CompletableFuture<Outcome> commitAtOnce(Run run, Participant on, Supplier<CompletableFuture<Outcome>> send) {
-        CompletableFuture<Outcome> answered = send.get();
-        CompletableFuture<Outcome> committed = run.link(on).command(COMMIT_UNLESS_OWING, RowSink.DISCARD, true);
-        return answered.thenCompose(outcome -> committed
-                        .thenRun(on::committed)
-                        .exceptionallyCompose(failure -> {
-                            SqlError error = Session.asError(Futures.cause(failure));
-                            if (error.isFatal() || !on.backend().owesEntries()) {
-                                throw error;
-                            }
-                            return run.link(on)
-                                    .command("ROLLBACK TO drover_entries")
-                                    .thenCompose(back -> after(run));
-                        })
-                        .thenApply(done -> outcome))
-                .exceptionally(failure -> {
-                    SqlError error = Session.asError(Futures.cause(failure));
-                    throw error.isFatal() && !run.attempt.isDecidedHere() ? Forward.unknown(error) : error;
-                });
+    /** One round trip if the shard keeps its indexes by itself. If it can't, it refuses to commit, and all is undone. */
+    static CompletableFuture<Outcome> commitAtOnce(
+            Run run, Forward forward, Supplier<CompletableFuture<Outcome>> inTransaction) {
+        return forward.send(new HeldAnswer(forward, Long.MAX_VALUE) {
+            private boolean owed;
+
+            @Override
+            public void owesEntries() {
+                owed = true;
+                ShapeNotes.of(run.plan()).countRun(false, QUIET_RUNS_BEFORE_COMMITTING_AT_ONCE);
+            }
+
+            @Override
+            boolean tryAgain(SqlError error) {
+                if (!owed || error.isFatal() || error.is(SqlState.QUERY_CANCELED)) {
+                    return false;
+                }
+                run.attempt.decideHere();
+                forward.endAs(Futures.attempt(inTransaction));
+                return true;
+            }
+        });
     }
 
     /** Call it after a statement's last write, before the client hears that it has ended. */

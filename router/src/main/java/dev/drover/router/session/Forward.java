@@ -1,5 +1,7 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.sql.Utility;
+import dev.drover.router.backend.Pace;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.backend.Backend;
@@ -14,7 +16,7 @@ import io.netty.buffer.ByteBuf;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Sends a statement to its one shard as it came, and passes the answer to the client undecoded. */
+/** Sends a statement to its one shard, and passes the answer to the client undecoded. */
 final class Forward implements Reply {
     /** The client has had CommandComplete already. */
     static final Outcome DELIVERED = new Outcome("delivered");
@@ -25,6 +27,10 @@ final class Forward implements Reply {
     private final Delivery delivery;
     private final ClientOutput output;
     private final ShardOids oids;
+    private final long startNanos = System.nanoTime();
+    private boolean timed;
+    private boolean reworded;
+    private String sql = "";
     private int[] types = ClientStatement.NO_TYPES;
     private @Nullable Object preparedUnder;
     private int @Nullable [] typesHoldingOids;
@@ -40,10 +46,34 @@ final class Forward implements Reply {
         oids = run.oids(backend.shard());
     }
 
-    CompletableFuture<Outcome> asSimpleQuery() {
+    CompletableFuture<Outcome> send() {
+        return send(this);
+    }
+
+    /** The shard's answer goes to the reply, which is this or passes it on to this. */
+    CompletableFuture<Outcome> send(Reply reply) {
+        run.attempt.letShardsDecide();
+        boolean isCopy = run.isPlanned() && run.plan().statement() instanceof Utility.Copy;
+        if (!isCopy && !(delivery.simple && run.parameters().count() == 0 && !run.statement().isNamed)) {
+            return asExtendedQuery(Wording.asWritten(run), reply);
+        }
+        if (run.isPlanned() && run.plan().parameterized() != null && !run.source().hasOuterComments()) {
+            timed = true;
+            Wording shared = ShapeNotes.of(run.plan()).pace.qualifies() ? Wording.shared(run) : null;
+            if (shared != null && shared.recurs()) {
+                reworded = true;
+                return asExtendedQuery(shared, reply);
+            }
+        }
         delivery.announceNoRows(output);
-        backend.query(run.source().text(), this);
+        backend.query(run.source().text(), reply);
         return outcome;
+    }
+
+    /** Tells the shape's pace how this run went. */
+    Forward timed() {
+        timed = true;
+        return this;
     }
 
     CompletableFuture<Outcome> asFunctionCall(byte[] frame) {
@@ -51,24 +81,20 @@ final class Forward implements Reply {
         return outcome;
     }
 
-    CompletableFuture<Outcome> asExtendedQuery() {
-        return asExtendedQuery(this);
-    }
-
-    /** The shard's answer goes to the reply, which is to pass it on to this. */
-    CompletableFuture<Outcome> asExtendedQuery(Reply reply) {
-        String sql = run.source().text();
-        types = oids.typesToShard(run.parameters().types());
+    CompletableFuture<Outcome> asExtendedQuery(Wording wording, Reply reply) {
+        sql = wording.sql();
+        types = oids.typesToShard(wording.parameters().types());
         String statement = "";
         // An unnamed statement is planned for its own values each time, which a prepared one would not be.
-        if (run.isReusable()) {
+        if (wording.recurs()) {
             preparedUnder = run.parseContext();
             statement = backend.prepare(sql, types, preparedUnder, reply);
         } else {
             backend.parse(sql, types, reply);
         }
-        backend.bind("", statement, oids.valuesToShard(run.parameters()), run.resultFormats(), reply);
-        if (delivery.describe || oids.mayChangeRows(run.resultFormats())) {
+        backend.bind("", statement, oids.valuesToShard(wording.parameters()), run.resultFormats(), reply);
+        boolean hasNoRows = delivery.simple && run.isPlanned() && !ShapeNotes.of(run.plan()).mayReturnRows;
+        if (!hasNoRows && (delivery.describe || oids.mayChangeRows(run.resultFormats()))) {
             backend.describePortal("", reply);
         }
         backend.execute("", delivery.maxRows, reply);
@@ -77,10 +103,6 @@ final class Forward implements Reply {
             backend.sync(reply);
         }
         return outcome;
-    }
-
-    long resultBytes() {
-        return resultBytes;
     }
 
     @Override
@@ -108,7 +130,7 @@ final class Forward implements Reply {
                 end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
             case FromServer.EMPTY_QUERY -> end(Dispatcher.EMPTY);
             case FromServer.PORTAL_SUSPENDED -> end(Outcome.SUSPENDED);
-            case FromServer.READY_FOR_QUERY -> outcome.complete(result);
+            case FromServer.READY_FOR_QUERY -> complete();
             case FromServer.COPY_IN_RESPONSE -> {
                 output.accept(frame);
                 relayCopy(new CopyIn(backend, frame, outcome));
@@ -128,8 +150,15 @@ final class Forward implements Reply {
     private void end(Outcome ended) {
         result = ended;
         if (!endsAtReady) {
-            outcome.complete(ended);
+            complete();
         }
+    }
+
+    private void complete() {
+        if (timed && !outcome.isDone()) {
+            ShapeNotes.of(run.plan()).ran(run, System.nanoTime() - startNanos, resultBytes, reworded);
+        }
+        outcome.complete(result);
     }
 
     private void relayCopy(CopyIn toShard) {
@@ -148,9 +177,14 @@ final class Forward implements Reply {
         outcome.completeExceptionally(error.isFatal() && delivery.alone && run.mayWrite() ? unknown(error) : error);
     }
 
+    /** Its own answer has been dropped for another attempt's. */
+    void endAs(CompletableFuture<Outcome> other) {
+        Futures.relay(other, outcome);
+    }
+
     void forgetIfRefused(SqlError error) {
         if (preparedUnder != null && isAboutThePreparedStatement(error)) {
-            backend.forget(run.source().text(), types, preparedUnder);
+            backend.forget(sql, types, preparedUnder);
         }
     }
 

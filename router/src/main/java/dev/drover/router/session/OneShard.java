@@ -84,10 +84,11 @@ final class OneShard {
     private CompletableFuture<Outcome> onPrimary(Run run, ShardSet shards, Portal portal, Delivery asked) {
         boolean isCopyIn = run.plan().statement() instanceof Utility.Copy copy && copy.from();
         if (asked.alone && asked.maxRows == 0 && Entries.mayCommitAtOnce(run) && !needsMoreThanEntries(run)) {
-            Delivery whole = asked.inTransaction();
-            return enlist(run, shards, false)
+            return enlist(run, shards, true)
                     .thenCompose(on -> Entries.commitAtOnce(
-                            run, on, () -> send(run, new Forward(run, on.backend(), whole), whole)));
+                            run,
+                            new Forward(run, on.backend(), asked),
+                            () -> onPrimary(run, shards, portal, asked.inTransaction())));
         }
         // A driver's scope lasts for one batch unless there is a transaction.
         boolean outlastsScope = session.driverScope().isSet() && !isPlain(run, asked);
@@ -108,23 +109,16 @@ final class OneShard {
         if (pace.qualifies() && delivery.maxRows == 0 && Pipelined.isAllowed(session)) {
             Shard shard = shards.isAny() ? session.anyShard() : shards.first();
             CompletableFuture<Outcome> pipelined =
-                    Pipelined.start(run, shard, delivery, pace, () -> timed(run, shards, delivery, pace));
+                    Pipelined.start(run, shard, delivery, pace, () -> timed(run, shards, delivery));
             if (pipelined != null) {
                 return pipelined;
             }
         }
-        return timed(run, shards, delivery, pace);
+        return timed(run, shards, delivery);
     }
 
-    private CompletableFuture<Outcome> timed(Run run, ShardSet shards, Delivery delivery, Pace pace) {
-        return enlist(run, shards, true).thenCompose(on -> {
-            long startNanos = System.nanoTime();
-            Forward forward = new Forward(run, on.backend(), delivery);
-            return send(run, forward, delivery).thenApply(outcome -> {
-                pace.ranAlone(System.nanoTime() - startNanos, forward.resultBytes());
-                return outcome;
-            });
-        });
+    private CompletableFuture<Outcome> timed(Run run, ShardSet shards, Delivery delivery) {
+        return enlist(run, shards, true).thenCompose(on -> new Forward(run, on.backend(), delivery).timed().send());
     }
 
     CompletableFuture<Participant> enlist(Run run, ShardSet shards, boolean alone) {
@@ -142,7 +136,7 @@ final class OneShard {
                     .thenCompose(announced -> bind(run, on))
                     .thenCompose(rows -> session.dispatcher().fetch(run, portal, rows, delivery));
         }
-        CompletableFuture<Outcome> answered = send(run, new Forward(run, on.backend(), delivery), delivery);
+        CompletableFuture<Outcome> answered = new Forward(run, on.backend(), delivery).send();
         if (needsFollowUp(run)) {
             return answered.thenCompose(outcome -> followUp(run, on).thenApply(done -> outcome));
         }
@@ -155,13 +149,6 @@ final class OneShard {
                 streamingTo = null;
             }
         });
-    }
-
-    private static CompletableFuture<Outcome> send(Run run, Forward forward, Delivery delivery) {
-        run.attempt.letShardsDecide();
-        boolean isCopy = run.isPlanned() && run.plan().statement() instanceof Utility.Copy;
-        boolean asItCame = delivery.simple && run.parameters().count() == 0 && !run.statement().isNamed;
-        return isCopy || asItCame ? forward.asSimpleQuery() : forward.asExtendedQuery();
     }
 
     private CompletableFuture<?> followUp(Run run, Participant on) {

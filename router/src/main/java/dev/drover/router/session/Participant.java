@@ -141,11 +141,6 @@ final class Participant implements Reply {
         transaction.doom(error);
     }
 
-    /** Records that its transaction has committed with its only statement. */
-    void committed() {
-        begun = false;
-    }
-
     /** Records that a statement on this very shard has brought its settings to these. */
     void nowHas(Settings current) {
         settings = current;

@@ -42,25 +42,13 @@ final class Pipelined implements SharedRead.Recipient {
     /** Null if it can't be pipelined now. {@code alone} runs it the ordinary way, should that become necessary. */
     static @Nullable CompletableFuture<Outcome> start(
             Run run, Shard shard, Delivery delivery, Pace pace, Supplier<CompletableFuture<Outcome>> alone) {
-        String sql = run.source().text();
-        Parameters parameters = run.parameters();
-        ShapeNotes notes = ShapeNotes.of(run.plan());
-        Parameterized form = run.plan().parameterized();
-        if (form != null && parameters.count() == 0) {
-            sql = form.sql().render(run.source());
-            byte[][] values = new byte[form.literals().size()][];
-            for (int i = 0; i < values.length; i++) {
-                values[i] = run.source().literal(form.literals().get(i)).getBytes(run.charset());
-            }
-            parameters = new Parameters(notes.preparedTypes, Formats.TEXT, values);
-        }
-        boolean recurs = run.statement().isNamed || run.source().literalCount() == 0 || sql.equals(notes.preparedSql);
-        Object context = recurs && run.statement().isTimeless() ? run.parseContext() : null;
+        Wording wording = Wording.shared(run);
+        Object context = wording.recurs() ? run.parseContext() : null;
         ShardOids oids = run.oids(shard);
         Pipelined recipient = new Pipelined(run, delivery, oids, alone);
         boolean describe = delivery.describe || oids.mayChangeRows(run.resultFormats());
         SharedRead read =
-                new SharedRead(sql, toShard(parameters, oids), run.resultFormats(), context, describe, pace, recipient);
+                new SharedRead(wording.sql(), toShard(wording.parameters(), oids), run.resultFormats(), context, describe, pace, recipient);
         if (!run.session.pool(shard).share(run.session.settings().effective(), read)) {
             return null;
         }
@@ -110,13 +98,7 @@ final class Pipelined implements SharedRead.Recipient {
     @Override
     public void runAlone() {
         if (!run.hasFailed()) {
-            Futures.attempt(alone).whenComplete((result, failure) -> {
-                if (failure == null) {
-                    outcome.complete(result);
-                } else {
-                    outcome.completeExceptionally(failure);
-                }
-            });
+            Futures.relay(Futures.attempt(alone), outcome);
         }
     }
 }

@@ -21,18 +21,14 @@ import org.jspecify.annotations.Nullable;
  * One statement on a replica. The start of its answer is kept back, so that if the replica fails it, for a conflict with
  * recovery or any other reason, the primary can answer instead and the client never knows.
  */
-final class ReplicaRead implements Reply {
+final class ReplicaRead {
     private static final int MOST_KEPT_BYTES = 64 << 10;
 
     private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
-    private final List<ByteBuf> kept = new ArrayList<>();
     private final Run run;
     private final Replica replica;
     private final Delivery delivery;
     private final Supplier<CompletableFuture<Outcome>> onPrimary;
-    private @Nullable Forward forward;
-    private int keptBytes;
-    private boolean passing;
 
     private ReplicaRead(Run run, Replica replica, Delivery delivery, Supplier<CompletableFuture<Outcome>> onPrimary) {
         this.run = run;
@@ -60,9 +56,8 @@ final class ReplicaRead implements Reply {
             }
             session.driverScope().sendAhead(lease.backend());
             Forward started = new Forward(run, lease.backend(), delivery.asItsOwnTransaction());
-            forward = started;
             outcome.whenComplete((done, failed) -> run.attempt.giveBack(lease));
-            finishWith(started.asExtendedQuery(this).thenApply(answered -> {
+            finishWith(started.asExtendedQuery(Wording.asWritten(run), held(started)).thenApply(answered -> {
                 session.services().catalog().servers().countReplicaRead();
                 return answered;
             }));
@@ -70,38 +65,18 @@ final class ReplicaRead implements Reply {
         return outcome;
     }
 
-    @Override
-    public void accept(byte type, ByteBuf frame) {
-        if (!passing) {
-            keptBytes += frame.readableBytes();
-            if (type != FromServer.READY_FOR_QUERY && keptBytes <= MOST_KEPT_BYTES) {
-                kept.add(Unpooled.wrappedBuffer(ByteBufUtil.getBytes(frame)));
-                return;
+    private HeldAnswer held(Forward forward) {
+        return new HeldAnswer(forward, MOST_KEPT_BYTES) {
+            @Override
+            boolean tryAgain(SqlError error) {
+                if (error.is(SqlState.QUERY_CANCELED)) {
+                    return false;
+                }
+                run.releaseBorrowed();
+                fallBack();
+                return true;
             }
-            passing = true;
-        }
-        Forward receiver = forward;
-        if (receiver != null) {
-            kept.forEach(earlier -> receiver.accept(earlier.getByte(0), earlier));
-            kept.clear();
-            receiver.accept(type, frame);
-        }
-    }
-
-    @Override
-    public void fail(SqlError error) {
-        Forward receiver = forward;
-        if (receiver == null) {
-            return;
-        }
-        if (passing || error.is(SqlState.QUERY_CANCELED)) {
-            receiver.fail(error);
-        } else {
-            forward = null;
-            receiver.forgetIfRefused(error);
-            run.releaseBorrowed();
-            fallBack();
-        }
+        };
     }
 
     private void fallBack() {
@@ -112,12 +87,6 @@ final class ReplicaRead implements Reply {
     }
 
     private void finishWith(CompletableFuture<Outcome> answer) {
-        answer.whenComplete((result, failure) -> {
-            if (failure == null) {
-                outcome.complete(result);
-            } else {
-                outcome.completeExceptionally(failure);
-            }
-        });
+        Futures.relay(answer, outcome);
     }
 }

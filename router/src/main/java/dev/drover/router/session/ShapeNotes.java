@@ -40,15 +40,13 @@ final class ShapeNotes {
     final boolean hasLimit;
     final boolean hasWritingClause;
     final boolean hasConflictClause;
+    final boolean insertsOneRow;
     /** 0 unless the statement writes. */
     final int tableReadsOfWrite;
 
     final boolean listsPreparedStatements;
     /** The cursor that WHERE CURRENT OF names. */
     final @Nullable String currentOf;
-    /** The text that is worth keeping prepared. A statement whose other literals differ has another. */
-    final String preparedSql;
-
     final int[] preparedTypes;
 
     final TimeCalls.@Nullable Found timeCalls;
@@ -57,6 +55,9 @@ final class ShapeNotes {
     final @Nullable Substitution<String> sameRow;
     final @Nullable Substitution<String> export;
     final @Nullable Introspection introspection;
+
+    /** The text that is worth keeping prepared, which has run without an error. Other literals would make another. */
+    volatile String preparedSql = "";
 
     volatile boolean needsPlainPlan;
     volatile boolean mayNameEveryColumn;
@@ -86,6 +87,9 @@ final class ShapeNotes {
         }
         listsPreparedStatements = statement instanceof Query && OwnPreparedStatements.areReadBy(plan);
         hasConflictClause = statement instanceof Dml.Insert insert && insert.onConflict() != null;
+        insertsOneRow = statement instanceof Dml.Insert insert
+                && (insert.source() == null
+                        || (insert.source().body() instanceof Query.Values values && values.rows().size() == 1));
         hasLimit = nodes.stream()
                 .anyMatch(node -> node instanceof Query query && query.limit().isPresent());
         hasWritingClause = nodes.stream().anyMatch(Dml.class::isInstance);
@@ -103,7 +107,6 @@ final class ShapeNotes {
         export = Introspection.snapshotExport(plan);
         introspection = Introspection.of(plan);
         Parameterized form = plan.parameterized();
-        preparedSql = form == null ? plan.source().text() : form.sql().render(plan.source());
         preparedTypes = form == null
                 ? ClientStatement.NO_TYPES
                 : form.types().stream().mapToInt(type -> type).toArray();
@@ -120,6 +123,18 @@ final class ShapeNotes {
             foldsModifiers = known;
         }
         return known;
+    }
+
+    /** Notes a run that succeeded on a connection of its own. */
+    void ran(Run run, long nanos, long resultBytes, boolean reworded) {
+        if (reworded) {
+            pace.ranPrepared(nanos);
+            return;
+        }
+        if (!pace.qualifies()) {
+            preparedSql = Wording.shared(run).sql();
+        }
+        pace.ranAlone(nanos, resultBytes);
     }
 
     void countRun(boolean withoutEntries, int most) {
