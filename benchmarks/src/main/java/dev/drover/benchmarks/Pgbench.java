@@ -43,7 +43,7 @@ final class Pgbench {
             ForeignPartitions.load(servers);
         }
         String title = what + ", " + mode + ", " + clients + (clients == 1 ? " client" : " clients");
-        Map<Target, List<Double>> figures = turns.severalMedians(title, targets, Turns::warmUps, target -> {
+        Map<Target, List<Double>> figures = turns.severalMedians(title, targets, turns::timedWarmUps, target -> {
             double before = servers.proxyCpuMicros(target);
             PgbenchRun run = run(turns, servers.url(target), script, mode, clients);
             double cpuMicros = servers.proxyCpuMicros(target) - before;
@@ -59,6 +59,8 @@ final class Pgbench {
                 "--client=" + clients,
                 "--jobs=" + Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, clients),
                 "--sampling-rate=0.1",
+                // postgres_fdw runs at repeatable read, and so fails when two clients meet on a row.
+                "--max-tries=" + (url.equals(turns.servers().url(Target.FDW)) ? 10 : 1),
                 "--time=" + turns.seconds()));
         boolean builtIn = !script.endsWith(".sql");
         if (builtIn) {

@@ -16,6 +16,8 @@ record Turns(Servers servers, Report report, int seconds, int rounds) {
     /** The router's JVM needs this many runs to compile its hot path; the others need one, to fill their caches. */
     private static final int ROUTER_WARM_UPS = 3;
 
+    private static final int ROUTER_WARM_UP_SECONDS = 12;
+
     interface Measurement<T> {
         double of(T target) throws IOException, SQLException, InterruptedException;
     }
@@ -32,6 +34,11 @@ record Turns(Servers servers, Report report, int seconds, int rounds) {
     Map<Target, Double> medians(String title, List<Target> targets, Measurement<Target> measurement)
             throws IOException, SQLException, InterruptedException {
         return medians(title, targets, Turns::warmUps, measurement);
+    }
+
+    /** For runs of {@link #seconds} each. */
+    int timedWarmUps(Target target) {
+        return target == Target.DROVER ? Math.ceilDiv(ROUTER_WARM_UP_SECONDS, seconds) : 1;
     }
 
     static int warmUps(Target target) {

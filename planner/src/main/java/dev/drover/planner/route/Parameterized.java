@@ -1,26 +1,26 @@
 package dev.drover.planner.route;
 
-import dev.drover.planner.schema.Column;
-import dev.drover.planner.schema.Relation;
-import dev.drover.planner.sql.Statement;
-import dev.drover.planner.sql.Clause;
-import dev.drover.planner.sql.Part;
-import dev.drover.planner.sql.Dml;
-import java.util.function.BiPredicate;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import dev.drover.planner.placement.KeyType;
 import dev.drover.planner.placement.Oids;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.Column;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Clause;
+import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.LiteralKind;
+import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,7 +64,8 @@ public record Parameterized(Template sql, List<Integer> literals, List<Integer> 
         if (statement instanceof Query query && query.body() instanceof Query.Select select) {
             return compared(resolution, select.where());
         }
-        if (!(statement instanceof Dml write && resolution.range(write.table()).origin() instanceof Range.Stored stored)) {
+        if (!(statement instanceof Dml write
+                && resolution.range(write.table()).origin() instanceof Range.Stored stored)) {
             return Stream.empty();
         }
         return switch (write) {
@@ -137,14 +138,18 @@ public record Parameterized(Template sql, List<Integer> literals, List<Integer> 
 
     /** A minus sign can give a larger literal a narrower type. */
     private static Stream<Expr.Literal> integer(Expr value) {
-        if (value instanceof Expr.Operator minus && minus.left() == null && minus.name().equals("-")) {
+        if (value instanceof Expr.Operator minus
+                && minus.left() == null
+                && minus.name().equals("-")) {
             return minus.schema() == null
                             && minus.right() instanceof Expr.Literal literal
                             && literal.kind() == LiteralKind.INT4
                     ? Stream.of(literal)
                     : Stream.empty();
         }
-        return value instanceof Expr.Literal literal && literal.kind().isInteger() ? Stream.of(literal) : Stream.empty();
+        return value instanceof Expr.Literal literal && literal.kind().isInteger()
+                ? Stream.of(literal)
+                : Stream.empty();
     }
 
     private static @Nullable Column columnOf(Relation table, Part.ColumnTarget target) {

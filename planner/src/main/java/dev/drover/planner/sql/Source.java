@@ -76,7 +76,8 @@ public final class Source {
     }
 
     public boolean hasOuterComments() {
-        return !text.substring(0, body.start()).isBlank() || !text.substring(body.end()).isBlank();
+        return !text.substring(0, body.start()).isBlank()
+                || !text.substring(body.end()).isBlank();
     }
 
     /** The highest {@code $n}, or 0. */

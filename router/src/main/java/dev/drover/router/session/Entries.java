@@ -1,7 +1,7 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.SqlState;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Dml;
 import dev.drover.router.constraint.EntryCarrier;
@@ -41,7 +41,9 @@ final class Entries {
 
     /** Whether a statement that is all of its transaction should be sent without BEGIN. Its answer must fit in memory. */
     static boolean mayCommitAtOnce(Run run) {
-        if (!mayChange(run) || !(run.plan().statement() instanceof Dml) || run.plan().isObserved()) {
+        if (!mayChange(run)
+                || !(run.plan().statement() instanceof Dml)
+                || run.plan().isObserved()) {
             return false;
         }
         ShapeNotes notes = ShapeNotes.of(run.plan());

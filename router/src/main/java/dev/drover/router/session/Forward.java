@@ -1,9 +1,8 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.sql.Utility;
-import dev.drover.router.backend.Pace;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.sql.Utility;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Reply;
 import dev.drover.router.exec.CopyIn;
@@ -13,6 +12,10 @@ import dev.drover.router.exec.ShardOids;
 import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.FromServer;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +31,7 @@ final class Forward implements Reply {
     private final ClientOutput output;
     private final ShardOids oids;
     private final long startNanos = System.nanoTime();
+    private @Nullable List<ByteBuf> withheld;
     private boolean timed;
     private boolean reworded;
     private String sql = "";
@@ -57,7 +61,9 @@ final class Forward implements Reply {
         if (!isCopy && !(delivery.simple && run.parameters().count() == 0 && !run.statement().isNamed)) {
             return asExtendedQuery(Wording.asWritten(run), reply);
         }
-        if (run.isPlanned() && run.plan().parameterized() != null && !run.source().hasOuterComments()) {
+        if (run.isPlanned()
+                && run.plan().parameterized() != null
+                && !run.source().hasOuterComments()) {
             timed = true;
             Wording shared = ShapeNotes.of(run.plan()).pace.qualifies() ? Wording.shared(run) : null;
             if (shared != null && shared.recurs()) {
@@ -144,7 +150,24 @@ final class Forward implements Reply {
             oids.rowToHome(frame, typesHoldingOids);
         }
         resultBytes += frame.readableBytes();
-        output.relay(backend, frame);
+        if (withheld != null && resultBytes <= HeldAnswer.MOST_BYTES) {
+            withheld.add(Unpooled.wrappedBuffer(ByteBufUtil.getBytes(frame)));
+        } else {
+            releaseRows();
+            output.relay(backend, frame);
+        }
+    }
+
+    /** Keeps a short result from the client until {@link #releaseRows}, since its write may yet be refused. */
+    void withholdRows() {
+        withheld = new ArrayList<>(1);
+    }
+
+    void releaseRows() {
+        if (withheld != null && !run.hasFailed()) {
+            withheld.forEach(output::accept);
+        }
+        withheld = null;
     }
 
     private void end(Outcome ended) {

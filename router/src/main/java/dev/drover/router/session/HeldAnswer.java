@@ -11,6 +11,8 @@ import java.util.List;
 
 /** Keeps a shard's answer from the client until it has ended or grown large, so that another attempt can replace it. */
 abstract class HeldAnswer implements Reply {
+    static final int MOST_BYTES = 64 << 10;
+
     private final List<ByteBuf> kept = new ArrayList<>();
     private final Forward forward;
     private long roomBytes;

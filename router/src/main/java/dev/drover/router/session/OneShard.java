@@ -118,7 +118,9 @@ final class OneShard {
     }
 
     private CompletableFuture<Outcome> timed(Run run, ShardSet shards, Delivery delivery) {
-        return enlist(run, shards, true).thenCompose(on -> new Forward(run, on.backend(), delivery).timed().send());
+        return enlist(run, shards, true)
+                .thenCompose(
+                        on -> new Forward(run, on.backend(), delivery).timed().send());
     }
 
     CompletableFuture<Participant> enlist(Run run, ShardSet shards, boolean alone) {
@@ -136,9 +138,16 @@ final class OneShard {
                     .thenCompose(announced -> bind(run, on))
                     .thenCompose(rows -> session.dispatcher().fetch(run, portal, rows, delivery));
         }
-        CompletableFuture<Outcome> answered = new Forward(run, on.backend(), delivery).send();
+        Forward forward = new Forward(run, on.backend(), delivery);
+        if (Entries.mayChange(run)) {
+            forward.withholdRows();
+        }
+        CompletableFuture<Outcome> answered = forward.send();
         if (needsFollowUp(run)) {
-            return answered.thenCompose(outcome -> followUp(run, on).thenApply(done -> outcome));
+            return answered.thenCompose(outcome -> followUp(run, on).thenApply(done -> {
+                forward.releaseRows();
+                return outcome;
+            }));
         }
         if (delivery.alone || delivery.simple || !run.isPlanned() || !isPlain(run, delivery)) {
             return answered;

@@ -1,14 +1,12 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.route.Parameterized;
 import dev.drover.planner.sql.Command.Isolation;
 import dev.drover.router.backend.Pace;
 import dev.drover.router.backend.SharedRead;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.ShardOids;
-import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.FromServer;
 import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
@@ -47,8 +45,14 @@ final class Pipelined implements SharedRead.Recipient {
         ShardOids oids = run.oids(shard);
         Pipelined recipient = new Pipelined(run, delivery, oids, alone);
         boolean describe = delivery.describe || oids.mayChangeRows(run.resultFormats());
-        SharedRead read =
-                new SharedRead(wording.sql(), toShard(wording.parameters(), oids), run.resultFormats(), context, describe, pace, recipient);
+        SharedRead read = new SharedRead(
+                wording.sql(),
+                toShard(wording.parameters(), oids),
+                run.resultFormats(),
+                context,
+                describe,
+                pace,
+                recipient);
         if (!run.session.pool(shard).share(run.session.settings().effective(), read)) {
             return null;
         }

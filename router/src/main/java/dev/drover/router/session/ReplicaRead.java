@@ -2,28 +2,18 @@ package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
-import dev.drover.router.backend.Reply;
 import dev.drover.router.backend.Settings;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.failover.Replica;
-import dev.drover.router.wire.FromServer;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
-import io.netty.buffer.Unpooled;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One statement on a replica. The start of its answer is kept back, so that if the replica fails it, for a conflict with
  * recovery or any other reason, the primary can answer instead and the client never knows.
  */
 final class ReplicaRead {
-    private static final int MOST_KEPT_BYTES = 64 << 10;
-
     private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
     private final Run run;
     private final Replica replica;
@@ -57,16 +47,17 @@ final class ReplicaRead {
             session.driverScope().sendAhead(lease.backend());
             Forward started = new Forward(run, lease.backend(), delivery.asItsOwnTransaction());
             outcome.whenComplete((done, failed) -> run.attempt.giveBack(lease));
-            finishWith(started.asExtendedQuery(Wording.asWritten(run), held(started)).thenApply(answered -> {
-                session.services().catalog().servers().countReplicaRead();
-                return answered;
-            }));
+            finishWith(started.asExtendedQuery(Wording.asWritten(run), held(started))
+                    .thenApply(answered -> {
+                        session.services().catalog().servers().countReplicaRead();
+                        return answered;
+                    }));
         });
         return outcome;
     }
 
     private HeldAnswer held(Forward forward) {
-        return new HeldAnswer(forward, MOST_KEPT_BYTES) {
+        return new HeldAnswer(forward, HeldAnswer.MOST_BYTES) {
             @Override
             boolean tryAgain(SqlError error) {
                 if (error.is(SqlState.QUERY_CANCELED)) {

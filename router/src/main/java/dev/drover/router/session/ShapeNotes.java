@@ -47,6 +47,7 @@ final class ShapeNotes {
     final boolean listsPreparedStatements;
     /** The cursor that WHERE CURRENT OF names. */
     final @Nullable String currentOf;
+
     final int[] preparedTypes;
 
     final TimeCalls.@Nullable Found timeCalls;
@@ -89,7 +90,8 @@ final class ShapeNotes {
         hasConflictClause = statement instanceof Dml.Insert insert && insert.onConflict() != null;
         insertsOneRow = statement instanceof Dml.Insert insert
                 && (insert.source() == null
-                        || (insert.source().body() instanceof Query.Values values && values.rows().size() == 1));
+                        || (insert.source().body() instanceof Query.Values values
+                                && values.rows().size() == 1));
         hasLimit = nodes.stream()
                 .anyMatch(node -> node instanceof Query query && query.limit().isPresent());
         hasWritingClause = nodes.stream().anyMatch(Dml.class::isInstance);
