@@ -44,6 +44,10 @@ sealed interface Block extends Term {
             return limit != null || offset != null;
         }
 
+        Order unlimited() {
+            return new Order(keys, null, false, null);
+        }
+
         List<Term> values() {
             return keys.stream().map(SortKey::value).toList();
         }
@@ -175,6 +179,11 @@ sealed interface Block extends Term {
             return key instanceof Output output && output.index() < outputs.size()
                     ? outputs.get(output.index()).value()
                     : key;
+        }
+
+        /** Its ORDER BY and LIMIT, for a query that selects the values. Sort keys that they lack are added to them. */
+        Order orderAmong(List<Term> values) {
+            return order.mapKeys(key -> new Output(Terms.placeIn(values, resolve(key))));
         }
 
         /** The keys of any grouping set, each once, without constants. */

@@ -107,41 +107,6 @@ final class Gathering {
                 .withOrder(order.mapKeys(read));
     }
 
-    /** The shards pick the first rows by ORDER BY; the output columns, which they can't compute, come at the end. */
-    @Nullable
-    Select topRows(Select select) {
-        Term bound = select.order().bound();
-        if (bound == null || !select.isRowByRow() || select.distinct().present() || !Units.canCross(select.from())) {
-            return null;
-        }
-        List<Term> values = new ArrayList<>(needed(select));
-        int needed = values.size();
-        Order order = select.order().mapKeys(key -> new Output(Terms.placeIn(values, select.resolve(key))));
-        Select rows = Select.of(values, select.from());
-        Locality.Placed<Block> placed = Terms.canCross(rows) ? locality.spread(rows, false) : null;
-        if (placed == null) {
-            return null;
-        }
-        Select top = ((Select) placed.term()).withOrder(new Order(order.keys(), bound, order.withTies(), null));
-        From.Input input = planning.input(scatter(top, placed), values, false);
-        From.Derived first = planning.derived(input.selectAll().withOrder(order));
-        Select output = select.withOrder(new Order(select.order().keys(), null, false, null));
-        return over(output, values.subList(0, needed), first);
-    }
-
-    /** Whether an output column is best left until LIMIT has chosen the rows: for others it might fail, or do harm. */
-    static boolean mayFailPastLimit(Select select) {
-        if (select.order().limit() == null || select.isAggregated()) {
-            return false;
-        }
-        List<Term> values = select.values();
-        List<Term> keys = Terms.mapAll(select.order().values(), select::resolve);
-        return values.stream().noneMatch(Terms::readsDistributed)
-                && values.stream()
-                        .anyMatch(
-                                value -> !Terms.isHarmless(value) && !Terms.isConstant(value) && !keys.contains(value));
-    }
-
     /** The columns of FROM that the rest of a query uses; at least one, as an input needs that. */
     static List<? extends Term> needed(Select select) {
         return orTrue(Terms.refs(select.withFrom(From.Inner.EMPTY), Terms.aliases(select.from())));

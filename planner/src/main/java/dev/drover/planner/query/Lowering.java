@@ -16,6 +16,7 @@ final class Lowering {
     private final Locality locality;
     private final Units units;
     private final Gathering gathering;
+    private final TopRows topRows;
     private final Decorrelation decorrelation;
 
     /** A subquery that is both a grouping key and an output column must stay the same in both places. */
@@ -26,6 +27,7 @@ final class Lowering {
         this.locality = locality;
         units = new Units(planning, locality);
         gathering = new Gathering(planning, locality, this::step);
+        topRows = new TopRows(planning, locality, gathering);
         decorrelation = new Decorrelation(planning, locality);
     }
 
@@ -127,12 +129,12 @@ final class Lowering {
 
     /** Null unless the shards can run all of FROM, and more. */
     private @Nullable Select push(Select select, boolean once) {
-        Select pushed = Gathering.mayFailPastLimit(select) ? gathering.topRows(select) : null;
+        Select pushed = topRows.ifRisky(select);
         if (pushed == null) {
             pushed = gathering.results(select, once);
         }
         if (pushed == null) {
-            pushed = select.isAggregated() ? gathering.partialAggregates(select) : gathering.topRows(select);
+            pushed = select.isAggregated() ? gathering.partialAggregates(select) : topRows.ofColumns(select);
         }
         return pushed;
     }

@@ -25,7 +25,9 @@ public final class QueryPlanner {
         Planning planning = new Planning(analysis, pushdown);
         Locality locality = new Locality(analysis.context().schema());
         Block bound = new QueryBinder(planning, analysis, analysis.resolution(), FunctionBodies.Call.NONE).root(query);
-        Block expanded = (Block) UnusedOutputs.remove(new Views(planning, locality).expand(bound));
+        Views views = new Views(planning, locality);
+        Term late = new LateColumns(planning, locality.afresh(), views).apply(views.expand(bound));
+        Block expanded = (Block) UnusedOutputs.remove(late);
         RowLocks.checkSubqueries(expanded);
         planning.survey(expanded);
         return new QueryPlan(new Lowering(planning, locality).step(expanded));

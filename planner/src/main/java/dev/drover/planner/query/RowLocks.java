@@ -75,7 +75,7 @@ final class RowLocks {
         }
         List<? extends Term> columns = Gathering.needed(unlocked);
         List<Term> values = new ArrayList<>(columns);
-        Order order = select.order().mapKeys(key -> new Output(Terms.placeIn(values, select.resolve(key))));
+        Order order = select.orderAmong(values);
         Select wide = Select.of(values, select.from());
         Locality.Placed<Block> placed = Terms.canCross(wide) && !select.isOpaque() ? locality.spread(wide, true) : null;
         if (placed == null) {
@@ -84,7 +84,7 @@ final class RowLocks {
                     "Name the tables of one keyspace to lock with OF, or select the keys first and lock them with a query on one table");
         }
         checkLockable(select, ((Select) placed.term()).from());
-        Select rows = ((Select) gathering.share(placed.term())).withOrder(new Order(order.keys(), null, false, null));
+        Select rows = ((Select) gathering.share(placed.term())).withOrder(order.unlimited());
         Step locked = order.limit() == null
                 ? gathering.scatter(rows.withLocks(select.locks()), placed)
                 : claim(select, rows, placed);
@@ -178,7 +178,7 @@ final class RowLocks {
                 bound,
                 bound);
         List<Term> values = new ArrayList<>(identity.parts());
-        Order order = rows.order().mapKeys(key -> new Output(Terms.placeIn(values, rows.resolve(key))));
+        Order order = rows.orderAmong(values);
         // Naming a row costs more than sorting it, so only the first get a name.
         From.Derived first =
                 planning.derived(rows.withValues(values).withOrder(new Order(order.keys(), limit, false, null)));

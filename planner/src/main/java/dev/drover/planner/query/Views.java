@@ -35,12 +35,10 @@ final class Views {
         if (!Terms.readsDistributed(view) || (locality.isSelfContained(view) && Units.canCross(view))) {
             return view;
         }
-        Relation.View options = Objects.requireNonNull(view.relation().view());
-        if (!options.securityInvoker()
-                && !options.owner().equals(planning.analysis().context().role())) {
+        if (!runsAsCaller(view)) {
             Select combined = new ViewParts(planning, locality).combined(view);
             if (combined != null) {
-                return new From.Derived(view.alias(), fenced(combined, options));
+                return new From.Derived(view.alias(), fenced(combined, view));
             }
             for (From.Table table : Terms.findAll(view, From.Table.class)) {
                 if (table.relation() != null && table.relation().behavior().rowSecurity()) {
@@ -48,13 +46,23 @@ final class Views {
                 }
             }
         }
-        Block definition = fenced((Block) expand(view.definition()), options);
+        return inline(view);
+    }
+
+    /** Whether its definition needs no right that the caller may lack. */
+    boolean runsAsCaller(From.View view) {
+        Relation.View options = Objects.requireNonNull(view.relation().view());
+        return options.securityInvoker() || options.owner().equals(planning.analysis().context().role());
+    }
+
+    From.Inner inline(From.View view) {
+        Block definition = fenced((Block) expand(view.definition()), view);
         return new From.Inner(List.of(new From.Derived(view.alias(), definition)), List.of(privilegeCheck(view)));
     }
 
     /** No condition from outside may be tested inside a security barrier. */
-    private Block fenced(Block definition, Relation.View options) {
-        if (!options.securityBarrier()) {
+    private Block fenced(Block definition, From.View view) {
+        if (!Objects.requireNonNull(view.relation().view()).securityBarrier()) {
             return definition;
         }
         From.Derived rows = planning.derived(definition);

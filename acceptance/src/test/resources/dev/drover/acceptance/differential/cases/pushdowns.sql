@@ -211,3 +211,22 @@ SELECT create_distributed_table('pd_names', 'k');
 INSERT INTO pd_names SELECT g, chr(60 + g) FROM generate_series(1, 50) g;
 SELECT max(t COLLATE "C") = max(upper(t)), min((t || 'x') COLLATE "C") < min(t), max(DISTINCT (t COLLATE "C")) > min(t) FROM pd_names;
 DROP TABLE pd_names;
+
+-- case: pushdown-columns-of-rows-that-a-join-drops | each would fail for a customer of tier 3
+SELECT s.customer_id, s.share FROM (SELECT customer_id, 60 / (3 - tier) AS share FROM customers) s JOIN stock k ON k.product_id = s.customer_id WHERE k.product_id % 4 <> 3 ORDER BY 1;
+SELECT k.product_id, s.share, s.label FROM stock k LEFT JOIN (SELECT customer_id, 60 / (3 - tier) AS share, tier::text AS label FROM customers) s ON s.customer_id = k.product_id * 10 WHERE k.on_hand > 5 ORDER BY 1;
+SELECT k.product_id, s.label FROM stock k LEFT JOIN (SELECT customer_id, coalesce(country, 'none') AS label FROM customers) s ON s.customer_id = k.product_id * 10 + 3 ORDER BY 1;
+WITH s AS (SELECT customer_id, 60 / (3 - tier) AS share FROM customers) SELECT share, count(*), sum(share) FROM s JOIN stock k ON k.product_id * 2 = s.customer_id GROUP BY share ORDER BY 1;
+SELECT DISTINCT twice FROM (SELECT customer_id, share * 2 AS twice FROM (SELECT customer_id, 60 / (3 - tier) AS share FROM customers) a) b WHERE EXISTS (SELECT FROM stock k WHERE k.product_id * 2 = b.customer_id) ORDER BY twice;
+CREATE VIEW pd_shares AS SELECT customer_id, 60 / (3 - tier) AS share, 1 / (tier - 1) AS other FROM customers;
+SELECT v.customer_id, v.share FROM pd_shares v JOIN stock k ON k.product_id * 2 = v.customer_id ORDER BY 1;
+SELECT customer_id, share FROM pd_shares ORDER BY customer_id LIMIT 2;
+-- expect-error: 22012
+SELECT v.share FROM pd_shares v JOIN stock k ON k.product_id = v.customer_id;
+DROP VIEW pd_shares;
+
+-- case: pushdown-columns-of-rows-that-a-limit-drops | each would fail for the third customer
+SELECT customer_id, count(*) / (3 - customer_id) FROM orders GROUP BY 1 ORDER BY 1 LIMIT 2;
+SELECT c.name, round(avg(o.total) / (3 - c.tier), 2) FROM customers c JOIN orders o USING (customer_id) GROUP BY c.customer_id HAVING count(*) > 0 ORDER BY c.customer_id LIMIT 1 OFFSET 1;
+SELECT 60 / (3 - tier), (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id) FROM customers c ORDER BY customer_id LIMIT 2;
+SELECT * FROM (SELECT customer_id, 60 / (3 - tier) FROM customers) s ORDER BY 1 LIMIT 2;
