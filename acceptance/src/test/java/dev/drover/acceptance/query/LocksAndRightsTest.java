@@ -219,6 +219,11 @@ class LocksAndRightsTest {
         assertFails(reader, "SELECT n FROM tally", "42501");
         assertFails(reader, "SELECT done FROM tally", "0A000");
         assertFails(reader, "BEGIN; SELECT count(*) FROM few; SELECT done FROM tally", "0A000");
+        assertFails(reader, "CREATE TEMP TABLE notes (); SELECT done FROM tally", "0A000");
+        assertFails(reader, "CREATE TEMP TABLE notes (); SELECT count(*) FROM few, jobs", "42501");
+        assertFails(reader, "CREATE TEMP TABLE notes AS SELECT done FROM tally", "0A000");
+        assertFails(reader, "BEGIN; DECLARE c CURSOR FOR SELECT done FROM tally; FETCH c", "0A000");
+        assertFails(reader, "EXPLAIN SELECT done FROM tally", "0A000");
         assertThat(reader.value("SELECT sum(id) FROM (TABLE few) f JOIN few g USING (id)"))
                 .isEqualTo("45");
 
