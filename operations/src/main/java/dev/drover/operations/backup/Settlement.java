@@ -1,5 +1,6 @@
 package dev.drover.operations.backup;
 
+import dev.drover.operations.backup.SlotBook.Keyspace;
 import dev.drover.operations.Gently;
 import dev.drover.operations.Member;
 import dev.drover.operations.Sessions;
@@ -21,38 +22,28 @@ import org.jspecify.annotations.Nullable;
  * It can be repeated after a failure. Slots are given back before the streams go, as those show that a copy is whole.
  */
 public final class Settlement {
-    private static final String NOTHING = "{}";
-    private static final String RECOVER =
-            "Restore a backup of the whole cluster to other servers, and insert these rows from there through a router.";
-
-    private static final String STREAM_LAGS = """
-            EXISTS (SELECT FROM drover.stream_slot
-                    WHERE stream ~ '^drover_move_[0-9]+_back$' AND active_pid IS NOT NULL AND confirmed_flush_lsn < ?::pg_lsn)""";
-    private static final Duration STREAM_LIMIT = Duration.ofMinutes(1);
-    private static final Duration POLL = Duration.ofMillis(50);
-
     private final Sessions sessions;
     private final AdminSession home;
+    private final SlotBook book;
     private final List<Problem> report = new ArrayList<>();
     private @Nullable Member stale;
     private List<Member> involved;
-    private String moves = NOTHING;
-
-    private record Keyspace(int id, String name) {}
+    private String moves = "{}";
 
     /** The sessions must also reach a shard that routers refuse. The caller publishes an epoch afterwards. */
     public Settlement(Sessions sessions) {
         this.sessions = sessions;
         home = sessions.on(0);
+        book = new SlotBook(sessions);
         involved = sessions.members();
     }
 
     /** For shards that are all from one cut. */
     void all() {
         Gently.beginWithoutDdl(home);
-        for (Keyspace keyspace : keyspaces()) {
+        for (Keyspace keyspace : book.keyspaces()) {
             for (Member member : sessions.members()) {
-                if (!claimed(member, keyspace).equals(given(member, keyspace))) {
+                if (!book.claimed(member, keyspace).equals(book.given(member, keyspace))) {
                     throw SqlError.of(
                                     SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
                                     "shard " + member.name() + " and the catalog disagree on who owns keyspace "
@@ -93,13 +84,15 @@ public final class Settlement {
                                 moves,
                                 member.id()))
                 .toList();
-        for (Keyspace keyspace : keyspaces()) {
-            assign(
+        Reassignment owners = new Reassignment(sessions, involved, moves);
+        for (Keyspace keyspace : book.keyspaces()) {
+            owners.assign(
                     keyspace,
                     restored,
                     home.value("SELECT coalesce(?::json ->> ?::text, '{}')", held, keyspace.id()),
                     dryRun);
         }
+        report.addAll(owners.report());
         if (dryRun) {
             home.script("ROLLBACK");
         } else {
@@ -112,35 +105,11 @@ public final class Settlement {
         return sessions.on(member.id());
     }
 
-    private List<Keyspace> keyspaces() {
-        return home.column("SELECT id || ' ' || name FROM drover.keyspace ORDER BY id").stream()
-                .map(line -> line.split(" ", 2))
-                .map(parts -> new Keyspace(Integer.parseInt(parts[0]), parts[1]))
-                .toList();
-    }
-
     private String everyMove() {
         List<String> ids =
                 new ArrayList<>(home.column("SELECT id FROM drover.open_move UNION SELECT id FROM drover.transit"));
         sessions.members().forEach(member -> ids.addAll(on(member).column("SELECT id FROM drover.moving_slots")));
         return "{" + String.join(",", ids) + "}";
-    }
-
-    private String claimed(Member member, Keyspace keyspace) {
-        return on(member)
-                .value(
-                        "SELECT drover.claims_under(?, ?::jsonb, ?::int4multirange)",
-                        keyspace.id(),
-                        mapping(keyspace),
-                        given(member, keyspace));
-    }
-
-    private String mapping(Keyspace keyspace) {
-        return home.value("SELECT drover.describe_mapping(?)", keyspace.id());
-    }
-
-    private String given(Member member, Keyspace keyspace) {
-        return home.value("SELECT drover.slots_of(?, ?)", keyspace.id(), member.id());
     }
 
     /** A second attempt can't tell any more which rows were lost, so a later step's failure must say it. */
@@ -151,152 +120,6 @@ public final class Settlement {
             lines.addFirst(failure.fields().get(SqlError.DETAIL));
         }
         return lines.isEmpty() ? failure : failure.with(SqlError.DETAIL, String.join("\n", lines));
-    }
-
-    /** Each ? of the expression is a set of slots. */
-    private String slots(String expression, String... sets) {
-        return home.value("SELECT " + expression.replace("?", "?::int4multirange"), (Object[]) sets);
-    }
-
-    /** The catalog says what the others own, unless it is what went back in time. */
-    private void assign(Keyspace keyspace, Member restored, String held, boolean dryRun) {
-        String rest = restored.id() == 0 ? takeClaims(keyspace) : given(restored, keyspace);
-        for (Member other :
-                involved.stream().filter(member -> !member.equals(restored)).toList()) {
-            String copies = "SELECT drover.handed_over_slots(?::bigint[], ?, ?)";
-            String whole = slots("? * ?", rest, on(other).value(copies, moves, keyspace.id(), true));
-            String partial =
-                    slots("? * ? - ? - ?", rest, on(other).value(copies, moves, keyspace.id(), false), whole, held);
-            String back = slots("? + ? + ? * ?", whole, partial, rest, claimed(other, keyspace));
-            note(
-                    "slots given back",
-                    other,
-                    keyspace,
-                    whole,
-                    "They had just moved to shard " + restored.name()
-                            + ", and this shard's copies for a rollback are the newest.",
-                    false);
-            note(
-                    "lost rows",
-                    other,
-                    keyspace,
-                    partial,
-                    "They had moved to shard " + restored.name()
-                            + " since. This shard has them again, but a clean-up may have deleted some of their rows.",
-                    true);
-            rest = slots("? - ?", rest, back);
-            give(keyspace, restored, rest);
-            give(keyspace, other, slots("? + ?", given(other, keyspace), back));
-            if (!dryRun) {
-                if (restored.id() == 0 && !whole.equals(NOTHING)) {
-                    drainStreamsBack(keyspace);
-                }
-                on(other)
-                        .execute(
-                                "SELECT drover.take_back_slots(?::bigint[], ?, ?::int4multirange)",
-                                moves,
-                                keyspace.id(),
-                                back);
-            }
-        }
-        give(keyspace, restored, rest);
-        String mapping = mapping(keyspace);
-        String renumbered = on(restored)
-                .value(
-                        "SELECT drover.new_slots_with_rows(?, ?::jsonb, ?::int4multirange)",
-                        keyspace.id(),
-                        mapping,
-                        rest);
-        note(
-                "slots that moved away",
-                restored,
-                keyspace,
-                slots("? - ?", held, rest),
-                "Other shards own them now.",
-                false);
-        note(
-                "lost rows",
-                restored,
-                keyspace,
-                slots("? - ? - ?", rest, held, renumbered),
-                "They came to this shard after the time that it was restored to, so it lacks their rows.",
-                true);
-        for (String folded : on(restored)
-                .column("SELECT drover.folded_in(?, ?::jsonb, ?::int4multirange)", keyspace.id(), mapping, rest)) {
-            report.add(Problem.of(
-                    "lost rows",
-                    restored.name(),
-                    "keyspace " + keyspace.name(),
-                    null,
-                    "The rows of " + folded + " came to this shard after the time that it was restored to.",
-                    RECOVER));
-        }
-    }
-
-    /** A home shard that has lost only its catalog may have newer rows than a stream has brought back so far. */
-    private void drainStreamsBack(Keyspace keyspace) {
-        home.execute(
-                "SELECT drover.lock_gently(ARRAY(SELECT relation FROM drover.placed_table WHERE keyspace_id = ?), 'SHARE')",
-                keyspace.id());
-        String end = home.value("SELECT pg_current_wal_flush_lsn()");
-        long deadline = System.nanoTime() + STREAM_LIMIT.toNanos();
-        while (home.isTrue(STREAM_LAGS, end)) {
-            if (System.nanoTime() - deadline > 0) {
-                throw SqlError.of(
-                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
-                                "a move's stream back from the home shard has not caught up within a minute")
-                        .with(SqlError.HINT, "Run this again when pg_stat_replication there shows that it has.");
-            }
-            LockSupport.parkNanos(POLL.toNanos());
-        }
-    }
-
-    /** Gives the other shards the slots that their guards claim, and returns the rest. */
-    private String takeClaims(Keyspace keyspace) {
-        String rest = home.value(
-                "SELECT range_agg(int4range(first_slot, last_slot, '[]')) FROM drover.slot_range WHERE keyspace_id = ?",
-                keyspace.id());
-        List<Member> others = involved.subList(1, involved.size());
-        Map<Member, String> claims =
-                others.stream().collect(Collectors.toMap(other -> other, other -> claimed(other, keyspace)));
-        home.execute("DELETE FROM drover.slot_range WHERE keyspace_id = ?", keyspace.id());
-        for (Member other : others) {
-            String claimed = claims.getOrDefault(other, NOTHING);
-            if (!slots("? - ?", claimed, rest).equals(NOTHING)) {
-                throw SqlError.of(
-                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
-                                "shard " + other.name() + " claims slots of keyspace " + keyspace.name()
-                                        + " that another claims, or the catalog's copy lacks")
-                        .with(
-                                SqlError.HINT,
-                                "If several shards went back in time, restore the whole cluster to one moment.");
-            }
-            give(keyspace, other, claimed);
-            rest = slots("? - ?", rest, claimed);
-        }
-        return rest;
-    }
-
-    private void give(Keyspace keyspace, Member member, String slots) {
-        home.execute(
-                "DELETE FROM drover.slot_range WHERE (keyspace_id, shard_id) = (?, ?)", keyspace.id(), member.id());
-        home.execute("""
-                INSERT INTO drover.slot_range (keyspace_id, first_slot, last_slot, shard_id)
-                SELECT ?, lower(run), upper(run) - 1, ? FROM unnest(?::int4multirange) run""", keyspace.id(), member.id(), slots);
-    }
-
-    /** A global index's entries are made again from its table, so its slots are no news. */
-    private void note(String what, Member shard, Keyspace keyspace, String slots, String meaning, boolean lost) {
-        String index = "? IN (SELECT keyspace_id FROM drover.global_index)";
-        if (!slots.equals(NOTHING)
-                && involved.stream().noneMatch(member -> on(member).isTrue(index, keyspace.id()))) {
-            String object = "keyspace " + keyspace.name();
-            String detail = "Slots " + slots("drover.format_slots(?)", slots) + ". " + meaning;
-            report.add(
-                    lost
-                            ? Problem.of(what, shard.name(), object, null, detail, RECOVER)
-                            : Problem.mended(what, shard.name(), object, detail));
-        }
     }
 
     private void finish() {
@@ -321,7 +144,7 @@ public final class Settlement {
             if (member.equals(stale)) {
                 report.addAll(new Rejoining(sessions, member).catchUp());
             } else {
-                keyspaces().forEach(keyspace -> abandonMoves(member, keyspace));
+                book.keyspaces().forEach(keyspace -> abandonMoves(member, keyspace));
                 NewShard.guardAsListed(home, on(member));
             }
             if (member.id() != 0) {
@@ -393,8 +216,8 @@ public final class Settlement {
                         "SELECT drover.abandon_moves(?::bigint[], ?, ?::int4multirange)",
                         moves,
                         keyspace.id(),
-                        given(member, keyspace));
-        if (!copies.equals(NOTHING)) {
+                        book.given(member, keyspace));
+        if (!copies.equals(SlotBook.NOTHING)) {
             on(member)
                     .execute(
                             "SELECT drover.purge_rows(t, drover.rows_in(t, ?::int4multirange)) FROM drover.moving_tables(?) t",

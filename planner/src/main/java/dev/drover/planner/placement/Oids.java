@@ -5,6 +5,7 @@ public final class Oids {
     /** A parameter whose type the client left to PostgreSQL. */
     public static final int UNSPECIFIED = 0;
 
+    public static final int BYTEA = 17;
     public static final int INT8 = 20;
     public static final int INT2 = 21;
     public static final int INT4 = 23;
@@ -24,7 +25,9 @@ public final class Oids {
     public static final int TIMESTAMPTZ = 1184;
     public static final int TIMESTAMPTZ_ARRAY = 1185;
     public static final int NUMERIC = 1700;
+    public static final int RECORD = 2249;
     public static final int VOID = 2278;
+    public static final int RECORD_ARRAY = 2287;
     public static final int UUID = 2950;
     public static final int UUID_ARRAY = 2951;
 

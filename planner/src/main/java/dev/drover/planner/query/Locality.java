@@ -97,7 +97,8 @@ final class Locality {
     }
 
     /** A query in another. Each shard could pick other rows for a LIMIT, so such a query must run only once. */
-    private @Nullable Placed<Block> nested(Block block, Keys anchors) {
+    @Nullable
+    Placed<Block> nested(Block block, Keys anchors) {
         Placed<Block> placed = block(block, anchors, false);
         return placed != null && !placed.isSpread() && mayDiffer(block) && Terms.isClosed(block) ? null : placed;
     }
@@ -133,13 +134,13 @@ final class Locality {
         if (from.isSpread() && !splitsBy(select, keys)) {
             return null;
         }
-        Attempt attempt = new Attempt(anchors.plus(keys), once);
+        Attempt attempt = new Attempt(this, anchors.plus(keys), once);
         Select placed = select.withFrom(from.term()).mapClauses(attempt::place);
         Keys outputs = select.isOpaque()
                 ? Keys.NONE
                 : keys.renamed(
                         select.values(), Terms.firstOutputs(select.outputs().size()));
-        return attempt.failed ? null : new Placed<>(placed, from.footprint(), outputs);
+        return attempt.failed() ? null : new Placed<>(placed, from.footprint(), outputs);
     }
 
     /** Whether each group, window and set of duplicates is on one shard. */
@@ -181,10 +182,10 @@ final class Locality {
         if (footprint != null && !(splits && operation.order().equals(Order.NONE))) {
             return null;
         }
-        Attempt attempt = new Attempt(anchors, false);
+        Attempt attempt = new Attempt(this, anchors, false);
         Block placed = new Block.SetOperation(
                 operation.kind(), operation.all(), operands, operation.order().map(attempt::place));
-        return attempt.failed ? null : new Placed<>(placed, footprint, keys);
+        return attempt.failed() ? null : new Placed<>(placed, footprint, keys);
     }
 
     private static @Nullable Footprint union(@Nullable Footprint first, @Nullable Footprint second) {
@@ -292,12 +293,12 @@ final class Locality {
             return null;
         }
         keys = keys.where(inner.conditions());
-        Attempt attempt = new Attempt(anchors.plus(keys), once);
+        Attempt attempt = new Attempt(this, anchors.plus(keys), once);
         From placed = new From.Inner(items, Terms.mapAll(inner.conditions(), attempt::placeCondition));
         if (seed != null && mayLeanOn(anchors, inner)) {
             keys = settle(new ArrayList<>(spread), seed.keys(), inner.conditions());
         }
-        return attempt.failed ? null : new Placed<>(placed, footprint, keys);
+        return attempt.failed() ? null : new Placed<>(placed, footprint, keys);
     }
 
     /**
@@ -341,7 +342,7 @@ final class Locality {
         }
         Keys keys = (outer.full() ? left.keys().nullable() : left.keys())
                 .plus(right.keys().nullable());
-        Attempt attempt = new Attempt(anchors.plus(keys), false);
+        Attempt attempt = new Attempt(this, anchors.plus(keys), false);
         From placed = new From.Outer(
                 outer.full(),
                 (From.Inner) left.term(),
@@ -353,73 +354,15 @@ final class Locality {
             keys = left.keys();
         }
         Footprint footprint = outer.full() ? union(left.footprint(), right.footprint()) : left.footprint();
-        return attempt.failed ? null : new Placed<>(placed, footprint, keys);
+        return attempt.failed() ? null : new Placed<>(placed, footprint, keys);
     }
 
     /** Places the expressions directly below a term. */
     @Nullable
     Term operands(Term term, Keys anchors) {
-        Attempt attempt = new Attempt(anchors, false);
+        Attempt attempt = new Attempt(this, anchors, false);
         Term placed = attempt.operands(term);
-        return attempt.failed ? null : placed;
+        return attempt.failed() ? null : placed;
     }
 
-    /** Places expressions, and remembers whether any can't be. */
-    private final class Attempt {
-        private final Keys anchors;
-        private final boolean once;
-        private boolean failed;
-
-        Attempt(Keys anchors, boolean once) {
-            this.anchors = anchors;
-            this.once = once;
-        }
-
-        /** In a condition null is as good as false, which lets more through. */
-        Term placeCondition(Term condition) {
-            return condition.is(Kind.IN_QUERY) ? membership((Form) condition, true) : place(condition);
-        }
-
-        Term place(Term term) {
-            failed |= term instanceof Loose || term.has(Trait.HOME_ONLY) || (term.has(Trait.VOLATILE) && !once);
-            if (failed) {
-                return term;
-            }
-            if (term.is(Kind.IN_QUERY) || term.is(Kind.NOT_IN_QUERY)) {
-                return membership((Form) term, false);
-            }
-            return operands(term);
-        }
-
-        Term operands(Term term) {
-            return term.map(child -> child instanceof Block block && !failed
-                    ? subquery(block, nested(block, anchors), term)
-                    : place(child));
-        }
-
-        private Term subquery(Block block, @Nullable Placed<Block> placed, Term parent) {
-            if (placed != null && !placed.isSpread()) {
-                return placed.term();
-            }
-            Block reduced = Subqueries.reduce(block, parent);
-            failed |= !Terms.isClosed(block) || !Terms.canCross(reduced);
-            return new Shared(reduced);
-        }
-
-        /** A key can be in a subquery's keys only on its own shard. */
-        private Term membership(Form in, boolean nullIsFalse) {
-            failed |= in.has(Trait.HOME_ONLY);
-            Block query = (Block) in.operands().getLast();
-            Placed<Block> placed = nested(query, anchors);
-            Term value = in.operands().getFirst();
-            List<Term> values = value instanceof Form row && row.kind() == Kind.ROW ? row.operands() : List.of(value);
-            Keys tested = anchors.renamed(values, Terms.firstOutputs(values.size()));
-            Keys common = placed == null || values.size() != query.outputs().size()
-                    ? Keys.NONE
-                    : tested.common(placed.keys());
-            boolean local = common.columns().values().stream().anyMatch(key -> nullIsFalse || key.notNull());
-            Term rows = placed != null && local ? placed.term() : subquery(query, placed, in);
-            return in.map(child -> child instanceof Block ? rows : place(child));
-        }
-    }
 }

@@ -1,5 +1,6 @@
 package dev.drover.planner.resolve;
 
+import dev.drover.planner.placement.Oids;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Relation;
@@ -14,7 +15,6 @@ import java.util.stream.IntStream;
 
 /** The columns that functions in FROM yield, as far as they can be told without knowing the arguments' types. */
 final class FunctionColumns {
-    private static final int RECORD = 2249;
     /** anyelement, anynonarray, anycompatible and anycompatiblenonarray, which may turn out to be rows. */
     private static final Set<Integer> POLYMORPHIC = Set.of(2283, 2776, 5077, 5079);
 
@@ -75,7 +75,7 @@ final class FunctionColumns {
     }
 
     private static boolean needsDefinitions(Routine routine) {
-        return routine.result().typeOid() == RECORD
+        return routine.result().typeOid() == Oids.RECORD
                 && routine.result().columns().isEmpty();
     }
 
@@ -94,7 +94,7 @@ final class FunctionColumns {
         }
         List<String> declared =
                 result.columns().stream().map(Routine.Parameter::name).toList();
-        if (result.typeOid() == RECORD) {
+        if (result.typeOid() == Oids.RECORD) {
             return IntStream.range(0, declared.size())
                     .mapToObj(i -> declared.get(i).isEmpty() ? "column" + (i + 1) : declared.get(i))
                     .toList();

@@ -30,7 +30,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Finds what one statement, with its views, needs and does. Calls are left to {@link CallSurvey}. */
+/** Finds what one statement, with its views, needs and does. {@link CallSurvey} and {@link WriteSurvey} do their parts. */
 final class Survey {
     private final CodeSurvey code;
     private final Place place;
@@ -38,6 +38,7 @@ final class Survey {
     private final Conduct conduct;
     private final TableSurvey tables;
     private final CallSurvey calls;
+    private final WriteSurvey writes;
     private @Nullable Keyspace scope;
 
     /**
@@ -55,6 +56,7 @@ final class Survey {
         this.pruning = pruning;
         this.conduct = conduct;
         tables = new TableSurvey(code, this, conduct);
+        writes = new WriteSurvey(code, this, tables, pruning, conduct);
         calls = new CallSurvey(code, this, pruning, conduct);
     }
 
@@ -62,6 +64,10 @@ final class Survey {
     Survey within(@Nullable Keyspace keyScope) {
         scope = keyScope;
         return this;
+    }
+
+    boolean isScopedTo(Keyspace keyspace) {
+        return keyspace.equals(scope);
     }
 
     @Nullable
@@ -126,7 +132,7 @@ final class Survey {
         return name.schema().equals(Schema.PG_CATALOG) || name.schema().equals("drover");
     }
 
-    private static String uses(Relation table) {
+    static String uses(Relation table) {
         return table.isDistributed()
                 ? "uses rows of distributed table " + table + " that may be on another shard"
                 : "uses " + table + ", which is on the home shard";
@@ -138,17 +144,17 @@ final class Survey {
         }
         switch (statement) {
             case Query query -> query(query, resolution);
-            case Dml dml -> write(dml, resolution);
+            case Dml dml -> writes.write(dml, resolution);
             case Utility.Copy copy -> {
                 if (copy.from() && copy.table() != null) {
-                    write(resolution.range(copy.table()), Operation.INSERT, named(copy.columns()));
+                    writes.copyInto(resolution.range(copy.table()), copy.columns());
                 }
                 if (copy.endpoint() != Utility.Copy.Endpoint.CLIENT) {
                     conduct.needs(Footprint.HOME, "uses the home shard's files");
                 }
             }
             case Utility.Truncate truncate ->
-                truncate.tables().forEach(t -> truncate(resolution.range(t), truncate.cascade()));
+                truncate.tables().forEach(t -> writes.truncate(resolution.range(t), truncate.cascade()));
             case Utility.Lock lock ->
                 conduct.needs(
                         lock.tables().stream()
@@ -213,103 +219,6 @@ final class Survey {
                     .forEach(t -> lock(t, List.of(), view.definition()));
         } else if (range.origin() instanceof Range.Subquery subquery) {
             subquery.query().findAll(FromItem.Table.class).forEach(table -> lock(table, List.of(), resolution));
-        }
-    }
-
-    private void write(Dml dml, Resolution resolution) {
-        Range named = resolution.range(dml.table());
-        boolean usesDefaults = !dml.findAll(Expr.Default.class).isEmpty();
-        switch (dml) {
-            case Dml.Insert insert -> {
-                write(named, Operation.INSERT, usesDefaults ? null : named(insert.columns()));
-                if (insert.onConflict() != null
-                        && !insert.onConflict().assignments().isEmpty()) {
-                    write(
-                            named,
-                            Operation.UPDATE,
-                            usesDefaults ? null : assigned(insert.onConflict().assignments()));
-                }
-            }
-            case Dml.Update update ->
-                write(named, Operation.UPDATE, usesDefaults ? null : assigned(update.assignments()));
-            case Dml.Delete delete -> write(named, Operation.DELETE, null);
-            case Dml.Merge merge ->
-                merge.whens().stream()
-                        .filter(when -> when.action() != Part.MergeWhen.Action.NOTHING)
-                        .forEach(when ->
-                                write(named, Operation.valueOf(when.action().name()), null));
-        }
-        WriteTarget target = WriteTarget.of(named);
-        if (target != null && target.relation().isDistributed()) {
-            Keyspace keyspace = target.relation().keyspace();
-            KeyFilter stored = pruning.conflictsAcrossKeys(dml) ? KeyFilter.ALL : pruning.storedKeys(dml);
-            if (keyspace.equals(scope)) {
-                conduct.needs(Footprint.ANYWHERE.requiring(new KeyScope.Requirement(
-                        stored,
-                        keyspace.keyType(),
-                        SqlError.refusal(
-                                "tell the key of this write to " + target.relation() + " in a key scope",
-                                "The key comes from an expression or a default, or ON CONFLICT may meet another key's row.",
-                                "Give the key as a literal or a parameter, or copy it from a table of the scope."))));
-                if (keyspace.split() && !stored.equals(KeyFilter.NONE)) {
-                    KeyFilter key = KeyFilter.scopeKey(keyspace.keyType());
-                    conduct.needs(Footprint.of(keyspace, pruning.storedRows(dml, keyspace, key)));
-                }
-            } else {
-                conduct.needs(
-                        Footprint.of(keyspace, pruning.storedRows(dml, keyspace, stored)), uses(target.relation()));
-            }
-        }
-    }
-
-    private static @Nullable Set<String> named(Clause<Part.ColumnTarget> columns) {
-        return columns.isPresent()
-                ? columns.items().stream().map(Part.ColumnTarget::name).collect(Collectors.toSet())
-                : null;
-    }
-
-    private static Set<String> assigned(List<Part.Assignment> assignments) {
-        return assignments.stream()
-                .flatMap(assignment -> assignment.columns().stream())
-                .map(Part.ColumnTarget::name)
-                .collect(Collectors.toSet());
-    }
-
-    private void write(Range named, Operation operation, @Nullable Set<String> columns) {
-        conduct.add(Conduct.Trait.WRITES);
-        Relation relation = named.relation();
-        if (relation != null) {
-            tables.write(relation, operation, columns);
-        }
-        if (named.origin() instanceof Range.View view && WriteTarget.of(named) != null) {
-            write(
-                    view.definition()
-                            .range(view.definition()
-                                    .statement()
-                                    .findAll(Query.Select.class)
-                                    .getFirst()
-                                    .from()
-                                    .items()
-                                    .getFirst()),
-                    operation,
-                    null);
-        }
-    }
-
-    private void truncate(Range named, boolean cascade) {
-        write(named, Operation.TRUNCATE, null);
-        Deque<Relation> pending = new ArrayDeque<>();
-        Set<QualifiedName> seen = new HashSet<>();
-        if (cascade && named.relation() != null) {
-            pending.addAll(code.schema().referrers(named.relation()));
-        }
-        while (!pending.isEmpty()) {
-            Relation table = pending.poll();
-            if (seen.add(table.name())) {
-                tables.write(table, Operation.TRUNCATE, null);
-                conduct.needs(table.isDistributed() ? Footprint.all(table.keyspace()) : Footprint.HOME, uses(table));
-                pending.addAll(code.schema().referrers(table));
-            }
         }
     }
 
@@ -384,7 +293,7 @@ final class Survey {
         conduct.absorb(body);
         Footprint needed = footprint.placesOnly();
         for (Footprint.Part part : footprint.parts()) {
-            if (part.keyspace().equals(scope)) {
+            if (isScopedTo(part.keyspace())) {
                 needed = needed.requiring(
                         new KeyScope.Requirement(
                                 part.keys(),

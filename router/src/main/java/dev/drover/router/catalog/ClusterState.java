@@ -44,13 +44,13 @@ public final class ClusterState {
                         roster.epoch(),
                         roster.shards().stream().map(Roster.Member::shard).toList());
         for (Roster.Member shard : roster.shards()) {
-            boolean isHome = shard.id() == Installer.HOME_ID;
+            boolean isHome = shard.id() == Shard.HOME_ID;
             addresses.put(shard.id(), isHome ? homeAddress : shard.address());
             translations.put(
                     shard.id(),
                     isHome
                             ? ShardOids.SAME
-                            : localOids(shard.id()).translation(localOids(Installer.HOME_ID), definitions.schema()));
+                            : localOids(shard.id()).translation(localOids(Shard.HOME_ID), definitions.schema()));
         }
         Set<Integer> relations = new HashSet<>(definitions.unreadRelations());
         roster.announcements().values().forEach(relations::addAll);

@@ -1,5 +1,6 @@
 package dev.drover.router.catalog;
 
+import dev.drover.planner.placement.Shard;
 import dev.drover.planner.SqlError;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -78,7 +79,7 @@ public final class Epochs {
         for (String order : pool.atHome(home -> home.column("SELECT drover.order_expulsion()"))) {
             List<String> receipts = new ArrayList<>();
             for (Roster.Member shard : pool.atHome(pool::roster).shards()) {
-                if (shard.id() == Installer.HOME_ID) {
+                if (shard.id() == Shard.HOME_ID) {
                     receipts.add(pool.atHome(session -> expelFrom(session, order)));
                 } else {
                     try {

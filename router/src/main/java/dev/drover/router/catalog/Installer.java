@@ -1,5 +1,6 @@
 package dev.drover.router.catalog;
 
+import dev.drover.planner.placement.Shard;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
@@ -22,7 +23,6 @@ public final class Installer {
     /** What init and dev call the home shard. */
     public static final String HOME_NAME = "s1";
 
-    static final int HOME_ID = 0;
     private static final String LOCK_WAIT = "SET lock_timeout = '60s'";
     private static final String HAS_SCHEMA = "to_regnamespace('drover') IS NOT NULL";
 
@@ -38,9 +38,9 @@ public final class Installer {
     public static void install(DatabaseUrl url, String shardName) {
         try (AdminSession home = AdminSession.open(url, 0)) {
             home.script("BEGIN");
-            runScripts(home, url.address(), HOME_ID, shardName);
+            runScripts(home, url.address(), Shard.HOME_ID, shardName);
             home.execute("INSERT INTO drover.cluster (format) VALUES (?)", FORMAT);
-            insertShard(home, HOME_ID, shardName, url.address());
+            insertShard(home, Shard.HOME_ID, shardName, url.address());
             if (url.password() != null) {
                 String verifier = ScramVerifier.of(url.password()).format();
                 setPassword(home, url.role(), verifier);
@@ -80,7 +80,7 @@ public final class Installer {
 
     /** Makes DDL and writers of reference tables fail if their snapshots show the shards as they were until now. */
     public static void outdateSnapshots(AdminSession home) {
-        home.execute("UPDATE drover.shard SET port = port WHERE id = ?", HOME_ID);
+        home.execute("UPDATE drover.shard SET port = port WHERE id = ?", Shard.HOME_ID);
     }
 
     static void setPassword(AdminSession session, String role, String verifier) {
@@ -128,7 +128,7 @@ public final class Installer {
         List<String> lines = resource("scripts.txt").lines().toList();
         for (int i = 0; i < lines.size(); i++) {
             String[] placeAndPath = lines.get(i).strip().split(" +", 2);
-            if (placeAndPath[0].equals("every") || (placeAndPath[0].equals("home") && id == HOME_ID)) {
+            if (placeAndPath[0].equals("every") || (placeAndPath[0].equals("home") && id == Shard.HOME_ID)) {
                 session.wholeScript(resource(placeAndPath[1]));
             }
             if (i == 0) {

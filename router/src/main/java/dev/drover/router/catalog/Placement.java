@@ -69,7 +69,7 @@ record Placement(
         return new ShardMap(
                 epoch,
                 shards,
-                Installer.HOME_ID,
+                Shard.HOME_ID,
                 owners,
                 read,
                 transits.stream()

@@ -1,5 +1,6 @@
 package dev.drover.router.catalog;
 
+import dev.drover.planner.placement.Shard;
 import dev.drover.router.login.ShardAddress;
 import java.util.HashMap;
 import java.util.Map;
@@ -37,7 +38,7 @@ final class StateLoader {
         schemaVersion = read.schemaVersion();
         late.clear();
         for (Roster.Member shard : read.roster().shards()) {
-            if (shard.id() != Installer.HOME_ID) {
+            if (shard.id() != Shard.HOME_ID) {
                 late.put(shard.id(), ask(shard));
             }
         }
@@ -57,7 +58,7 @@ final class StateLoader {
             late.computeIfPresent(shard.id(), (id, answer) -> answer.isCompletedExceptionally() ? ask(shard) : answer);
         }
         return late.values().stream().anyMatch(StateLoader::hasAnswered)
-                ? assemble(last.roster(), last.definitions(), last.localOids(Installer.HOME_ID), last)
+                ? assemble(last.roster(), last.definitions(), last.localOids(Shard.HOME_ID), last)
                 : last;
     }
 
@@ -91,7 +92,7 @@ final class StateLoader {
                 oids.put(shard.id(), last.localOids(shard.id()));
             }
         }
-        oids.put(Installer.HOME_ID, home);
+        oids.put(Shard.HOME_ID, home);
         return new ClusterState(roster, homeAddress, definitions, oids);
     }
 }

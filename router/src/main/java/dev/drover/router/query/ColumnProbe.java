@@ -1,5 +1,6 @@
 package dev.drover.router.query;
 
+import dev.drover.planner.placement.Oids;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
@@ -27,8 +28,6 @@ import org.jspecify.annotations.Nullable;
 /** Asks PostgreSQL for the types and collations of a query's columns, without running the query. */
 final class ColumnProbe {
     private static final String SQL = SqlFile.read(ColumnProbe.class, "type.sql");
-    private static final int RECORD = 2249;
-    private static final int RECORD_ARRAY = 2287;
 
     private static final int MAX_TYPES = 10_000;
 
@@ -89,7 +88,7 @@ final class ColumnProbe {
     static CompletableFuture<Layout> ask(ShardLink link, Execution execution, String sql, Parameters parameters) {
         return link.describe(sql, parameters.types()).thenCompose(description -> {
             List<Column> columns = Objects.requireNonNull(description.columns());
-            if (columns.stream().anyMatch(column -> column.typeOid() == RECORD || column.typeOid() == RECORD_ARRAY)) {
+            if (columns.stream().anyMatch(column -> column.typeOid() == Oids.RECORD || column.typeOid() == Oids.RECORD_ARRAY)) {
                 throw anonymousRecord();
             }
             // A row description gives neither domains nor collations.

@@ -1,5 +1,6 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.placement.Oids;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
@@ -25,7 +26,6 @@ import java.util.stream.Collectors;
  * client's transaction. The shards' side is in {@code reference.sql}.
  */
 public final class ReferenceCarrier {
-    private static final int BYTEA = 17;
 
     private static final Request PENDING =
             Request.of("SELECT drover.pending_reference_changes()").prepared();
@@ -109,7 +109,7 @@ public final class ReferenceCarrier {
         public void accept(ByteBuf frame) {
             byte[] parcel = Objects.requireNonNull(Row.read(frame, UTF_8).values()[0]);
             staged = staged.thenCompose(previous -> onEach(
-                    copies, "SELECT drover.stage_reference_changes($1)", Parameters.NONE.plus(BYTEA, true, parcel)));
+                    copies, "SELECT drover.stage_reference_changes($1)", Parameters.NONE.plus(Oids.BYTEA, true, parcel)));
         }
 
         @Override
