@@ -2,6 +2,7 @@ package dev.drover.operations.backup;
 
 import dev.drover.operations.Member;
 import dev.drover.operations.Sessions;
+import dev.drover.operations.backup.SlotBook.Keyspace;
 import dev.drover.operations.check.Problem;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
@@ -12,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
-import dev.drover.operations.backup.SlotBook.Keyspace;
 
 /** Decides who owns the slots of a shard that went back in time, and reports the rows that are lost. */
 final class Reassignment {
@@ -52,8 +52,8 @@ final class Reassignment {
                 involved.stream().filter(member -> !member.equals(restored)).toList()) {
             String copies = "SELECT drover.handed_over_slots(?::bigint[], ?, ?)";
             String whole = book.slots("? * ?", rest, on(other).value(copies, moves, keyspace.id(), true));
-            String partial =
-                    book.slots("? * ? - ? - ?", rest, on(other).value(copies, moves, keyspace.id(), false), whole, held);
+            String partial = book.slots(
+                    "? * ? - ? - ?", rest, on(other).value(copies, moves, keyspace.id(), false), whole, held);
             String back = book.slots("? + ? + ? * ?", whole, partial, rest, book.claimed(other, keyspace));
             note(
                     "slots given back",

@@ -1,20 +1,16 @@
 package dev.drover.operations.backup;
 
-import dev.drover.operations.backup.SlotBook.Keyspace;
 import dev.drover.operations.Gently;
 import dev.drover.operations.Member;
 import dev.drover.operations.Sessions;
+import dev.drover.operations.backup.SlotBook.Keyspace;
 import dev.drover.operations.check.Problem;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.NewShard;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -46,7 +46,9 @@ record SlotBook(Sessions sessions) {
 
     void give(Keyspace keyspace, Member member, String slots) {
         home().execute(
-                "DELETE FROM drover.slot_range WHERE (keyspace_id, shard_id) = (?, ?)", keyspace.id(), member.id());
+                        "DELETE FROM drover.slot_range WHERE (keyspace_id, shard_id) = (?, ?)",
+                        keyspace.id(),
+                        member.id());
         home().execute("""
                 INSERT INTO drover.slot_range (keyspace_id, first_slot, last_slot, shard_id)
                 SELECT ?, lower(run), upper(run) - 1, ? FROM unnest(?::int4multirange) run""", keyspace.id(), member.id(), slots);

@@ -64,9 +64,8 @@ final class Attempt {
         Term value = in.operands().getFirst();
         List<Term> values = value instanceof Form row && row.kind() == Kind.ROW ? row.operands() : List.of(value);
         Keys tested = anchors.renamed(values, Terms.firstOutputs(values.size()));
-        Keys common = placed == null || values.size() != query.outputs().size()
-                ? Keys.NONE
-                : tested.common(placed.keys());
+        Keys common =
+                placed == null || values.size() != query.outputs().size() ? Keys.NONE : tested.common(placed.keys());
         boolean local = common.columns().values().stream().anyMatch(key -> nullIsFalse || key.notNull());
         Term rows = placed != null && local ? placed.term() : subquery(query, placed, in);
         return in.map(child -> child instanceof Block ? rows : place(child));

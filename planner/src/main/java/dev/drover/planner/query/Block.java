@@ -251,6 +251,14 @@ sealed interface Block extends Term {
             return !isOpaque() && !isAggregated() && !hasWindows() && !returnsSets();
         }
 
+        /** Whether an output's value can be written in place of its column. There a COLLATE would override others. */
+        boolean canStandForColumn(Term value) {
+            return Terms.runsAnywhere(value)
+                    && Terms.filters(value, Terms.aliases(from))
+                    && !value.contains(part -> part.is(Kind.COLLATE) || Terms.isRecord(part))
+                    && Terms.mayBeCopied(value);
+        }
+
         /** Whether its output columns or its aggregates can't be listed, so that only its FROM can be planned. */
         boolean isOpaque() {
             return outputs.stream().anyMatch(target -> target.name == null)

@@ -189,7 +189,7 @@ final class ExprBinder {
     private Term enclosed(Node operand) {
         Term term = term(operand);
         boolean name = operand instanceof Expr.Column || operand instanceof Expr.Param;
-        return name && !(term instanceof Term.Ref) ? Form.of("(?)", term).with(Trait.POLYMORPHIC) : term;
+        return name ? Terms.parenthesized(term) : term;
     }
 
     /** In a row a star stands for its columns, and anywhere else for the whole row. */

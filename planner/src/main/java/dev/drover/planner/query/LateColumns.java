@@ -1,6 +1,5 @@
 package dev.drover.planner.query;
 
-import java.util.Objects;
 import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Form;
@@ -12,6 +11,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 
@@ -21,9 +21,6 @@ import java.util.function.BooleanSupplier;
  * out to where it is used.
  */
 final class LateColumns {
-    /** Each level of subqueries can double the size of a column. */
-    private static final int MAX_TERMS = 500;
-
     private final Planning planning;
     private final Locality locality;
     private final Views views;
@@ -138,13 +135,10 @@ final class LateColumns {
 
     /** Where an outer join finds no row, the value is null. Unlike CASE, a subquery keeps a domain. */
     private static Term enclosed(Term value, boolean nullable, Alias alias) {
-        Form form = nullable
-                ? Form.of(
-                        Kind.SCALAR_QUERY,
-                        "(?)",
-                        Select.of(List.of(value), From.Inner.EMPTY).where(List.of(alias.column(0))))
-                : Form.of("(?)", value);
-        return form.with(Trait.POLYMORPHIC);
+        Select ifFound = Select.of(List.of(value), From.Inner.EMPTY).where(List.of(alias.column(0)));
+        return nullable
+                ? Form.of(Kind.SCALAR_QUERY, "(?)", ifFound).with(Trait.POLYMORPHIC)
+                : Terms.parenthesized(value);
     }
 
     private static Term value(Ref column, Select query) {
@@ -162,13 +156,8 @@ final class LateColumns {
                 && Terms.readsDistributed(query.from());
     }
 
-    /** Whether it might fail, and would mean the same outside, where a COLLATE would override others. */
     private static boolean mayFail(Term value, Select query) {
-        return !Terms.isHarmless(value)
-                && Terms.runsAnywhere(value)
-                && Terms.filters(value, Terms.aliases(query.from()))
-                && !value.contains(part -> part.is(Kind.COLLATE) || Terms.isRecord(part))
-                && Terms.findAll(value, Term.class).size() <= MAX_TERMS;
+        return !Terms.isHarmless(value) && query.canStandForColumn(value);
     }
 
     /** Whether no outer join makes the item null. */

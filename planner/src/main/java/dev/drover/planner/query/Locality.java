@@ -3,12 +3,9 @@ package dev.drover.planner.query;
 import dev.drover.planner.query.Block.Order;
 import dev.drover.planner.query.Block.Select;
 import dev.drover.planner.query.Term.Aggregate;
-import dev.drover.planner.query.Term.Form;
 import dev.drover.planner.query.Term.Kind;
-import dev.drover.planner.query.Term.Loose;
 import dev.drover.planner.query.Term.Ref;
 import dev.drover.planner.query.Term.Shared;
-import dev.drover.planner.query.Term.Trait;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Family;
@@ -364,5 +361,4 @@ final class Locality {
         Term placed = attempt.operands(term);
         return attempt.failed() ? null : placed;
     }
-
 }

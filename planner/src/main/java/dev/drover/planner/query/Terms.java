@@ -26,6 +26,8 @@ final class Terms {
     static final Term TRUE = Form.of(Kind.CONSTANT, "true");
     static final Term ONE = Form.of(Kind.CONSTANT, "1");
 
+    private static final int MAX_COPIED_TERMS = 500;
+
     private Terms() {}
 
     static List<Term> mapAll(List<Term> terms, UnaryOperator<Term> change) {
@@ -190,6 +192,15 @@ final class Terms {
     static boolean filters(Term condition, Set<Alias> aliases) {
         Set<Alias> free = free(condition);
         return !free.isEmpty() && aliases.containsAll(free) && !isVolatile(condition);
+    }
+
+    /** Each level of subqueries can double the size of a term that is copied through it. */
+    static boolean mayBeCopied(Term term) {
+        return findAll(term, Term.class).size() <= MAX_COPIED_TERMS;
+    }
+
+    static Term parenthesized(Term value) {
+        return value instanceof Ref ? value : Form.of("(?)", value).with(Trait.POLYMORPHIC);
     }
 
     static boolean isAggregate(Term term) {

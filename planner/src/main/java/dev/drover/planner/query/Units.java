@@ -203,20 +203,25 @@ final class Units {
             return List.of();
         }
         Map<Term, Term> columns = new HashMap<>();
-        for (int i = 0; i < query.outputs().size(); i++) {
-            if (Terms.hasExactEquality(query.values().get(i))
-                    && !Terms.refs(query.values().get(i), Terms.aliases(query.from()))
-                            .isEmpty()) {
-                columns.put(
-                        new Ref(alias, alias.attributes().get(i).name()),
-                        query.values().get(i));
+        boolean mergesRows = !query.isRowByRow() || query.distinct().present();
+        List<Term> values = query.values();
+        for (int i = 0; i < values.size(); i++) {
+            Term value = values.get(i);
+            if (query.canStandForColumn(value) && (!mergesRows || Terms.hasExactEquality(value))) {
+                columns.put(new Ref(alias, alias.attributes().get(i).name()), Terms.parenthesized(value));
             }
         }
         return own(conditions, Set.of(alias), false).stream()
                 .filter(Terms::runsAnywhere)
                 .filter(condition -> columns.keySet().containsAll(Terms.findAll(condition, Ref.class)))
+                .filter(condition -> staysSmall(condition, columns))
                 .map(condition -> Terms.substitute(condition, columns))
                 .filter(condition -> !query.from().conditions().contains(condition))
                 .toList();
+    }
+
+    private static boolean staysSmall(Term condition, Map<Term, Term> columns) {
+        return Terms.findAll(condition, Ref.class).stream().allMatch(column -> columns.get(column) instanceof Ref)
+                || Terms.mayBeCopied(Terms.substitute(condition, columns));
     }
 }

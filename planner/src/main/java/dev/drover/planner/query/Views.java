@@ -52,7 +52,8 @@ final class Views {
     /** Whether its definition needs no right that the caller may lack. */
     boolean runsAsCaller(From.View view) {
         Relation.View options = Objects.requireNonNull(view.relation().view());
-        return options.securityInvoker() || options.owner().equals(planning.analysis().context().role());
+        return options.securityInvoker()
+                || options.owner().equals(planning.analysis().context().role());
     }
 
     From.Inner inline(From.View view) {

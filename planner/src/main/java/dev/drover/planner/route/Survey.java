@@ -9,7 +9,6 @@ import dev.drover.planner.schema.Operation;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
-import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Dml;
@@ -22,12 +21,8 @@ import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Finds what one statement, with its views, needs and does. {@link CallSurvey} and {@link WriteSurvey} do their parts. */

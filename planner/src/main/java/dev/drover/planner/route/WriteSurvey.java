@@ -81,7 +81,8 @@ final class WriteSurvey {
                 }
             } else {
                 conduct.needs(
-                        Footprint.of(keyspace, pruning.storedRows(dml, keyspace, stored)), Survey.uses(target.relation()));
+                        Footprint.of(keyspace, pruning.storedRows(dml, keyspace, stored)),
+                        Survey.uses(target.relation()));
             }
         }
     }
@@ -131,7 +132,8 @@ final class WriteSurvey {
             Relation table = pending.poll();
             if (seen.add(table.name())) {
                 tables.write(table, Operation.TRUNCATE, null);
-                conduct.needs(table.isDistributed() ? Footprint.all(table.keyspace()) : Footprint.HOME, Survey.uses(table));
+                conduct.needs(
+                        table.isDistributed() ? Footprint.all(table.keyspace()) : Footprint.HOME, Survey.uses(table));
                 pending.addAll(code.schema().referrers(table));
             }
         }

@@ -102,7 +102,14 @@ class QueryPlannerTest {
                 .collect(Collectors.joining("", "SELECT count(*) FROM orders o0", ""));
         String sum = "SELECT sum(total" + " + 1".repeat(350) + ") FROM orders GROUP BY status";
         String list = "SELECT count(*) FROM orders WHERE order_id IN (0" + ", 1".repeat(50_000) + ")";
-        for (String sql : List.of(nested, joined, sum, list)) {
+        String doubling = "SELECT order_id, total FROM orders";
+        for (int i = 0; i < 40; i++) {
+            String order = i < 20 ? " ORDER BY order_id" : "";
+            doubling = "SELECT order_id, total / total AS total FROM (" + doubling + order
+                    + ") s WHERE total > 0 OR order_id > 0";
+        }
+        String unfiltered = doubling.replace(" WHERE total > 0 OR order_id > 0", "") + " LIMIT 1";
+        for (String sql : List.of(nested, joined, sum, list, doubling, unfiltered)) {
             assertThat(describe(Source.of(sql))).doesNotContain("refused");
         }
     }

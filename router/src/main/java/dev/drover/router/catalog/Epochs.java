@@ -1,7 +1,7 @@
 package dev.drover.router.catalog;
 
-import dev.drover.planner.placement.Shard;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Shard;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;

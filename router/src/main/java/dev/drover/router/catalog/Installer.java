@@ -1,10 +1,10 @@
 package dev.drover.router.catalog;
 
-import dev.drover.planner.placement.Shard;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Quote;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ScramVerifier;

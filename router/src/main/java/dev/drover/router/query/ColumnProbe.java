@@ -1,10 +1,10 @@
 package dev.drover.router.query;
 
-import dev.drover.planner.placement.Oids;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.query.StepSql;
 import dev.drover.planner.schema.DataType;
@@ -88,7 +88,8 @@ final class ColumnProbe {
     static CompletableFuture<Layout> ask(ShardLink link, Execution execution, String sql, Parameters parameters) {
         return link.describe(sql, parameters.types()).thenCompose(description -> {
             List<Column> columns = Objects.requireNonNull(description.columns());
-            if (columns.stream().anyMatch(column -> column.typeOid() == Oids.RECORD || column.typeOid() == Oids.RECORD_ARRAY)) {
+            if (columns.stream()
+                    .anyMatch(column -> column.typeOid() == Oids.RECORD || column.typeOid() == Oids.RECORD_ARRAY)) {
                 throw anonymousRecord();
             }
             // A row description gives neither domains nor collations.

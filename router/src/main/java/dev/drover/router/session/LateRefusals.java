@@ -1,9 +1,9 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
 import dev.drover.router.exec.Futures;
 import java.util.concurrent.CompletableFuture;
 
@@ -56,7 +56,8 @@ final class LateRefusals {
         return resolution.ranges().stream()
                 .map(Range::relation)
                 .anyMatch(relation -> relation != null
-                        && (error.getMessage() + " ").contains(" " + relation.name().name() + " "));
+                        && (error.getMessage() + " ")
+                                .contains(" " + relation.name().name() + " "));
     }
 
     /** Binding the statement checks the rights that PostgreSQL asks for. The client's transaction has failed by now. */
@@ -69,14 +70,14 @@ final class LateRefusals {
                         throw own.is(SqlState.INSUFFICIENT_PRIVILEGE) ? own : error;
                     }
                     throw viewRefusal(error);
-});
-}
+                });
+    }
 
-private static SqlError viewRefusal(SqlError error) {
-return SqlError.refusal(
-                            "read this view over several shards with no right to what is behind it",
-                            "It sorts, groups or joins rows of several shards, so its definition runs with your own"
-                                    + " rights: " + error.getMessage() + ".",
-                            "Grant SELECT on that too, use a materialized view, or confine the query to one shard key.");
-}
+    private static SqlError viewRefusal(SqlError error) {
+        return SqlError.refusal(
+                "read this view over several shards with no right to what is behind it",
+                "It sorts, groups or joins rows of several shards, so its definition runs with your own" + " rights: "
+                        + error.getMessage() + ".",
+                "Grant SELECT on that too, use a materialized view, or confine the query to one shard key.");
+    }
 }

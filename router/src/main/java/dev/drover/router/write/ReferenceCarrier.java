@@ -1,9 +1,9 @@
 package dev.drover.router.write;
 
-import dev.drover.planner.placement.Oids;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
@@ -109,7 +109,9 @@ public final class ReferenceCarrier {
         public void accept(ByteBuf frame) {
             byte[] parcel = Objects.requireNonNull(Row.read(frame, UTF_8).values()[0]);
             staged = staged.thenCompose(previous -> onEach(
-                    copies, "SELECT drover.stage_reference_changes($1)", Parameters.NONE.plus(Oids.BYTEA, true, parcel)));
+                    copies,
+                    "SELECT drover.stage_reference_changes($1)",
+                    Parameters.NONE.plus(Oids.BYTEA, true, parcel)));
         }
 
         @Override

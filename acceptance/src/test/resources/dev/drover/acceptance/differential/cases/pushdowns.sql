@@ -230,3 +230,62 @@ SELECT customer_id, count(*) / (3 - customer_id) FROM orders GROUP BY 1 ORDER BY
 SELECT c.name, round(avg(o.total) / (3 - c.tier), 2) FROM customers c JOIN orders o USING (customer_id) GROUP BY c.customer_id HAVING count(*) > 0 ORDER BY c.customer_id LIMIT 1 OFFSET 1;
 SELECT 60 / (3 - tier), (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id) FROM customers c ORDER BY customer_id LIMIT 2;
 SELECT * FROM (SELECT customer_id, 60 / (3 - tier) FROM customers) s ORDER BY 1 LIMIT 2;
+
+-- case: pushdown-columns-of-views-computed-late
+CREATE DOMAIN pd_small AS int CHECK (VALUE < 1000);
+CREATE VIEW pd_inner AS SELECT customer_id, upper(name) AS up, tier::pd_small AS d, (tier / 2.0)::numeric(5,1) AS half, 'x' AS lit, NULL AS nul, tier, profile -> 'score' AS score, ARRAY[tier, 1] AS arr, name COLLATE "C" AS cname, age(joined, date '2020-01-01') AS ag FROM customers;
+CREATE VIEW pd_outer AS SELECT customer_id, lower(up) AS low, d, half * 2 AS dbl, lit FROM pd_inner;
+SELECT v.* FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id ORDER BY 1, s.product_id;
+SELECT v.*, pg_typeof(d)::text, pg_typeof(lit)::text FROM stock s LEFT JOIN pd_inner v ON s.on_hand = v.customer_id ORDER BY s.product_id;
+SELECT v.* FROM stock s FULL JOIN pd_outer v ON s.on_hand = v.customer_id ORDER BY s.product_id, 1;
+SELECT v, up FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id ORDER BY up, s.product_id;
+SELECT half, array_agg(d ORDER BY d), count(DISTINCT up), max(up), sum(half) FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id GROUP BY half HAVING half > 0.5 ORDER BY half;
+SELECT half, (SELECT count(*) FROM stock WHERE on_hand > half) FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id GROUP BY half ORDER BY half;
+SELECT half, tier, count(*) FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id GROUP BY CUBE (half, tier) ORDER BY 1, 2, 3;
+SELECT DISTINCT ON (half) half, up FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id ORDER BY half, up;
+SELECT DISTINCT half, arr[1] FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id ORDER BY half, arr[1];
+SELECT rank() OVER w, up, sum(half) OVER (PARTITION BY d) FROM pd_inner v JOIN stock s ON s.on_hand = v.customer_id WINDOW w AS (PARTITION BY half ORDER BY up) ORDER BY up, s.product_id;
+SELECT rank() OVER (PARTITION BY half ORDER BY up), up FROM stock s LEFT JOIN pd_inner v ON s.on_hand = v.customer_id ORDER BY up, s.product_id;
+SELECT up, cname, cname < up COLLATE "POSIX" FROM pd_inner ORDER BY cname LIMIT 7;
+SELECT low, dbl FROM pd_outer ORDER BY low DESC, dbl FETCH FIRST 3 ROWS WITH TIES;
+SELECT a.low, b.low FROM pd_outer a JOIN pd_outer b ON a.customer_id = b.customer_id + 1 ORDER BY 1 LIMIT 5;
+SELECT half FROM pd_inner UNION SELECT dbl FROM pd_outer w JOIN stock ON on_hand = customer_id ORDER BY 1;
+SELECT s.product_id, x.r FROM stock s, LATERAL (SELECT total / (s.on_hand + 1) AS r, upper(status) AS u FROM orders WHERE order_id = s.product_id) x ORDER BY 1;
+SELECT s.product_id, x.u FROM stock s LEFT JOIN LATERAL (SELECT upper(status) AS u FROM orders WHERE order_id = s.on_hand) x ON true ORDER BY 1;
+SELECT (SELECT max(low) FROM pd_outer JOIN stock ON on_hand = customer_id WHERE product_id < c.tier * 9) AS m, count(*) FROM customers c GROUP BY (SELECT max(low) FROM pd_outer JOIN stock ON on_hand = customer_id WHERE product_id < c.tier * 9) ORDER BY 1;
+SELECT * FROM (SELECT upper(name), upper(email), customer_id FROM customers) s JOIN stock ON on_hand = customer_id ORDER BY 1, 4;
+SELECT * FROM (SELECT upper(name) AS u, customer_id AS product_id FROM customers) s FULL JOIN stock USING (product_id) ORDER BY 1 LIMIT 60;
+WITH RECURSIVE r (n, t) AS (SELECT 1::bigint, 'a'::text UNION ALL SELECT customer_id + 1, low FROM r JOIN pd_outer ON customer_id = n WHERE n < 9) SELECT * FROM r ORDER BY 1;
+SELECT count(*) FROM (SELECT up FROM pd_inner ORDER BY customer_id LIMIT 5) s;
+SELECT 1 FROM pd_inner LIMIT 1;
+BEGIN;
+CREATE TEMP TABLE pd_kept AS SELECT low, dbl, d FROM pd_outer JOIN stock ON on_hand = customer_id;
+SELECT * FROM pd_kept ORDER BY 1;
+UPDATE stock SET on_hand = length(low) FROM pd_outer WHERE customer_id = product_id AND product_id < 5 RETURNING 1;
+ROLLBACK;
+DROP DOMAIN pd_small CASCADE;
+
+-- case: pushdown-columns-of-first-groups
+SELECT customer_id, round(avg(total), 1), string_agg(status, ',' ORDER BY order_id) || '!' FROM orders GROUP BY customer_id ORDER BY avg(total) DESC, 1 LIMIT 4;
+SELECT upper(status), customer_id, count(*)::text FROM orders GROUP BY 2, 1 HAVING max(total) > 400 ORDER BY count(*) / 2, 2, 1 LIMIT 4 OFFSET 2;
+SELECT length(upper(status)), customer_id, 'k' FROM orders GROUP BY upper(status), customer_id, 3 ORDER BY 2, upper(status) LIMIT 9;
+SELECT customer_id::text, (SELECT count(*) FROM stock WHERE on_hand > customer_id), max(total)::int FROM orders GROUP BY customer_id ORDER BY customer_id LIMIT 9;
+SELECT customer_id::text, (SELECT max(price) FROM products WHERE product_id > customer_id), (SELECT name FROM customers c WHERE c.customer_id = o.customer_id) FROM orders o GROUP BY customer_id ORDER BY customer_id LIMIT 9;
+SELECT c.*, upper(c.name), count(*) FROM customers c JOIN orders USING (customer_id) GROUP BY c.customer_id ORDER BY count(*) DESC, 1 LIMIT 3;
+SELECT row_to_json(c)::text, count(*) FROM customers c JOIN orders USING (customer_id) GROUP BY c.customer_id ORDER BY count(*) DESC, c.customer_id LIMIT 3;
+SELECT (array_agg(o ORDER BY order_id))[1].status, (array_agg(tags) FILTER (WHERE cardinality(tags) = 1))[1][1], percentile_disc(0.5) WITHIN GROUP (ORDER BY total)::text FROM orders o GROUP BY customer_id ORDER BY customer_id LIMIT 3;
+SELECT to_json(array_agg(ROW(order_id, status) ORDER BY order_id))::text FROM orders GROUP BY customer_id ORDER BY customer_id DESC LIMIT 3;
+SELECT customer_id / 2, grouping(customer_id) FROM orders GROUP BY customer_id ORDER BY customer_id LIMIT 3;
+SELECT count(*) / 2 FROM orders LIMIT 1;
+SELECT count(*) / 2 FROM orders GROUP BY true::text LIMIT 1;
+SELECT (customer_id + 1) / 2, sum(total) FROM orders GROUP BY customer_id + 1, customer_id ORDER BY customer_id+1 LIMIT 3;
+SELECT (orders.customer_id::bigint) / 2, date_trunc('month', created_at)::date FROM orders GROUP BY customer_id, date_trunc('month', created_at) ORDER BY customer_id DESC, 2 LIMIT 3;
+
+-- case: pushdown-columns-of-rows-that-a-filter-drops
+SELECT r FROM (SELECT status, 1 / (count(*) - 1) AS r, count(*) AS n FROM orders GROUP BY status, order_id % 1500) s WHERE n > 1 ORDER BY 1;
+SELECT r FROM (SELECT 60 / (3 - tier) AS r, customer_id FROM customers JOIN stock ON customer_id = product_id) s WHERE customer_id % 2 = 0 ORDER BY 1;
+SELECT r FROM (SELECT 60 / (3 - tier) AS r, tier + 0 AS t FROM customers GROUP BY tier) s WHERE t <> 3 ORDER BY 1;
+SELECT r FROM (SELECT DISTINCT 60 / (3 - tier) AS r, tier FROM customers) s WHERE tier <> 3 ORDER BY 1;
+SELECT r FROM (SELECT 60 / (3 - tier) AS r, tier + 0 AS t FROM customers ORDER BY customer_id) s WHERE t <> 3 ORDER BY 1;
+SELECT r FROM (SELECT 60 / (3 - tier) AS r, tier::numeric AS t FROM customers) s WHERE t <> 3 AND random() < 2 ORDER BY 1;
+SELECT order_id FROM (SELECT order_id, total, -total - 1 AS n, note COLLATE "C" AS c, 'a' AS a FROM orders ORDER BY order_id) s WHERE total > 400 AND n * 2 < -900 AND c < 'a' AND a = 'a' ORDER BY 1;
