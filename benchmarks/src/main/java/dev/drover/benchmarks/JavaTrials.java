@@ -21,6 +21,7 @@ final class JavaTrials {
     private static final String ROWS =
             "INSERT INTO wallets SELECT n, -n FROM generate_series(1, " + JavaWork.ROWS + ") n";
     private static final String SPHERE_DATABASE = "shardingsphere";
+    private static final Duration RUN_LENGTH = Duration.ofMillis(1500);
     private static final int JPA_THREADS = 16;
     private static final int WARM_UPS_AT_FULL_LOAD = 3;
 
@@ -83,13 +84,12 @@ final class JavaTrials {
     private void compare(String work, Kind kind, int threads, int warmUps)
             throws IOException, SQLException, InterruptedException {
         String title = work + ", " + threads + (threads == 1 ? " thread" : " threads");
-        Duration length = Duration.ofSeconds(turns.seconds()).multipliedBy(2).dividedBy(5);
         Map<Library, Integer> runs = new EnumMap<>(Library.class);
         Map<Library, List<Double>> figures =
                 turns.severalMedians(title, List.of(Library.values()), library -> warmUps, library -> {
                     boolean compiling = runs.merge(library, 1, Integer::sum) <= warmUps - WARM_UPS_AT_FULL_LOAD;
                     JavaClient.Figures run =
-                            Objects.requireNonNull(clients.get(library)).run(kind, compiling ? 1 : threads, length);
+                            Objects.requireNonNull(clients.get(library)).run(kind, compiling ? 1 : threads, RUN_LENGTH);
                     return List.of(run.perSecond(), run.cpuMicrosEach());
                 });
         Map<Library, Double> rates = Turns.figure(figures, 0);

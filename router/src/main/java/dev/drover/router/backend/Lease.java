@@ -12,7 +12,6 @@ public final class Lease {
     private final Backend backend;
     private @Nullable Settings applied = Settings.NONE;
     private long appliedInEpoch;
-    private boolean namesRole;
     private boolean dirty;
     long idleSinceNanos;
     boolean kept;
@@ -34,7 +33,11 @@ public final class Lease {
 
     /** PostgreSQL keeps a role that was set by its OID, which a new role of the same name doesn't have. */
     boolean has(Settings settings) {
-        return settings.equals(applied) && (!namesRole || appliedInEpoch == pool.epoch());
+        return settings.equals(applied) && (appliedInEpoch == pool.epoch() || !namesRole(settings));
+    }
+
+    private static boolean namesRole(Settings settings) {
+        return settings.get(Settings.ROLE) != null || settings.get(Settings.SESSION_AUTHORIZATION) != null;
     }
 
     /** Gives the connection, which is outside a transaction, exactly these settings. */
@@ -44,7 +47,6 @@ public final class Lease {
         }
         applied = null;
         appliedInEpoch = pool.epoch();
-        namesRole = settings.get(Settings.ROLE) != null || settings.get(Settings.SESSION_AUTHORIZATION) != null;
         return run(settings.sql(false))
                 .exceptionallyCompose(failure -> settings.get(Settings.ROLE) == null
                         ? CompletableFuture.failedFuture(failure)
@@ -83,15 +85,15 @@ public final class Lease {
     public void release() {
         backend.listen(null);
         backend.prefaceNext(null);
-        if (sequenceUser != null) {
-            pool.expect(sequenceUser, this);
+        if (sequenceUser != null && (!backend.isQuiet() || backend.inTransaction() || dirty)) {
+            pool.returns().expect(sequenceUser, this);
         }
         backend.whenQuiet(this::cleanUp);
     }
 
     private void cleanUp() {
         if (!backend.isOpen()) {
-            pool.arrived(this);
+            pool.returns().arrived(this);
         } else if (backend.inTransaction()) {
             cleanUpWith("ROLLBACK");
         } else if (dirty) {
@@ -111,7 +113,7 @@ public final class Lease {
                 backend.whenQuiet(this::cleanUp);
             } else {
                 backend.close();
-                pool.arrived(this);
+                pool.returns().arrived(this);
             }
         });
     }

@@ -7,11 +7,8 @@ import dev.drover.router.failover.Allowance;
 import dev.drover.router.failover.Replica;
 import dev.drover.router.failover.Site;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -20,13 +17,10 @@ import org.jspecify.annotations.Nullable;
 /** One role's connections to a shard's primary or to one of its replicas, on one event loop. */
 public final class Pool {
     private static final int MAX_CONNECTING = 4;
-    private static final int MAX_LANES = 8;
     private static final long RESERVED_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private record Waiter(Settings settings, boolean holdsAnother, long sinceNanos, CompletableFuture<Lease> lease) {}
-
-    private record Return(Lease lease, CompletableFuture<Void> back) {}
 
     private final Pools pools;
     private final Account account;
@@ -37,10 +31,8 @@ public final class Pool {
     private final Set<Backend> ofReplica = new HashSet<>(0);
     private final ArrayDeque<Lease> idle = new ArrayDeque<>();
     private final ArrayDeque<Waiter> waiters = new ArrayDeque<>();
-    /** By client, the connection with its currval that is still ending a transaction. */
-    private final IdentityHashMap<Object, Return> returning = new IdentityHashMap<>();
-
-    private final List<Lane> lanes = new ArrayList<>();
+    private final Returns returns = new Returns();
+    private final Lanes lanes = new Lanes(settings -> acquire(settings, false, null));
     private int counted;
     private int connecting;
     private boolean wishing;
@@ -61,7 +53,7 @@ public final class Pool {
      * and may use the reserve.
      */
     public CompletableFuture<Lease> acquire(Settings settings, boolean holdsAnother, @Nullable Object client) {
-        Return own = client == null ? null : returning.get(client);
+        CompletableFuture<Void> own = returns.awaitedBy(client);
         if (own != null) {
             return afterReturn(own, settings, holdsAnother, client);
         }
@@ -84,9 +76,9 @@ public final class Pool {
     }
 
     private CompletableFuture<Lease> afterReturn(
-            Return own, Settings settings, boolean holdsAnother, @Nullable Object client) {
+            CompletableFuture<Void> own, Settings settings, boolean holdsAnother, @Nullable Object client) {
         CompletableFuture<Lease> wanted = new CompletableFuture<>();
-        own.back.thenCompose(back -> acquire(settings, holdsAnother, client)).whenComplete((lease, failure) -> {
+        own.thenCompose(back -> acquire(settings, holdsAnother, client)).whenComplete((lease, failure) -> {
             if (failure != null) {
                 wanted.completeExceptionally(failure);
             } else if (!wanted.complete(lease)) {
@@ -96,22 +88,8 @@ public final class Pool {
         return wanted;
     }
 
-    /** The client's next use of sequences waits for this connection, which is about to be offered. */
-    void expect(Object client, Lease lease) {
-        Return earlier = returning.get(client);
-        returning.put(client, new Return(lease, earlier == null ? new CompletableFuture<>() : earlier.back));
-    }
-
-    /** The connection has been offered, or is lost. */
-    void arrived(Lease lease) {
-        if (!returning.isEmpty()) {
-            returning.entrySet().stream()
-                    .filter(entry -> entry.getValue().lease == lease)
-                    .map(Map.Entry::getKey)
-                    .findFirst()
-                    .map(returning::remove)
-                    .ifPresent(own -> own.back.complete(null));
-        }
+    Returns returns() {
+        return returns;
     }
 
     /**
@@ -175,7 +153,7 @@ public final class Pool {
             lease.idleSinceNanos = System.nanoTime();
             idle.addFirst(lease);
         }
-        arrived(lease);
+        returns.arrived(lease);
     }
 
     private @Nullable Waiter nextWaiter() {
@@ -268,36 +246,12 @@ public final class Pool {
 
     /** Pipelines the read with other clients', unless those connections are all behind. */
     public boolean share(Settings settings, SharedRead read) {
-        if (!lanes.isEmpty() && allowance.wantsBack(this, false)) {
-            // A busy lane would never give its connection back.
-            return false;
-        }
-        long now = System.nanoTime();
-        int alike = 0;
-        for (int i = 0; i < lanes.size(); i++) {
-            Lane lane = lanes.get(i);
-            if (lane.serves(settings)) {
-                if (lane.hasRoom(now)) {
-                    lane.add(read, now);
-                    return true;
-                }
-                alike++;
-            }
-        }
-        if (alike >= MAX_LANES) {
-            return false;
-        }
-        Lane lane = new Lane(settings, lanes::remove);
-        lanes.add(lane);
-        lane.add(read, now);
-        lane.start(acquire(settings, false, null));
-        return true;
+        // A busy lane would never give its connection back.
+        return (lanes.isEmpty() || !allowance.wantsBack(this, false)) && lanes.share(settings, read);
     }
 
     void tick(long nowNanos) {
-        if (!lanes.isEmpty()) {
-            List.copyOf(lanes).forEach(Lane::tick);
-        }
+        lanes.tick();
         long maxIdleNanos = pools.limits().maxIdle().toNanos();
         while (!idle.isEmpty() && nowNanos - idle.getLast().idleSinceNanos > maxIdleNanos) {
             closeOneIdle();

@@ -101,23 +101,20 @@ RETURN format('SELECT FROM (SELECT ctid, %I, %s FROM ONLY %s WHERE %s) drover_st
 -- as the entry in the way may be about to go.
 CREATE FUNCTION drover.trigger_step(g drover.global_index, s drover.index_sql, change int) RETURNS text LANGUAGE sql STABLE
 RETURN format($step$
+        <<drover_step>>
         DECLARE %1$s
-        BEGIN
-            IF (%2$s) THEN
-                drover_entry := ROW(0, "%3$s", %4$s%5$s);
-                IF %6$s THEN
-                    drover_entry.locator := %7$s;
-                    drover_done := 0;
-                    IF drover.keyspace_%8$s_owns(drover_entry.locator) %9$s;
-                        GET DIAGNOSTICS drover_done = ROW_COUNT;
-                    END IF;
-                    IF drover_done = 0 THEN
-                        PERFORM drover.record_entry('drover_index.entries_%10$s', %11$s, drover_entry);
-                    END IF;
+        BEGIN%2$s
+            drover_entry := ROW(0, "%3$s", %4$s%5$s);
+            IF %6$s THEN
+                drover_entry.locator := %7$s;
+                IF drover.keyspace_%8$s_owns(drover_entry.locator) %9$s;
+                    EXIT drover_step WHEN drover_found;
                 END IF;
+                PERFORM drover.record_entry('drover_index.entries_%10$s', %11$s, drover_entry);
             END IF;
         END;$step$,
-    format((s).locals, CASE change WHEN 1 THEN 'drover_new' ELSE 'drover_old' END), (s).predicate, replace((s).key_column, '"', '""'),
+    format((s).locals, CASE change WHEN 1 THEN 'drover_new' ELSE 'drover_old' END),
+    ' EXIT drover_step WHEN (' || nullif((s).predicate, 'true') || ') IS NOT TRUE;', replace((s).key_column, '"', '""'),
     (s).expressions, CASE WHEN (s).nulls_equal THEN ', NULL' END, (s).entered, (s).locator, (g).keyspace_id,
     CASE change WHEN 1 THEN format(
         -- With an older snapshot, a conflict would be reported as a failure to serialize.
@@ -147,27 +144,29 @@ RETURN format($step$
     format((s).locals, 'drover_new'), (s).predicate, (s).expressions, CASE WHEN (s).nulls_equal THEN ', NULL' END, drover.row_query(g, s),
     (g).id, (s).shown);
 
+-- PL/pgSQL prepares each expression again in each transaction, so an insert meets as few as it can.
 CREATE FUNCTION drover.trigger_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
 RETURN format($code$#variable_conflict use_variable
 DECLARE
     drover_old ALIAS FOR OLD;
     drover_new ALIAS FOR NEW;
+    drover_found ALIAS FOR FOUND;
     drover_entry drover_index.entries_%1$s;
-    drover_done int;
 BEGIN
-    IF TG_OP = 'TRUNCATE' THEN
-        PERFORM drover.record_truncation('drover_index.entries_%1$s', TG_RELID);
-        RETURN NULL;
-    ELSIF TG_WHEN = 'BEFORE' THEN%6$s
-        RETURN NEW;
-    ELSIF TG_OP <> 'INSERT' THEN
+    IF TG_OP <> 'INSERT' OR TG_WHEN = 'BEFORE' THEN
         IF TG_OP = 'UPDATE' AND record_image_eq(ROW(%2$s), ROW(%3$s)) THEN
+            RETURN NEW;
+        ELSIF TG_OP = 'TRUNCATE' THEN
+            PERFORM drover.record_truncation('drover_index.entries_%1$s', TG_RELID);
             RETURN NULL;
+        ELSIF TG_WHEN = 'BEFORE' THEN%6$s
+            RETURN NEW;
         END IF;%4$s
-    END IF;
-    IF TG_OP <> 'DELETE' THEN%5$s
-    END IF;
-    RETURN NULL;
+        IF TG_OP = 'DELETE' THEN
+            RETURN NULL;
+        END IF;
+    END IF;%5$s
+    RETURN NEW;
 END$code$, (g).id, format((s).inputs, 'OLD'), format((s).inputs, 'NEW'), drover.trigger_step(g, s, -1), drover.trigger_step(g, s, 1),
     drover.copies_step(g, s));
 
