@@ -263,6 +263,8 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs>
+                    <!-- What would stop Javadoc in scripts/package. -->
+                    <arg>-Xdoclint:all,-missing</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
                     <arg>-XDaddTypeAnnotationsToSymbol=true</arg>

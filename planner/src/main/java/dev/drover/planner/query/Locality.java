@@ -51,7 +51,7 @@ final class Locality {
      *
      * @param term with the subqueries that must be computed first marked as {@link Shared}
      * @param footprint the slots whose shards each compute a part; null if one shard computes the whole
-     * @param keys for a query, those of its {@link Output} columns
+     * @param keys for a query, those of its output columns
      */
     record Placed<T extends Term>(T term, @Nullable Footprint footprint, Keys keys) {
         boolean isSpread() {

@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.route.Analysis;
 import dev.drover.planner.sql.Query;
 

@@ -1,9 +1,12 @@
 package dev.drover.planner.resolve;
 
+import dev.drover.planner.SqlError;
+import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
 import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Parser;
+import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Statement;
 import java.util.ArrayList;

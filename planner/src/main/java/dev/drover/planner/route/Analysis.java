@@ -1,5 +1,6 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Expr;

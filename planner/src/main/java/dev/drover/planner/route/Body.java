@@ -1,5 +1,6 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Token;
 import java.util.ArrayList;

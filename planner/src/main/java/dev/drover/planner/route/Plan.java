@@ -1,5 +1,6 @@
 package dev.drover.planner.route;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.schema.Relation;

@@ -1,5 +1,6 @@
 package dev.drover.planner.sql;
 
+import dev.drover.planner.SqlError;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
