@@ -19,15 +19,19 @@ import tools.jackson.databind.json.JsonMapper;
 public record Drover(Process process, String readyUrl) implements AutoCloseable {
     private static final String READY = "ready: ";
 
+    static List<String> javaCommand() {
+        return List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--enable-native-access=ALL-UNNAMED",
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "-cp",
+                System.getProperty("java.class.path"),
+                Main.class.getName());
+    }
+
     public static Command command(String... arguments) {
-        return Command.of(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "--enable-native-access=ALL-UNNAMED",
-                        "-XX:TieredStopAtLevel=1",
-                        "-XX:+UseSerialGC",
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        Main.class.getName())
+        return Command.of(javaCommand().toArray(String[]::new))
                 .env("LC_ALL", "C.UTF-8")
                 .env("PATH", TestServer.BINARIES.folder() + File.pathSeparator + System.getenv("PATH"))
                 .env("HOME", "/nonexistent")
