@@ -75,8 +75,16 @@ public final class Router implements AutoCloseable {
 
     private Router(RouterConfig config) {
         this.config = config;
-        catalog = Catalog.open(config.catalog(), config.tlsForAllShards(), this::drained);
-        loops = Transport.newLoops(config.threads());
+        // Netty loads while PostgreSQL describes the schema.
+        CompletableFuture<EventLoopGroup> newLoops =
+                CompletableFuture.supplyAsync(() -> Transport.newLoops(config.threads()), Thread::startVirtualThread);
+        try {
+            catalog = Catalog.open(config.catalog(), config.tlsForAllShards(), this::drained);
+        } catch (RuntimeException e) {
+            newLoops.thenAccept(Router::stop).exceptionally(neverMade -> null).join();
+            throw e;
+        }
+        loops = newLoops.join();
         recovery = new Recovery(this::adminUrls);
         KeyLimits keyLimits = new KeyLimits();
         clients = new Clients(config.maxClients());
@@ -267,6 +275,10 @@ public final class Router implements AutoCloseable {
         statistics.close();
         recovery.close();
         catalog.close();
+        stop(loops);
+    }
+
+    private static void stop(EventLoopGroup loops) {
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
     }
 }

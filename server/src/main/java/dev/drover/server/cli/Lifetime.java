@@ -1,5 +1,8 @@
 package dev.drover.server.cli;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CountDownLatch;
@@ -13,6 +16,7 @@ final class Lifetime implements AutoCloseable {
 
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
     private boolean closed;
+    private volatile boolean served;
 
     Lifetime() {
         Runtime.getRuntime().addShutdownHook(new Thread(this::onExit, "stop"));
@@ -24,6 +28,7 @@ final class Lifetime implements AutoCloseable {
     }
 
     void awaitSignal() throws InterruptedException {
+        served = true;
         new CountDownLatch(1).await();
     }
 
@@ -39,9 +44,22 @@ final class Lifetime implements AutoCloseable {
         }
     }
 
+    /** Tells bin/drover to keep the classes that the JVM is about to save. */
+    private void markServed() {
+        String mark = System.getProperty("drover.served");
+        if (served && mark != null) {
+            try {
+                Files.writeString(Path.of(mark), "");
+            } catch (IOException e) {
+                LOG.debug("The next start will be no faster than this one", e);
+            }
+        }
+    }
+
     private synchronized void onExit() {
         if (!closed) {
             close();
+            markServed();
             // A stop that was asked for is a success, where the JVM would report 128 plus the signal.
             Runtime.getRuntime().halt(ExitCode.OK);
         }

@@ -36,6 +36,7 @@ final class Serving {
     private final Lifetime lifetime;
     private final Router router;
     private final StatementWatch statements;
+    private final ClusterJobs jobs;
 
     Serving(Lifetime lifetime, RouterConfig config, List<Path> pgBin, LocalShards localShards) {
         this.lifetime = lifetime;
@@ -43,8 +44,13 @@ final class Serving {
         statements = lifetime.add(new StatementWatch(router.observers()));
         DatabaseUrl home = router.catalog().homeUrl();
         lifetime.add(new Shadowing(home, router));
-        lifetime.add(JobRunner.start(
-                home, new ClusterJobs(home, major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards)));
+        jobs = new ClusterJobs(home, major -> PostgresBinaries.dumpPrograms(pgBin, major), localShards);
+    }
+
+    /** It comes last, as its connections and first rounds would otherwise compete with the start. */
+    private void startBackgroundWork() {
+        DatabaseUrl home = router.catalog().homeUrl();
+        lifetime.add(JobRunner.start(home, jobs));
         lifetime.add(PartitionPolicies.start(home, router::openSession));
         lifetime.add(HealthProbe.start(home));
         lifetime.add(CatalogCopies.start(home));
@@ -70,7 +76,9 @@ final class Serving {
         lifetime.add(new Console(router, httpPort));
         ShardAddress address =
                 new ShardAddress(host, routerPort, router.catalog().current().database());
-        return new Listening(address, router, statements, httpPort, new Monitor(router, httpPort));
+        Monitor monitor = new Monitor(router, httpPort);
+        startBackgroundWork();
+        return new Listening(address, router, statements, httpPort, monitor);
     }
 
     /** The login is what a URL holds before its @, already escaped. */

@@ -11,7 +11,9 @@ import dev.drover.router.login.ShardAddress;
 import dev.drover.server.postgres.PostgresBinaries;
 import dev.drover.server.postgres.PostgresServer;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +21,11 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -85,6 +92,7 @@ public final class DevCluster implements LocalShards, AutoCloseable {
         List<String> names = folder.shardNames(shardCount, DEFAULT_SHARDS);
         String password = folder.password();
         progress.accept("PostgreSQL " + postgres.major() + " from " + postgres.folder() + ", data in " + folder);
+        createNew(postgres, names, password);
         Map<String, ShardAddress> shards = new LinkedHashMap<>();
         for (String name : names) {
             ShardAddress address = startServer(postgres, name, password, replicaCount);
@@ -97,6 +105,32 @@ public final class DevCluster implements LocalShards, AutoCloseable {
         folder.saveNames(names);
         startReplicas(home, shards);
         return home;
+    }
+
+    /** initdb is most of a first start, and uses one core. */
+    private synchronized void createNew(PostgresBinaries postgres, List<String> names, String password)
+            throws IOException {
+        List<Callable<String>> creations = new ArrayList<>();
+        for (String name : names) {
+            PostgresServer server = new PostgresServer(postgres, folder.shard(name));
+            if (!closed && !server.hasData() && folder.port(name).isEmpty()) {
+                creations.add(() -> {
+                    server.create(SUPERUSER, password);
+                    return name;
+                });
+            }
+        }
+        try (ExecutorService threads =
+                Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors() + 1)) {
+            for (Future<String> created : threads.invokeAll(creations)) {
+                created.get();
+            }
+        } catch (ExecutionException e) {
+            throw new IOException(Objects.requireNonNull(e.getCause()).getMessage(), e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("stopped while starting");
+        }
     }
 
     private synchronized void startReplicas(DatabaseUrl home, Map<String, ShardAddress> shards) throws IOException {
