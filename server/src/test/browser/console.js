@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { chromium } from "playwright-core";
 
-const { CONSOLE_URL, ADMIN, CLERK, PASSWORD, HOSTILE_KEY, SCREENSHOTS } = process.env;
+const { CONSOLE_URL, ADMIN, CLERK, PASSWORD, HOSTILE_KEY, PSQL, SCREENSHOTS } = process.env;
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
@@ -91,6 +91,16 @@ async function aMoveIsRolledBack() {
   await region("Moves").getByText("rolled back", { exact: true }).waitFor();
 }
 
+async function aSlowMoveIsCancelled() {
+  execFileSync(PSQL, ["-c", "SELECT drover.move_slots('notes', '0-1000', 's2', max_bytes_per_second => 1000)"]);
+  await page.getByRole("button", { name: /^Cancel move/ }).click();
+  await page
+    .getByRole("dialog")
+    .getByRole("button", { name: /^Cancel/ })
+    .click();
+  await region("Moves").getByText("cancelled", { exact: true }).waitFor();
+}
+
 async function aKeyIsIsolated() {
   await button(`Isolate ${HOSTILE_KEY}`).click();
   await page.getByLabel("To shard").waitFor();
@@ -140,6 +150,7 @@ try {
   await explainRunsNothing();
   await aRebalanceChangesTheMap();
   await aMoveIsRolledBack();
+  await aSlowMoveIsCancelled();
   await rangesAreShownInTheirOrder();
   await open("Checks");
   await region("Commits in doubt").getByText("No commit is in doubt.").waitFor();

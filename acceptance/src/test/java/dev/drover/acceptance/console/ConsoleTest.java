@@ -64,7 +64,8 @@ class ConsoleTest {
                 .mapToObj(id -> "INSERT INTO readings VALUES (" + id + ")")
                 .toArray(String[]::new));
 
-        Command.of("node", "../server/src/test/browser/console.js")
+        router.reachedBy(Command.of("node", "../server/src/test/browser/console.js"))
+                .env("PSQL", TestServer.BINARIES.program("psql").toString())
                 .env("CONSOLE_URL", "http://127.0.0.1:" + httpPort + "/")
                 .env("ADMIN", TestServer.ADMIN)
                 .env("CLERK", "clerk")
