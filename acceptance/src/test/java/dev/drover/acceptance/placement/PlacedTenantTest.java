@@ -190,6 +190,8 @@ class PlacedTenantTest extends PlacementFixture {
                 "SELECT round(requests * drover.seconds_reported('1 minute'))::int FROM drover.%s WHERE keyspace = 'hits' ORDER BY 1";
         Await.until(() -> cluster.shard(0).column(requests.formatted("key_load")), List.of("3"));
         assertThat(cluster.shard(0).column(requests.formatted("slot_load"))).containsExactly("2", "2", "2", "2", "3");
+        assertThat(cluster.shard(0).value("SELECT shard FROM drover.hot_keys WHERE table_name = 'hits'::regclass"))
+                .matches("s\\d,s\\d");
     }
 
     @Test

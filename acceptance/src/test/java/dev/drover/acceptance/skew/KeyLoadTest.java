@@ -85,10 +85,31 @@ class KeyLoadTest {
             Await.until(
                     () -> Sql.rows(home, "SELECT key, locked_table FROM drover.key_load WHERE lock_waits > 0"),
                     List.of(List.of("9", "accounts")));
+            Await.until(() -> verdict("9", "salted counter"), List.of("contended row"));
 
             Sql.execute(holder, "COMMIT");
             waiter.get();
         }
+    }
+
+    @Test
+    void aKeyWithMostOfTheBytesIsLargeAndIsToBeSplit() throws Exception {
+        String key = Sql.value(home, "SELECT min(g) FROM generate_series(500, 600) g WHERE drover.slot_of(g) < 2048");
+        cluster.router()
+                .execute(
+                        "CREATE TABLE files (folder int, body text)",
+                        "SELECT create_distributed_table('files', 'folder')");
+        Sql.execute(
+                home,
+                "INSERT INTO files SELECT " + key + ", repeat('x', 1000) FROM generate_series(1, 2000)",
+                "SELECT drover.claim_size_surveys()",
+                "SELECT drover.record_size_survey(0, drover.survey_sizes()::jsonb, 0)");
+
+        assertThat(verdict(key, "tenant split")).containsExactly("large");
+    }
+
+    private List<String> verdict(String key, String remedy) throws SQLException {
+        return Sql.column(home, "SELECT kind FROM drover.hot_keys WHERE key = '%s' AND remedy ~ '%s'".formatted(key, remedy));
     }
 
     @Test

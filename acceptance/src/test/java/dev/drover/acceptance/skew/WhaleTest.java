@@ -113,6 +113,20 @@ class WhaleTest {
         Await.until(() -> home.value("SELECT count(*) FROM drover.open_move"), "0");
     }
 
+    @Test
+    void aShardsShareFollowsItsWeight() throws Exception {
+        cli.run("shard set s3 --weight 100").orFail();
+        try {
+            List<Long> bytes = cli.json("rebalance --dry-run").get("shards").findValues("bytes_after").stream()
+                    .map(JsonNode::asLong)
+                    .toList();
+
+            assertThat(bytes.getLast()).isGreaterThan(10 * (bytes.get(0) + bytes.get(1)));
+        } finally {
+            cli.run("shard set s3 --weight 1").orFail();
+        }
+    }
+
     /** Forgets the load so far, and waits for enough that is new to plan from. */
     private void awaitStatements(int count) throws Exception {
         Await.until(

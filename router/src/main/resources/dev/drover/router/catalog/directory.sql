@@ -41,7 +41,9 @@ RETURN int4multirange(coalesce(
     (SELECT int4range(slot, slot + 1) FROM drover.shared_slot(keyspace, key) slot)));
 
 CREATE FUNCTION drover.owner_of(keyspace int, slot int) RETURNS text LANGUAGE sql STABLE
-RETURN (SELECT shard FROM drover.slots WHERE keyspace_id = owner_of.keyspace AND slot BETWEEN first_slot AND last_slot);
+RETURN (
+    SELECT shard FROM (SELECT * FROM drover.slots WHERE keyspace_id = owner_of.keyspace AND first_slot <= slot ORDER BY first_slot DESC LIMIT 1) run
+    WHERE slot <= last_slot);
 
 -- Of a split key, this gives the slot that has the tables without a split column.
 CREATE FUNCTION drover.locate(table_name regclass, key text, OUT slot int, OUT shard text) LANGUAGE sql STABLE STRICT

@@ -34,10 +34,10 @@ RETURN (
         'keys', ARRAY(
             SELECT json_build_object('keyspaceId', keyspace_id, 'slot', l.slot, 'keyspace', l.keyspace, 'key', key,
                 'cost', busy - lock_waits, 'bytes', coalesce(z.bytes, 0),
-                'free', parts IS NULL AND drover.move_on(keyspace_id, int4multirange(int4range(l.slot, l.slot + 1))) IS NULL)
-            FROM drover.key_load_over(period) l LEFT JOIN drover.key_sizes z USING (keyspace_id, key),
-                drover.own_parts(keyspace_id, key) parts
-            WHERE busy > lock_waits AND coalesce(parts, 1) = 1 ORDER BY busy - lock_waits DESC LIMIT 1000))
+                'free', p.key IS NULL AND drover.move_on(keyspace_id, int4multirange(int4range(l.slot, l.slot + 1))) IS NULL)
+            FROM drover.key_load_over(period) l LEFT JOIN drover.key_sizes z USING (keyspace_id, key)
+            LEFT JOIN drover.placed_key p USING (keyspace_id, key)
+            WHERE busy > lock_waits AND coalesce(p.parts, 1) = 1 ORDER BY busy - lock_waits DESC LIMIT 1000))
     FROM (SELECT least(longest, now() - max(cut_over_at) - interval '2 s') FROM drover.move) since (period));
 
 REVOKE EXECUTE ON FUNCTION drover.set_shard_weight, drover.load_to_balance FROM PUBLIC;

@@ -85,12 +85,17 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
     ), totals AS (
         SELECT keyspace_id, sum(bytes) AS total_bytes FROM drover.slot_sizes GROUP BY keyspace_id
     ), keys AS (
-        SELECT keyspace_id, key, coalesce(l.slot, z.slot) AS slot, coalesce(requests, 0) AS requests,
+        SELECT keyspace_id, key, coalesce(p.parts, 1) AS parts,
+               -- The key may have been placed, or have given up its slots, since it was measured.
+               coalesce(p.slot, CASE WHEN coalesce(l.slot, z.slot) < 4096 AND NOT ranged THEN coalesce(l.slot, z.slot)
+                   WHEN requests >= 1 OR z.bytes >= 1e6 THEN drover.shared_slot(keyspace_id, key) END, l.slot, z.slot) AS slot,
+               coalesce(requests, 0) AS requests,
                coalesce(writes, 0) AS writes, coalesce(busy, 0) AS busy, coalesce(lock_waits, 0) AS lock_waits, locked_table,
                least(coalesce(greatest(busy - lock_waits, 0) / work, 0), 1) AS load_share, z.rows, z.bytes,
                (z.bytes / greatest(total_bytes, z.bytes, 1))::float8 AS size_share, shards
         FROM drover.key_load_over($1) l FULL JOIN drover.key_sizes z USING (keyspace_id, key)
-        LEFT JOIN totals USING (keyspace_id), cluster
+        LEFT JOIN totals USING (keyspace_id) LEFT JOIN drover.placed_key p USING (keyspace_id, key)
+        JOIN drover.keyspace space ON space.id = keyspace_id, cluster
     ), judged AS (
         SELECT *, lock_waits >= greatest(busy / 4, 0.1) AS is_contended,
                load_share * shards >= 0.25 AND (requests >= 1 OR busy >= 0.05) AS is_busy,
@@ -103,8 +108,8 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
                 WHEN is_busy THEN 'busy' WHEN is_large THEN 'large' END,
            CASE WHEN is_contended THEN format('Its writers queue for a row of %s, which no move helps. '
                     'Spread that row over a salted counter, or shorten the transactions that change it.', locked_table)
-                WHEN (is_busy OR is_large) AND drover.own_parts(k.keyspace_id, k.key) > 1
-                    THEN 'It is split already. Even out its parts with "drover rebalance", or cap it with "drover tenant limit".'
+                WHEN (is_busy OR is_large) AND parts > 1 THEN
+                    'It is split already. Even out its parts with "drover rebalance", or cap it with "drover tenant limit".'
                 WHEN is_busy AND load_share * shards > 1.25 THEN 'It is more work than one shard''s share. '
                     'Spread it with "drover tenant split", or cap it with "drover tenant limit".'
                 WHEN is_large AND size_share * shards > 1.25 THEN 'It is more data than one shard''s share. '
@@ -112,8 +117,9 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
                 WHEN is_busy THEN 'Make room for its work with "drover rebalance --by load", or place it with "drover move --key".'
                 WHEN is_large THEN 'Make room for its data with "drover rebalance", or place it with "drover move --key".' END,
            k.keyspace_id
-    FROM judged k JOIN drover.slots s ON s.keyspace_id = k.keyspace_id AND slot BETWEEN first_slot AND last_slot
-    WHERE requests > 0 OR is_contended OR is_large
+    FROM judged k, LATERAL (
+        SELECT string_agg(DISTINCT drover.owner_of(k.keyspace_id, part), ',') FROM generate_series(slot, slot + parts - 1) part) s (shard)
+    WHERE (requests > 0 OR is_contended OR is_large) AND s.shard IS NOT NULL
     ORDER BY is_contended OR is_busy OR is_large DESC, greatest(busy, lock_waits) DESC, bytes DESC;
 $$;
 REVOKE EXECUTE ON FUNCTION drover.hot_keys_over FROM PUBLIC;
