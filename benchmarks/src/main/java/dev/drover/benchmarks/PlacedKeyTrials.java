@@ -24,9 +24,10 @@ final class PlacedKeyTrials {
     /** Half of the keys in use are placed. */
     private static final int KEYS = 2 * PLACED;
 
+    private static final int BATCH = 100;
     private static final int STATEMENTS = 20_000;
     private static final int ROWS = 200_000;
-    private static final int WRITES = 200;
+    private static final int WRITES = 50;
     private static final List<String> TABLES = List.of("none_placed", "many_placed");
 
     private final Turns turns;
@@ -58,11 +59,13 @@ final class PlacedKeyTrials {
             router.script("SELECT drover.create_distributed_table('public.%s', 'k', colocate_with => 'none')"
                     .formatted(table));
         }
-        for (int first = 0; first < PLACED; first += 100) {
+        // In the order of their hashes, the new slots of one shard form a single run until they are moved.
+        List<String> keys = home.column(
+                "SELECT i FROM generate_series(0, ?) i ORDER BY drover.slot_of(i::" + type + ")", PLACED - 1);
+        for (int first = 0; first < PLACED; first += BATCH) {
             home.execute(
-                    "SELECT drover.isolate_key(id, i::text) FROM drover.keyspace_of_table('public.many_placed'), generate_series(?, ?) i",
-                    first,
-                    first + 99);
+                    "SELECT drover.isolate_key(id, k) FROM drover.keyspace_of_table('public.many_placed'), unnest(?::text[]) k",
+                    (Object) keys.subList(first, first + BATCH).toArray(String[]::new));
         }
         home.execute(
                 "SELECT drover.move_slots('public.many_placed', ?, 's2', rollback_window => '0')",
@@ -125,12 +128,12 @@ final class PlacedKeyTrials {
     }
 
     private void writing(AdminSession router) throws IOException, SQLException, InterruptedException {
-        repeat(router, "a keyed insert, through the router", 10 * WRITES, "INSERT INTO public.%s VALUES ('%d', 0)");
+        repeat(router, "a keyed insert, through the router", 20 * WRITES, "INSERT INTO public.%s VALUES ('%d', 0)");
         repeat(
                 router,
-                "an update that changes a key, through the router",
+                "an update that computes a new key, through the router",
                 WRITES,
-                "UPDATE public.%s SET k = k WHERE k = '%d'");
+                "UPDATE public.%s SET k = nullif(k, '-1') WHERE k = '%d'");
     }
 
     private void repeat(AdminSession router, String title, int times, String format)

@@ -109,7 +109,8 @@ class KeyLoadTest {
     }
 
     private List<String> verdict(String key, String remedy) throws SQLException {
-        return Sql.column(home, "SELECT kind FROM drover.hot_keys WHERE key = '%s' AND remedy ~ '%s'".formatted(key, remedy));
+        return Sql.column(
+                home, "SELECT kind FROM drover.hot_keys WHERE key = '%s' AND remedy ~ '%s'".formatted(key, remedy));
     }
 
     @Test
