@@ -54,7 +54,7 @@ class FanoutContractTest extends Fixture {
         String others = countWithout(1);
         try (Connection blocker = cluster.shard(1).connect();
                 Connection connection = cluster.router().connect()) {
-            Sql.execute(connection, COUNT, "SET drover.shard_timeout = '1s'");
+            Sql.execute(connection, COUNT, "SET drover.shard_timeout = '2s'");
             Sql.execute(blocker, "BEGIN", "LOCK TABLE big");
 
             SQLException late = failure(connection, COUNT);

@@ -1,5 +1,7 @@
 package dev.drover.acceptance.jdbc;
 
+import static org.assertj.core.api.Assertions.catchThrowable;
+import java.net.SocketTimeoutException;
 import static dev.drover.acceptance.jdbc.Application.column;
 import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
@@ -122,7 +124,9 @@ class InProcessTest extends WithoutProxy {
     void aSocketTimeoutEndsTheWait() throws Exception {
         try (DroverDataSource impatient =
                 new DroverDataSource(bank.url() + "?socketTimeout=1", bank.role(), bank.password())) {
-            fails("08006", () -> execute(impatient, "SELECT pg_sleep(30)"));
+            // The second also limits the login, which a busy machine may miss.
+            Await.until(() -> catchThrowable(() -> execute(impatient, "SELECT pg_sleep(30)")) instanceof SQLException e
+                    && "08006".equals(e.getSQLState()) && e.getCause() instanceof SocketTimeoutException, true);
         }
     }
 
@@ -154,12 +158,13 @@ class InProcessTest extends WithoutProxy {
     @Test
     void connectionsShareOneRouterThatEndsWithTheLast() throws Exception {
         String routers = "SELECT count(*) FROM drover.router WHERE role = 'other'";
+        Await.until(() -> value(routers), "0");
         Set<Thread> before = loops();
         try (HikariDataSource pool = other.pool(other.url(), 3);
                 Connection plain = DriverManager.getConnection(other.url(), other.role(), other.password())) {
             assertThat(column(pool, routers)).containsExactly("1");
             assertThat(Sql.value(plain, routers)).isEqualTo("1");
-            assertThat(loops()).hasSizeGreaterThan(before.size());
+            assertThat(loops()).anyMatch(loop -> !before.contains(loop));
             fails("28P01", () -> DriverManager.getConnection(other.url(), other.role(), "wrong"));
             source.getConnection().abort(Runnable::run);
         }

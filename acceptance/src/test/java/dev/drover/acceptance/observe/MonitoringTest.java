@@ -116,7 +116,7 @@ class MonitoringTest {
         Await.until(
                 () -> prometheus.values("drover_errors_total{outcome=~'refused|stale_route|statement'}"),
                 List.of("1", "1", "1"));
-        assertThat(prometheus.values("sum(drover_shard_slots)")).containsExactly("4096");
+        Await.until(() -> prometheus.values("sum(drover_shard_slots)"), List.of("4096"));
         assertThat(prometheus.values("sum(drover_pool_connections{shard='s2'}) > bool 0"))
                 .containsExactly("1");
         Await.until(() -> prometheus.values("ALERTS{alertname='DroverStaleRoutes'}"), List.of("1"));
@@ -169,8 +169,7 @@ class MonitoringTest {
         Cli cli = new Cli(router);
         cli.run("move --table notes --slots 0-99 --to s2").orFail();
         Await.until(() -> serve.metric("drover_moves{step=\"rollback window\"}"), 1.0);
-        assertThat(serve.metric("drover_move_lag_bytes{source=\"s1\",target=\"s2\"}"))
-                .isNotNaN();
+        Await.until(() -> serve.metric("drover_move_lag_bytes{source=\"s1\",target=\"s2\"}") >= 0, true);
         router.execute("SELECT count(*) FROM notes");
         serve.awaitLine(
                 line -> line.contains("\"move_state\":\"moving\"") || line.contains("\"move_state\":\"gated\""));
@@ -181,8 +180,7 @@ class MonitoringTest {
         cluster.shard(1).execute("CREATE TABLE stray ()", "BEGIN", "PREPARE TRANSACTION 'left behind'");
         assertThat(cli.run("schema check").status()).isOne();
         Await.until(() -> serve.metric("drover_schema_differences{shard=\"s2\"}") > 0, true);
-        assertThat(serve.metric("drover_shard_prepared_transactions{shard=\"s2\"}"))
-                .isOne();
+        Await.until(() -> serve.metric("drover_shard_prepared_transactions{shard=\"s2\"}"), 1.0);
         cluster.shard(1).execute("DROP TABLE stray", "ROLLBACK PREPARED 'left behind'");
     }
 

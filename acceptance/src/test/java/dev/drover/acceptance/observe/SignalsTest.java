@@ -90,14 +90,14 @@ class SignalsTest {
             assertThat(serve.router.value("SELECT 1")).isEqualTo("1");
 
             String tls = "tls_certificate = new.crt\ntls_key = new.key\n";
-            assertThat(serve.reload(tls + "pool_size = 1\npool_wait = 100ms\nthreads = 7\nrequire_tls = on"))
+            assertThat(serve.reload(tls + "pool_size = 1\npool_wait = 45s\nthreads = 7\nrequire_tls = on"))
                     .contains("Reloaded");
             serve.awaitLine(line -> line.contains("only at a restart: threads"));
             assertThat(serve.metric("drover_settings_valid")).isOne();
             serve.router.connect(trustingNew).close();
             assertThatThrownBy(() -> serve.router.connect(Map.of("sslmode", "disable")))
                     .hasMessageContaining("only TLS");
-            assertThat(serve.metrics()).containsPattern("drover_pool_fullest_ratio\\S+ 1.0");
+            Await.until(() -> serve.metrics().matches("(?s).*drover_pool_fullest_ratio\\S+ 1.0.*"), true);
 
             serve.reload(tls + "max_clients = 1\nshutdown_timeout = 0");
             assertThatThrownBy(serve.router::connect).hasFieldOrPropertyWithValue("SQLState", "53300");

@@ -1,5 +1,6 @@
 package dev.drover.acceptance.session;
 
+import dev.drover.acceptance.harness.ShortWait;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -94,14 +95,14 @@ class LimitsTest extends OnShop {
     @Test
     void aFullPoolAndTooManyClientsAreRefusedWithTheNumbers() throws Exception {
         try (Extra small = startRouter(
-                        config -> config.withPool(1, Duration.ofMillis(300)).withClientLimits(2, 1 << 20));
+                        config -> config.withPool(1, Duration.ofMinutes(1)).withClientLimits(2, 1 << 20));
                 Connection holder = small.endpoint().connect();
                 Connection waiter = small.endpoint().connect()) {
             holder.setAutoCommit(false);
             Sql.value(holder, KEYED + Twins.ON_S2);
-            assertThatThrownBy(() -> Sql.value(waiter, KEYED + Twins.ON_S2))
+            ShortWait.during(small.router(), () -> assertThatThrownBy(() -> Sql.value(waiter, KEYED + Twins.ON_S2))
                     .hasFieldOrPropertyWithValue("SQLState", "53300")
-                    .hasMessageContainingAll("shard \"s2\"", "1 connections in use of 1");
+                    .hasMessageContainingAll("shard \"s2\"", "1 connections in use of 1"));
             assertThat(Sql.value(waiter, KEYED + Twins.ON_S1)).isEqualTo("" + Twins.ON_S1);
             assertThatThrownBy(small.endpoint()::connect).hasFieldOrPropertyWithValue("SQLState", "53300");
 

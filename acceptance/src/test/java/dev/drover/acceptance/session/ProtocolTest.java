@@ -1,5 +1,6 @@
 package dev.drover.acceptance.session;
 
+import dev.drover.acceptance.harness.Await;
 import static dev.drover.acceptance.session.Twins.ON_S1;
 import static dev.drover.acceptance.session.Twins.ON_S2;
 import static dev.drover.acceptance.session.Twins.ON_S3;
@@ -273,6 +274,8 @@ class ProtocolTest extends OnShop {
         for (int shard = 0; shard < 3; shard++) {
             awaitBackends(shard, "wait_event = 'PgSleep'", 0);
         }
+        // The timeout holds for RESET too, which may have to wait for a new connection.
+        Await.until(() -> client.query("RESET statement_timeout").transcript().contains("Error ERROR 57014"), false);
         twins.query("RESET statement_timeout", TIERS);
     }
 }

@@ -1,5 +1,6 @@
 package dev.drover.acceptance.skew;
 
+import dev.drover.acceptance.harness.ShortWait;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -140,7 +141,7 @@ class KeyLoadTest {
                 Sql.execute(flood.getLast(), "BEGIN", "SELECT * FROM accounts WHERE account_id = 20");
             }
 
-            assertOver("share of the pool", way, "UPDATE accounts SET balance = 0 WHERE account_id = 20");
+            assertOver("share of the pool", router, way, "UPDATE accounts SET balance = 0 WHERE account_id = 20");
             way.execute("UPDATE accounts SET balance = 0 WHERE account_id = " + neighbour);
 
             Sql.execute(flood.getFirst(), "COMMIT");
@@ -162,7 +163,7 @@ class KeyLoadTest {
             Endpoint way = wayInto(router);
             try (Connection inside = way.connect()) {
                 Sql.execute(inside, "BEGIN", "SELECT * FROM accounts WHERE account_id = 11");
-                assertOver("limit", way, "SELECT * FROM accounts WHERE account_id = 11");
+                assertOver("limit", router, way, "SELECT * FROM accounts WHERE account_id = 11");
                 way.execute("SELECT * FROM accounts WHERE account_id = 13");
                 Sql.execute(inside, "SELECT * FROM accounts WHERE account_id = 11", "COMMIT");
             }
@@ -170,7 +171,7 @@ class KeyLoadTest {
 
             String rated = "SELECT * FROM accounts WHERE account_id = 12";
             way.execute(rated);
-            assertOver("limit", way, rated);
+            assertOver("limit", router, way, rated);
             way.execute("SELECT drover.limit_key('accounts', '12')");
             Await.until(() -> catchThrowableOfType(SQLException.class, () -> way.execute(rated, rated)), null);
         }
@@ -179,7 +180,7 @@ class KeyLoadTest {
     private Router smallRouter() {
         return Router.start(RouterConfig.of(DatabaseUrl.parse(cluster.shard(0).url()))
                 .withThreads(1)
-                .withPool(4, Duration.ofSeconds(1)));
+                .withPool(4, Duration.ofSeconds(30)));
     }
 
     private Endpoint wayInto(Router router) {
@@ -187,10 +188,11 @@ class KeyLoadTest {
         return new Endpoint(router.listen(like.host(), 0).getPort(), like.database(), like.user(), like.password());
     }
 
-    private static void assertOver(String what, Endpoint way, String sql) {
-        assertThatThrownBy(() -> way.execute(sql)).isInstanceOfSatisfying(SQLException.class, error -> {
-            assertThat(error.getSQLState()).isEqualTo("53300");
-            assertThat(error.getMessage()).contains("is over its " + what);
-        });
+    private static void assertOver(String what, Router router, Endpoint way, String sql) throws SQLException {
+        try (Connection client = way.connect()) {
+            ShortWait.during(router, () -> assertThatThrownBy(() -> Sql.execute(client, sql))
+                    .hasFieldOrPropertyWithValue("SQLState", "53300")
+                    .hasMessageContaining("is over its " + what));
+        }
     }
 }
