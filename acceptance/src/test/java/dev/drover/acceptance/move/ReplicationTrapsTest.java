@@ -181,6 +181,25 @@ class ReplicationTrapsTest extends OnMoves {
         moves.await(move, "done");
     }
 
+    /** A write that has just listed its table's publications fails with XX000 if one of them is dropped. */
+    @Test
+    void aPublicationListsNoTableWhenItIsDropped() throws Exception {
+        createTable("unlisted", "");
+        long move = moves.start("unlisted", Moves.OF_S2, "s3");
+        moves.await(move, "rollback window");
+        Endpoint publisher = moves.superuser("s3");
+        publisher.execute("CREATE TABLE drover.dropped (kind text)", """
+                CREATE FUNCTION drover.note_drops() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS
+                'BEGIN INSERT INTO drover.dropped SELECT object_type FROM pg_event_trigger_dropped_objects(); END'""",
+                "CREATE EVENT TRIGGER drops ON sql_drop WHEN TAG IN ('DROP PUBLICATION') EXECUTE FUNCTION drover.note_drops()");
+        try {
+            moves.finish(move);
+            assertThat(publisher.column("TABLE drover.dropped")).containsOnly("publication");
+        } finally {
+            publisher.execute("DROP FUNCTION drover.note_drops CASCADE", "DROP TABLE drover.dropped");
+        }
+    }
+
     @Test
     void keysThatARowFilterRejectsCannotBeKeys() throws Exception {
         moves.router()
