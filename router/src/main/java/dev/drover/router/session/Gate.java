@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.router.backend.Backend;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -25,6 +26,7 @@ final class Gate {
     private final Run run;
     private final Transit transit;
     private final boolean hold;
+    private final boolean stay;
     private final long startNanos = System.nanoTime();
     private Shard presumed;
 
@@ -39,12 +41,20 @@ final class Gate {
         }
     }
 
-    /** @param hold whether the slots must stay with their owner until the client's transaction ends */
-    Gate(Run run, Transit transit, Shard likely, boolean hold) {
+    /** How long the slots must remain with their owner. */
+    enum Hold {
+        NOT,
+        FOR_TRANSACTION,
+        /** For code that commits, and so runs outside a transaction. */
+        FOR_STATEMENT
+    }
+
+    Gate(Run run, Transit transit, Shard likely, Hold length) {
         presumed = likely;
         this.run = run;
         this.transit = transit;
-        this.hold = hold;
+        hold = length != Hold.NOT;
+        stay = length == Hold.FOR_STATEMENT;
     }
 
     /** The state of the gate, in the link's snapshot if it keeps one. */
@@ -53,8 +63,22 @@ final class Gate {
     }
 
     static CompletableFuture<Answer> ask(ShardLink link, Transit transit, boolean hold, long leastTerm) {
-        String sql = "SELECT * FROM drover.pass_gate(" + transit.id() + ", " + hold + ", " + leastTerm + ", "
-                + WAIT_ON_SHARD_MILLIS + ")";
+        return call(link, transit, "pass_gate(" + transit.id() + ", " + hold, leastTerm);
+    }
+
+    /** Gives up the gates that a statement held by itself. A connection that can't would hold up the move for good. */
+    static void leave(Backend backend) {
+        backend.whenQuiet(() -> ShardLink.standalone(backend)
+                .command("SELECT drover.leave_gates()")
+                .whenComplete((left, failure) -> {
+                    if (failure != null) {
+                        backend.close();
+                    }
+                }));
+    }
+
+    private static CompletableFuture<Answer> call(ShardLink link, Transit transit, String start, long leastTerm) {
+        String sql = "SELECT * FROM drover." + start + ", " + leastTerm + ", " + WAIT_ON_SHARD_MILLIS + ")";
         return link.rows(Request.of(sql).prepared())
                 .thenApply(rows -> new Answer(
                         transit,
@@ -140,15 +164,22 @@ final class Gate {
                     .enlist(shard, SessionEffects.usesSequences(run.effects()))
                     .thenCompose(participant -> {
                         run.attempt.requireAlive();
-                        if (hold || transaction.explicit || participant.hasBegun()) {
-                            participant.enter();
-                        }
-                        return ask(run.link(participant), transit, hold, leastTerm)
-                                .thenApply(answer -> {
-                                    participant.hasWork |= hold && answer.isOpen();
-                                    return answer;
-                                });
+                        return askOn(participant, transaction, leastTerm).thenApply(answer -> {
+                            participant.hasWork |= hold && answer.isOpen();
+                            return answer;
+                        });
                     });
         });
+    }
+
+    private CompletableFuture<Answer> askOn(Participant participant, Transaction transaction, long leastTerm) {
+        if (stay) {
+            participant.staysAtGate = true;
+            return call(run.link(participant), transit, "stay_at_gate(" + transit.id(), leastTerm);
+        }
+        if (hold || transaction.explicit || participant.hasBegun()) {
+            participant.enter();
+        }
+        return ask(run.link(participant), transit, hold, leastTerm);
     }
 }

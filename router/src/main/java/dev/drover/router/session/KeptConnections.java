@@ -87,6 +87,9 @@ final class KeptConnections {
         }
         participant.link.release();
         lease.backend().prefaceNext(null);
+        if (participant.staysAtGate) {
+            Gate.leave(lease.backend());
+        }
         if (!participant.mayHoldState || !lease.backend().isOpen()) {
             if (on(participant.shard()) != lease) {
                 lease.release();

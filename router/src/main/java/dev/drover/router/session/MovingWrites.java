@@ -52,6 +52,10 @@ final class MovingWrites {
                 .byReinserting();
     }
 
+    static boolean commitsItsWrites(Run run) {
+        return !(run.plan().statement() instanceof Utility.Lock) && Reach.claims(run.plan()) && !mayRunInTransaction(run);
+    }
+
     /** Code that commits can't run inside BEGIN, and LOCK must fail outside it. */
     static boolean mayRunInTransaction(Run run) {
         Plan plan = run.plan();

@@ -109,9 +109,10 @@ final class Ownership {
                     .thenAccept(run::routeBy);
         }
         List<Gate.Answer> answers = new ArrayList<>();
-        return pass(run, latest, Reach.of(run), hold, answers).thenAccept(map -> {
+        Gate.Hold length = alone && MovingWrites.commitsItsWrites(run) ? Gate.Hold.FOR_STATEMENT : length(hold);
+        return pass(run, latest, Reach.of(run), length, answers).thenAccept(map -> {
             run.routeBy(map);
-            run.gatesToConfirm = hold ? List.of() : answers;
+            run.gatesToConfirm = length != Gate.Hold.NOT ? List.of() : answers;
         });
     }
 
@@ -121,12 +122,16 @@ final class Ownership {
         KeptMap kept = transaction == null ? null : transaction.keptMap;
         ShardMap latest = current(run);
         run.attempt.dependsOnAllOf(latest);
-        return kept != null ? byKeptMap(run, kept, reach, hold) : pass(run, latest, reach, hold, new ArrayList<>());
+        return kept != null ? byKeptMap(run, kept, reach, hold) : pass(run, latest, reach, length(hold), new ArrayList<>());
+    }
+
+    private static Gate.Hold length(boolean hold) {
+        return hold ? Gate.Hold.FOR_TRANSACTION : Gate.Hold.NOT;
     }
 
     /** One gate after another, in the order in which every transaction takes them. */
     private CompletableFuture<ShardMap> pass(
-            Run run, ShardMap latest, Reach reach, boolean hold, List<Gate.Answer> answers) {
+            Run run, ShardMap latest, Reach reach, Gate.Hold hold, List<Gate.Answer> answers) {
         CompletableFuture<ShardMap> passed = CompletableFuture.completedFuture(latest);
         for (Transit transit : reach.gated(latest)) {
             warm(transit, latest);
@@ -209,7 +214,7 @@ final class Ownership {
         // It will have one snapshot, so a look beforehand will do. A shard that is down fails only what needs it.
         List<Transit> needed = Reach.of(run).gated(run.map());
         return Futures.all(kept.gated().stream()
-                .map(transit -> new Gate(run, transit, run.map().owner(transit), false)
+                .map(transit -> new Gate(run, transit, run.map().owner(transit), Gate.Hold.NOT)
                         .find()
                         .thenAccept(answer -> kept.assign(transit, answer.shard()))
                         .exceptionallyCompose(failure ->

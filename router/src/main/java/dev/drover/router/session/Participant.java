@@ -36,6 +36,7 @@ final class Participant implements Reply {
     /** Whether it has read or locked anything, which a mere SET has not. */
     boolean hasWork;
 
+    boolean staysAtGate;
     boolean wrote;
     boolean wroteForeignTable;
     /** Whether it may hold state that outlives the transaction, and that PREPARE TRANSACTION would refuse. */

@@ -214,3 +214,22 @@ BEGIN
         PERFORM pg_sleep(0.001);
     END LOOP;
 END $$;
+
+-- As pass_gate, for code that commits: an answer of "open" stays true until leave_gates. The second lock tells the mover so.
+CREATE FUNCTION drover.stay_at_gate(gate_id bigint, least_term bigint, wait_millis int, OUT state text, OUT term bigint)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    SELECT * INTO state, term FROM drover.pass_gate(gate_id, true, least_term, wait_millis);
+    IF state = 'open' THEN
+        PERFORM pg_advisory_lock_shared(drover.gate_lock(gate_id)),
+            pg_advisory_lock_shared((drover.gate_lock(gate_id) >> 32)::int, gate_id::int);
+    END IF;
+END $$;
+
+-- Outside a transaction, it gives up every gate that the session stays at.
+CREATE FUNCTION drover.leave_gates() RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT CASE objsubid WHEN 1 THEN pg_advisory_unlock_shared(drover.gate_lock(objid::bigint))
+        ELSE pg_advisory_unlock_shared(classid::int, objid::int) END
+    FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid() AND classid::bigint = drover.gate_lock(0) >> 32;
+END;
