@@ -131,6 +131,9 @@ final class AddShard {
                 "SELECT set_config('drover.home_roles', ?, true)",
                 home.value(SqlFile.read(AddShard.class, "describe-roles.sql")));
         shard.script(SqlFile.read(AddShard.class, "copy-roles.sql"));
+        home.column("""
+                SELECT format('GRANT EXECUTE ON FUNCTION drover.trusted TO %s', coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
+                FROM pg_proc, aclexplode(proacl) WHERE oid = 'drover.trusted'::regproc AND grantee <> proowner""").forEach(shard::script);
         if (restore) {
             shard.wholeScript(schemaScript.get());
             shard.script("SET search_path = pg_catalog, pg_temp; RESET check_function_bodies");

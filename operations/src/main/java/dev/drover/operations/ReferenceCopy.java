@@ -52,6 +52,8 @@ final class ReferenceCopy {
         for (String table : tables) {
             home.execute("SELECT drover.lock_gently(ARRAY[?::regclass], 'SHARE', keep => false)", table);
         }
+        home.execute("SELECT drover.require_trusted_code('copy the reference tables',"
+                + " ARRAY(SELECT relation::regclass FROM drover.reference_leaf))");
         // The rows meet their foreign keys as a whole, but not table by table.
         shard.script(EXACT_TEXT + "; SET LOCAL session_replication_role = replica");
         for (String table : tables) {

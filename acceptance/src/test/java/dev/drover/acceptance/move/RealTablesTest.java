@@ -109,6 +109,34 @@ class RealTablesTest extends OnMoves {
     }
 
     @Test
+    @Tag("versions")
+    void aRowWhoseKeyEntersTheMoveKeepsItsLargeValuesAndItsTriggersSeeAnUpdate() throws Exception {
+        createTable("letters", ", body text NOT NULL DEFAULT '', revision int DEFAULT 0");
+        moves.router()
+                .execute(
+                        "ALTER TABLE letters ALTER body SET STORAGE EXTERNAL",
+                        "UPDATE letters SET body = repeat(k::text, 9000)",
+                        """
+                        CREATE FUNCTION revise() RETURNS trigger LANGUAGE plpgsql AS $$
+                        BEGIN NEW.body := OLD.body; NEW.revision := OLD.revision + 1; RETURN NEW; END $$""",
+                        "CREATE TRIGGER revise BEFORE UPDATE ON letters FOR EACH ROW EXECUTE FUNCTION revise()");
+        List<String> keys = moves.shard("s2").column("SELECT k FROM letters ORDER BY k LIMIT 2");
+        String stays = keys.getFirst();
+        String goes = keys.getLast();
+        moves.router().execute("DELETE FROM letters WHERE k = " + goes);
+        long move;
+        try (Mover.Pause following = moves.mover.pauseAt(PausePoint.FOLLOWING)) {
+            move = moves.start("letters", moves.slotOf("letters", Long.parseLong(goes)), "s3", NO_WINDOW);
+            following.await();
+            moves.router().execute("UPDATE letters SET k = " + goes + " WHERE k = " + stays);
+        }
+        moves.await(move, "done");
+        assertThat(moves.show(move, "warnings")).doesNotContain("again");
+        assertThat(moves.shard("s3").rows("SELECT body, revision FROM letters WHERE k = " + goes))
+                .containsExactly(List.of(stays.repeat(9000), "1"));
+    }
+
+    @Test
     void aTableAndItsGlobalIndexesMoveAndStillMatch() throws Exception {
         try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
             Endpoint router = moves.router();

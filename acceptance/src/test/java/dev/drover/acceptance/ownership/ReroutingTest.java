@@ -61,6 +61,43 @@ class ReroutingTest extends Accounts {
     }
 
     @Test
+    void codeThatCommitsHoldsTheGateFromItsStartToItsEnd() throws Exception {
+        router.execute("""
+                CREATE PROCEDURE pay_twice(key bigint, divisor int) LANGUAGE plpgsql AS $$
+                BEGIN
+                    UPDATE accounts SET balance = balance + 1 WHERE k = key;
+                    COMMIT;
+                    PERFORM FROM notes WHERE k = key;
+                    UPDATE accounts SET balance = balance + 1 / divisor WHERE k = key;
+                END $$""");
+        HandMove move = move(11).arm();
+        Endpoint source = move.owner();
+        String holders = "SELECT drover.gate_holders(" + move.id() + ", NULL)";
+        try (Connection client = router.connect()) {
+            Future<?> call;
+            try (Connection blocker = begin(source, "READ COMMITTED", "LOCK notes")) {
+                call = meanwhile(() -> run(client, "CALL pay_twice(11, 1)"));
+                Await.until(() -> source.value("SELECT count(*) FROM pg_locks WHERE NOT granted"), "1");
+                fails("55P03", () -> move.close(5));
+                Sql.execute(blocker, "COMMIT");
+            }
+            call.get();
+            Await.until(() -> source.value(holders), "{}");
+            fails("22012", client, "CALL pay_twice(11, 0)");
+            Await.until(() -> source.value(holders), "{}");
+
+            move.close();
+            call = meanwhile(() -> run(client, "CALL pay_twice(11, 1)"));
+            Await.until(() -> source.value("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), "1");
+            move.handOver();
+            move.open();
+            call.get();
+        }
+        assertThat(move.owner().value(balance(11))).isEqualTo("105");
+        move.settle().end();
+    }
+
+    @Test
     void writesGoOnAtTheSourceIfTheGateReopens() throws Exception {
         HandMove move = move(2).arm().close();
         try (Connection client = router.connect()) {
@@ -303,6 +340,26 @@ class ReroutingTest extends Accounts {
         assertThat(move.other().value("SELECT count(*) FROM pg_proc WHERE proname LIKE 'make\\_room%'"))
                 .isEqualTo("0");
         router.execute("DROP TABLE users");
+    }
+
+    @Test
+    void soCanOneThatAFunctionOrAGeneratedColumnComputes() throws Exception {
+        router.execute(
+                "CREATE FUNCTION fold(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN lower(t); END'",
+                "CREATE TABLE guests (k bigint, email text, seat int, place int GENERATED ALWAYS AS (seat * 2) STORED UNIQUE)",
+                "CREATE UNIQUE INDEX ON guests (fold(email))",
+                "SELECT create_distributed_table('guests', 'k')",
+                "INSERT INTO guests VALUES (12, 'ann', 1), (12, 'bob', 2)");
+        HandMove move = move(12);
+        long resident = keyOn((move.ownerIndex() + 1) % SHARDS, 90);
+        fails("23505", router, "INSERT INTO guests VALUES (" + resident + ", 'ANN', 3)");
+        router.execute(
+                "DELETE FROM guests WHERE k = 12",
+                "INSERT INTO guests VALUES (" + resident + ", 'ANN', 3)",
+                "INSERT INTO guests VALUES (" + resident + ", 'cy', 2)");
+        assertThat(router.column("SELECT email FROM guests ORDER BY place")).containsExactly("cy", "ANN");
+        move.end();
+        router.execute("DROP TABLE guests");
     }
 
     @Test

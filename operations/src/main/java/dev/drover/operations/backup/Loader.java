@@ -28,7 +28,7 @@ import tools.jackson.databind.node.ObjectNode;
 final class Loader {
     /** A move's triggers call functions that no dump has. A materialized view may need the rows of every shard. */
     private static final String NOT_RESTORED =
-            "SCHEMA - drover_index |ACL - SCHEMA drover_index |TRIGGER .* drover_room |MATERIALIZED VIEW DATA ";
+            "SCHEMA - drover_index |ACL - SCHEMA drover_index |TRIGGER .* zzz_drover_room |MATERIALIZED VIEW DATA ";
 
     private static final String IN_USE = """
             to_regnamespace('drover') IS NOT NULL OR EXISTS (

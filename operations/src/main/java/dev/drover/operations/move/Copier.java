@@ -115,11 +115,14 @@ final class Copier {
                 Part part = next.get();
                 Patience.until(run, "a lock on table " + part.rows().table(), millis -> {
                     enterSnapshot(from, begin);
+                    to.script("BEGIN");
                     boolean done = Patience.gotLock(() -> {
+                        to.execute("SELECT drover.lock_for_copy(?::regclass)", part.rows().table());
                         Copied copied = from.use(out -> to.use(in -> pipe(out, in, part, buffer)));
                         progress.copied(
                                 copied.rows(), copied.bytes(), part.pages().bytes());
                     });
+                    to.script(done ? "COMMIT" : "ROLLBACK");
                     from.script("ROLLBACK");
                     return done;
                 });

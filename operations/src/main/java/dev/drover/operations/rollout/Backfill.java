@@ -111,6 +111,7 @@ public final class Backfill {
             session.execute("SELECT set_config('search_path', ?, false)", state.searchPath());
             for (; state.isDue(); state = state()) {
                 long start = System.nanoTime();
+                claim.home().execute("SELECT drover.require_trusted_backfill(?::regclass)", state.table());
                 long seen = batch(session, state);
                 claim.home().execute("UPDATE drover.job SET step = NULL WHERE id = ? AND step IS NOT NULL", id);
                 if (state.rowsPerSecond() != null) {

@@ -30,6 +30,8 @@ WITH asked AS (
     SELECT true, format('%1$s on table %2$s would fire again for rows that only change shards. Run ALTER TABLE %2$s ENABLE %1$s.', behavior, t)
     FROM moving, drover.replica_behavior(t) behavior
     UNION ALL
+    SELECT true, drover.untrusted_code(t) FROM moving
+    UNION ALL
     SELECT true, format('Logical replication can''t tell the rows of table %s apart, because of a generated column or a type with no '
         'equality, such as json. Give it a primary key that isn''t deferrable, and make its shard key NOT NULL.', t)
     FROM identity WHERE plan IS NULL

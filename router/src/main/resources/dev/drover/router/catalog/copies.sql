@@ -86,6 +86,7 @@ BEGIN
           AND f.confrelid IN (SELECT TG_RELID UNION SELECT relid::oid FROM pg_partition_ancestors(TG_RELID))
         GROUP BY f.oid, t.relation, t.keyspace_id, unowned
     LOOP
+        PERFORM drover.require_safe_planning(format('change table %s during this move', TG_RELID::regclass), child.relation);
         EXECUTE format('SELECT array_agg(t.ctid::text) FROM ONLY %s t WHERE NOT ($3 AND %s) AND %s AND %s',
             child.relation, child.stays, child.refers, child.is_copy)
         INTO places USING OLD, coalesce(NEW, OLD), TG_OP = 'UPDATE';

@@ -173,7 +173,8 @@ RETURN (
          WHERE slot <@ (owner->>0)::int4multirange ORDER BY place LIMIT 1))
     FROM drover.guarded_keyspace k WHERE id = keyspace);
 
--- Logical replication makes an INSERT of an update that enters its filter, and then lacks the unchanged TOAST values.
+-- Logical replication makes an INSERT of an update that enters its filter, and then lacks the unchanged TOAST
+-- values, unless they were written again (uniques.sql).
 CREATE FUNCTION drover.reject_unowned_row() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -192,7 +193,7 @@ BEGIN
         RAISE not_null_violation USING SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME, COLUMN = key_column,
             MESSAGE = format('null value in column "%s" of relation "%s", which is its shard key', key_column, TG_TABLE_NAME);
     ELSIF owned AND rekeyed THEN
-        IF (SELECT pg_relation_size(nullif(reltoastrelid, 0)) FROM pg_class WHERE oid = TG_RELID) > 0 THEN
+        IF drover.has_large_values(TG_RELID) AND NOT drover.writes_whole_rows(TG_RELID) THEN
             PERFORM drover.refuse(format('change the key of a row of table "%s" to one that is being moved', TG_TABLE_NAME),
                 'The move would lose the row''s large values.', 'Delete the row and insert it again, or wait for the move to finish.');
         END IF;

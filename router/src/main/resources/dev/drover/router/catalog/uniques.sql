@@ -3,18 +3,30 @@
 -- Whether a value is taken is for the global index to say. A copy that still has a value which its owner's row has given
 -- up must not refuse it, so while slots move a trigger looks for such a copy. It gives the stream a moment to bring the
 -- change. Failing that it deletes the copy, and marks the move as spoilt, so that the copy is never taken for whole.
+--
+-- The trigger also has a row that changes slots written whole. Logical replication makes an INSERT of an update that
+-- enters its filter, and would lack the unchanged TOAST values. Its name puts it after the users' triggers.
 
--- The trigger runs as the admin, so it leaves out an index that calls a user's code.
-CREATE FUNCTION drover.is_plain_index(index oid) RETURNS boolean LANGUAGE sql STABLE
-RETURN NOT EXISTS (
-    SELECT FROM pg_depend d WHERE classid = 'pg_class'::regclass AND objid = index
-    AND refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass, 'pg_type'::regclass)
-    AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (d.refclassid, d.refobjid, 'e')));
-
--- Whether the trigger takes every copy out of the way of a new row.
+-- Whether the trigger takes every copy out of the way of a new row. It runs as the admin, and so not on untrusted code.
 CREATE FUNCTION drover.makes_room(guarded oid) RETURNS boolean LANGUAGE sql STABLE
-RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = guarded AND tgname = 'drover_room' AND tgenabled = 'O')
-    AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = guarded AND indisunique AND NOT drover.is_plain_index(indexrelid));
+RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = guarded AND tgname = 'zzz_drover_room' AND tgenabled = 'O')
+    AND NOT EXISTS (SELECT FROM drover.untrusted_code(guarded));
+
+-- Whether no other trigger can change an updated row after it.
+CREATE FUNCTION drover.writes_whole_rows(guarded oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN (SELECT max(tgname) FROM pg_trigger WHERE tgrelid = guarded AND tgenabled IN ('O', 'A') AND tgtype & 19 = 19)
+    IS NOT DISTINCT FROM 'zzz_drover_room';
+
+CREATE FUNCTION drover.has_large_values(guarded oid) RETURNS boolean LANGUAGE sql
+RETURN (SELECT pg_relation_size(nullif(reltoastrelid, 0)) > 0 FROM pg_class WHERE oid = guarded) IS TRUE;
+
+-- The columns of NEW, with the generated ones that a BEFORE trigger lacks.
+CREATE FUNCTION drover.new_columns_sql(guarded regclass) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT string_agg(CASE WHEN attgenerated = '' THEN quote_ident(attname)
+        ELSE format('(%s)::%s AS %I', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod), attname) END, ', ')
+    FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE attrelid = guarded AND attnum > 0 AND NOT attisdropped);
 
 -- The query for the copies in NEW's way; null if there can be none.
 CREATE FUNCTION drover.rival_copies_sql(guarded regclass) RETURNS text
@@ -23,9 +35,10 @@ SET extra_float_digits = 3 SET standard_conforming_strings = on
 RETURN (
     SELECT string_agg(format(
         'SELECT stored.place, stored.slot FROM (SELECT ctid, %5$s, %2$s FROM ONLY %1$s WHERE %3$s) stored (place, slot, %6$s), '
-        '(SELECT %2$s FROM (SELECT drover_new.*) written WHERE %3$s) written (%6$s) WHERE %4$s AND NOT drover.owns_row(%7$s::oid, stored.place)',
+        '(SELECT %2$s FROM (SELECT %8$s FROM (SELECT drover_new.*) given) written WHERE %3$s) written (%6$s) '
+        'WHERE %4$s AND NOT drover.owns_row(%7$s::oid, stored.place)',
         guarded, parts.expressions, coalesce(pg_get_expr(indpred, indrelid), 'true'), parts.same,
-        drover.guard_call_sql(guarded, 'slot', ''), parts.names, guarded::oid), ' UNION ')
+        drover.guard_call_sql(guarded, 'slot', ''), parts.names, guarded::oid, drover.new_columns_sql(guarded)), ' UNION ')
     FROM pg_index
     JOIN pg_attribute key ON key.attrelid = indrelid AND key.attname = drover.guarded_column(guarded)
     CROSS JOIN LATERAL (
@@ -39,7 +52,7 @@ RETURN (
         JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype AND amopstrategy = 3
         JOIN pg_operator o ON o.oid = amopopr) parts
     WHERE indrelid = guarded AND indisunique AND NOT indisexclusion AND key.attnum <> ALL ((indkey::int2[])[0:indnkeyatts - 1])
-      AND drover.is_plain_index(indexrelid));
+      AND NOT EXISTS (SELECT FROM drover.untrusted_code(guarded)));
 
 CREATE FUNCTION drover.evict_copy(guarded regclass, keyspace int, place tid, slot int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -61,7 +74,7 @@ DECLARE
 BEGIN
     EXECUTE format('CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql AS ''BEGIN RETURN NEW; END''', routine);
     BEGIN
-        EXECUTE format('DROP TRIGGER drover_room ON %s', guarded);
+        EXECUTE format('DROP TRIGGER zzz_drover_room ON %s', guarded);
         FOR unused IN
             SELECT oid FROM pg_proc p WHERE pronamespace = 'drover'::regnamespace AND proname ~ '^make_room_\d+$'
             AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = p.oid)
@@ -81,13 +94,14 @@ DECLARE
     keyspace int := (SELECT min(keyspace_id) FROM drover.guarded_table JOIN drover.moving_slots USING (keyspace_id) WHERE relation = guarded);
     rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded) END;
     routine text := 'drover.make_room_' || guarded::oid;
-    present regproc := (SELECT tgfoid FROM pg_trigger WHERE tgrelid = guarded AND tgname = 'drover_room');
+    present pg_trigger := (SELECT t FROM pg_trigger t WHERE tgrelid = guarded AND tgname = 'zzz_drover_room');
+    due boolean := keyspace IS NOT NULL AND (rivals IS NOT NULL OR present.oid IS NOT NULL OR drover.has_large_values(guarded));
 BEGIN
-    IF (rivals IS NULL AND present IS NULL)
+    IF (NOT due AND present.oid IS NULL)
         OR NOT EXISTS (SELECT FROM pg_class WHERE oid = guarded AND relkind = 'r' AND pg_has_role(drover.caller(), relowner, 'USAGE'))
     THEN
         RETURN;
-    ELSIF rivals IS NULL THEN
+    ELSIF NOT due THEN
         PERFORM drover.retire_room(guarded, routine);
         RETURN;
     END IF;
@@ -99,19 +113,33 @@ BEGIN
             drover_new ALIAS FOR NEW;
             drover_rival record;
         BEGIN
-            FOR drover_try IN 1..20 LOOP
-                IF TG_RELID <> %1$s OR NOT EXISTS (%2$s) THEN
-                    RETURN NEW;
-                END IF;
-                PERFORM pg_sleep(0.005);
-            END LOOP;
-            FOR drover_rival IN %2$s LOOP
-                PERFORM drover.evict_copy(TG_RELID, %3$s, drover_rival.place, drover_rival.slot);
-            END LOOP;
+            IF TG_RELID <> %1$s THEN
+                RETURN NEW;
+            ELSIF TG_OP = 'UPDATE' AND %2$s <> %3$s THEN
+                -- An array holds its elements whole.
+                NEW := (ARRAY[NEW])[1];
+            END IF;
+            %4$s
             RETURN NEW;
-        END$code$, guarded::oid, rivals, keyspace));
-    IF present IS DISTINCT FROM routine::regproc THEN
-        EXECUTE format('CREATE OR REPLACE TRIGGER drover_room BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()', guarded, routine);
+        END$code$, guarded::oid, drover.guard_call_sql(guarded, 'slot', 'OLD.'), drover.guard_call_sql(guarded, 'slot', 'drover_new.'),
+        CASE WHEN rivals IS NOT NULL THEN format($code$BEGIN
+                FOR drover_try IN 1..20 LOOP
+                    IF NOT EXISTS (%1$s) THEN
+                        RETURN NEW;
+                    END IF;
+                    PERFORM pg_sleep(0.005);
+                END LOOP;
+            EXCEPTION WHEN undefined_function OR undefined_table OR undefined_object THEN
+                -- An index's function needs its caller's search_path.
+                RETURN NEW;
+            END;
+            FOR drover_rival IN %1$s LOOP
+                PERFORM drover.evict_copy(TG_RELID, %2$s, drover_rival.place, drover_rival.slot);
+            END LOOP;$code$, rivals, keyspace) END));
+    -- A trigger before INSERT slows COPY down.
+    IF present.tgfoid IS DISTINCT FROM routine::regproc OR (rivals IS NOT NULL AND present.tgtype & 4 = 0) THEN
+        EXECUTE format('CREATE OR REPLACE TRIGGER zzz_drover_room BEFORE %s UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()',
+            CASE WHEN rivals IS NOT NULL THEN 'INSERT OR' END, guarded, routine);
     END IF;
 END $$;
 

@@ -127,7 +127,7 @@ RETURN format($step$
 
 -- During a move, ON CONFLICT must not act on a copy of another shard's row, which may be out of date. The router names its
 -- indexes in drover.arbiters, and takes this error to mean that the row's owner must be asked. Once it has asked in vain it adds
--- "stale", which leaves the copy to trigger drover_room.
+-- "stale", which leaves the copy to trigger zzz_drover_room.
 CREATE FUNCTION drover.copies_step(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
 RETURN format($step$
         DECLARE %1$s

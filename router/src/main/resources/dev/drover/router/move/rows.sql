@@ -50,6 +50,13 @@ BEGIN ATOMIC
     SELECT format('RULE %I', rulename) FROM pg_rewrite WHERE ev_class = relation AND ev_enabled IN ('A', 'R');
 END;
 
+-- Before rows are copied into a table. Until the transaction ends, its owner can give it no further check or index.
+CREATE FUNCTION drover.lock_for_copy(t regclass) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format('LOCK ONLY %s IN ROW EXCLUSIVE MODE', t);
+    PERFORM drover.require_trusted_code('move these slots', ARRAY[t]);
+END $$;
+
 -- From a sample of about a thousand pages of each table.
 CREATE FUNCTION drover.estimate_move(keyspace int, slots int4multirange) RETURNS json
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -119,6 +126,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format(
             'deleting the copies in table %s would fire a trigger or rule that is enabled ALWAYS or for REPLICA', relation);
     END IF;
+    PERFORM drover.require_safe_planning(format('delete the copies in table %s', relation), relation);
     EXECUTE format('DELETE FROM ONLY %s WHERE %s AND %s', relation, condition, drover.rows_in(relation, copies));
     GET DIAGNOSTICS deleted = ROW_COUNT;
     RETURN deleted;

@@ -31,7 +31,7 @@ BEGIN
         EXISTS (SELECT FROM drover.spoilt_move WHERE id = move_id),
         ARRAY(
             SELECT (relfilenode, relreplident, relforcerowsecurity, drover.stream_may_stray(t),
-                ARRAY(SELECT drover.replica_behavior(t)),
+                ARRAY(SELECT drover.replica_behavior(t)), ARRAY(SELECT drover.untrusted_code(t)),
                 ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = t AND attisdropped ORDER BY 1),
                 ARRAY(SELECT index::oid FROM drover.identifying_index
                       WHERE relation = t AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END))::text
@@ -59,7 +59,8 @@ BEGIN
     IF tables <> ARRAY(SELECT drover.moving_tables(keyspace)) OR EXISTS (SELECT FROM drover.unguarded_children(keyspace))
         OR EXISTS (
             SELECT FROM unnest(tables) t
-            WHERE NOT drover.identity_fits(t) OR drover.stream_may_stray(t) OR EXISTS (SELECT FROM drover.replica_behavior(t)))
+            WHERE NOT drover.identity_fits(t) OR drover.stream_may_stray(t) OR EXISTS (SELECT FROM drover.replica_behavior(t))
+               OR EXISTS (SELECT FROM drover.untrusted_code(t)))
     THEN
         RAISE invalid_table_definition USING MESSAGE = 'a table changed while its publication was made';
     END IF;
@@ -171,13 +172,15 @@ BEGIN ATOMIC
     SELECT EXISTS (SELECT FROM drover.gate WHERE id = move_id AND state = 'away' AND term = number + 1);
 END;
 
--- Those who hold a move's gate; given an earlier answer, those of it that remain.
+-- The transactions that hold a move's gate, and the statements that stay at it; given an earlier answer, those that remain.
 CREATE FUNCTION drover.gate_holders(move_id bigint, earlier text[]) RETURNS text[] LANGUAGE sql
 RETURN ARRAY(
-    SELECT virtualtransaction FROM pg_locks
-    WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32) + objid::bigint = drover.gate_lock(move_id)
+    SELECT holder FROM pg_locks l, LATERAL (
+        SELECT CASE objsubid WHEN 1 THEN virtualtransaction
+            ELSE concat(l.pid, ' ', (SELECT query_start FROM pg_stat_get_activity(l.pid))) END) h (holder)
+    WHERE locktype = 'advisory' AND (classid::bigint << 32) + objid::bigint = drover.gate_lock(move_id)
       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-      AND (earlier IS NULL OR virtualtransaction = ANY (earlier)));
+      AND (earlier IS NULL OR holder = ANY (earlier)));
 
 -- A runner's sessions are called "drover move ID run CLAIM".
 CREATE VIEW drover.move_session AS

@@ -14,13 +14,14 @@ BEGIN
     INSERT INTO drover.spoilt_move VALUES (move_id) ON CONFLICT DO NOTHING;
 END $$;
 
--- After DDL: a table that has lost its replica identity leaves the publications, where its updates would fail.
+-- After DDL: a table that has lost its replica identity leaves the publications, where its updates would fail. So does
+-- one with code that the stream must not run.
 CREATE FUNCTION drover.unpublish_unfit_tables() RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM drover.spoil_move(m.id, t) FROM drover.moving_slots m, drover.moving_tables(keyspace_id) t
     WHERE CASE WHEN t::oid IN (SELECT unnest(drover.touched())) AND t::oid IN (SELECT prrelid FROM pg_publication_rel)
-        THEN NOT drover.identity_fits(t) END;
+        THEN NOT drover.identity_fits(t) OR EXISTS (SELECT FROM drover.untrusted_code(t)) END;
 END $$;
 
 -- Whether a leaf is one of the tables or a partition of one, and the caller's to alter.
@@ -54,9 +55,9 @@ BEGIN
                 format('Run SELECT drover.release_move(%s) first.', copies.id));
         END IF;
         EXECUTE format('LOCK ONLY %s IN SHARE ROW EXCLUSIVE MODE', copies.t);
-        -- No trigger may fire as the admin, and an older snapshot could miss one.
+        -- No trigger or untrusted code may run as the admin, and an older snapshot could miss one.
         CONTINUE WHEN current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-            OR EXISTS (SELECT FROM drover.replica_behavior(copies.t));
+            OR EXISTS (SELECT FROM drover.replica_behavior(copies.t)) OR EXISTS (SELECT FROM drover.untrusted_code(copies.t));
         PERFORM drover.spoil_move(copies.id, copies.t);
         RETURN NEXT format('DELETE FROM ONLY %s WHERE %s', copies.t, drover.rows_in(copies.t, copies.slots));
     END LOOP;

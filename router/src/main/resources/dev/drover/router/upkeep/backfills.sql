@@ -57,11 +57,24 @@ BEGIN
         PERFORM drover.refuse(format('backfill %s', table_name), 'It has no primary key to go through it by.',
             'Add one, or run an UPDATE for each range of rows yourself.');
     END IF;
+    PERFORM drover.require_trusted_backfill(table_name);
     job_id := drover.request_job_aside('backfill', '{}');
     INSERT INTO drover.backfill_state
     VALUES (job_id, table_name, assignments, condition, callers_path, batch_rows, rows_per_second, key_names, order_schemas);
     RETURN job_id;
 END $$;
+
+-- It asks about the table, its partitions and children, and the tables to which its updates cascade.
+CREATE FUNCTION drover.require_trusted_backfill(table_name regclass) RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    WITH RECURSIVE written (t) AS (
+        SELECT table_name::oid
+        UNION
+        SELECT next FROM written, LATERAL (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = t
+            UNION SELECT conrelid FROM pg_constraint WHERE confrelid = t AND confupdtype IN ('c', 'n', 'd')) n (next))
+    SELECT drover.require_trusted_code(format('backfill %s', table_name), array_agg(t::regclass), true) FROM written;
+END;
 
 -- Returns the job's id. The texts are SQL that runs as the admin, so this has its caller's rights and no more. They are
 -- read under the caller's search_path, and nothing else is.
