@@ -37,8 +37,8 @@ public final class SchemaDump {
         Pattern leftOut;
         try (AdminSession session = AdminSession.open(home, 0)) {
             major = ServerCheck.major(session);
-            leftOut =
-                    DumpPrograms.leftOut(session, "(?:TRIGGER|POLICY) .* (?:zzz_)?drover_\\w+ |INDEX .* drover_identity_\\d+ ");
+            leftOut = DumpPrograms.leftOut(
+                    session, "(?:TRIGGER|POLICY) .* (?:zzz_)?drover_\\w+ |INDEX .* drover_identity_\\d+ ");
         }
         DumpPrograms programs = DumpPrograms.find(
                 dumpPrograms,

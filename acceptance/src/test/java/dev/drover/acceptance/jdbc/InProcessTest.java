@@ -1,13 +1,12 @@
 package dev.drover.acceptance.jdbc;
 
-import static org.assertj.core.api.Assertions.catchThrowable;
-import java.net.SocketTimeoutException;
 import static dev.drover.acceptance.jdbc.Application.column;
 import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
 import static dev.drover.acceptance.jdbc.Application.succeeds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.drover.acceptance.harness.Await;
@@ -16,6 +15,7 @@ import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.login.Certificate;
 import dev.drover.jdbc.DroverDataSource;
 import java.io.StringReader;
+import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -125,8 +125,11 @@ class InProcessTest extends WithoutProxy {
         try (DroverDataSource impatient =
                 new DroverDataSource(bank.url() + "?socketTimeout=1", bank.role(), bank.password())) {
             // The second also limits the login, which a busy machine may miss.
-            Await.until(() -> catchThrowable(() -> execute(impatient, "SELECT pg_sleep(30)")) instanceof SQLException e
-                    && "08006".equals(e.getSQLState()) && e.getCause() instanceof SocketTimeoutException, true);
+            Await.until(
+                    () -> catchThrowable(() -> execute(impatient, "SELECT pg_sleep(30)")) instanceof SQLException e
+                            && "08006".equals(e.getSQLState())
+                            && e.getCause() instanceof SocketTimeoutException,
+                    true);
         }
     }
 

@@ -188,7 +188,9 @@ class ReplicationTrapsTest extends OnMoves {
         long move = moves.start("unlisted", Moves.OF_S2, "s3");
         moves.await(move, "rollback window");
         Endpoint publisher = moves.superuser("s3");
-        publisher.execute("CREATE TABLE drover.dropped (kind text)", """
+        publisher.execute(
+                "CREATE TABLE drover.dropped (kind text)",
+                """
                 CREATE FUNCTION drover.note_drops() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS
                 'BEGIN INSERT INTO drover.dropped SELECT object_type FROM pg_event_trigger_dropped_objects(); END'""",
                 "CREATE EVENT TRIGGER drops ON sql_drop WHEN TAG IN ('DROP PUBLICATION') EXECUTE FUNCTION drover.note_drops()");

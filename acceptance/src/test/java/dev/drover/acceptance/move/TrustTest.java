@@ -24,7 +24,8 @@ class TrustTest extends OnMoves {
     void createOwner() throws SQLException {
         moves.router().execute("CREATE ROLE tinker LOGIN PASSWORD 'tinker'", "GRANT CREATE ON SCHEMA public TO tinker");
         tinker = moves.router().as("tinker", "tinker");
-        tinker.execute("""
+        tinker.execute(
+                """
                 CREATE FUNCTION own(n bigint) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
                 BEGIN ASSERT current_user = 'tinker' OR n < 1000; RETURN true; END $$""",
                 "CREATE FUNCTION own_trigger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'",

@@ -1,10 +1,10 @@
 package dev.drover.acceptance.session;
 
-import dev.drover.acceptance.harness.ShortWait;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.ShortWait;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.WireClient;
 import dev.drover.acceptance.harness.WireMessage;
@@ -100,9 +100,11 @@ class LimitsTest extends OnShop {
                 Connection waiter = small.endpoint().connect()) {
             holder.setAutoCommit(false);
             Sql.value(holder, KEYED + Twins.ON_S2);
-            ShortWait.during(small.router(), () -> assertThatThrownBy(() -> Sql.value(waiter, KEYED + Twins.ON_S2))
-                    .hasFieldOrPropertyWithValue("SQLState", "53300")
-                    .hasMessageContainingAll("shard \"s2\"", "1 connections in use of 1"));
+            ShortWait.during(
+                    small.router(),
+                    () -> assertThatThrownBy(() -> Sql.value(waiter, KEYED + Twins.ON_S2))
+                            .hasFieldOrPropertyWithValue("SQLState", "53300")
+                            .hasMessageContainingAll("shard \"s2\"", "1 connections in use of 1"));
             assertThat(Sql.value(waiter, KEYED + Twins.ON_S1)).isEqualTo("" + Twins.ON_S1);
             assertThatThrownBy(small.endpoint()::connect).hasFieldOrPropertyWithValue("SQLState", "53300");
 

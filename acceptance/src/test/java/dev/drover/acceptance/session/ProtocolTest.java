@@ -1,11 +1,11 @@
 package dev.drover.acceptance.session;
 
-import dev.drover.acceptance.harness.Await;
 import static dev.drover.acceptance.session.Twins.ON_S1;
 import static dev.drover.acceptance.session.Twins.ON_S2;
 import static dev.drover.acceptance.session.Twins.ON_S3;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.WireClient;
 import dev.drover.acceptance.harness.WireMessage;
 import java.io.IOException;

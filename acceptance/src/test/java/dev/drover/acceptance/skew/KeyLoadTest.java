@@ -1,12 +1,12 @@
 package dev.drover.acceptance.skew;
 
-import dev.drover.acceptance.harness.ShortWait;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.ShortWait;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import dev.drover.router.Router;
@@ -190,9 +190,11 @@ class KeyLoadTest {
 
     private static void assertOver(String what, Router router, Endpoint way, String sql) throws SQLException {
         try (Connection client = way.connect()) {
-            ShortWait.during(router, () -> assertThatThrownBy(() -> Sql.execute(client, sql))
-                    .hasFieldOrPropertyWithValue("SQLState", "53300")
-                    .hasMessageContaining("is over its " + what));
+            ShortWait.during(
+                    router,
+                    () -> assertThatThrownBy(() -> Sql.execute(client, sql))
+                            .hasFieldOrPropertyWithValue("SQLState", "53300")
+                            .hasMessageContaining("is over its " + what));
         }
     }
 }

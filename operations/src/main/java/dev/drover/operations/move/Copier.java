@@ -117,7 +117,9 @@ final class Copier {
                     enterSnapshot(from, begin);
                     to.script("BEGIN");
                     boolean done = Patience.gotLock(() -> {
-                        to.execute("SELECT drover.lock_for_copy(?::regclass)", part.rows().table());
+                        to.execute(
+                                "SELECT drover.lock_for_copy(?::regclass)",
+                                part.rows().table());
                         Copied copied = from.use(out -> to.use(in -> pipe(out, in, part, buffer)));
                         progress.copied(
                                 copied.rows(), copied.bytes(), part.pages().bytes());

@@ -152,7 +152,9 @@ public final class MoveJob {
         ledger.set(
                 "stalled_since = coalesce(stalled_since, now()), message = ?",
                 "Trying again after an error: " + error.getMessage()
-                        + (error.is(SqlState.FEATURE_NOT_SUPPORTED) ? ". " + error.fields().get(SqlError.DETAIL) : ""));
+                        + (error.is(SqlState.FEATURE_NOT_SUPPORTED)
+                                ? ". " + error.fields().get(SqlError.DETAIL)
+                                : ""));
         return Duration.ofMillis(
                 Math.clamp(now.stalledMillis() / 4, SHORTEST_RETRY.toMillis(), LONGEST_RETRY.toMillis()));
     }

@@ -88,7 +88,8 @@ final class Transit {
             for (String table : side.session().column("SELECT drover.guarded_tables(?)::oid", move.keyspaceId())) {
                 Patience.forLock(
                         run,
-                        "a moment with no write to a table with a unique index or large values, on shard " + side.name(),
+                        "a moment with no write to a table with a unique index or large values, on shard "
+                                + side.name(),
                         millis -> side.session().execute("SELECT drover.guard_uniques(?::oid, ?)", table, millis));
             }
         }

@@ -1,10 +1,10 @@
 package dev.drover.router.session;
 
-import dev.drover.router.backend.Backend;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.Transit;
+import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.ConnectFailure;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;

@@ -53,7 +53,9 @@ final class MovingWrites {
     }
 
     static boolean commitsItsWrites(Run run) {
-        return !(run.plan().statement() instanceof Utility.Lock) && Reach.claims(run.plan()) && !mayRunInTransaction(run);
+        return !(run.plan().statement() instanceof Utility.Lock)
+                && Reach.claims(run.plan())
+                && !mayRunInTransaction(run);
     }
 
     /** Code that commits can't run inside BEGIN, and LOCK must fail outside it. */

@@ -122,7 +122,9 @@ final class Ownership {
         KeptMap kept = transaction == null ? null : transaction.keptMap;
         ShardMap latest = current(run);
         run.attempt.dependsOnAllOf(latest);
-        return kept != null ? byKeptMap(run, kept, reach, hold) : pass(run, latest, reach, length(hold), new ArrayList<>());
+        return kept != null
+                ? byKeptMap(run, kept, reach, hold)
+                : pass(run, latest, reach, length(hold), new ArrayList<>());
     }
 
     private static Gate.Hold length(boolean hold) {
