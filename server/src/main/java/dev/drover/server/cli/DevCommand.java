@@ -1,8 +1,10 @@
 package dev.drover.server.cli;
 
+import dev.drover.operations.LocalShards;
 import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
+import dev.drover.server.dev.DemoShards;
 import dev.drover.server.dev.DemoTraffic;
 import dev.drover.server.dev.DevCluster;
 import dev.drover.server.dev.Shop;
@@ -77,8 +79,13 @@ final class DevCommand implements Callable<Integer> {
             Serving.requireFree(InetAddress.getLoopbackAddress(), port);
             PostgresBinaries postgres = cluster.findPostgres(pgBin);
             DatabaseUrl home = cluster.start(postgres, Optional.ofNullable(shards), replicas);
-            Serving.Listening listening = new Serving(
-                            lifetime, RouterConfig.of(home), List.of(postgres.folder()), cluster)
+            List<Path> programs = List.of(postgres.folder());
+            LocalShards local = demo
+                            && PostgresBinaries.dumpPrograms(programs, postgres.major())
+                                    .isEmpty()
+                    ? new DemoShards(cluster, home)
+                    : cluster;
+            Serving.Listening listening = new Serving(lifetime, RouterConfig.of(home), programs, local)
                     .listen(PostgresServer.HOST, port, HttpConfig.onLoopback(http.port()));
             System.err.println("console: " + listening.http().url());
             ShardAddress router = listening.address();
