@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.HandMove;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
 import java.sql.Connection;
@@ -42,6 +43,7 @@ class KeyChangeRaceTest {
                     "CREATE TABLE step (tenant int, task int REFERENCES task)",
                     "CREATE TABLE log (tenant int, day int, done int, PRIMARY KEY (tenant, day)) PARTITION BY RANGE (day)",
                     "CREATE TABLE old_log PARTITION OF log DEFAULT",
+                    "CREATE TABLE new_log PARTITION OF log FOR VALUES FROM (100) TO (200)",
                     "CREATE TABLE wish (id int, label text)",
                     "CREATE TABLE at_home (id int PRIMARY KEY, label text, done int)",
                     "CREATE VIEW chore AS SELECT id AS number, label, done FROM task");
@@ -56,6 +58,7 @@ class KeyChangeRaceTest {
         here = cluster.shard(2).value("SELECT min(id) FROM wish");
         beside = cluster.shard(2).value("SELECT max(id) FROM wish");
         there = cluster.shard(1).value("SELECT min(id) FROM wish");
+        cluster.onBoth(placed("ALTER TABLE task ALTER tenant SET DEFAULT @beside"));
     }
 
     @AfterAll
@@ -140,13 +143,64 @@ class KeyChangeRaceTest {
                 "UPDATE task SET done = 1 WHERE label IN (SELECT label FROM wish)",
                 "DELETE FROM chore WHERE label IN (SELECT label FROM wish)",
                 "DELETE FROM at_home WHERE label IN (SELECT label FROM wish)",
-                "UPDATE task SET done = 1 WHERE label IN (SELECT label FROM wish FOR SHARE)",
-                "UPDATE log SET done = 1 WHERE tenant + 0 IN (SELECT id FROM wish)"
+                "UPDATE task SET done = 1 WHERE label IN (SELECT label FROM wish FOR SHARE)"
             })
     void aWriteInStepsFailsIfItsRowGetsAnotherPrimaryKey(String sql) throws Exception {
-        String change =
-                "UPDATE task SET id = 7 WHERE id = 1; UPDATE at_home SET id = 7; UPDATE log SET day = 7 WHERE day = 1";
+        String change = "UPDATE task SET id = 7 WHERE id = 1; UPDATE at_home SET id = 7";
         assertThat(race(cluster.router(), change, sql)).startsWith(CONFLICT);
+    }
+
+    @Test
+    void aWriteInStepsFollowsARowWithinItsPartition() throws Exception {
+        assertSameAsOneServer(
+                "UPDATE log SET day = 7 WHERE day = 1",
+                "UPDATE log SET done = 1 WHERE tenant + 0 IN (SELECT id FROM wish)");
+    }
+
+    /** During a move, a row enters the moving slot by a DELETE and an INSERT on its own shard. */
+    @Test
+    void aStatementOnOneShardFailsIfItsRowEntersAMovingSlot() throws Exception {
+        HandMove move = HandMove.start(cluster, "task", Long.parseLong(beside), 3);
+        try {
+            for (String sql :
+                    List.of("UPDATE task SET done = 1 WHERE @both", "SELECT id FROM task WHERE @both FOR UPDATE")) {
+                String both = sql.replace("@both", "tenant IN (@here, @beside)");
+                assertThat(race(cluster.router(), "UPDATE task SET tenant = @beside WHERE id = 1", both))
+                        .startsWith(CONFLICT);
+                assertSameAsOneServer("UPDATE task SET done = 5", both);
+            }
+        } finally {
+            move.end();
+        }
+    }
+
+    /** The write waits at another table, so the change comes between its list and its snapshot. */
+    @ParameterizedTest
+    @ValueSource(strings = {"UPDATE log SET day = 100 WHERE day = 1", "DELETE FROM log WHERE day = 1"})
+    void aWriteInStepsStartsAgainIfItsRowLeavesItsPartition(String change) throws Exception {
+        for (String write : List.of("UPDATE log SET done = 1", "DELETE FROM log")) {
+            assertSameAsOneServerOrLater(
+                    "UPDATE at_home SET done = 1; " + change,
+                    write + " WHERE tenant + 0 IN (SELECT id FROM wish) AND EXISTS (SELECT FROM at_home FOR SHARE)");
+        }
+    }
+
+    /** One server would fail a statement whose row changes partitions. Running it after the change is as right. */
+    private static void assertSameAsOneServerOrLater(String change, String sql) throws Exception {
+        assertThat(race(cluster.router(), change, sql))
+                .isEqualTo(race(cluster.oracle(), change + "; COMMIT; BEGIN", sql));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "UPDATE task SET tenant = @beside + floor(random())",
+                "UPDATE task SET tenant = DEFAULT WHERE label = 'mine'",
+                "UPDATE task SET tenant = CASE id WHEN 1 THEN @beside ELSE @there END WHERE random() < 2",
+                "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; UPDATE task SET tenant = tenant + floor(random())"
+            })
+    void aRowThatAVolatileChangeLeavesOnItsShardIsFollowed(String change) throws Exception {
+        assertSameAsOneServer(change, "UPDATE task SET done = done + 1 WHERE tenant IN (@here, @beside)");
     }
 
     @Test

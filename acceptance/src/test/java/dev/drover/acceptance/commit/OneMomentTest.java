@@ -19,6 +19,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
@@ -28,6 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class OneMomentTest {
     private static final List<String> TABLES = List.of("author", "book", "note", "rate", "bare", "at_home");
     private static final String GATE = "(SELECT open FROM gate WHERE id = 1 FOR SHARE)";
+    private static final String AS_CLERK = "/* clerk */ ";
     private static final String[] MEANWHILE = {
         "INSERT INTO author SELECT n, 0 FROM generate_series(21, 30) n",
         "INSERT INTO book SELECT n + 100, n FROM generate_series(21, 30) n",
@@ -57,7 +59,9 @@ class OneMomentTest {
                     "CREATE TABLE rate (value int)",
                     "CREATE TABLE at_home (id int PRIMARY KEY, score int)",
                     "CREATE VIEW writer AS SELECT score AS points, id AS number FROM author",
-                    "INSERT INTO gate VALUES (1, true)");
+                    "CREATE VIEW anonymous AS SELECT score, id % 10 AS digit FROM author",
+                    "INSERT INTO gate VALUES (1, true)",
+                    "CREATE ROLE clerk LOGIN PASSWORD 'clerk-secret'");
         }
         cluster.router()
                 .execute(
@@ -95,6 +99,70 @@ class OneMomentTest {
         String[] shut = {"UPDATE gate SET open = true"};
         assertThat(race(cluster.router(), sql, shut, MEANWHILE))
                 .isEqualTo(race(cluster.oracle(), sql, shut, MEANWHILE));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+            SELECT (id), UPDATE (score) ON author    | UPDATE author SET score = 7 WHERE id NOT IN @books AND @gate RETURNING id
+            SELECT (score), UPDATE (score) ON author | UPDATE author SET score = 7 WHERE score + 1 IN @books AND @gate RETURNING score
+            SELECT, UPDATE ON writer                 | UPDATE writer SET points = points + 7 WHERE number NOT IN @books AND @gate
+            SELECT, UPDATE, DELETE ON anonymous      | DELETE FROM anonymous WHERE digit IN @books AND @gate
+            SELECT (author), UPDATE (score) ON bare  | UPDATE bare SET score = 7 WHERE author NOT IN @books AND @gate
+            SELECT, DELETE ON bare                   | DELETE FROM bare WHERE author NOT IN @books AND @gate RETURNING author
+            SELECT (id), DELETE ON at_home           | DELETE FROM at_home WHERE id NOT IN @books AND @gate
+            SELECT, UPDATE ON author                 | UPDATE author SET id = id + score * 0, score = 7 WHERE id NOT IN @books AND @gate
+            SELECT (id), UPDATE (score) ON author    | MERGE INTO author a USING book b ON a.id = b.author AND @gate WHEN MATCHED THEN UPDATE SET score = 7
+            SELECT (id), UPDATE (score) ON author    | UPDATE author SET score = 7 FROM (SELECT 1 AS id) one JOIN note ON true JOIN book USING (author) WHERE author.id = author AND @gate
+            """)
+    void needsOnlyTheRightsThatOneServerNeeds(String rights, String write) throws Exception {
+        grant(rights);
+        String sql = AS_CLERK + write.replace("@gate", GATE).replace("@books", "(SELECT author FROM book)");
+        String[] shut = {"UPDATE gate SET open = true"};
+        String[] newer = {
+            "INSERT INTO author VALUES (0, -1), (-10, -1)",
+            "INSERT INTO bare VALUES (30, 0)",
+            "INSERT INTO at_home VALUES (30, 0)"
+        };
+        assertThat(race(cluster.router(), sql, shut, newer))
+                .noneMatch(line -> line.matches("42501|0A000"))
+                .isEqualTo(race(cluster.oracle(), sql, shut, newer));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+            42501 | SELECT (id) ON author                    | UPDATE author SET score = 7 WHERE id IN @books
+            42501 | SELECT (id), UPDATE ON author            | UPDATE author SET score = 7 WHERE score IN @books
+            42501 | SELECT, UPDATE ON author                 | DELETE FROM author WHERE id IN @books
+            42501 | SELECT, INSERT, DELETE ON author         | UPDATE author SET id = id + 1000 + floor(random())
+            0A000 | SELECT, UPDATE ON author                 | UPDATE author SET id = id + 1000
+            0A000 | SELECT (score), DELETE ON author         | DELETE FROM author WHERE score IN @books
+            40001 | SELECT (id), DELETE ON author            | DELETE FROM author WHERE id IN @books AND @gate
+            """)
+    void failsRatherThanGainARightOrMissARow(String code, String rights, String write) throws Exception {
+        grant(rights);
+        String sql = AS_CLERK + write.replace("@gate", GATE).replace("@books", "(SELECT author FROM book)");
+        String[] rekeyed = {"UPDATE gate SET open = true", "UPDATE author SET id = -1 WHERE id = 1"};
+        assertThat(race(cluster.router(), sql, code.equals("40001") ? rekeyed : new String[0], new String[0]))
+                .startsWith(code);
+    }
+
+    /** Its rows are known only by their scores, and one with a listed score arrives. It must not be written with stale inputs. */
+    @Test
+    void aRoleThatCannotReadTheKeyStartsAgainIfNewerRowsLookTheSame() throws Exception {
+        grant("SELECT (score), UPDATE (score) ON author");
+        String sql = AS_CLERK + "UPDATE author SET score = (SELECT count(*) FROM book) WHERE score = 0 AND " + GATE;
+        String[] change = {
+            "UPDATE gate SET open = true", "INSERT INTO author VALUES (21, 0)", "INSERT INTO book VALUES (0, 21)"
+        };
+        race(cluster.router(), sql, change, new String[0]);
+        assertThat(cluster.router().column("SELECT score FROM author WHERE id IN (1, 21)"))
+                .containsExactly("11", "11");
+    }
+
+    private static void grant(String rights) throws Exception {
+        cluster.onBoth(
+                "REVOKE ALL ON author, writer, anonymous, bare, at_home FROM clerk; GRANT SELECT, UPDATE ON gate TO clerk;"
+                        + " GRANT SELECT (author) ON book, note TO clerk; GRANT " + rights + " TO clerk");
     }
 
     @Test
@@ -236,7 +304,8 @@ class OneMomentTest {
                 Connection holder = side.connect()) {
             Sql.execute(holder, "BEGIN");
             Sql.execute(holder, before);
-            Future<List<String>> answer = client.submit(() -> Races.answer(side, sql));
+            Future<List<String>> answer = client.submit(
+                    () -> Races.answer(sql.startsWith(AS_CLERK) ? side.as("clerk", "clerk-secret") : side, sql));
             Await.until(() -> answer.isDone() || Races.isWaiting(cluster), true);
             Sql.execute(holder, meanwhile);
             Sql.execute(holder, "COMMIT");

@@ -44,21 +44,17 @@ final class KeyChange {
     }
 
     /** Null if deleting and inserting would differ from updating. */
-    WritePlan.@Nullable Move plan(Footprint footprint) {
+    @Nullable
+    WritePlan plan(Footprint footprint) {
         if (!table.isDistributed() || !readAssignments() || !isPlain(table) || !returnsOnlyNewRow()) {
             return null;
         }
-        Expr where = update.where().item();
-        // What is asked twice must give one answer.
-        boolean allLeave = table.placingColumns().stream()
-                        .map(column -> assigned.get(column.name()))
-                        .anyMatch(
-                                value -> value instanceof Expr.Default || (value != null && contents.isVolatile(value)))
-                || (where != null && contents.isVolatile(where));
-        if (allLeave && !schema().referrers(table).isEmpty()) {
-            return null;
-        }
+        Drawing drawing = new Drawing(resolution, update, assigned);
+        return drawing.isNeeded() ? drawing.plan() : Contention.leavingWord(resolution, named, move(footprint));
+    }
 
+    private WritePlan.Move move(Footprint footprint) {
+        Expr where = update.where().item();
         Template.Builder delete = sharing.select(Sharing.partsOf(update), "DELETE FROM ")
                 .copy(update.table().span());
         if (update.from().isPresent()) {
@@ -68,25 +64,22 @@ final class KeyChange {
         if (where != null) {
             delete.text(" AND (").copy(where.span()).text(")");
         }
-        if (!allLeave) {
-            // A row whose key stays is never to leave, though its slot may be in transit.
-            delete.text(" AND (false");
-            for (Column column : table.placingColumns()) {
-                delete.text(" OR (")
-                        .append(newValue(column))
-                        .text(")::" + column.keyType().sqlType() + "::pg_catalog.text COLLATE \"C\" IS DISTINCT FROM "
-                                + Quote.qualified(named.name(), column.name()) + "::pg_catalog.text");
-            }
-            Keys.owned(
-                    delete.text(") AND NOT "),
-                    table,
-                    table.placingColumns().stream().map(this::newValue).toList());
+        // A row whose key stays is never to leave, though its slot may be in transit.
+        delete.text(" AND (false");
+        for (Column column : table.placingColumns()) {
+            delete.text(" OR (")
+                    .append(newValue(column))
+                    .text(")::" + column.keyType().sqlType() + "::pg_catalog.text COLLATE \"C\" IS DISTINCT FROM "
+                            + Quote.qualified(named.name(), column.name()) + "::pg_catalog.text");
         }
+        Keys.owned(
+                delete.text(") AND NOT "),
+                table,
+                table.placingColumns().stream().map(this::newValue).toList());
         List<Column> columns = table.columns().stream()
                 .filter(column -> !column.isGenerated() && !(assigned.get(column.name()) instanceof Expr.Default))
                 .toList();
-        return new WritePlan.Move(
-                leaving(delete, columns), footprint, allLeave ? null : staying(footprint), intake(columns));
+        return new WritePlan.Move(leaving(delete, columns), footprint, staying(footprint), intake(columns));
     }
 
     private Template newValue(Column column) {
@@ -183,16 +176,11 @@ final class KeyChange {
     }
 
     private WritePlan.Intake intake(List<Column> columns) {
-        List<String> names = new ArrayList<>();
-        columns.forEach(column -> names.add(Quote.identifier(column.name())));
-        List<WritePlan.Placing> placing = new ArrayList<>();
-        for (Column column : table.placingColumns()) {
-            int place = columns.indexOf(column);
-            placing.add(new WritePlan.Placing(column, place, place < 0 ? Keys.defaultSql(table, column) : null));
-            if (place < 0) {
-                names.add(Quote.identifier(column.name()));
-            }
-        }
+        List<String> names =
+                columns.stream().map(column -> Quote.identifier(column.name())).toList();
+        List<WritePlan.Placing> placing = table.placingColumns().stream()
+                .map(column -> new WritePlan.Placing(column, columns.indexOf(column), null))
+                .toList();
         Template.Builder head = builder()
                 .text("INSERT INTO " + table.name().sql() + " AS " + Quote.identifier(named.name()))
                 .text(" (" + String.join(", ", names) + ") OVERRIDING SYSTEM VALUE ");

@@ -2,14 +2,12 @@ package dev.drover.planner.write;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Binding;
-import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Relation;
-import dev.drover.planner.schema.UniqueKey;
 import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
@@ -21,9 +19,7 @@ import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -45,21 +41,25 @@ public final class Pinning {
     private final boolean changesKey;
     private final Range named;
     private final Sharing sharing;
-    private WritePlan.@Nullable Recount recount;
-    private WritePlan.@Nullable KeyCheck keyCheck;
+    private final TargetRows rows;
 
-    Pinning(Resolution resolution, Dml dml, boolean changesKey) {
+    private Pinning(Resolution resolution, Dml dml, boolean changesKey) {
         this.changesKey = changesKey;
         this.resolution = resolution;
         this.dml = dml;
         named = resolution.range(dml.table());
         sharing = new Sharing(resolution, this::joinedToTarget);
+        rows = new TargetRows(resolution, dml, sharing);
+        sharing.take(Sharing.partsOf(dml), EVERY_TABLE);
     }
 
-    /** Whether the plan's steps would read tables in more than one snapshot on a shard, or in unrelated ones on several. */
+    /** Whether the plan's steps would read tables in more than one snapshot on a shard, or in unrelated ones on several. Of a choice, it judges the first. */
     public static boolean readsInSteps(Resolution resolution, WritePlan plan) {
         return switch (plan) {
             case WritePlan.Move move -> true;
+            case WritePlan.ByRights choice ->
+                readsInSteps(resolution, choice.options().getFirst().plan());
+            case WritePlan.Refused refused -> false;
             case WritePlan.Shared shared -> tableReads(resolution) > 1;
             case WritePlan.Values values -> values.keysReadTables() && tableReads(resolution) > 1;
             case WritePlan.Feed feed ->
@@ -92,14 +92,32 @@ public final class Pinning {
         return range.origin() instanceof Range.Stored || range.origin() instanceof Range.Unlisted;
     }
 
-    WritePlan plan(Pruning pruning) {
-        sharing.take(Sharing.partsOf(dml), EVERY_TABLE);
-        WriteTarget target = WriteTarget.of(named);
-        List<Template.Edit> edits = target == null || target.relation().kind() == Relation.Kind.FOREIGN_TABLE
-                ? List.of()
-                : confine(target, pruning);
-        return new WritePlan.Shared(
-                sharing.inputs(), sharing.rest(edits), WritePlanner.reply(dml), recount, keyCheck, true);
+    static WritePlan plan(Resolution resolution, Dml dml, boolean changesKey, Pruning pruning) {
+        Pinning plain = new Pinning(resolution, dml, changesKey);
+        WriteTarget target = WriteTarget.of(plain.named);
+        if (target == null || target.relation().kind() == Relation.Kind.FOREIGN_TABLE) {
+            return plain.shared(List.of(), null);
+        }
+        Relation table = target.relation();
+        Footprint footprint = table.isDistributed() ? pruning.footprint(target.table()) : Footprint.HOME;
+        List<WritePlan.Option> options = Listings.of(plain.rows, table).stream()
+                .map(listing -> new WritePlan.Option(
+                        listing.rightsSql(),
+                        new Pinning(resolution, dml, changesKey).confine(table, footprint, listing)))
+                .toList();
+        return new WritePlan.ByRights(
+                footprint,
+                options,
+                new WritePlan.Refused(
+                        SqlError.refusal(
+                                "run this write to " + plain.named.relation()
+                                        + " in several steps under READ COMMITTED",
+                                "With what this role may read and lock there, it can't tell the rows that it began with from newer ones.",
+                                "Write to a table or view that has a primary key, with SELECT on that and UPDATE on any column; or use REPEATABLE READ.")));
+    }
+
+    private WritePlan shared(List<Template.Edit> edits, WritePlan.@Nullable Check check) {
+        return new WritePlan.Shared(sharing.inputs(), sharing.rest(edits), WritePlanner.reply(dml), check, true);
     }
 
     /** Of a table that is compared with the target for equality, only the rows that go with the target's matter. */
@@ -111,7 +129,7 @@ public final class Pinning {
         }
         Expr.Column own = sharing.isFilterOf(range, left) ? left : right;
         Expr.Column theirs = sharing.isFilterOf(range, left) ? right : left;
-        List<Expr> filters = where().items().stream()
+        List<Expr> filters = rows.where().items().stream()
                 .flatMap(whole -> whole.conjuncts().stream())
                 .filter(each -> sharing.isFilterOf(named, each))
                 .toList();
@@ -129,7 +147,7 @@ public final class Pinning {
                 .text(" FROM ")
                 .copy(dml.table().span())
                 .text(" WHERE true");
-        filters.forEach(each -> require(sql, each));
+        filters.forEach(each -> rows.require(sql, each));
         return Optional.of(sql.text(")").build());
     }
 
@@ -143,28 +161,56 @@ public final class Pinning {
         WriteTarget target = WriteTarget.of(named);
         return target != null
                 && (target.keyPlaces().contains(field.index())
-                        || key(target.relation())
-                                .contains(Quote.qualified(
-                                        named.name(), named.columns().get(field.index()))));
+                        || rows.key(target.relation()).contains(named.columns().get(field.index())));
     }
 
-    private List<Template.Edit> confine(WriteTarget target, Pruning pruning) {
-        Relation table = target.relation();
-        List<String> key = key(table);
-        String identity = key.isEmpty() ? version(table) : String.join(", ", key);
-        int picked = sharing.add(matching(identity, dml instanceof Dml.Merge merge && actsOnUnmatched(merge)));
-        // Without a key, a later version of a row would be passed over. A change of key looks at each row twice.
-        int locked = key.isEmpty() || changesKey ? lock(identity, picked) : picked;
-        if (key.isEmpty()) {
-            recount = new WritePlan.Recount(picked, locked, !new Contents(resolution).isVolatile(dml));
-        } else {
-            keyCheck = new WritePlan.KeyCheck(
-                    keyCheck(table, picked),
-                    table.isDistributed() ? pruning.footprint(target.table()) : Footprint.HOME);
-        }
-        String isPicked = among(identity, locked);
+    private WritePlan confine(Relation table, Footprint footprint, Listings.Listing listing) {
+        String identity = listing.identitySql();
+        int picked = sharing.add(matching(identity));
+        // A change of key looks at each row twice.
+        int locked = listing.proof() == Listings.Proof.LOCK || changesKey
+                ? sharing.add(matching(identity).text(" AND " + among(identity, picked) + rows.locking()))
+                : picked;
+        WritePlan.Check check = switch (listing.proof()) {
+            case FOLLOW -> new WritePlan.KeyCheck(keyCheck(table, picked), footprint, picked);
+            case LOCK ->
+                new WritePlan.Recount(
+                        census(listing, picked),
+                        footprint,
+                        locked,
+                        isRepeatable(),
+                        listing.identity() == Listings.Identity.VALUES);
+            case COUNT -> new WritePlan.Remainder(census(listing, picked), footprint, picked, Listings.deletes(dml));
+        };
+        return shared(confinedTo(among(identity, changesKey ? locked : picked)), check);
+    }
+
+    /** A query for the rows that the write may touch. Volatile conditions are left to the write. */
+    private Template.Builder matching(String values) {
+        return dml instanceof Dml.Merge merge && actsOnUnmatched(merge)
+                ? rows.all(Template.of(values), List.of())
+                : rows.matching(Template.of(values), List.of());
+    }
+
+    /** Counts and sums up the listed rows. One that is known by its key counts even if it no longer matches. */
+    private WriteSql census(Listings.Listing listing, int picked) {
+        String totals = "pg_catalog.count(*), pg_catalog.sum(" + Listings.hash(listing.identitySql()) + ")";
+        Template.Builder sql = listing.identity() == Listings.Identity.KEY
+                ? rows.all(Template.of(totals), List.of())
+                : matching(totals);
+        return new WriteSql(
+                sql.text(" AND " + among(listing.identitySql(), picked)).build());
+    }
+
+    private boolean isRepeatable() {
+        Contents contents = new Contents(resolution);
+        return Stream.<Node>concat(dml.findAll(Query.class).stream(), dml.findAll(FromItem.class).stream())
+                .noneMatch(contents::isVolatile);
+    }
+
+    private List<Template.Edit> confinedTo(String isPicked) {
         if (!(dml instanceof Dml.Merge merge)) {
-            Clause<Expr> where = where();
+            Clause<Expr> where = rows.where();
             Template.Builder sql = builder().text(" WHERE ");
             if (where.isPresent()) {
                 sql.text("(").copy(where.content(), sharing.edits()).text(") AND ");
@@ -198,121 +244,18 @@ public final class Pinning {
         return merge.whens().stream().anyMatch(when -> when.match() == Part.MergeWhen.Match.NOT_MATCHED_BY_SOURCE);
     }
 
-    private Clause<Expr> where() {
-        return dml instanceof Dml.Update update ? update.where() : ((Dml.Delete) dml).where();
-    }
-
-    /** A query for the target's rows that meet the conditions, but for volatile ones, which the write alone tests. */
-    private Template.Builder matching(String values, boolean all) {
-        List<FromItem> others = all ? List.of() : WritingCtes.otherItems(dml);
-        List<Expr> whole = dml instanceof Dml.Merge merge ? List.of(merge.on()) : where().items();
-        List<Expr> conditions = whole.stream()
-                .flatMap(condition -> condition.conjuncts().stream())
-                .filter(each -> !all && !sharing.contents().isVolatile(each))
-                .toList();
-        List<Node> nodes =
-                Stream.<Node>concat(others.stream(), conditions.stream()).toList();
-        Template.Builder sql = sharing.select(nodes, "SELECT " + values + " FROM ")
-                .copy(dml.table().span())
-                .text(" WHERE true");
-        // Those on the target alone stay outside, where they can name its shards.
-        List<Expr> joining = conditions.stream()
-                .filter(each -> !others.isEmpty() && !namesOnlyTarget(each))
-                .toList();
-        conditions.stream().filter(each -> !joining.contains(each)).forEach(each -> require(sql, each));
-        if (!others.isEmpty()) {
-            String separator = " AND EXISTS (SELECT FROM ";
-            for (FromItem item : others) {
-                sql.text(separator).copy(item.span(), sharing.edits());
-                separator = ", ";
-            }
-            sql.text(" WHERE true");
-            joining.forEach(each -> require(sql, each));
-            sql.text(")");
-        }
-        return sql;
-    }
-
-    private boolean namesOnlyTarget(Expr condition) {
-        return sharing.contents().bindings(condition).stream()
-                .allMatch(binding ->
-                        binding instanceof Binding.Field field && field.range().equals(named));
-    }
-
-    private void require(Template.Builder sql, Expr condition) {
-        sql.text(" AND (").copy(condition.span(), sharing.edits()).text(")");
-    }
-
     /** It reads the table itself, as a view has no ctid. */
     private WriteSql keyCheck(Relation table, int picked) {
         String name = table.name().sql();
         String columns = String.join(
                 ", ",
-                keyColumns(table).stream()
+                rows.keyColumns(table).stream()
                         .map(column -> Quote.qualified("t", column))
                         .toList());
         String key = "ROW(" + columns + ")::pg_catalog.text";
         return new WriteSql(Template.of(KEY_CHECK + Quote.literal(name) + ", " + Quote.literal(key)
                 + ", pg_catalog.array_agg(t.tableoid), pg_catalog.array_agg(t.ctid), pg_catalog.array_agg(" + key
                 + " COLLATE pg_catalog.\"C\")) FROM " + name + " t WHERE " + among(columns, picked)));
-    }
-
-    private List<String> key(Relation table) {
-        return keyColumns(table).stream()
-                .map(name -> Quote.qualified(named.name(), named.columns().get(place(named, table.columnIndex(name)))))
-                .toList();
-    }
-
-    /** The columns of a key that the statement can name; or none. */
-    private List<String> keyColumns(Relation table) {
-        return table.constraints().uniqueKeys().stream()
-                .filter(key -> !key.partialOrExpression())
-                .sorted(Comparator.comparing(key -> !key.primary()))
-                .map(UniqueKey::columns)
-                .filter(columns -> columns.stream()
-                        .allMatch(name ->
-                                Objects.requireNonNull(table.column(name)).notNull()
-                                        && place(named, table.columnIndex(name)) >= 0))
-                .findFirst()
-                .orElse(List.of());
-    }
-
-    /** Where a column of the table behind a range is among the range's own; or -1. */
-    private static int place(Range range, int column) {
-        if (!(range.origin() instanceof Range.View view)) {
-            return column;
-        }
-        Query query = (Query) view.definition().statement();
-        FromItem.Table item = (FromItem.Table)
-                Objects.requireNonNull(((Query.Select) query.body()).from().item());
-        Range inner = view.definition().range(item);
-        Binding wanted = new Binding.Field(inner, place(inner, column));
-        return view.definition().outputs(query).columns().stream()
-                .map(Outputs.Output::binding)
-                .toList()
-                .indexOf(wanted);
-    }
-
-    /** Tells the row versions that the moment shows from later ones. What places a row tells shards' xids apart. */
-    private String version(Relation table) {
-        if (named.origin() instanceof Range.View || (dml instanceof Dml.Merge merge && actsOnUnmatched(merge))) {
-            throw SqlError.refusal(
-                    "run this write to " + named.relation() + " in several steps under READ COMMITTED",
-                    "Without the table's primary key, it can't tell the rows that it began with from newer ones.",
-                    "Write to a table or view that has the primary key, or use REPEATABLE READ.");
-        }
-        String xmin = Quote.identifier(named.name()) + ".xmin::pg_catalog.text";
-        return table.isDistributed()
-                ? table.placingColumns().stream()
-                        .map(column -> ", " + Quote.qualified(named.name(), column.name()))
-                        .reduce(xmin, String::concat)
-                : xmin;
-    }
-
-    /** Makes an input of the picked rows that still match, which it locks. */
-    private int lock(String identity, int picked) {
-        return sharing.add(matching(identity, false)
-                .text(" AND " + among(identity, picked) + " FOR NO KEY UPDATE OF " + Quote.identifier(named.name())));
     }
 
     private static String among(String identity, int hole) {

@@ -1,5 +1,6 @@
 package dev.drover.planner.write;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
@@ -60,45 +61,61 @@ public sealed interface WritePlan {
     /**
      * An UPDATE of the key. The rows that leave their shard are deleted and yield their new values; then the others are
      * updated; then the first are inserted.
-     *
-     * @param staying null if every row is to leave
      */
-    record Move(
-            Input leaving, Footprint footprint, @Nullable Scatter staying, Intake intake) implements WritePlan {}
+    record Move(Input leaving, Footprint footprint, Scatter staying, Intake intake) implements WritePlan {}
 
     /**
      * The inputs run first, and then the statement, with their rows in place of the parts that it couldn't run itself.
      *
      * @param inputs in the order to run them; each may read those before it
      * @param reply null if the statement is a SELECT
-     * @param recount null unless it is pinned, and the rows have no key
-     * @param keyCheck null unless it is pinned, and the rows have a key
+     * @param check null unless it is confined to a list of rows
      * @param pinned whether {@link Pinning} has confined the statement to the rows that the inputs' moment shows
      */
     record Shared(
             List<Input> inputs,
             WriteSql statement,
             @Nullable Reply reply,
-            @Nullable Recount recount,
-            @Nullable KeyCheck keyCheck,
-            boolean pinned)
-            implements WritePlan {
+            @Nullable Check check,
+            boolean pinned) implements WritePlan {
 
         Shared(List<Input> inputs, WriteSql statement, @Nullable Reply reply) {
-            this(inputs, statement, reply, null, null, false);
+            this(inputs, statement, reply, null, false);
         }
     }
 
+    /** The first of the plans for which the client's role has the rights. Any shard of the footprint can tell. */
+    record ByRights(Footprint footprint, List<Option> options, WritePlan otherwise) implements WritePlan {}
+
+    record Option(String rightsSql, WritePlan plan) {}
+
+    /** The error stands only if PostgreSQL would let the role run the statement. */
+    record Refused(SqlError error) implements WritePlan {}
+
+    /** A query of one row for each shard, which shows that a list of rows is still good. */
+    sealed interface Check {
+        WriteSql sql();
+
+        Footprint footprint();
+
+        /** The list's hole. */
+        int list();
+    }
+
+    /** Runs after the write, in the inputs' moment. It fails if a row that was to be written has changed its key. */
+    record KeyCheck(WriteSql sql, Footprint footprint, int list) implements Check {}
+
     /**
-     * The holes of two inputs: the rows to write, and those of them that were still unchanged when they were locked. The
-     * write may run only if they are as many.
+     * Runs when the rows are locked, and before the write. It must give what it gives in the inputs' moment.
      *
      * @param repeatable whether the inputs can be read again without a trace
+     * @param mayMatchNewer whether a newer row can pass for a listed one, which then shows in the write's count
      */
-    record Recount(int picked, int locked, boolean repeatable) {}
+    record Recount(WriteSql sql, Footprint footprint, int list, boolean repeatable, boolean mayMatchNewer)
+            implements Check {}
 
-    /** A query to run after the write, in the inputs' moment. It fails if a row that was to be written has changed its key. */
-    record KeyCheck(WriteSql sql, Footprint footprint) {}
+    /** Runs after the write, and counts the listed rows that are left. None may be gone that the write didn't delete. */
+    record Remainder(WriteSql sql, Footprint footprint, int list, boolean deletes) implements Check {}
 
     /**
      * Rows for a hole.

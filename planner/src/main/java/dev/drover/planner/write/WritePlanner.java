@@ -26,6 +26,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the plan for a write that needs several shards. */
@@ -86,12 +88,14 @@ public final class WritePlanner {
         Sharing.Need need = need(target, alignment);
         boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
         if (pinned) {
-            return new Pinning(resolution, dml, changesKey).plan(pruning);
+            return Pinning.plan(resolution, dml, changesKey, pruning);
         }
         Sharing sharing = new Sharing(resolution);
-        // Moving rows takes several statements, of which the later would see the earlier.
-        Predicate<Range> rereads =
-                range -> changesKey && target != null && target.relation().equals(range.relation());
+        // Moving rows takes several statements, of which the later would see the earlier, and would draw other values.
+        boolean joinsVolatile = WritingCtes.otherItems(dml).stream().anyMatch(contents::isVolatile);
+        Predicate<Range> rereads = range -> changesKey
+                && target != null
+                && (target.relation().equals(range.relation()) || (joinsVolatile && Contents.isDistributed(range)));
         sharing.take(Sharing.partsOf(dml), new Sharing.Need(need.foreign().or(rereads), need.onSeveralShards()));
         if (!sharing.inputs().isEmpty()) {
             return new WritePlan.Shared(sharing.inputs(), sharing.rest(), reply(dml));
@@ -105,10 +109,14 @@ public final class WritePlanner {
                     reply(dml), merged(merge, table, mergeKeys), Footprint.all(table.keyspace()), true);
         }
         Footprint footprint = pruning.footprint(target.table());
-        WritePlan.Move move = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
-        return move != null
-                ? Contention.leavingWord(resolution, named, move)
-                : new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
+        WritePlan inPlace = new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
+        WritePlan moving = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
+        String rights = Stream.of("SELECT", "INSERT", "DELETE")
+                .map(privilege -> Rights.onWhole(table, privilege))
+                .collect(Collectors.joining(" AND "));
+        return moving == null
+                ? inPlace
+                : new WritePlan.ByRights(footprint, List.of(new WritePlan.Option(rights, moving)), inPlace);
     }
 
     /** PostgreSQL tests a condition that reads no column once, before it scans. */

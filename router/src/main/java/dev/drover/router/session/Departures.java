@@ -28,7 +28,8 @@ import java.util.stream.Collectors;
 /**
  * Fails a read-committed statement on several shards if a row that it would write or lock has changed shards under it. The
  * old shard takes such a row for deleted, and on the new one it is too young to be seen. A statement on one shard needs
- * no watch, as a row that leaves that shard no longer meets its conditions. departures.sql is the shard's side.
+ * no watch, as a row that leaves that shard no longer meets its conditions, except {@linkplain MovingWrites#mayMissRow during
+ * a move}. departures.sql is the shard's side.
  *
  * <pre>
  * ahead of the statement   hold a snapshot on each shard
@@ -157,8 +158,7 @@ final class Departures {
         return SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
                 .with(
                         SqlError.DETAIL,
-                        "Another transaction has moved a row of " + claim.table()
-                                + " to another shard by changing its key.")
+                        "Another transaction has moved a row of " + claim.table() + " by changing its shard key.")
                 .with(SqlError.HINT, "The transaction might succeed if retried.");
     }
 

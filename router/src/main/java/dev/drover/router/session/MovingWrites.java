@@ -1,12 +1,17 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.placement.Transit;
+import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.SoleKey;
 import dev.drover.planner.schema.Routine;
 import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Utility;
+import dev.drover.planner.write.Contention;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlanner;
 import java.util.regex.Pattern;
@@ -38,13 +43,34 @@ final class MovingWrites {
         return false;
     }
 
+    /**
+     * Whether it writes or locks rows of several keys, some of them in transit. A row that takes such a key is deleted and
+     * inserted even if it stays on its shard, so the statement needs the watch of {@link Departures}.
+     */
+    static boolean mayMissRow(Run run) {
+        Plan plan = run.plan();
+        if (!Reach.claims(plan) || !(plan.statement() instanceof Query || plan.statement() instanceof Dml)) {
+            return false;
+        }
+        Footprint claimed =
+                plan.across(run.source(), Contention.class, Contention::of).within(plan.footprint());
+        return claimed.parts().stream()
+                .filter(part ->
+                        SoleKey.of(Footprint.of(part.keyspace(), part.keys()), run.map(), run.arguments()) == null)
+                .anyMatch(part -> run.map().transits().stream()
+                        .anyMatch(transit ->
+                                transit.keyspaceId() == part.keyspace().id()
+                                        && Reach.sides(run, transit.keyspaceId(), transit.slots())
+                                                .contains(ShardMap.INSIDE)));
+    }
+
     private static boolean reinserts(Run run) {
         return run.plan()
                 .across(run.source(), Rekeying.class, analysis -> {
                     try {
                         return new Rekeying(analysis.pruning().changesKey((Dml) analysis.statement())
                                 && WritePlanner.plan(analysis.resolution(), analysis.context())
-                                        instanceof WritePlan.Move);
+                                        instanceof WritePlan.ByRights);
                     } catch (SqlError refusedOverSeveral) {
                         return new Rekeying(false);
                     }

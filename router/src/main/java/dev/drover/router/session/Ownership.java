@@ -62,7 +62,10 @@ final class Ownership {
             }
         }
         run.routeBy(latest);
-        return latest.transits().isEmpty() || (Reach.of(run).gated(latest).isEmpty() && !MovingWrites.needsPlan(run));
+        return latest.transits().isEmpty()
+                || (Reach.of(run).gated(latest).isEmpty()
+                        && !MovingWrites.needsPlan(run)
+                        && !MovingWrites.mayMissRow(run));
     }
 
     /** Whether the statement may yet go to other shards than its plan's map says. */

@@ -32,15 +32,15 @@ final class Outline {
             }
             case WritePlan.Move move -> {
                 input(move.leaving(), "rows");
-                if (move.staying() != null) {
-                    scatter(move.staying(), text(move.staying().sql()));
-                }
+                scatter(move.staying(), text(move.staying().sql()));
                 insert(move.intake().destination(), "rows");
             }
             case WritePlan.Shared shared -> {
                 shared.inputs().forEach(input -> input(input, name(input.hole())));
                 add(shared.reply() == null ? "Query" : "Write", RESULT, text(shared.statement()));
             }
+            case WritePlan.ByRights choice -> of(choice.options().getFirst().plan());
+            case WritePlan.Refused refused -> throw refused.error();
             case WritePlan.Broadcast broadcast -> add("Write", RESULT, source.text());
             case WritePlan.Refresh refresh -> add("Write", RESULT, source.text());
         }

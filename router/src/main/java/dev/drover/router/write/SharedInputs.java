@@ -1,16 +1,13 @@
 package dev.drover.router.write;
 
 import dev.drover.planner.SqlError;
-import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlan.Input;
 import dev.drover.planner.write.WriteSql;
 import dev.drover.router.exec.Execution;
-import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
-import dev.drover.router.exec.ShardRequest;
 import dev.drover.router.query.Layout;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
@@ -44,61 +41,34 @@ final class SharedInputs {
         for (Input input : plan.inputs()) {
             done = done.thenCompose(previous -> run(input));
         }
-        WritePlan.Reply reply = plan.reply();
         return done.thenCompose(inputs -> {
-                    WritePlan.Recount recount = plan.recount();
-                    if (recount != null && rows(recount.picked()) != rows(recount.locked())) {
-                        throw rowsChanged();
-                    }
-                    Statement statement = new Statement();
-                    String sql = statement.render(plan.statement());
-                    return plan.pinned()
-                            ? execution.nestedPinned(
-                                    WriteSql.statement(sql, execution.source()),
-                                    statement.parameters,
-                                    execution.resultFormats())
-                            : statement.open(sql, execution.resultFormats());
-                })
-                .thenCompose(rows -> {
-                    if (reply == null) {
-                        return CompletableFuture.completedFuture(rows);
-                    }
-                    WriteResult result = new WriteResult(execution, reply, false);
-                    return result.add(rows)
-                            .thenCompose(ran -> check(plan.keyCheck()))
-                            .thenApply(passed -> result);
-                });
+            WritePlan.Check check = plan.check();
+            if (check == null) {
+                return open(plan).thenCompose(rows -> finish(plan.reply(), rows));
+            }
+            Statement statement = new Statement();
+            String sql = statement.render(check.sql());
+            int listed = Objects.requireNonNull(held.get(check.list())).rows.rows();
+            return new ListChecks(execution, check, Request.of(sql, statement.parameters, Formats.TEXT), listed)
+                    .around(() -> open(plan), rows -> finish(plan.reply(), rows));
+        });
     }
 
-    private CompletableFuture<?> check(WritePlan.@Nullable KeyCheck check) {
-        if (check == null) {
-            return CompletableFuture.completedFuture(null);
-        }
+    private CompletableFuture<RowSource> open(WritePlan.Shared plan) {
         Statement statement = new Statement();
-        String sql = statement.render(check.sql());
-        Request request = Request.of(sql, statement.parameters, Formats.TEXT);
-        List<ShardRequest> reads = check.footprint().shards(execution.map(), execution.arguments()).list().stream()
-                .map(shard -> new ShardRequest(shard, request))
-                .toList();
-        CompletableFuture<?> checked = execution
-                .openTogether(reads)
-                .thenCompose(portals -> Futures.all(portals.stream()
-                        .map(portal -> drain(portal, new Batch()))
-                        .toList()));
-        return Failures.reworded(checked, error -> error.with(SqlError.CONTEXT, null));
+        String sql = statement.render(plan.statement());
+        return plan.pinned()
+                ? execution.nestedPinned(
+                        WriteSql.statement(sql, execution.source()), statement.parameters, execution.resultFormats())
+                : statement.open(sql, execution.resultFormats());
     }
 
-    private int rows(int hole) {
-        return Objects.requireNonNull(held.get(hole)).rows.rows();
-    }
-
-    /** No shard's transaction has failed, and the statement itself hasn't run. */
-    static SqlError rowsChanged() {
-        return SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
-                .with(
-                        SqlError.DETAIL,
-                        "The write runs in several steps, and without a primary key it can't follow a row that changes meanwhile.")
-                .with(SqlError.HINT, "Retry it, or give the table a primary key.");
+    private CompletableFuture<RowSource> finish(WritePlan.@Nullable Reply reply, RowSource rows) {
+        if (reply == null) {
+            return CompletableFuture.completedFuture(rows);
+        }
+        WriteResult result = new WriteResult(execution, reply, false);
+        return result.add(rows).thenApply(ran -> result);
     }
 
     private CompletableFuture<Void> run(Input input) {

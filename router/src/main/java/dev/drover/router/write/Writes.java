@@ -29,6 +29,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Runs INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH over several shards. */
 public final class Writes {
@@ -48,27 +50,30 @@ public final class Writes {
 
     /** Every write has been made when the future completes. PostgreSQL must have described the statement. */
     public static CompletableFuture<RowSource> open(Execution execution) {
-        return Futures.attempt(() -> !execution.needsPinning() && readsInSteps(execution)
-                ? atOneMoment(execution, 1)
-                : new Writes(execution).run(plan(execution)));
+        Writes writes = new Writes(execution);
+        return Futures.attempt(() -> writes.choose(plan(execution))
+                .thenCompose(plan ->
+                        !execution.needsPinning() && !(plan instanceof WritePlan.Scatter) && readsInSteps(execution)
+                                ? atOneMoment(execution, 1)
+                                : writes.run(plan)));
     }
 
     /** The rows that an attempt has locked stay as they are for the next. */
     private static CompletableFuture<RowSource> atOneMoment(Execution execution, int attempt) {
         AtomicBoolean repeatable = new AtomicBoolean();
+        Writes writes = new Writes(execution);
         return execution
-                .atOneMoment(() -> {
-                    WritePlan plan = plan(execution);
+                .atOneMoment(() -> writes.choose(plan(execution)).thenCompose(plan -> {
                     repeatable.set(plan instanceof WritePlan.Shared shared
-                            && shared.recount() != null
-                            && shared.recount().repeatable());
-                    return new Writes(execution).run(plan);
-                })
+                            && shared.check() instanceof WritePlan.Recount recount
+                            && recount.repeatable());
+                    return writes.run(plan);
+                }))
                 .exceptionallyCompose(failure -> repeatable.get()
                                 && attempt < MAX_ATTEMPTS
                                 && Futures.cause(failure) instanceof SqlError error
                                 && error.fields()
-                                        .equals(SharedInputs.rowsChanged().fields())
+                                        .equals(ListChecks.rowsChanged().fields())
                         ? atOneMoment(execution, attempt + 1)
                         : CompletableFuture.failedFuture(failure));
     }
@@ -108,8 +113,35 @@ public final class Writes {
                         analysis -> WritePlanner.plan(analysis.resolution(), analysis.context()));
     }
 
+    private CompletableFuture<WritePlan> choose(WritePlan plan) {
+        if (!(plan instanceof WritePlan.ByRights choice)) {
+            return CompletableFuture.completedFuture(plan);
+        }
+        List<WritePlan.Option> options = choice.options();
+        String sql = options.stream().map(WritePlan.Option::rightsSql).collect(Collectors.joining(", ", "SELECT ", ""));
+        return execution
+                .join(shards(choice.footprint()).getFirst(), Access.READ)
+                .thenCompose(link -> link.rows(Request.of(sql).prepared()))
+                .thenApply(rows -> IntStream.range(0, options.size())
+                        .filter(rows.getFirst()::isTrue)
+                        .mapToObj(i -> options.get(i).plan())
+                        .findFirst()
+                        .orElse(choice.otherwise()));
+    }
+
+    /** EXPLAIN checks the role's rights, and runs nothing. */
+    private CompletableFuture<RowSource> refuse(SqlError refusal) {
+        Request explain = Request.of("EXPLAIN " + execution.source().text(), execution.parameters(), Formats.TEXT);
+        return execution
+                .join(execution.anyShard(), Access.READ)
+                .thenCompose(link -> link.run(explain, RowSink.DISCARD))
+                .thenCompose(allowed -> CompletableFuture.failedFuture(refusal));
+    }
+
     private CompletableFuture<RowSource> run(WritePlan plan) {
         return switch (plan) {
+            case WritePlan.ByRights choice -> choose(choice).thenCompose(this::run);
+            case WritePlan.Refused refused -> refuse(refused.error());
             case WritePlan.Scatter scatter -> scatter(scatter);
             case WritePlan.Broadcast broadcast -> broadcast(broadcast);
             case WritePlan.Values values -> Failures.withoutPosition(new ValuesInsert(execution, values).run());
@@ -144,7 +176,8 @@ public final class Writes {
         return SqlError.refusal(
                 "move a row to another shard in this statement",
                 "It moves a row by deleting and inserting it, which a trigger, a policy, a cascading foreign key, a "
-                        + "view, MERGE or what this statement assigns or returns could tell from an update.",
+                        + "view, MERGE or what this statement assigns or returns could tell from an update. It also takes the "
+                        + "SELECT, INSERT and DELETE privileges, and for a volatile key or condition a primary key.",
                 "Insert the row under its new key and delete the old one, in one transaction.");
     }
 
@@ -234,8 +267,7 @@ public final class Writes {
         WriteResult deleted = new WriteResult(execution, new WritePlan.Reply("DELETE", true), false);
         WriteResult result =
                 new WriteResult(execution, plan.intake().destination().reply(), true);
-        List<ShardRequest> staying =
-                plan.staying() == null ? List.of() : statements(plan.staying(), result.numberedFormats());
+        List<ShardRequest> staying = statements(plan.staying(), result.numberedFormats());
         // A row can enter a move's stream only by an INSERT.
         Keyspace keyspace = plan.footprint().parts().getFirst().keyspace();
         IntPredicate settled = slot -> !execution.map().isInTransit(keyspace, slot);

@@ -40,3 +40,44 @@ BEGIN
         PERFORM pg_sleep(0.005);
     END LOOP;
 END $$;
+
+-- Whether the current role has a privilege on all of a relation (NULL), on each of these columns, or on any one ('{}').
+CREATE FUNCTION drover.role_may(privilege text, schema name, relation name, columns text[]) RETURNS boolean LANGUAGE sql STABLE
+RETURN (
+    SELECT has_schema_privilege(n.oid, 'USAGE') AND CASE
+        WHEN columns IS NULL THEN has_table_privilege(c.oid, privilege)
+        WHEN columns = '{}' THEN has_any_column_privilege(c.oid, privilege)
+        ELSE (SELECT bool_and(has_column_privilege(c.oid, one, privilege)) FROM unnest(columns) AS one) END
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = schema AND relname = relation);
+
+-- For an ON CONFLICT DO UPDATE that runs as several statements, each under a savepoint. Its rows are always rolled back.
+CREATE UNLOGGED TABLE drover.xid_probe ();
+
+-- Notes an xid that is newer than all of the transaction's so far, and so older than those of the statements to come.
+CREATE FUNCTION drover.begin_upsert() RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    fresh xid;
+BEGIN
+    INSERT INTO drover.xid_probe DEFAULT VALUES RETURNING xmin INTO fresh;
+    RAISE SQLSTATE 'DR100';
+EXCEPTION WHEN SQLSTATE 'DR100' THEN
+    PERFORM set_config('drover.upsert_began', fresh::text, true);
+END $$;
+
+-- For the xmin of the row that is about to be updated.
+CREATE FUNCTION drover.require_first_write(writer xid) RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF age(writer) >= age(current_setting('drover.upsert_began')::xid) THEN
+        RETURN true;
+    END IF;
+    BEGIN
+        IF drover.is_own_xid(writer) THEN
+            RAISE cardinality_violation USING MESSAGE = 'ON CONFLICT DO UPDATE command cannot affect row a second time',
+                HINT = 'Ensure that no rows proposed for insertion within the same command have duplicate constrained values.';
+        END IF;
+    EXCEPTION WHEN invalid_parameter_value THEN
+        -- A frozen row keeps its xmin, which after a wraparound seems to lie in the future.
+        NULL;
+    END;
+    RETURN true;
+END $$;

@@ -1,0 +1,140 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.resolve.Binding;
+import dev.drover.planner.resolve.Outputs;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.UniqueKey;
+import dev.drover.planner.sql.Clause;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.Node;
+import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Template;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** SQL about the rows that an UPDATE, DELETE or MERGE matches, with holes for what has been taken out of it. */
+record TargetRows(Resolution resolution, Dml dml, Sharing sharing) {
+    Range named() {
+        return resolution.range(dml.table());
+    }
+
+    Clause<Expr> where() {
+        return dml instanceof Dml.Update update ? update.where() : ((Dml.Delete) dml).where();
+    }
+
+    /** The parts of its WHERE or ON that give one answer however often they are asked. */
+    List<Expr> steadyConditions() {
+        return conditions().filter(each -> !sharing.contents().isVolatile(each)).toList();
+    }
+
+    List<Expr> volatileConditions() {
+        return conditions().filter(sharing.contents()::isVolatile).toList();
+    }
+
+    private Stream<Expr> conditions() {
+        List<Expr> whole = dml instanceof Dml.Merge merge ? List.of(merge.on()) : where().items();
+        return whole.stream().flatMap(condition -> condition.conjuncts().stream());
+    }
+
+    /** A query on all of the target's rows, to which conditions can be added with AND. */
+    Template.Builder all(Template values, List<? extends Node> reads) {
+        return sharing.select(reads, "SELECT ")
+                .append(values)
+                .text(" FROM ")
+                .copy(dml.table().span())
+                .text(" WHERE true");
+    }
+
+    /** The same, on those that meet the steady conditions. The caller is to add the other nodes that it reads. */
+    Template.Builder matching(Template values, List<? extends Node> reads) {
+        List<FromItem> others = WritingCtes.otherItems(dml);
+        List<Expr> conditions = steadyConditions();
+        List<Node> nodes = new ArrayList<>(reads);
+        nodes.addAll(others);
+        nodes.addAll(conditions);
+        Template.Builder sql = all(values, nodes);
+        // Those on the target alone stay outside, where they can name its shards.
+        List<Expr> joining = conditions.stream()
+                .filter(each -> !others.isEmpty() && !namesOnlyTarget(each))
+                .toList();
+        conditions.stream().filter(each -> !joining.contains(each)).forEach(each -> require(sql, each));
+        if (!others.isEmpty()) {
+            String separator = " AND EXISTS (SELECT FROM ";
+            for (FromItem item : others) {
+                sql.text(separator).copy(item.span(), sharing.edits());
+                separator = ", ";
+            }
+            sql.text(" WHERE true");
+            joining.forEach(each -> require(sql, each));
+            sql.text(")");
+        }
+        return sql;
+    }
+
+    private boolean namesOnlyTarget(Expr condition) {
+        return sharing.contents().bindings(condition).stream()
+                .allMatch(binding ->
+                        binding instanceof Binding.Field field && field.range().equals(named()));
+    }
+
+    void require(Template.Builder sql, Expr condition) {
+        sql.text(" AND (").copy(condition.span(), sharing.edits()).text(")");
+    }
+
+    String locking() {
+        return " FOR NO KEY UPDATE OF " + Quote.identifier(named().name());
+    }
+
+    /** The target's columns as a list in SQL. */
+    String list(List<String> columns) {
+        return columns.stream()
+                .map(name -> Quote.qualified(named().name(), name))
+                .collect(Collectors.joining(", "));
+    }
+
+    /** The columns of {@link #keyColumns}, as the named table or view calls them. */
+    List<String> key(Relation table) {
+        return keyColumns(table).stream()
+                .map(name -> named().columns().get(place(named(), table.columnIndex(name))))
+                .toList();
+    }
+
+    /** The columns of a key that the statement can name; or none. */
+    List<String> keyColumns(Relation table) {
+        return table.constraints().uniqueKeys().stream()
+                .filter(key -> !key.partialOrExpression())
+                .sorted(Comparator.comparing(key -> !key.primary()))
+                .map(UniqueKey::columns)
+                .filter(columns -> columns.stream()
+                        .allMatch(name ->
+                                Objects.requireNonNull(table.column(name)).notNull()
+                                        && place(named(), table.columnIndex(name)) >= 0))
+                .findFirst()
+                .orElse(List.of());
+    }
+
+    /** Where a column of the table behind a range is among the range's own; or -1. */
+    private static int place(Range range, int column) {
+        if (!(range.origin() instanceof Range.View view)) {
+            return column;
+        }
+        Query query = (Query) view.definition().statement();
+        FromItem.Table item = (FromItem.Table)
+                Objects.requireNonNull(((Query.Select) query.body()).from().item());
+        Range inner = view.definition().range(item);
+        Binding wanted = new Binding.Field(inner, place(inner, column));
+        return view.definition().outputs(query).columns().stream()
+                .map(Outputs.Output::binding)
+                .toList()
+                .indexOf(wanted);
+    }
+}
