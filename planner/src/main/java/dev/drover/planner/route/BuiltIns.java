@@ -18,8 +18,9 @@ final class BuiltIns {
     /** They hand over changes for other shards. A client that took those would keep them from arriving. */
     static final Set<String> CARRIERS = Set.of("take_reference_changes", "take_entries");
 
-    /** Drover's functions that a router calls in place of PostgreSQL's of the same names. */
+    /** Drover's functions that a router writes into statements, mostly in place of PostgreSQL's of the same names. */
     static final Set<String> STAND_INS = Set.of(
+            "require_first_write",
             "setval",
             "currval",
             "lastval",

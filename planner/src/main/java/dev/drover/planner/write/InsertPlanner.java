@@ -266,23 +266,31 @@ final class InsertPlanner {
                         .map(column -> new WritePlan.Placing(
                                 column, place(column), place(column) < 0 ? defaultSql(column) : null))
                         .toList();
-        Template.Edit padding = query.body() instanceof Query.Select select
-                        && select.targets().items().isEmpty()
-                ? new Template.Edit(select.targets().span(), "true")
-                : null;
-        WriteSql rows = new WriteSql(sharing.whole(query, padding == null ? typedLiterals(query) : List.of(padding))
-                .build());
         List<Column> ids = distributed ? orderedIds(query) : List.of();
         List<Column> added = new ArrayList<>(distributed ? omitted() : List.of());
         added.addAll(ids);
         return new WritePlan.Feed(
-                rows,
+                rows(query),
                 new WritePlan.Intake(
                         destination(tail(insert), added),
                         placing,
                         ids.stream().map(id -> Keys.defaultSql(table(), id)).toList(),
                         whyWhole(),
-                        padding != null));
+                        padding(query) != null));
+    }
+
+    /** The query as a statement of its own. */
+    WriteSql rows(Query query) {
+        Template.Edit padding = padding(query);
+        return new WriteSql(sharing.whole(query, padding == null ? typedLiterals(query) : List.of(padding))
+                .build());
+    }
+
+    private static Template.@Nullable Edit padding(Query query) {
+        return query.body() instanceof Query.Select select
+                        && select.targets().items().isEmpty()
+                ? new Template.Edit(select.targets().span(), "true")
+                : null;
     }
 
     /**

@@ -3,9 +3,8 @@ package dev.drover.router.write;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.sql.Template;
+import dev.drover.planner.write.Division;
 import dev.drover.planner.write.Upsert;
-import dev.drover.planner.write.WriteSql;
 import dev.drover.router.constraint.EntryCarrier;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
@@ -24,13 +23,14 @@ import java.util.stream.Collectors;
 /**
  * Runs an INSERT whose ON CONFLICT may meet a row on another shard. Each row is first tried on its own shard. If a global
  * index then has its value, that is undone and the statement goes to the shard of the row in the way, where PostgreSQL
- * meets the conflict itself. Should that row have gone, the guard rejects the new one, and it all starts again.
+ * meets the conflict itself. Should that row have gone, the guard rejects the new one, and it all starts again. A
+ * statement of several rows is {@linkplain UpsertParts divided} until the row stands alone.
  */
 public final class Upserts {
     /** What a row can fail with on a shard that lacks the row which it conflicts with. */
     private static final Set<String> MISPLACED = Set.of("23505", "23503", "23P01", SqlState.WRONG_SHARD.code());
 
-    private static final char CONSTRAINT = 'n';
+    static final char CONSTRAINT = 'n';
     private static final int MOST_ROUNDS = 50;
     private static final int MOST_ROUNDS_IF_KEY_CHANGES = 3;
 
@@ -83,17 +83,23 @@ public final class Upserts {
 
     private CompletableFuture<RowSource> round(int number) {
         return orElse(trials.apply(() -> Writes.open(execution)), error -> {
-            if (upsert.rows().size() == 1) {
+            if (upsert.division() instanceof Division.Single) {
                 return elsewhere(candidates(error), error, number);
-            } else if (!upsert.rows().isEmpty() && !upsert.updates()) {
-                return rowByRow();
+            } else if (upsert.division() instanceof Division.Listed listed) {
+                return new UpsertParts(execution, upsert, unresolved(error)).run(listed);
+            } else if (upsert.division() instanceof Division.Queried queried) {
+                return new UpsertParts(execution, upsert, unresolved(error)).run(queried);
             } else if (error.is(SqlState.WRONG_SHARD) && upsert.changesKey()) {
                 throw movesRow();
             } else if (isOnTwin(error) && number < MOST_ROUNDS) {
                 return round(number + 1);
             }
-            throw isOnArbiter(error) ? tooIntricate() : error;
+            throw unresolved(error);
         });
+    }
+
+    private SqlError unresolved(SqlError error) {
+        return isOnArbiter(error) ? tooIntricate() : error;
     }
 
     private static CompletableFuture<RowSource> orElse(
@@ -156,19 +162,6 @@ public final class Upserts {
         return result.runInTurn(List.of(new ShardRequest(shard, request))).thenApply(done -> result);
     }
 
-    private CompletableFuture<RowSource> rowByRow() {
-        WriteResult result = new WriteResult(execution, upsert.reply(), false);
-        CompletableFuture<Void> done = CompletableFuture.completedFuture(null);
-        for (Template row : upsert.rows()) {
-            done = done.thenCompose(previous -> execution.nested(
-                            WriteSql.statement(row.render(execution.source()), execution.source()),
-                            execution.parameters(),
-                            execution.resultFormats()))
-                    .thenCompose(result::add);
-        }
-        return done.thenApply(all -> result);
-    }
-
     private boolean isOnArbiter(SqlError error) {
         return error.fields().containsKey(EntryCarrier.HOLDER_SLOT)
                 && upsert.arbiters().containsKey(error.fields().getOrDefault(CONSTRAINT, ""));
@@ -195,7 +188,9 @@ public final class Upserts {
     private SqlError tooIntricate() {
         return SqlError.refusal(
                 "run this ON CONFLICT over several shards",
-                "One of its rows conflicts with a row of " + upsert.table() + " on another shard.",
-                "Give the rows as plain VALUES, and for DO UPDATE one in each statement.");
+                "One of its rows conflicts with a row of " + upsert.table()
+                        + " on another shard. Writing its rows one by one could differ, "
+                        + "or needs SELECT on the whole table.",
+                "Give each statement one row, as plain VALUES.");
     }
 }

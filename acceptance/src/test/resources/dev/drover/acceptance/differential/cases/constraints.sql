@@ -189,6 +189,39 @@ COMMIT;
 SELECT * FROM c_users;
 DROP TABLE c_users;
 
+-- case: upsert-of-several-rows-on-a-global-index
+CREATE TABLE m_users (tenant int NOT NULL, email text UNIQUE, visits numeric DEFAULT 0 CHECK (visits < 50), tags text[], doc json);
+CREATE TABLE m_arrivals (n int, email text);
+SELECT create_distributed_table('m_users', 'tenant'), create_distributed_table('m_arrivals', 'n');
+INSERT INTO m_users SELECT n, 'u' || n FROM generate_series(1, 9) n;
+INSERT INTO m_arrivals SELECT n, 'u' || (21 - n) FROM generate_series(1, 20) n;
+INSERT INTO m_users VALUES (1, 'u2', 1), (1, 'new', 2), (2, 'u3', DEFAULT), (3, 'u3b', 4), (4, 'u1', 5) ON CONFLICT (email) DO UPDATE SET visits = excluded.visits + 1 RETURNING tenant, email, visits;
+-- expect-error: 21000
+INSERT INTO m_users VALUES (1, 'u2'), (1, 'u4'), (3, 'u2') ON CONFLICT (email) DO UPDATE SET visits = 9;
+-- expect-error: 21000
+INSERT INTO m_users VALUES (1, 'twice'), (2, 'twice'), (3, 'twice') ON CONFLICT (email) DO UPDATE SET visits = 9 WHERE false;
+-- expect-error: 21000
+INSERT INTO m_users VALUES (1, 'u2'), (1, 'u3'), (1, 'u2x') ON CONFLICT (email) DO UPDATE SET email = m_users.email || 'x';
+INSERT INTO m_users AS u VALUES (1, 'u2', 0), (3, 'u2', 30), (1, 'u3', 0) ON CONFLICT (email) DO UPDATE SET visits = excluded.visits WHERE excluded.visits > u.visits RETURNING email;
+-- expect-error: 23514
+INSERT INTO m_users VALUES (1, 'lost'), (1, 'u3'), (1, 'u2') ON CONFLICT (email) DO UPDATE SET visits = m_users.visits + 25;
+BEGIN;
+UPDATE m_users SET visits = 3 WHERE tenant < 4;
+SAVEPOINT s;
+INSERT INTO m_users VALUES (5, 'mine'), (6, 'ours');
+INSERT INTO m_users VALUES (1, 'mine'), (1, 'ours'), (1, 'u2'), (1, 'u3') ON CONFLICT (email) DO UPDATE SET visits = m_users.visits + 1;
+INSERT INTO m_users VALUES (2, 'mine'), (2, 'ours'), (2, 'u1'), (2, 'u3') ON CONFLICT (email) DO UPDATE SET visits = m_users.visits + 1;
+COMMIT;
+INSERT INTO m_users SELECT n, email, 1, '{a,b}', '{"n": 1}' FROM m_arrivals ORDER BY n ON CONFLICT (email) DO UPDATE SET tags = excluded.tags, doc = excluded.doc RETURNING tenant, email, tags, doc;
+WITH a AS (SELECT n, email FROM m_arrivals WHERE n > 14) INSERT INTO m_users (tenant, email) SELECT * FROM a ON CONFLICT (email) DO UPDATE SET visits = (SELECT max(n) FROM a);
+INSERT INTO m_users (email, tenant) SELECT email, n FROM m_arrivals WHERE n > 16 ON CONFLICT (email) DO UPDATE SET visits = excluded.tenant + 1;
+INSERT INTO m_users (email, tenant) SELECT * FROM unnest('{u1,u2,fresh,fresh}'::text[], '{2,3,4,5}'::int[]) ON CONFLICT DO NOTHING RETURNING tenant, email;
+INSERT INTO m_users (email, tenant) VALUES ('u1', (SELECT max(n) FROM m_arrivals)), ('u2', 1), ('u3', 1) ON CONFLICT (email) DO UPDATE SET visits = excluded.tenant;
+-- expect-error: 21000
+INSERT INTO m_users SELECT n, 'u' || (n % 19 + 1) FROM generate_series(1, 20) n ON CONFLICT (email) DO UPDATE SET visits = 0;
+SELECT tenant, email, visits, tags, doc::text FROM m_users;
+DROP TABLE m_users, m_arrivals;
+
 -- case: look-up-by-a-global-index
 CREATE TABLE l_users (id int PRIMARY KEY, tenant int NOT NULL, email varchar(20), gone date, born date UNIQUE, a int, b text, UNIQUE (a, b));
 CREATE UNIQUE INDEX ON l_users (lower(email)) WHERE gone IS NULL;
