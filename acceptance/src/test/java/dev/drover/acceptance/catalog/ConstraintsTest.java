@@ -244,6 +244,67 @@ class ConstraintsTest extends OnThreeShards {
     }
 
     @Test
+    void codeThatDefersAForeignKeyMustDeferItsTwin() throws Exception {
+        distributed("hens", "id int PRIMARY KEY, tenant int NOT NULL", "tenant");
+        distributed("eggs", "tenant int, hen int CONSTRAINT laid REFERENCES hens DEFERRABLE", "tenant");
+        String lay = """
+                CREATE OR REPLACE PROCEDURE lay(key int) LANGUAGE plpgsql AS $$ BEGIN
+                    SET CONSTRAINTS %s DEFERRED; INSERT INTO eggs VALUES (key, key); INSERT INTO hens VALUES (key, key);
+                END $$""";
+        router.execute(lay.formatted("laid"));
+        assertThat(fails(router, "0A000", "CALL lay(1)").getMessage()).contains("procedure lay", "ALL DEFERRED");
+        router.execute(lay.formatted("ALL"), "CALL lay(1)", lay.formatted("laid, laid_drover"), "CALL lay(2)");
+        assertThat(router.value("SELECT count(*) FROM eggs")).isEqualTo("2");
+        router.execute("DROP PROCEDURE lay", "DROP TABLE eggs, hens");
+    }
+
+    @Test
+    void codeThatCommitsIsRefusedWhereAnotherShardMustFollow() throws Exception {
+        distributed("joiners", USERS, "tenant");
+        router.execute("CREATE TABLE tiers (n int)", "SELECT create_reference_table('tiers')");
+        refused("DO $$ BEGIN INSERT INTO tiers VALUES (1); COMMIT; END $$");
+        refused(
+                "DO $$ BEGIN INSERT INTO joiners (tenant, email) SELECT 1, 'j' || n FROM generate_series(1, 20) n; COMMIT; END $$");
+        assertThat(router.value("SELECT (SELECT count(*) FROM tiers) + count(*) FROM joiners"))
+                .isEqualTo("0");
+    }
+
+    @Test
+    void upsertsOfSeveralRowsLoseNoUpdate() throws Exception {
+        distributed("counters", "tenant int NOT NULL, name text UNIQUE, n int", "tenant");
+        try (ExecutorService clients = Executors.newVirtualThreadPerTaskExecutor()) {
+            List<Future<?>> done = new ArrayList<>();
+            for (int shard = 0; shard < 3; shard++) {
+                String sql = "INSERT INTO counters SELECT " + tenantOn("counters", shard) + ", unnest(?::text[]), ?"
+                        + " ON CONFLICT (name) DO UPDATE SET n = counters.n + excluded.n * ?";
+                done.add(clients.submit(() -> upsertThrice(sql)));
+            }
+            for (Future<?> client : done) {
+                client.get();
+            }
+        }
+        assertThat(router.column("SELECT n FROM counters")).containsExactly("9", "9", "9", "9");
+    }
+
+    private boolean upsertThrice(String sql) throws SQLException {
+        try (Connection connection = router.connect();
+                PreparedStatement upsert = connection.prepareStatement(sql)) {
+            upsert.setString(1, "{a,b,c," + "d".repeat(5000) + "}");
+            upsert.setInt(2, 1);
+            upsert.setInt(3, 1);
+            for (int done = 0; done < 3; ) {
+                try {
+                    assertThat(upsert.executeUpdate()).isEqualTo(4);
+                    done++;
+                } catch (SQLException e) {
+                    assertThat(e.getSQLState()).as("%s", e).isEqualTo("40P01");
+                }
+            }
+        }
+        return true;
+    }
+
+    @Test
     void aDirectWriterKeepsAnIndexTrueOrIsRefused() throws Exception {
         distributed("direct", USERS, "tenant");
         List<String> codes = new ArrayList<>();

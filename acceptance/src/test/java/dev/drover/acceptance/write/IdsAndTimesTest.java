@@ -168,6 +168,17 @@ class IdsAndTimesTest {
     }
 
     @Test
+    void setvalInsideCodeKeepsToItsShardsRange() throws SQLException {
+        distributed("coded", "id bigserial");
+        router.execute(insertOnEveryShard("coded"), "DO $$ BEGIN PERFORM setval('coded_id_seq', 5000); END $$");
+        assertThatThrownBy(() -> router.execute("DO $$ BEGIN PERFORM setval('coded_id_seq', 1000000000001); END $$"))
+                .hasMessageContaining("out of bounds")
+                .hasMessageContaining("Call setval in a SELECT");
+        router.execute(insertOnEveryShard("coded"));
+        assertThat(router.value("SELECT count(DISTINCT id) FROM coded")).isEqualTo("24");
+    }
+
+    @Test
     void aRoleWithRightsOnSomeColumnsStillInserts() throws SQLException {
         distributed("notes", "made timestamptz DEFAULT now()");
         router.execute("GRANT INSERT (k) ON notes TO clerk");

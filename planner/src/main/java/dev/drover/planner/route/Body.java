@@ -33,6 +33,7 @@ final class Body {
 
     private boolean anyMayChange;
     private boolean buildsDefinitions;
+    private boolean endsTransaction;
     private @Nullable String unreadable;
     private int at;
 
@@ -66,6 +67,10 @@ final class Body {
         return buildsDefinitions;
     }
 
+    boolean endsTransaction() {
+        return endsTransaction;
+    }
+
     /** Whether a parameter may be assigned, or hidden by a variable of its name. */
     boolean mayChange(String parameter) {
         return anyMayChange || assigned.stream().anyMatch(path -> path.contains(parameter));
@@ -93,7 +98,11 @@ final class Body {
             case "#" -> option();
             case ";", "begin", "atomic", "else", "loop", "exception" -> {}
             case "declare" -> declarations();
-            case "end", "null", "close", "commit", "rollback" -> until(";");
+            case "end", "null", "close" -> until(";");
+            case "commit", "rollback" -> {
+                endsTransaction = true;
+                until(";");
+            }
             case "if", "elsif", "elseif", "when" -> expression(until("then"));
             case "case" -> {
                 expression(until("when"));

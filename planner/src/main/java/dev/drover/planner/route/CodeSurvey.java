@@ -271,6 +271,9 @@ final class CodeSurvey {
                 takeOn(conversions.automaticCasts(words, false), conduct);
                 takeOn(conversions.automaticChecks(words), conduct);
             }
+            if (body.endsTransaction()) {
+                conduct.effects.add(Effects.Kind.ENDS_TRANSACTION);
+            }
             if (body.buildsDefinitions()) {
                 conduct.changesSchema(Footprint.EVERY_SHARD);
             }

@@ -26,6 +26,8 @@ public record Effects(Set<Kind> kinds, List<SettingChange> settings, Set<String>
         /** Calls currval or lastval. */
         READS_SEQUENCE_STATE,
         SETS_SEED,
+        /** Runs code that has COMMIT or ROLLBACK in it. */
+        ENDS_TRANSACTION,
         /** Runs users' code that may change any state of the session: settings, cursors, LISTEN, all of the above. */
         OPAQUE
     }

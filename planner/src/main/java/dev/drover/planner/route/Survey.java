@@ -252,6 +252,9 @@ final class Survey {
                 || command instanceof Command.Unlisten) {
             conduct.needs(Footprint.HOME, "uses LISTEN or NOTIFY, which work on the home shard");
         }
+        if (!place.client() && command instanceof Command.SetConstraints set) {
+            Deferrals.survey(set, code.schema(), conduct);
+        }
         if (place.client() || command instanceof Command.Notify || command instanceof Command.SetConstraints) {
             return;
         }

@@ -77,7 +77,7 @@ final class Dispatcher {
                 portal.close();
                 session.metering().announce(run, error);
                 session.metering().finish(run.attempt, null);
-                throw portal.statement.locate(error);
+                throw portal.statement.locate(CodeErrors.hinted(run, error));
             }
             if (!outcome.isSuspended()) {
                 portal.finalTag = outcome == Forward.DELIVERED ? "SELECT" : outcome.tag();
@@ -173,8 +173,14 @@ final class Dispatcher {
             }
             session.metering().start(run, shards, key);
             run.attempt.touches(Math.max(1, shards.size()));
-            return needsPlan(run, shards)
-                    ? Spread.run(run, shards, portal, gated)
+            if (needsPlan(run, shards)) {
+                return Spread.run(run, shards, portal, gated);
+            }
+            return needsWatch(run)
+                    ? session.descriptions()
+                            .announce(run, gated)
+                            .thenCompose(announced -> openOnOne(run, shards))
+                            .thenCompose(rows -> fetch(run, portal, rows, gated))
                     : oneShard.run(run, shards, portal, gated);
         });
         return run.isScoped() ? withoutPosition(outcome) : outcome;
@@ -184,6 +190,16 @@ final class Dispatcher {
         return shards.size() > 1
                 || run.needsPinning()
                 || (!run.map().transits().isEmpty() && MovingWrites.needsPlan(run));
+    }
+
+    private static boolean needsWatch(Run run) {
+        return !run.map().transits().isEmpty() && MovingWrites.mayMissRow(run);
+    }
+
+    private CompletableFuture<RowSource> openOnOne(Run run, ShardSet shards) {
+        return needsWatch(run)
+                ? Departures.duringFetches(run, () -> oneShard.open(run, shards))
+                : oneShard.open(run, shards);
     }
 
     private static @Nullable Statement innerOf(Statement statement) {
@@ -260,7 +276,7 @@ final class Dispatcher {
 
     private CompletableFuture<RowSource> openAsItIs(Run run) {
         return locate(run, false)
-                .thenCompose(shards -> needsPlan(run, shards) ? Spread.open(run, shards) : oneShard.open(run, shards));
+                .thenCompose(shards -> needsPlan(run, shards) ? Spread.open(run, shards) : openOnOne(run, shards));
     }
 
     /** Sends the next rows of an open result. */

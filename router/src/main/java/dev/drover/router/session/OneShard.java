@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Effects;
@@ -90,6 +91,9 @@ final class OneShard {
                             new Forward(run, on.backend(), asked),
                             () -> onPrimary(run, shards, portal, asked.inTransaction())));
         }
+        if (asked.alone && run.effects().has(Effects.Kind.ENDS_TRANSACTION)) {
+            return committing(run, shards, portal, asked);
+        }
         // A driver's scope lasts for one batch unless there is a transaction.
         boolean outlastsScope = session.driverScope().isSet() && !isPlain(run, asked);
         // In the extended protocol, the Sync behind a COPY FROM is ignored, and a later one ends the transaction.
@@ -115,6 +119,17 @@ final class OneShard {
             }
         }
         return timed(run, shards, delivery);
+    }
+
+    /** Code that commits can't run inside BEGIN. The shard then keeps global indexes by itself, or refuses the commit. */
+    private CompletableFuture<Outcome> committing(Run run, ShardSet shards, Portal portal, Delivery asked) {
+        Delivery delivery = carriesReferenceRows(run) || session.driverScope().isSet() ? asked.inTransaction() : asked;
+        return enlist(run, shards, delivery.alone)
+                .thenCompose(on -> forward(run, on, portal, delivery))
+                .exceptionally(failure -> {
+                    SqlError error = Session.asError(failure);
+                    throw delivery.alone ? error : CodeErrors.insideBegin(error);
+                });
     }
 
     private CompletableFuture<Outcome> timed(Run run, ShardSet shards, Delivery delivery) {

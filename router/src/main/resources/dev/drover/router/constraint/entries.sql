@@ -162,7 +162,7 @@ CREATE FUNCTION drover.refuse_uncarried_entry(index_id int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM drover.refuse(format('commit a change to table %s that no router carried', relation),
-        format('Other shards hold the entries of its unique index "%s".', index_name), 'Write to the table through a router.')
+        format('Other shards hold the entries of its unique index "%s".', index_name), 'Write to the table through a router, and not in a procedure that commits.')
     FROM drover.global_index WHERE id = index_id;
 END $$;
 

@@ -136,9 +136,22 @@ CREATE PROCEDURE bump(key int, INOUT result int) LANGUAGE plpgsql AS $$ BEGIN
 END $$;
 CALL bump(2, NULL);
 CALL bump(3, NULL);
+CREATE TABLE tally_log (id bigserial PRIMARY KEY, k int NOT NULL);
+SELECT create_distributed_table('tally_log', 'k');
+CREATE PROCEDURE log_twice(key int) LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO tally_log (k) VALUES (key);
+    COMMIT;
+    INSERT INTO tally_log (k) VALUES (key);
+    ROLLBACK;
+END $$;
+CALL log_twice(1);
+CALL log_twice(2);
+CALL log_twice(3);
+SELECT k FROM tally_log;
+DROP TABLE tally_log;
 CREATE FUNCTION note_check() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$;
 CREATE TRIGGER checked BEFORE UPDATE OF touched ON tallies FOR EACH ROW EXECUTE FUNCTION note_check();
 UPDATE tallies SET k = k + 100 WHERE k < 9;
 SELECT k, n FROM tallies ORDER BY k;
 DROP TABLE tallies;
-DROP ROUTINE bump, note_check;
+DROP ROUTINE bump, log_twice, note_check;

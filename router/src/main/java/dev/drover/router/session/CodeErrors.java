@@ -1,0 +1,34 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+
+/** Explains the errors that users' code meets on a shard, and wouldn't on one server. */
+final class CodeErrors {
+    private static final String OUT_OF_RANGE = "22003";
+    private static final String INVALID_TERMINATION = "2D000";
+
+    private CodeErrors() {}
+
+    /** Only PostgreSQL's error says that it was setval, and it can't say whether the bounds are a shard's. */
+    static SqlError hinted(Run run, SqlError error) {
+        return error.code().equals(OUT_OF_RANGE)
+                        && "do_setval".equals(error.fields().get(SqlError.ROUTINE))
+                        && error.fields().containsKey(SqlError.CONTEXT)
+                        && run.map().shards().size() > 1
+                ? error.with(
+                        SqlError.HINT,
+                        "Each shard has a range of a distributed table's sequence. Call setval in a SELECT of its own to go beyond it.")
+                : error;
+    }
+
+    /** For a statement that the router, not the client, has put inside BEGIN. */
+    static SqlError insideBegin(SqlError error) {
+        return error.code().equals(INVALID_TERMINATION)
+                ? SqlError.refusal(
+                                "end a transaction inside this code",
+                                "It may write to a reference table, or runs in a driver's key scope, and both need the router's transaction.",
+                                "Commit between calls instead.")
+                        .with(SqlError.CONTEXT, error.fields().get(SqlError.CONTEXT))
+                : error;
+    }
+}
