@@ -28,7 +28,7 @@ public sealed interface Division {
     /** It has one row of VALUES. */
     record Single() implements Division {}
 
-    /** @param begins whether it is the client's own statement, and its parts have the {@link #CHECK} */
+    /** The parts of its VALUES. It {@code begins} if they have the {@link #CHECK} and it doesn't. */
     record Listed(List<Template> parts, boolean begins) implements Division {}
 
     /** The query's rows go between head and tail. */

@@ -1,5 +1,6 @@
 package dev.drover.planner.write;
 
+import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Analysis;
 import dev.drover.planner.route.WriteTarget;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * An INSERT whose ON CONFLICT may meet a row of another shard key.
  *
  * @param arbiters the ids of the global indexes that it may mean, by name
+ * @param freesValues whether DO UPDATE may take a value from a row, so that the order of the rows decides which conflict
  * @param division null if its rows can't be written in separate statements
  */
 public record Upsert(
@@ -26,6 +28,7 @@ public record Upsert(
         Map<String, Integer> arbiters,
         boolean changesKey,
         boolean updates,
+        boolean freesValues,
         @Nullable Division division) {
 
     public static Optional<Upsert> of(Analysis analysis) {
@@ -41,17 +44,31 @@ public record Upsert(
                 || !analysis.pruning().conflictsAcrossKeys(insert)) {
             return Optional.empty();
         }
-        Map<String, Integer> arbiters = withPartitions(analysis, target.relation()).stream()
+        List<GlobalIndex> indexes = withPartitions(analysis, target.relation()).stream()
                 .flatMap(table -> table.constraints().globalIndexes().stream())
                 .filter(index -> mayMean(conflict, index))
-                .collect(Collectors.toMap(GlobalIndex::name, GlobalIndex::id, (one, other) -> one));
+                .toList();
+        Map<String, Integer> arbiters =
+                indexes.stream().collect(Collectors.toMap(GlobalIndex::name, GlobalIndex::id, (one, other) -> one));
         return Optional.of(new Upsert(
                 target.relation(),
                 WritePlanner.reply(insert),
                 arbiters,
                 analysis.pruning().changesKey(insert),
                 !conflict.assignments().isEmpty(),
+                conflict.assignments().stream().anyMatch(assignment -> mayFree(resolution, assignment, indexes)),
                 Division.of(analysis, insert, target.relation())));
+    }
+
+    /** ORMs set each column to the proposed row's, which in the index is the value that it has. */
+    private static boolean mayFree(Resolution resolution, Part.Assignment assignment, List<GlobalIndex> indexes) {
+        boolean toProposed = assignment.value() instanceof Expr.Column column
+                && column.name().equals(assignment.columns().getFirst().name())
+                && resolution.binding(column) instanceof Binding.Field;
+        return !toProposed
+                && assignment.columns().stream()
+                        .anyMatch(column -> indexes.stream()
+                                .anyMatch(index -> index.inputs().contains(column.name())));
     }
 
     private static List<Relation> withPartitions(Analysis analysis, Relation table) {

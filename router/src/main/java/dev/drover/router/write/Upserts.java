@@ -14,6 +14,7 @@ import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardRequest;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -82,13 +83,15 @@ public final class Upserts {
     }
 
     private CompletableFuture<RowSource> round(int number) {
+        boolean single = upsert.division() instanceof Division.Single;
+        if (upsert.freesValues() && !single && upsert.division() != null) {
+            return inParts(tooIntricate());
+        }
         return orElse(trials.apply(() -> Writes.open(execution)), error -> {
-            if (upsert.division() instanceof Division.Single) {
+            if (single) {
                 return elsewhere(candidates(error), error, number);
-            } else if (upsert.division() instanceof Division.Listed listed) {
-                return new UpsertParts(execution, upsert, unresolved(error)).run(listed);
-            } else if (upsert.division() instanceof Division.Queried queried) {
-                return new UpsertParts(execution, upsert, unresolved(error)).run(queried);
+            } else if (upsert.division() != null) {
+                return inParts(unresolved(error));
             } else if (error.is(SqlState.WRONG_SHARD) && upsert.changesKey()) {
                 throw movesRow();
             } else if (isOnTwin(error) && number < MOST_ROUNDS) {
@@ -96,6 +99,13 @@ public final class Upserts {
             }
             throw unresolved(error);
         });
+    }
+
+    private CompletableFuture<RowSource> inParts(SqlError ifIndivisible) {
+        UpsertParts parts = new UpsertParts(execution, upsert, ifIndivisible);
+        return upsert.division() instanceof Division.Listed listed
+                ? parts.run(listed)
+                : parts.run((Division.Queried) Objects.requireNonNull(upsert.division()));
     }
 
     private SqlError unresolved(SqlError error) {
@@ -188,7 +198,7 @@ public final class Upserts {
     private SqlError tooIntricate() {
         return SqlError.refusal(
                 "run this ON CONFLICT over several shards",
-                "One of its rows conflicts with a row of " + upsert.table()
+                "One of its rows may conflict with a row of " + upsert.table()
                         + " on another shard. Writing its rows one by one could differ, "
                         + "or needs SELECT on the whole table.",
                 "Give each statement one row, as plain VALUES.");

@@ -202,6 +202,7 @@ INSERT INTO m_users VALUES (1, 'u2'), (1, 'u4'), (3, 'u2') ON CONFLICT (email) D
 INSERT INTO m_users VALUES (1, 'twice'), (2, 'twice'), (3, 'twice') ON CONFLICT (email) DO UPDATE SET visits = 9 WHERE false;
 -- expect-error: 21000
 INSERT INTO m_users VALUES (1, 'u2'), (1, 'u3'), (1, 'u2x') ON CONFLICT (email) DO UPDATE SET email = m_users.email || 'x';
+INSERT INTO m_users VALUES (1, 'u7'), (7, 'u7'), (2, 'u8'), (8, 'u8'), (3, 'u9'), (9, 'u9') ON CONFLICT (email) DO UPDATE SET email = m_users.email || ' before' RETURNING tenant, email;
 INSERT INTO m_users AS u VALUES (1, 'u2', 0), (3, 'u2', 30), (1, 'u3', 0) ON CONFLICT (email) DO UPDATE SET visits = excluded.visits WHERE excluded.visits > u.visits RETURNING email;
 -- expect-error: 23514
 INSERT INTO m_users VALUES (1, 'lost'), (1, 'u3'), (1, 'u2') ON CONFLICT (email) DO UPDATE SET visits = m_users.visits + 25;
