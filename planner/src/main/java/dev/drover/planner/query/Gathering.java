@@ -54,9 +54,32 @@ final class Gathering {
         if (!(term instanceof Shared shared)) {
             return term.map(child -> share(child, done));
         }
-        Block query = shared.query();
-        return done.computeIfAbsent(
-                shared, unused -> renamed(query, planning.input(planner.apply(query), query.values(), true)));
+        return done.computeIfAbsent(shared, unused -> shared(shared.query()));
+    }
+
+    /** PostgreSQL runs a subquery only if a row needs it, so what might fail after its aggregates is left to its readers. */
+    private Select shared(Block query) {
+        if (query instanceof Select select && computesFromTotals(select)) {
+            List<Term> totals = select.find(Terms::isAggregate).stream().distinct().toList();
+            From.Input input = planning.input(planner.apply(select.withValues(totals)), totals, true);
+            Map<Term, Term> columns = Terms.columnsFor(totals, input.alias());
+            return select.withFrom(input).mapClauses(term -> PartialAggregates.replace(term, columns));
+        }
+        return renamed(query, planning.input(planner.apply(query), query.values(), true));
+    }
+
+    private static boolean computesFromTotals(Select select) {
+        Map<Term, Term> totals = new HashMap<>();
+        select.find(Terms::isAggregate).forEach(call -> totals.put(call, Terms.TRUE));
+        List<Term> rest = Terms.mapAll(select.values(), value -> PartialAggregates.replace(value, totals));
+        return !totals.isEmpty()
+                && select.equals(Select.of(List.of(), select.from()).withOutputs(select.outputs()))
+                && !select.hasWindows()
+                && !select.returnsSets()
+                && totals.keySet().stream().noneMatch(Terms::isRecord)
+                && select.values().stream().noneMatch(value -> value.contains(part -> part.is(Term.Kind.COLLATE)))
+                && rest.stream().allMatch(Terms::isConstant)
+                && !rest.stream().allMatch(Terms::isHarmless);
     }
 
     /** Reads a query's results back from the input that holds them. An untyped constant must stay one. */

@@ -289,3 +289,11 @@ SELECT r FROM (SELECT DISTINCT 60 / (3 - tier) AS r, tier FROM customers) s WHER
 SELECT r FROM (SELECT 60 / (3 - tier) AS r, tier + 0 AS t FROM customers ORDER BY customer_id) s WHERE t <> 3 ORDER BY 1;
 SELECT r FROM (SELECT 60 / (3 - tier) AS r, tier::numeric AS t FROM customers) s WHERE t <> 3 AND random() < 2 ORDER BY 1;
 SELECT order_id FROM (SELECT order_id, total, -total - 1 AS n, note COLLATE "C" AS c, 'a' AS a FROM orders ORDER BY order_id) s WHERE total > 400 AND n * 2 < -900 AND c < 'a' AND a = 'a' ORDER BY 1;
+
+-- case: pushdown-columns-of-totals-that-no-row-needs
+SELECT CASE WHEN tier > 9 THEN (SELECT 1 / count(*) FROM orders WHERE order_id < 0) END FROM customers ORDER BY 1;
+SELECT name FROM customers WHERE customer_id > 900 AND tier > (SELECT 100 * count(note) / count(*) FROM orders WHERE order_id < 0);
+SELECT count(*) FROM orders WHERE total > (SELECT sum(total) / count(*) FROM orders) AND status <> (SELECT lower(max(status)) FROM orders);
+SELECT count(*), min(t.share), min(t.label) FROM customers, (SELECT count(note) * 4 / count(*) AS share, 'a' AS label, count(*) AS n FROM orders) t WHERE tier = t.share;
+-- expect-error: 22012
+SELECT name FROM customers WHERE tier > (SELECT 1 / count(*) FROM orders WHERE order_id < 0);
