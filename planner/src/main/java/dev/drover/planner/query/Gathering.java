@@ -60,7 +60,8 @@ final class Gathering {
     /** PostgreSQL runs a subquery only if a row needs it, so what might fail after its aggregates is left to its readers. */
     private Select shared(Block query) {
         if (query instanceof Select select && computesFromTotals(select)) {
-            List<Term> totals = select.find(Terms::isAggregate).stream().distinct().toList();
+            List<Term> totals =
+                    select.find(Terms::isAggregate).stream().distinct().toList();
             From.Input input = planning.input(planner.apply(select.withValues(totals)), totals, true);
             Map<Term, Term> columns = Terms.columnsFor(totals, input.alias());
             return select.withFrom(input).mapClauses(term -> PartialAggregates.replace(term, columns));

@@ -53,6 +53,15 @@ BEGIN ATOMIC
     VALUES (kind, jsonb_strip_nulls(arguments), pg_get_userbyid(drover.caller())) RETURNING id;
 END;
 
+CREATE FUNCTION drover.require_server_url(url text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (url ~* '^postgres(ql)?://[^@]+$' AND url !~* '[?&](user|password)=') IS NOT TRUE THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'a server''s URL must be postgresql://host:port/database, with no login',
+            HINT = 'Routers log in there as they do on the home shard.';
+    END IF;
+END $$;
+
 -- Returns the job's id. Routers reach the new shard with their own login, so the URL holds none. With no URL, a dev
 -- process makes a local server.
 CREATE FUNCTION drover.add_shard(
@@ -62,9 +71,8 @@ BEGIN
     IF (name ~ '^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$') IS NOT TRUE THEN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid shard name "%s"', name),
             HINT = 'Use up to 63 letters, digits, _, . and -, starting with a letter or a digit.';
-    ELSIF url !~* '^postgres(ql)?://[^@]+$' OR url ~* '[?&](user|password)=' THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'a shard''s URL must be postgresql://host:port/database, with no login',
-            HINT = 'Routers log in there as they do on the home shard.';
+    ELSIF url IS NOT NULL THEN
+        PERFORM drover.require_server_url(url);
     END IF;
     RETURN drover.request_job('add_shard', jsonb_build_object(
         'name', name, 'url', url, 'cut_off_clients', cut_off_clients::text, 'dry_run', dry_run::text));

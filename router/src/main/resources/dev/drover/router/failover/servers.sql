@@ -155,9 +155,8 @@ DECLARE
     job_id bigint;
 BEGIN
     PERFORM drover.shard_named(shard);
-    IF kind <> 'repair_shard' AND (url ~* '^postgres(ql)?://[^@]+$' AND url !~* '[?&](user|password)=') IS NOT TRUE THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'a server''s URL must be postgresql://host:port/database, with no login',
-            HINT = 'Routers log in there as they do on the home shard.';
+    IF kind <> 'repair_shard' THEN
+        PERFORM drover.require_server_url(url);
     END IF;
     job_id := drover.request_job(kind, jsonb_build_object('name', shard, 'url', url));
     UPDATE drover.job SET in_line = false WHERE id = job_id;
