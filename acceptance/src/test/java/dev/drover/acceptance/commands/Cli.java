@@ -27,7 +27,11 @@ public record Cli(Endpoint router) {
     }
 
     public static JobRunner runJobs(Endpoint home) {
-        return JobRunner.start(DatabaseUrl.parse(home.url()), major -> Optional.of(TestServer.BINARIES.folder()));
+        return runJobs(DatabaseUrl.parse(home.url()));
+    }
+
+    static JobRunner runJobs(DatabaseUrl catalog) {
+        return JobRunner.start(catalog, major -> Optional.of(TestServer.BINARIES.folder()));
     }
 
     /** Runs the words of {@code line}, which {@code more} follow as they are. */

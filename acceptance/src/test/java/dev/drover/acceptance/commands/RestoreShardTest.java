@@ -45,7 +45,7 @@ class RestoreShardTest {
         spare = TestServer.lease();
         router = cluster.router();
         cli = new Cli(router);
-        runner = Cli.runJobs(cluster.shard(0));
+        runner = Cli.runJobs(cluster.catalog());
         copies = CatalogCopies.start(DatabaseUrl.parse(cluster.shard(0).url()));
         BusyBank.createTables(router);
         cli.run("backup", "--to=" + folder, BackupTest.PG_BIN).orFail();

@@ -63,6 +63,7 @@ class ShardAddTest {
                 "CREATE TABLE \"Sales, EU\".sales (id int PRIMARY KEY, region int REFERENCES regions)",
                 "ALTER TABLE \"Sales, EU\".sales OWNER TO app",
                 "CREATE FUNCTION half(n int) RETURNS int LANGUAGE sql BEGIN ATOMIC SELECT n / 2; END",
+                "GRANT CREATE ON SCHEMA public TO app",
                 "CREATE TABLE local_notes AS SELECT 1 AS n");
         Endpoint added = spare.createDatabase("other name");
         try (Connection direct = cluster.shard(0).connect(Map.of("ApplicationName", "cron"))) {
@@ -72,6 +73,10 @@ class ShardAddTest {
                     .run("shard add east --dry-run --cut-off-clients", added.url())
                     .orFail();
         }
+        router.execute("ALTER FUNCTION half OWNER TO app", "ALTER TABLE regions ADD CHECK (half(id) >= 0)");
+        String trust = "GRANT EXECUTE ON FUNCTION drover.trusted TO app";
+        assertThat(add("east", added).err()).contains("function public.half(integer)", trust);
+        router.execute(trust);
         assertThat(added.value("SELECT concat(to_regclass('regions'), to_regrole('app'), to_regnamespace('drover'))"))
                 .isEmpty();
 
@@ -83,6 +88,7 @@ class ShardAddTest {
                             SQLException.class, e -> assertThat(e.getSQLState()).isEqualTo("40001"));
         }
 
+        assertThat(added.column("SELECT drover.untrusted_code('regions')")).isEmpty();
         router.execute("UPDATE regions SET feel = 'sad' WHERE id = 1");
         assertThat(added.rows("SELECT * FROM regions ORDER BY id"))
                 .hasSize(2)

@@ -73,6 +73,11 @@ public final class TestCluster implements AutoCloseable {
         return entrances.get(index);
     }
 
+    /** The URL that a serve process gives its jobs: it follows failovers, and leads to no server that routers refuse. */
+    public DatabaseUrl catalog() {
+        return routers.getFirst().catalog().homeUrl();
+    }
+
     /** A direct way in to a shard. The first is the home shard. */
     public Endpoint shard(int index) {
         return shards.get(index);

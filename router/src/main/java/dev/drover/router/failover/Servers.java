@@ -29,7 +29,6 @@ import org.jspecify.annotations.Nullable;
  * shard is down, and the home shard's own.
  */
 public final class Servers implements AutoCloseable {
-    static final int HOME_ID = 0;
     private static final Duration FIRST_LOOK_LIMIT = Duration.ofSeconds(3);
     private static final Duration PERIOD = Duration.ofMillis(250);
 
@@ -175,7 +174,7 @@ public final class Servers implements AutoCloseable {
     }
 
     Site home() {
-        return Objects.requireNonNull(guides.get(HOME_ID)).site;
+        return Objects.requireNonNull(guides.get(Shard.HOME_ID)).site;
     }
 
     String cluster() {
@@ -198,10 +197,10 @@ public final class Servers implements AutoCloseable {
 
     /** How this router gets to an address that the catalog lists. */
     ShardAddress reach(Shard shard, Listing.Address listed) {
-        if (shard.id() == HOME_ID && listed.equals(homeAlias)) {
+        if (shard.id() == Shard.HOME_ID && listed.equals(homeAlias)) {
             return login.address();
         }
-        return tlsForAllShards || shard.id() == HOME_ID
+        return tlsForAllShards || shard.id() == Shard.HOME_ID
                 ? listed.reachable().withTlsOf(login.address())
                 : listed.reachable();
     }
