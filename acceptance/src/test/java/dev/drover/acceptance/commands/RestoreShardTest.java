@@ -289,7 +289,7 @@ class RestoreShardTest {
         // The part that was still in its rollback window is given back, with the home shard's last write.
         assertThat(home.column(placement))
                 .isEqualTo(placed.stream()
-                        .map(line -> line.replace("t1 1 s1", "t1 1 s2"))
+                        .map(line -> line.replaceFirst(" 1 s1$", " 1 s2"))
                         .toList());
         assertThat(cluster.shard(1).value("SELECT count(*) FROM event WHERE tenant = 't1'"))
                 .isEqualTo("40");
