@@ -6,17 +6,14 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.router.backend.ReplyQueue.Kind;
 import dev.drover.router.failover.Server;
 import dev.drover.router.wire.ClientEncoding;
-import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.FrameReader;
 import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.FromClient;
 import dev.drover.router.wire.FromServer;
 import dev.drover.router.wire.Outbox;
-import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.nio.charset.Charset;
@@ -35,7 +32,7 @@ import org.slf4j.LoggerFactory;
  * One logged-in connection to a shard. Messages written in one turn of the loop go out together, and extended ones are
  * always followed by a Sync, so a transaction that spans turns needs an explicit BEGIN.
  */
-public final class Backend extends ChannelInboundHandlerAdapter {
+public final class Backend extends Sender {
     private static final Logger LOG = LoggerFactory.getLogger(Backend.class);
     private static final int MAX_FRAME_BYTES = 1 << 30;
     private static final String ABANDONED = "the statement was abandoned";
@@ -55,7 +52,6 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private final Outbox out;
     private final FrameReader in = new FrameReader(MAX_FRAME_BYTES);
     private final ReplyQueue replies = new ReplyQueue();
-    private final StatementCache statements = new StatementCache();
     private final List<Runnable> whenQuiet = new ArrayList<>(2);
     private final List<Runnable> whenWritable = new ArrayList<>(0);
 
@@ -70,7 +66,6 @@ public final class Backend extends ChannelInboundHandlerAdapter {
     private long portalsMade;
     private @Nullable SqlError lostWith;
     private @Nullable Listener listener;
-    private @Nullable Runnable preface;
     /** The primary that it was found to lead to; null for a replica's, and until it has been asked. */
     @Nullable
     Server server;
@@ -101,6 +96,7 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         return channel.eventLoop();
     }
 
+    @Override
     public Charset charset() {
         return charset;
     }
@@ -127,137 +123,10 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         listener = next;
     }
 
-    // Sending
-
-    /** Has messages written just before the next statement's, so that an error in them skips it too. */
-    public void prefaceNext(@Nullable Runnable messages) {
-        preface = messages;
-    }
-
     /** For a change of client_encoding that is on its way, and that the shard has yet to report. */
     public void assumeCharset(Charset next) {
         charsetIsAssumed = true;
         charset = next;
-    }
-
-    private ByteBuf nextMessage() {
-        Runnable messages = preface;
-        if (messages != null) {
-            preface = null;
-            messages.run();
-        }
-        return out.buffer();
-    }
-
-    public void query(String sql, Reply reply) {
-        Frames.writeText(nextMessage(), FromClient.QUERY, sql, charset);
-        expect(Kind.QUERY, reply);
-    }
-
-    public void functionCall(byte[] frame, Reply reply) {
-        nextMessage().writeBytes(frame);
-        expect(Kind.QUERY, reply);
-    }
-
-    /** Parses the unnamed statement. */
-    public void parse(String sql, int[] types, Reply reply) {
-        parse("", sql, types, reply);
-    }
-
-    /**
-     * Makes sure that the statement is prepared here, and returns its name. {@code context} is whatever else its
-     * meaning depends on. The reply hears ParseComplete only if it wasn't prepared yet.
-     */
-    public String prepare(String sql, int[] types, Object context, Reply reply) {
-        StatementCache.Key key = new StatementCache.Key(sql, types, context);
-        String known = statements.find(key);
-        if (known != null) {
-            return known;
-        }
-        String name = statements.add(key);
-        for (String old = statements.evict(); old != null; old = statements.evict()) {
-            closeStatement(old);
-        }
-        parse(name, sql, types, new Reply() {
-            @Override
-            public void accept(byte type, ByteBuf frame) {
-                reply.accept(type, frame);
-            }
-
-            // The Bind that follows fails with the same error, which is how the caller hears of it.
-            @Override
-            public void fail(SqlError error) {
-                statements.remove(key);
-            }
-        });
-        return name;
-    }
-
-    /** Drops a prepared statement that the shard no longer accepts. */
-    public void forget(String sql, int[] types, Object context) {
-        closeStatement(statements.remove(new StatementCache.Key(sql, types, context)));
-    }
-
-    /** Notes that the shard has dropped all prepared statements. */
-    public void forgetAll() {
-        statements.clear();
-    }
-
-    public void closeStatement(@Nullable String name) {
-        if (name != null) {
-            target(FromClient.CLOSE, FromClient.STATEMENT, name, Reply.SWALLOW);
-        }
-    }
-
-    public void parse(String name, String sql, int[] types, Reply reply) {
-        FromClient.writeParse(nextMessage(), name, sql, types, charset);
-        expect(Kind.EXTENDED, reply);
-    }
-
-    public void bind(String portal, String statement, Parameters parameters, Formats resultFormats, Reply reply) {
-        FromClient.writeBind(nextMessage(), portal, statement, parameters, resultFormats);
-        expect(Kind.EXTENDED, reply);
-    }
-
-    public void describeStatement(String name, Reply reply) {
-        target(FromClient.DESCRIBE, FromClient.STATEMENT, name, reply);
-    }
-
-    public void describePortal(String name, Reply reply) {
-        target(FromClient.DESCRIBE, FromClient.PORTAL, name, reply);
-    }
-
-    public void closePortal(String name) {
-        target(FromClient.CLOSE, FromClient.PORTAL, name, Reply.SWALLOW);
-    }
-
-    private void target(byte type, byte target, String name, Reply reply) {
-        FromClient.writeAbout(nextMessage(), type, target, name, charset);
-        expect(Kind.EXTENDED, reply);
-    }
-
-    public void execute(String portal, int maxRows, Reply reply) {
-        FromClient.writeExecute(nextMessage(), portal, maxRows);
-        expect(Kind.EXTENDED, reply);
-    }
-
-    public void sync(Reply reply) {
-        Frames.writeEmpty(out.buffer(), FromClient.SYNC);
-        expect(Kind.SYNC, reply);
-    }
-
-    /** Sends the readable bytes as one CopyData, and leaves their indexes alone. */
-    public void copyData(ByteBuf data) {
-        FromClient.writeCopyData(out.buffer(), data);
-    }
-
-    public void copyDone() {
-        Frames.writeEmpty(out.buffer(), FromClient.COPY_DONE);
-    }
-
-    /** Ends a COPY FROM with an error. A shard that isn't copying ignores it. */
-    public void copyFail(String reason) {
-        Frames.writeText(out.buffer(), FromClient.COPY_FAIL, reason, charset);
     }
 
     private void syncIfNeeded() {
@@ -266,7 +135,13 @@ public final class Backend extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private void expect(Kind kind, Reply reply) {
+    @Override
+    ByteBuf buffer() {
+        return out.buffer();
+    }
+
+    @Override
+    void expect(Kind kind, Reply reply) {
         // A Query ends a batch as Sync does, and a Sync behind it would be lost if it started a COPY.
         unsynced = kind == Kind.EXTENDED;
         if (replies.isEmpty()) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
@@ -36,7 +37,6 @@ public final class Commit {
     private static final String ENTER_BARRIER =
             "SET LOCAL lock_timeout = '10s'; LOCK drover.commit_barrier IN ROW EXCLUSIVE MODE";
     private static final String NO_ROLE = "none";
-    private static final int BYTEA = 17;
     private static final int SECRET_BYTES = 16;
     private static final SecureRandom RANDOM = new SecureRandom();
 
@@ -109,7 +109,7 @@ public final class Commit {
         // A parameter, unlike a literal, doesn't show in pg_stat_activity.
         Request request = Request.of(
                         "SELECT drover.decide_commit($1, $2)",
-                        Parameters.NONE.plus(BYTEA, true, secret).plus(BYTEA, true, name.rest()),
+                        Parameters.NONE.plus(Oids.BYTEA, true, secret).plus(Oids.BYTEA, true, name.rest()),
                         Formats.TEXT)
                 .prepared();
         CompletableFuture<Outcome> inserted = Futures.attempt(() -> decider.run(request, RowSink.DISCARD));

@@ -4,6 +4,7 @@ import static dev.drover.router.commit.AdminConnections.query;
 import static dev.drover.router.commit.AdminConnections.update;
 
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -13,7 +14,6 @@ import java.util.Optional;
 
 /** Reads, makes, carries out and prunes the decisions of commits, as the router's own role. Each call blocks. */
 final class Decisions {
-    static final int HOME_ID = 0;
 
     /** How long the row of a finished commit stays, for a router that lost its connection and asks what happened. */
     static final Duration KEPT_FOR = Duration.ofMinutes(2);
@@ -132,7 +132,7 @@ final class Decisions {
     private String[] idsPreparedAnywhere() throws SQLException {
         List<String> ids = new ArrayList<>();
         for (int shardId :
-                admin.call(HOME_ID, home -> query(home, row -> row.getInt(1), "SELECT id FROM drover.shards"))) {
+                admin.call(Shard.HOME_ID, home -> query(home, row -> row.getInt(1), "SELECT id FROM drover.shards"))) {
             ids.addAll(
                     admin.call(
                             shardId,

@@ -81,7 +81,7 @@ public final class Recovery implements AutoCloseable {
 
     private void readSchema() {
         try {
-            defersChecks = !admin.call(Decisions.HOME_ID, home -> query(home, row -> true, """
+            defersChecks = !admin.call(Shard.HOME_ID, home -> query(home, row -> true, """
                             SELECT FROM pg_trigger JOIN pg_proc AS code ON code.oid = tgfoid
                             WHERE tgdeferrable AND pronamespace <> 'drover'::regnamespace LIMIT 1"""))
                     .isEmpty();

@@ -3,6 +3,7 @@ package dev.drover.router.commit;
 import static dev.drover.router.commit.AdminConnections.query;
 
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
 import dev.drover.router.commit.Decisions.Prepared;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -109,7 +110,7 @@ final class ShardRecovery {
     private void report(Map<Prepared, String> inDoubt) throws SQLException {
         List<Prepared> listed = List.copyOf(inDoubt.keySet());
         admin.call(
-                Decisions.HOME_ID,
+                Shard.HOME_ID,
                 home -> query(
                         home,
                         row -> true,

@@ -112,10 +112,6 @@ public final class BlockingExecution {
         };
     }
 
-    public void notice(SqlError notice) {
-        execution.loop().execute(() -> execution.notice(notice));
-    }
-
     private boolean isHome(Shard shard) {
         return shard.equals(execution.map().home());
     }

@@ -233,13 +233,6 @@ public final class ShardLink {
         return rows(Request.of("EXECUTE " + name + "(" + expressions + ")")).thenApply(List::getFirst);
     }
 
-    /** Asks the shard to cancel the statement that it is running for this link. */
-    public void cancel() {
-        if (isUsable()) {
-            backend.cancel();
-        }
-    }
-
     /**
      * Ends the use of a borrowed link: work under way is stopped, and an open transaction is rolled back. The links of
      * a client's transaction are released by that transaction.

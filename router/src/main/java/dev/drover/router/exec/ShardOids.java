@@ -1,5 +1,6 @@
 package dev.drover.router.exec;
 
+import dev.drover.planner.placement.Oids;
 import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.Parameters;
@@ -15,8 +16,6 @@ public final class ShardOids {
     public static final ShardOids SAME = new ShardOids(oid -> oid, oid -> oid, oid -> Layout.PLAIN);
 
     private static final int FIRST_USER_OID = 16384;
-    private static final int RECORD = 2249;
-    private static final int RECORD_ARRAY = 2287;
     private static final int FIELD_BYTES = 18;
 
     /** Where a type's binary form holds OIDs. */
@@ -53,7 +52,7 @@ public final class ShardOids {
         if (isUserDefined(homeType)) {
             return layoutOfHomeType.apply(homeType);
         }
-        return homeType == RECORD ? Layout.RECORD : homeType == RECORD_ARRAY ? Layout.ARRAY : Layout.PLAIN;
+        return homeType == Oids.RECORD ? Layout.RECORD : homeType == Oids.RECORD_ARRAY ? Layout.ARRAY : Layout.PLAIN;
     }
 
     public int[] typesToShard(int[] types) {

@@ -109,10 +109,6 @@ final class Attempt {
         shardsDecide = false;
     }
 
-    boolean isDecidedHere() {
-        return !shardsDecide;
-    }
-
     /** Completes once the request can no longer strike a later statement. */
     CompletableFuture<?> interrupt(SqlError reason) {
         if (!shardsDecide) {

@@ -2,6 +2,7 @@ package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.Contention;
@@ -38,7 +39,6 @@ import java.util.stream.Collectors;
  * </pre>
  */
 final class Departures {
-    private static final int TEXT_OID = 25;
     private static final Request NOW =
             Request.of("SELECT pg_catalog.pg_current_snapshot()").prepared();
 
@@ -120,7 +120,7 @@ final class Departures {
                 .collect(Collectors.joining(", "));
         return Request.of(
                         "SELECT * FROM drover.departures_since($1::pg_catalog.pg_snapshot, ARRAY[" + tables + "])",
-                        Parameters.NONE.plus(TEXT_OID, false, snapshot.getBytes(StandardCharsets.US_ASCII)),
+                        Parameters.NONE.plus(Oids.TEXT, false, snapshot.getBytes(StandardCharsets.US_ASCII)),
                         Formats.TEXT)
                 .prepared();
     }

@@ -44,8 +44,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -62,6 +60,9 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     boolean isIntrospected;
     /** What gates said before the statement's snapshots, and must still say after them. */
     List<Gate.Answer> gatesToConfirm = List.of();
+    /** The snapshots that all of its reads use, while it has such. */
+    @Nullable
+    Moment moment;
 
     private final Formats resultFormats;
     private final ClientStatement statement;
@@ -75,7 +76,6 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     private boolean scoped;
     private boolean sendsCopy;
     private @Nullable Turns turns;
-    private @Nullable Moment moment;
     private boolean pinned;
 
     Run(Session session, ClientStatement statement, Parameters parameters, Formats resultFormats) {
@@ -387,38 +387,18 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public CompletableFuture<List<ShardLink>> borrowTogether(List<Shard> shards) {
-        return confirmed(Snapshots.borrow(this, shards), link -> link, ShardLink::release);
+        return Together.borrow(this, shards);
     }
 
     @Override
     public CompletableFuture<List<ShardPortal>> openTogether(List<ShardRequest> reads) {
-        List<Shard> shards = reads.stream().map(ShardRequest::shard).distinct().toList();
-        Supplier<CompletableFuture<List<ShardPortal>>> open =
-                () -> moment != null ? moment.open(this, reads) : Snapshots.open(this, reads);
-        // A commit on one shard could fall between two Binds there.
-        return confirmed(
-                shards.size() < reads.size() ? atOneMoment(shards, open) : open.get(),
-                ShardPortal::link,
-                ShardPortal::close);
+        return Together.open(this, reads);
     }
 
     @Override
     public <T> CompletableFuture<T> atOneMoment(Supplier<CompletableFuture<T>> work) {
         ShardSet shards = session.dispatcher().shards(this);
-        return atOneMoment(shards.isAny() ? List.of(anyShard()) : shards.list(), work);
-    }
-
-    private <T> CompletableFuture<T> atOneMoment(List<Shard> shards, Supplier<CompletableFuture<T>> work) {
-        if (moment != null || attempt.transaction().keepsSnapshot()) {
-            return work.get();
-        }
-        return Moment.take(this, shards).thenCompose(taken -> {
-            moment = taken;
-            return Futures.attempt(work).whenComplete((result, failure) -> {
-                moment = null;
-                taken.close();
-            });
-        });
+        return Together.atOneMoment(this, shards.isAny() ? List.of(anyShard()) : shards.list(), work);
     }
 
     boolean hasMoment() {
@@ -435,19 +415,6 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         Run inner = inner(text, itsParameters, itsFormats);
         inner.pinned = true;
         return session.dispatcher().openPart(inner);
-    }
-
-    private <T> CompletableFuture<List<T>> confirmed(
-            CompletableFuture<List<T>> snapshots, Function<T, ShardLink> linkOf, Consumer<T> discard) {
-        if (gatesToConfirm.isEmpty()) {
-            return snapshots;
-        }
-        return snapshots.thenCompose(taken -> Ownership.confirm(this, taken, linkOf)
-                .whenComplete((same, failure) -> {
-                    if (failure != null) {
-                        taken.forEach(discard);
-                    }
-                }));
     }
 
     @Override

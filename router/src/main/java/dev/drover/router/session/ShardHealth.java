@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Command;
 import dev.drover.router.exec.Futures;
@@ -17,11 +18,10 @@ import java.util.stream.Stream;
 
 /** SHOW drover.health: whether each shard answers the client's role now. It needs no shard to be up, not even home. */
 final class ShardHealth {
-    private static final int TEXT_OID = 25;
     private static final int ANSWER_LIMIT_SECONDS = 3;
 
     static final List<Column> COLUMNS = Stream.of("shard", "health", "problem")
-            .map(name -> new Column(name, 0, 0, TEXT_OID, -1, -1))
+            .map(name -> new Column(name, 0, 0, Oids.TEXT, -1, -1))
             .toList();
 
     private ShardHealth() {}
