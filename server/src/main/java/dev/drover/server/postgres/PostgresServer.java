@@ -44,6 +44,7 @@ public final class PostgresServer implements AutoCloseable {
             max_logical_replication_workers = 16
             max_replication_slots = 20
             max_wal_senders = 20
+            max_slot_wal_keep_size = 10GB
             wal_retrieve_retry_interval = 100ms
             """;
 
