@@ -367,7 +367,7 @@ BEGIN
         END LOOP;
         -- The user's triggers have run at home, and the rows arrive as they left them.
         FOR own IN
-            SELECT tgname FROM pg_trigger WHERE tgrelid = leaf AND NOT tgisinternal AND tgname NOT LIKE 'drover\_%'
+            SELECT tgname FROM pg_trigger WHERE tgrelid = leaf AND NOT tgisinternal AND tgname !~ '^(zzz_)?drover_'
             AND CASE part WHEN 'copy' THEN tgenabled <> 'D' ELSE was_copy AND tgenabled = 'D' END
         LOOP
             EXECUTE format('ALTER TABLE %s %s TRIGGER %I',
