@@ -146,6 +146,24 @@ class OneMomentTest {
                 .startsWith(code);
     }
 
+    @Test
+    void listingRowsAddsNoPolicyThatTheWriteIsFreeOf() throws Exception {
+        Endpoint router = cluster.router();
+        router.execute(
+                "CREATE TABLE draft (id int PRIMARY KEY, score int)",
+                "SELECT create_distributed_table('draft', 'id')",
+                "INSERT INTO draft SELECT n, 0 FROM generate_series(1, 10) n",
+                "GRANT ALL ON draft TO clerk; GRANT SELECT ON at_home TO clerk",
+                "ALTER TABLE draft ENABLE ROW LEVEL SECURITY",
+                "CREATE POLICY some_rows ON draft FOR SELECT USING (id < 4)",
+                "CREATE POLICY every_row ON draft FOR UPDATE USING (true)");
+        Endpoint clerk = router.as("clerk", "clerk-secret");
+        String blind = "UPDATE draft SET score = (SELECT count(*) FROM at_home)";
+        assertThat(Races.answer(clerk, blind)).startsWith("0A000");
+        assertThat(Races.answer(clerk, blind + " WHERE score = 0")).containsExactly("rows: 3");
+        assertThat(Races.answer(router, blind)).containsExactly("rows: 10");
+    }
+
     /** Its rows are known only by their scores, and one with a listed score arrives. It must not be written with stale inputs. */
     @Test
     void aRoleThatCannotReadTheKeyStartsAgainIfNewerRowsLookTheSame() throws Exception {

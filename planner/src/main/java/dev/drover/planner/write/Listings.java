@@ -8,6 +8,7 @@ import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Trigger;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Quote;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -58,7 +59,32 @@ final class Listings {
             listings.byKey(key);
         }
         listings.byValues();
-        return listings.found;
+        return listings.wouldAddPolicies() ? listings.withoutRowSecurity() : listings.found;
+    }
+
+    /** Policies for SELECT bind a write only if it reads its target's columns, which a list does. */
+    private boolean wouldAddPolicies() {
+        return differ(Operation.SELECT, operation())
+                && rows.sharing().contents().rangesNamedIn(rows.dml()).noneMatch(rows.named()::equals);
+    }
+
+    private List<Listing> withoutRowSecurity() {
+        String exempt = " AND NOT pg_catalog.row_security_active("
+                + Quote.literal(table.name().sql()) + ")";
+        return found.stream()
+                .filter(each -> named.equals(table))
+                .map(each -> new Listing(each.identity, each.identitySql, each.proof, each.rightsSql + exempt))
+                .toList();
+    }
+
+    private boolean differ(Operation one, Operation other) {
+        return table.behavior().policies().stream()
+                .anyMatch(policy ->
+                        policy.operations().contains(one) != policy.operations().contains(other));
+    }
+
+    private Operation operation() {
+        return deletes(rows.dml()) ? Operation.DELETE : Operation.UPDATE;
     }
 
     private void byKey(List<String> key) {
@@ -128,12 +154,11 @@ final class Listings {
 
     /** A row that isn't counted could hide a newer one that is. */
     private boolean mayPassOverRows() {
-        Operation operation = deletes(rows.dml()) ? Operation.DELETE : Operation.UPDATE;
         return !table.behavior().rules().isEmpty()
                 || table.behavior().triggers().stream()
                         .anyMatch(trigger -> trigger.timing() == Trigger.Timing.BEFORE
                                 && trigger.forEachRow()
-                                && trigger.operations().contains(operation));
+                                && trigger.operations().contains(operation()));
     }
 
     static String hash(String values) {
@@ -142,10 +167,7 @@ final class Listings {
 
     /** Locking obeys the policies for UPDATE, which may be stricter than those for DELETE. */
     private boolean deletesUnlockableRows() {
-        return deletes(rows.dml())
-                && table.behavior().policies().stream()
-                        .anyMatch(policy -> policy.operations().contains(Operation.UPDATE)
-                                != policy.operations().contains(Operation.DELETE));
+        return deletes(rows.dml()) && differ(Operation.UPDATE, Operation.DELETE);
     }
 
     private Stream<Part.MergeWhen.Action> actions() {

@@ -168,21 +168,27 @@ public final class Pinning {
         String identity = listing.identitySql();
         int picked = sharing.add(matching(identity));
         // A change of key looks at each row twice.
-        int locked = listing.proof() == Listings.Proof.LOCK || changesKey
-                ? sharing.add(matching(identity).text(" AND " + among(identity, picked) + rows.locking()))
-                : picked;
+        int locked = changesKey ? sharing.add(locking(identity, picked)) : picked;
         WritePlan.Check check = switch (listing.proof()) {
-            case FOLLOW -> new WritePlan.KeyCheck(keyCheck(table, picked), footprint, picked);
+            case FOLLOW -> new WritePlan.KeyCheck(keyCheck(table, picked), footprint);
             case LOCK ->
                 new WritePlan.Recount(
                         census(listing, picked),
                         footprint,
-                        locked,
+                        new WriteSql(builder()
+                                .text("SELECT pg_catalog.count(*) FROM (")
+                                .append(locking(identity, picked).build())
+                                .text(") locked")
+                                .build()),
                         isRepeatable(),
                         listing.identity() == Listings.Identity.VALUES);
             case COUNT -> new WritePlan.Remainder(census(listing, picked), footprint, picked, Listings.deletes(dml));
         };
-        return shared(confinedTo(among(identity, changesKey ? locked : picked)), check);
+        return shared(confinedTo(among(identity, locked)), check);
+    }
+
+    private Template.Builder locking(String identity, int picked) {
+        return matching(identity).text(" AND " + among(identity, picked) + rows.locking());
     }
 
     /** A query for the rows that the write may touch. Volatile conditions are left to the write. */

@@ -97,21 +97,19 @@ public sealed interface WritePlan {
         WriteSql sql();
 
         Footprint footprint();
-
-        /** The list's hole. */
-        int list();
     }
 
     /** Runs after the write, in the inputs' moment. It fails if a row that was to be written has changed its key. */
-    record KeyCheck(WriteSql sql, Footprint footprint, int list) implements Check {}
+    record KeyCheck(WriteSql sql, Footprint footprint) implements Check {}
 
     /**
      * Runs when the rows are locked, and before the write. It must give what it gives in the inputs' moment.
      *
+     * @param lock locks a shard's listed rows, and counts them
      * @param repeatable whether the inputs can be read again without a trace
      * @param mayMatchNewer whether a newer row can pass for a listed one, which then shows in the write's count
      */
-    record Recount(WriteSql sql, Footprint footprint, int list, boolean repeatable, boolean mayMatchNewer)
+    record Recount(WriteSql sql, Footprint footprint, WriteSql lock, boolean repeatable, boolean mayMatchNewer)
             implements Check {}
 
     /** Runs after the write, and counts the listed rows that are left. None may be gone that the write didn't delete. */

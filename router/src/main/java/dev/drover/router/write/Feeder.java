@@ -8,6 +8,7 @@ import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.write.Keys;
 import dev.drover.planner.write.WritePlan;
+import dev.drover.planner.write.WriteSql;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
@@ -70,6 +71,12 @@ final class Feeder {
         this.source = source;
         this.result = result;
         table = intake.destination().table();
+    }
+
+    /** Opens a query whose rows are to come in the layout's binary forms. */
+    static CompletableFuture<RowSource> open(Execution execution, String query, Layout layout) {
+        return execution.nested(
+                WriteSql.statement(layout.sending(query), execution.source()), execution.parameters(), Formats.BINARY);
     }
 
     /** @param query has the columns of the source's rows, which come in the layout's binary forms */

@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.write.WritePlan;
+import dev.drover.planner.write.WriteSql;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.IntUnaryOperator;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -29,14 +31,19 @@ final class ListChecks {
     private final WritePlan.Check check;
     private final Request request;
     private final List<Shard> shards;
-    private final int listed;
+    private final Function<WriteSql, Request> filled;
+    private final IntUnaryOperator rowsOfInput;
 
-    /** @param request the check's query, with its holes filled */
-    ListChecks(Execution execution, WritePlan.Check check, Request request, int listed) {
+    ListChecks(
+            Execution execution,
+            WritePlan.Check check,
+            Function<WriteSql, Request> filled,
+            IntUnaryOperator rowsOfInput) {
         this.execution = execution;
         this.check = check;
-        this.request = request;
-        this.listed = listed;
+        this.filled = filled;
+        this.rowsOfInput = rowsOfInput;
+        request = filled.apply(check.sql());
         shards =
                 check.footprint().shards(execution.map(), execution.arguments()).list();
     }
@@ -62,15 +69,33 @@ final class ListChecks {
                         .thenCompose(result -> Failures.reworded(then(), error -> error.with(SqlError.CONTEXT, null))
                                 .thenApply(passed -> result));
             case WritePlan.Recount recount ->
-                requireSame()
-                        .thenCompose(same -> write.get())
-                        .thenCompose(rows -> recount.mayMatchNewer() ? counted(rows, this::requireNoMore) : done(rows))
+                lock(filled.apply(recount.lock()))
+                        .thenCompose(locked -> requireSame()
+                                .thenCompose(same -> write.get())
+                                .thenCompose(rows -> recount.mayMatchNewer()
+                                        ? counted(rows, written -> requireNoMore(written, locked))
+                                        : done(rows)))
                         .thenCompose(run);
-            case WritePlan.Remainder remainder ->
-                write.get()
-                        .thenCompose(rows -> counted(rows, written -> requireRest(remainder.deletes() ? written : 0)))
+            case WritePlan.Remainder remainder -> {
+                int listed = rowsOfInput.applyAsInt(remainder.list());
+                yield write.get()
+                        .thenCompose(rows ->
+                                counted(rows, written -> requireRest(listed - (remainder.deletes() ? written : 0))))
                         .thenCompose(run);
+            }
         };
+    }
+
+    /** Shard after shard, as writes go, so that two such statements don't deadlock. */
+    private CompletableFuture<Long> lock(Request locking) {
+        CompletableFuture<Long> locked = done(0L);
+        for (Shard shard : shards) {
+            locked = locked.thenCompose(before -> execution
+                    .join(shard, Access.WRITE)
+                    .thenCompose(link -> link.rows(locking))
+                    .thenApply(rows -> before + rows.getFirst().number(0)));
+        }
+        return locked;
     }
 
     private static <T> CompletableFuture<T> done(T value) {
@@ -87,16 +112,16 @@ final class ListChecks {
         }));
     }
 
-    private CompletableFuture<?> requireNoMore(long written) {
-        if (written > listed) {
+    private static CompletableFuture<?> requireNoMore(long written, long locked) {
+        if (written > locked) {
             throw conflict("The write runs in several steps, and has met a row that is newer than its first.");
         }
         return done(written);
     }
 
-    private CompletableFuture<?> requireRest(long deleted) {
+    private CompletableFuture<?> requireRest(long expected) {
         return now().thenAccept(rest -> {
-            if (deleted + rest.stream().mapToLong(row -> row.number(0)).sum() < listed) {
+            if (rest.stream().mapToLong(row -> row.number(0)).sum() < expected) {
                 throw conflict(
                         "The write runs in several steps, and another transaction has removed or changed one of its rows.");
             }

@@ -46,12 +46,19 @@ final class SharedInputs {
             if (check == null) {
                 return open(plan).thenCompose(rows -> finish(plan.reply(), rows));
             }
-            Statement statement = new Statement();
-            String sql = statement.render(check.sql());
-            int listed = Objects.requireNonNull(held.get(check.list())).rows.rows();
-            return new ListChecks(execution, check, Request.of(sql, statement.parameters, Formats.TEXT), listed)
+            return new ListChecks(
+                            execution,
+                            check,
+                            this::request,
+                            hole -> Objects.requireNonNull(held.get(hole)).rows.rows())
                     .around(() -> open(plan), rows -> finish(plan.reply(), rows));
         });
+    }
+
+    private Request request(WriteSql query) {
+        Statement statement = new Statement();
+        String sql = statement.render(query);
+        return Request.of(sql, statement.parameters, Formats.TEXT);
     }
 
     private CompletableFuture<RowSource> open(WritePlan.Shared plan) {

@@ -14,7 +14,6 @@ import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.query.Layout;
-import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
 import java.util.ArrayList;
@@ -57,11 +56,7 @@ final class UpsertParts {
         String query = queried.query().render(execution.source());
         Batch rows = new Batch();
         return Layout.of(execution, query, execution.parameters())
-                .thenCompose(layout -> execution
-                        .nested(
-                                WriteSql.statement(layout.sending(query), execution.source()),
-                                execution.parameters(),
-                                Formats.BINARY)
+                .thenCompose(layout -> Feeder.open(execution, query, layout)
                         .thenCompose(source -> source.fetch(0, frame -> {
                                     Batch.requireRoom(rows.bytes(), WHY_HELD);
                                     rows.add(frame);

@@ -242,11 +242,7 @@ public final class Writes {
         WriteResult result =
                 new WriteResult(execution, plan.intake().destination().reply(), true);
         return Layout.of(execution, query, execution.parameters())
-                .thenCompose(layout -> execution
-                        .nested(
-                                WriteSql.statement(layout.sending(query), execution.source()),
-                                execution.parameters(),
-                                Formats.BINARY)
+                .thenCompose(layout -> Feeder.open(execution, query, layout)
                         .thenCompose(rows -> Feeder.feed(execution, plan.intake(), query, layout, rows, result)))
                 .thenApply(done -> result);
     }
