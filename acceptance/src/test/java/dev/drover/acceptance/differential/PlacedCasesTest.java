@@ -16,7 +16,7 @@ import org.junit.jupiter.api.TestFactory;
 
 /** The cases, with the keys that they use most in slots of their own, the whale split, and the stock in ranges. */
 class PlacedCasesTest {
-    private static final Pattern QUICK = Pattern.compile("view|merge|copy-to|scope");
+    private static final Pattern QUICK = Pattern.compile("view|merge|copy-to|scope|limit-drops");
     private static final Pattern PICKED = Pattern.compile(System.getProperty("drover.cases", ""));
 
     /** These steps expect the foreign key from orders to customers, which a split rules out. */

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The shards pick their first rows or groups by ORDER BY, and the output columns are computed at the end, for the rows
- * that LIMIT keeps. Each method gives the query that finishes, or null.
+ * that LIMIT keeps. Groups that span shards are picked once they are whole. Each method gives the query that finishes, or null.
  */
 final class TopRows {
     private final Planning planning;
@@ -82,13 +82,17 @@ final class TopRows {
         Select rows = Select.of(values, select.from())
                 .withGrouping(new Grouping(groupKeys, false, select.grouping().having()));
         boolean keepsGroups = !select.isAggregated() || !groupKeys.isEmpty();
-        Locality.Placed<Block> placed = keepsGroups && Terms.canCross(rows) ? locality.spread(rows, false) : null;
-        if (placed == null) {
+        if (!keepsGroups || !Terms.canCross(rows)) {
             return null;
         }
-        Select top = ((Select) placed.term()).withOrder(new Order(order.keys(), bound, order.withTies(), null));
-        From.Input input = planning.input(gathering.scatter(top, placed), values, false);
-        From.Derived first = planning.derived(input.selectAll().withOrder(order));
+        Locality.Placed<Block> placed = locality.spread(rows, false);
+        if (placed != null) {
+            Select top = ((Select) placed.term()).withOrder(new Order(order.keys(), bound, order.withTies(), null));
+            rows = planning.input(gathering.scatter(top, placed), values, false).selectAll();
+        } else if (!select.isAggregated()) {
+            return null;
+        }
+        From.Derived first = planning.derived(rows.withOrder(order));
         Map<Term, Term> columns = Terms.columnsFor(early, first.alias());
         columns.remove(Terms.TRUE);
         return select.withFrom(first)
