@@ -12,6 +12,8 @@ import dev.drover.router.RouterConfig;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.ClusterState;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +28,9 @@ final class PlacedKeyTrials {
 
     private static final int BATCH = 100;
     private static final int STATEMENTS = 20_000;
-    private static final int ROWS = 200_000;
+    private static final int OWNED_KEYS = 15_000;
+    private static final int ROWS_A_KEY = 15;
+    private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
     private static final int WRITES = 50;
     private static final List<String> TABLES = List.of("none_placed", "many_placed");
 
@@ -86,24 +90,24 @@ final class PlacedKeyTrials {
         PlanContext context =
                 new PlanContext(cluster.schema(), turns.servers().home().role(), List.of("public"), Set.of(), null);
         Planner planner = new Planner();
-        report("routing a keyed select", 30, table -> {
+        report("CPU for routing a keyed select", 30, table -> {
             List<String> statements = new Random(1)
                     .ints(STATEMENTS, 0, KEYS)
                     .mapToObj(key -> "SELECT n FROM " + table + " WHERE k = '" + key + "'")
                     .toList();
-            return microsEach(STATEMENTS, () -> {
-                for (String statement : statements) {
-                    Source source = Source.of(statement);
-                    planner.plan(source, context).footprint().shards(cluster.map(), Arguments.of(source));
-                }
-            });
+            long startNanos = THREADS.getCurrentThreadCpuTime();
+            for (String statement : statements) {
+                Source source = Source.of(statement);
+                planner.plan(source, context).footprint().shards(cluster.map(), Arguments.of(source));
+            }
+            return (THREADS.getCurrentThreadCpuTime() - startNanos) / 1e3 / STATEMENTS;
         });
     }
 
     /** Straight into the second shard, with keys that it owns. */
     private void guarding() throws IOException, SQLException, InterruptedException {
         try (AdminSession shard = AdminSession.open(turns.servers().shards().getLast(), 0)) {
-            report("a row of a bulk insert, with its guard", 1, table -> {
+            report("CPU for a row of a bulk insert, with its guard", 1, table -> {
                 String relation = "public." + table;
                 shard.script(
                         ("CREATE TEMP TABLE owned AS SELECT * FROM (SELECT i::%s AS k FROM generate_series(0, %d) i) every"
@@ -112,13 +116,12 @@ final class PlacedKeyTrials {
                                         type,
                                         2 * KEYS,
                                         shard.value("SELECT drover.owns_row_sql(?::regclass)", relation),
-                                        KEYS * 3 / 4));
-                int each = ROWS / (KEYS * 3 / 4);
+                                        OWNED_KEYS));
                 shard.script("BEGIN");
-                double micros = microsEach(
-                        each * (KEYS * 3 / 4),
-                        () -> shard.script("INSERT INTO %s SELECT k, n FROM owned, generate_series(1, %d) n"
-                                .formatted(relation, each)));
+                double before = backendCpuMicros(shard);
+                shard.script("INSERT INTO %s SELECT k, n FROM owned, generate_series(1, %d) n"
+                        .formatted(relation, ROWS_A_KEY));
+                double micros = (backendCpuMicros(shard) - before) / OWNED_KEYS / ROWS_A_KEY;
                 shard.script("ROLLBACK");
                 shard.script("DROP TABLE owned");
                 shard.script("VACUUM " + relation);
@@ -140,19 +143,22 @@ final class PlacedKeyTrials {
             throws IOException, SQLException, InterruptedException {
         report(title, 3, table -> {
             router.script("BEGIN");
-            double micros = microsEach(times, () -> {
+            double millis = Turns.millis(() -> {
                 for (int i = 0; i < times; i++) {
                     router.script(format.formatted(table, i * (KEYS / times)));
                 }
             });
             router.script("ROLLBACK");
-            return micros;
+            return millis * 1000 / times;
         });
     }
 
-    private static double microsEach(int count, Turns.Work work)
-            throws IOException, SQLException, InterruptedException {
-        return Turns.millis(work) * 1000 / count;
+    private static double backendCpuMicros(AdminSession shard) {
+        return ProcessHandle.of(shard.number("SELECT pg_backend_pid()"))
+                        .flatMap(backend -> backend.info().totalCpuDuration())
+                        .orElseThrow()
+                        .toNanos()
+                / 1e3;
     }
 
     private void report(String what, int warmUps, Turns.Measurement<String> measurement)

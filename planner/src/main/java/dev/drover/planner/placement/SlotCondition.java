@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
 /** Writes the SQL for "this row is in these slots". It names only the keys that differ from their hash or range. */
 record SlotCondition(
         SlotSet slots, KeyType type, String key, @Nullable String bucketHash) {
+    private static final int[] NO_PARTS = {};
+
     String sql() {
         Mapping mapping = slots.mapping();
         List<String> left = new ArrayList<>();
@@ -19,13 +21,16 @@ record SlotCondition(
         List<String> terms = new ArrayList<>();
         for (Mapping.Own own : mapping.ownKeys()) {
             int parts = bucketHash == null ? 1 : own.parts();
-            int[] held = IntStream.range(0, parts)
-                    .filter(part -> slots.contains(own.slot() + part))
-                    .toArray();
-            if (slots.contains(mapping.sharedSlot(own)) != (held.length == parts)) {
-                (held.length == parts ? entered : left).add(own.spelling());
+            boolean whole = slots.containsAll(own.slot(), parts);
+            if (slots.contains(mapping.sharedSlot(own)) != whole) {
+                (whole ? entered : left).add(own.spelling());
             }
-            if (held.length > 0 && held.length < parts) {
+            int[] held = whole || parts == 1
+                    ? NO_PARTS
+                    : IntStream.range(0, parts)
+                            .filter(part -> slots.contains(own.slot() + part))
+                            .toArray();
+            if (held.length > 0) {
                 terms.add(among(List.of(own.spelling())) + " AND (" + bucketHash + " OPERATOR(pg_catalog.%) " + parts
                         + ") OPERATOR(pg_catalog.=) ANY (ARRAY" + Arrays.toString(held) + ")");
             }

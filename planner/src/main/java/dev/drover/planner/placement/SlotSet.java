@@ -44,6 +44,10 @@ public final class SlotSet {
         return slots.get(slot);
     }
 
+    boolean containsAll(int first, int count) {
+        return count == 1 ? slots.get(first) : slots.nextClearBit(first) >= first + count;
+    }
+
     public int first() {
         return slots.nextSetBit(0);
     }

@@ -56,11 +56,10 @@ BEGIN ATOMIC
     SELECT * FROM drover.locate(table_name, key::text);
 END;
 
+-- A join on the range of slots would compare every key with every run, of which there can be thousands.
 CREATE VIEW drover.placed_keys AS
-SELECT keyspace, key, part, slot + part AS slot, shard, keyspace_id, tag
-FROM drover.placed_key CROSS JOIN generate_series(0, parts - 1) part
-JOIN (SELECT *, generate_series(first_slot, last_slot) AS number FROM drover.slots) s USING (keyspace_id)
-WHERE number = slot + part;
+SELECT k.name AS keyspace, key, part, slot + part AS slot, drover.owner_of(keyspace_id, slot + part) AS shard, keyspace_id, tag
+FROM drover.placed_key JOIN drover.keyspace k ON k.id = keyspace_id, generate_series(0, parts - 1) part;
 
 CREATE VIEW drover.ranges AS
 SELECT k.name AS keyspace, position, lowest AS from_key, lead(lowest) OVER (PARTITION BY id ORDER BY position) AS below_key,

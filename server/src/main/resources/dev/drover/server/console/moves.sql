@@ -1,5 +1,5 @@
 -- stage is the step's place among those that the page shows.
-WITH placed AS MATERIALIZED (SELECT * FROM drover.placed_keys)
+WITH placed AS MATERIALIZED (SELECT keyspace_id, slot, key FROM drover.placed_keys)
 SELECT to_json(ARRAY(
     SELECT json_build_object(
         'id', m.id, 'keyspace', keyspace, 'slots', slots, 'source', source, 'sourceId', s.id, 'target', target,
