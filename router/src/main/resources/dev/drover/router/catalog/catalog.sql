@@ -79,6 +79,7 @@ CREATE TABLE drover.declared_routine (
 
 GRANT SELECT ON drover.keyspace, drover.key_range, drover.slot_range, drover.placed_table, drover.declared_routine TO PUBLIC;
 GRANT SELECT (keyspace_id, tag, slot, parts) ON drover.placed_key TO PUBLIC;
+GRANT SELECT ON drover.placed_key TO pg_read_all_stats;
 
 CREATE FUNCTION drover.describe_ranges(keyspace int) RETURNS jsonb LANGUAGE sql STABLE
 RETURN to_jsonb(ARRAY(

@@ -58,7 +58,8 @@ END;
 
 -- A join on the range of slots would compare every key with every run, of which there can be thousands.
 CREATE VIEW drover.placed_keys AS
-SELECT k.name AS keyspace, key, part, slot + part AS slot, drover.owner_of(keyspace_id, slot + part) AS shard, keyspace_id, tag
+SELECT k.name AS keyspace, CASE WHEN key = tag OR has_column_privilege('drover.placed_key'::regclass, 'key', 'SELECT') THEN key END AS key,
+       part, slot + part AS slot, drover.owner_of(keyspace_id, slot + part) AS shard, keyspace_id, tag
 FROM drover.placed_key JOIN drover.keyspace k ON k.id = keyspace_id, generate_series(0, parts - 1) part;
 
 CREATE VIEW drover.ranges AS
@@ -66,8 +67,7 @@ SELECT k.name AS keyspace, position, lowest AS from_key, lead(lowest) OVER (PART
        slot, drover.owner_of(id, slot) AS shard, keyspace_id
 FROM drover.key_range JOIN drover.keyspace k ON k.id = keyspace_id;
 
-GRANT SELECT ON drover.placed_keys TO pg_read_all_stats;
-GRANT SELECT ON drover.ranges TO PUBLIC;
+GRANT SELECT ON drover.placed_keys, drover.ranges TO PUBLIC;
 
 -- A move that has some of the slots, or their copies.
 CREATE FUNCTION drover.move_on(keyspace int, wanted int4multirange) RETURNS bigint LANGUAGE sql STABLE
