@@ -68,6 +68,7 @@ CREATE TABLE drover.placed_table (
     CHECK ((keyspace_id IS NULL) = (key_column IS NULL))
 );
 CREATE INDEX ON drover.placed_table (keyspace_id);
+CREATE INDEX ON drover.placed_table (key_column, keyspace_id, relation);
 
 -- pg_upgrade gives functions new OIDs; the name keeps a declaration from passing to another function.
 CREATE TABLE drover.declared_routine (

@@ -70,7 +70,7 @@ END $$;
 
 -- Routers read a column's own default, and give each shard a range of its sequence. They do neither for a domain's.
 CREATE FUNCTION drover.check_domain_defaults(relation regclass) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     unread record;
 BEGIN

@@ -269,11 +269,11 @@ BEGIN
 END $$;
 
 -- Printing an expression locks its tables. Rather than wait behind someone's DDL, leave the object's SQL out and
--- say that it is incomplete.
+-- say that it is incomplete. Plans that were made while the catalogs were small must not scan them once they are large.
 CREATE FUNCTION drover.describe(kind text, objects int4[]) RETURNS json
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '5ms' SET jit = off SET plan_cache_mode = force_generic_plan
-SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 SET standard_conforming_strings = on
+SET enable_seqscan = off SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3 SET standard_conforming_strings = on
 SET quote_all_identifiers = off AS $$
 DECLARE
     object int4;

@@ -92,7 +92,8 @@ RETURN (
     SELECT attname FROM pg_trigger JOIN pg_attribute ON (attrelid, attnum) = (tgrelid, tgattr[0])
     WHERE tgrelid = relation AND tgname = 'drover_guard_split');
 
-CREATE FUNCTION drover.guarded_column(relation oid) RETURNS name LANGUAGE sql STABLE
+-- Its plan may date from when the catalogs were small.
+CREATE FUNCTION drover.guarded_column(relation oid) RETURNS name LANGUAGE sql STABLE SET enable_seqscan = off SET jit = off
 RETURN (
     SELECT a.attname FROM pg_trigger t
     JOIN pg_depend d ON d.classid = 'pg_trigger'::regclass AND d.objid = t.oid AND d.refclassid = 'pg_class'::regclass

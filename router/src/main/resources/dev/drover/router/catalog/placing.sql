@@ -55,7 +55,8 @@ BEGIN
 END $$;
 
 -- A foreign key on the key decides, then a chain of them; failing that, a key of the same name and type.
-CREATE FUNCTION drover.default_partner(key pg_attribute, only_ranged boolean) RETURNS regclass LANGUAGE sql STABLE
+CREATE FUNCTION drover.default_partner(key pg_attribute, only_ranged boolean) RETURNS regclass
+LANGUAGE sql STABLE SET enable_seqscan = off SET jit = off
 RETURN (
     SELECT relation FROM (
         SELECT 1, p.relation, p.keyspace_id
@@ -69,10 +70,12 @@ RETURN (
         FROM drover.key_kin((key).attrelid, (key).attnum) kin
         JOIN drover.table_placement p ON (p.relation::oid, p.key_attnum) = (kin.relation, kin.attnum)
         UNION ALL
-        SELECT 3, p.relation, p.keyspace_id
-        FROM drover.placed_table p JOIN pg_attribute a ON a.attrelid = p.relation AND a.attname = p.key_column
-        WHERE p.key_column = (key).attname AND p.key_column <> 'id' AND a.atttypid = (key).atttypid
-          AND p.relation NOT IN (SELECT entries FROM drover.global_index)
+        (SELECT 3, p.relation, p.keyspace_id FROM drover.placed_table p
+         WHERE p.key_column = (key).attname AND p.key_column <> 'id'
+           AND (SELECT atttypid FROM pg_attribute WHERE attrelid = p.relation AND attname = p.key_column) = (key).atttypid
+           AND p.relation NOT IN (SELECT entries FROM drover.global_index)
+           AND (NOT only_ranged OR p.keyspace_id IN (SELECT id FROM drover.keyspace WHERE ranged))
+         ORDER BY p.keyspace_id, p.relation LIMIT 1)
     ) candidate (rank, relation, keyspace_id)
     WHERE NOT only_ranged OR keyspace_id IN (SELECT id FROM drover.keyspace WHERE ranged)
     ORDER BY rank, keyspace_id, relation LIMIT 1);
