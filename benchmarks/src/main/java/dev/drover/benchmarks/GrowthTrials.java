@@ -12,8 +12,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * A job of ten times the usual size, and a tenth of it, each on a fresh router. Processor time is compared, as other work
- * on the machine changes it little. {@link ShardCountTrials} does the same for shards.
+ * A job of ten times the usual size, and a tenth of it, each on a fresh router. The time includes the shards' work.
+ * {@link ShardCountTrials} does the same for shards.
  */
 final class GrowthTrials {
     private static final String JAVA_OPTIONS = "-Xmx1g";
@@ -23,7 +23,7 @@ final class GrowthTrials {
         void run(DatabaseUrl router, Statement statement, int size) throws SQLException, IOException;
     }
 
-    private record Cost(double cpuMillis, String peakResident) {}
+    private record Cost(double millis, double cpuMillis, String peakResident) {}
 
     private GrowthTrials() {}
 
@@ -59,6 +59,9 @@ final class GrowthTrials {
         turns.report()
                 .table(
                         "Ten times the usual size",
+                        "Milliseconds",
+                        "For a tenth",
+                        "Ratio",
                         "Router's CPU, ms",
                         "For a tenth",
                         "Ratio",
@@ -66,6 +69,9 @@ final class GrowthTrials {
                         "For a tenth")
                 .add(
                         title,
+                        Table.whole(whole.millis()),
+                        Table.whole(tenth.millis()),
+                        Table.ratio(whole.millis(), tenth.millis()),
                         Table.whole(whole.cpuMillis()),
                         Table.whole(tenth.cpuMillis()),
                         Table.ratio(whole.cpuMillis(), tenth.cpuMillis()),
@@ -81,8 +87,8 @@ final class GrowthTrials {
             try {
                 createTables(statement, List.of("item"));
                 double before = router.cpuMicros();
-                job.run(router.url(), statement, size);
-                return new Cost((router.cpuMicros() - before) / 1000, router.peakResident());
+                double millis = Turns.millis(() -> job.run(router.url(), statement, size));
+                return new Cost(millis, (router.cpuMicros() - before) / 1000, router.peakResident());
             } finally {
                 statement.execute("DROP SCHEMA growth CASCADE");
             }
