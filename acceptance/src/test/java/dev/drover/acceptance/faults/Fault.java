@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Random;
 
-/** What is done to one proxy or one shard of the fleet, and how it is undone. */
+/** What is done to one router's process or one shard of the fleet, and how it is undone. */
 enum Fault {
     KILL_ROUTER,
     FREEZE_ROUTER,
@@ -38,7 +38,7 @@ enum Fault {
 
     void heal(Fleet fleet, int victim) throws IOException {
         switch (this) {
-            case KILL_ROUTER -> fleet.startProxy(victim);
+            case KILL_ROUTER -> fleet.startRouter(victim);
             case FREEZE_ROUTER ->
                 Command.signal("CONT", List.of(fleet.process(victim).toHandle()));
             case KILL_SHARD -> fleet.servers.get(victim).start();

@@ -1,5 +1,6 @@
 package dev.drover.acceptance.faults;
 
+import dev.drover.acceptance.move.RouterProcess;
 import dev.drover.acceptance.commands.Drover;
 import dev.drover.acceptance.commit.Tripwire;
 import dev.drover.acceptance.harness.Clients.Door;
@@ -21,12 +22,15 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /**
- * Three shards, two serve processes and a router in this process. Routers and replication reach each shard through a
+ * Three shards, two serve processes, an application's router in a process of its own, and one in this process. Routers and replication reach each shard through a
  * relay. Applications log in as an ordinary role.
  */
 final class Fleet implements AutoCloseable {
     static final int SHARDS = 3;
     static final int PROXIES = 2;
+    /** The proxies, then the application's process. */
+    static final int ROUTER_PROCESSES = PROXIES + 1;
+
     static final String ROLE = "teller";
 
     private static final String DATABASE = "app";
@@ -41,6 +45,7 @@ final class Fleet implements AutoCloseable {
     private final AtomicReferenceArray<Drover> proxies = new AtomicReferenceArray<>(PROXIES);
     private final Path logs;
     private final DroverDataSource inProcess;
+    private volatile RouterProcess application;
 
     Fleet(Path logs) throws IOException, SQLException {
         this.logs = logs.toAbsolutePath();
@@ -57,11 +62,12 @@ final class Fleet implements AutoCloseable {
             Installer.addShard(
                     catalog, "s" + (i + 1), DatabaseUrl.parse(wired(i).url()).address());
         }
-        Runtime.getRuntime().addShutdownHook(new Thread(this::killProxies));
+        Runtime.getRuntime().addShutdownHook(new Thread(this::killRouters));
         for (int i = 0; i < PROXIES; i++) {
-            startProxy(i);
+            startRouter(i);
         }
         proxy(0).execute("CREATE ROLE " + ROLE + " LOGIN PASSWORD '" + TestServer.PASSWORD + "'");
+        startRouter(PROXIES);
         inProcess = new DroverDataSource(
                 "jdbc:drover://" + wired(0).host() + ":" + wired(0).port() + "/" + DATABASE + "?socketTimeout=120",
                 ROLE,
@@ -82,10 +88,15 @@ final class Fleet implements AutoCloseable {
         return List.of(
                 () -> proxy(0).as(ROLE, TestServer.PASSWORD).connect(),
                 () -> proxy(1).as(ROLE, TestServer.PASSWORD).connect(Map.of("preferQueryMode", "simple")),
+                () -> application.endpoint.connect(),
                 inProcess::getConnection);
     }
 
-    void startProxy(int index) throws IOException {
+    void startRouter(int index) throws IOException {
+        if (index == PROXIES) {
+            application = new RouterProcess(wired(0).as(ROLE, TestServer.PASSWORD));
+            return;
+        }
         Command serve = Drover.command("serve", "--catalog", wired(0).urlWithoutPassword(), "--port", "0")
                 .env("PGPASSWORD", TestServer.PASSWORD)
                 .env("JDK_JAVA_OPTIONS", HEAP)
@@ -93,8 +104,8 @@ final class Fleet implements AutoCloseable {
         proxies.set(index, Drover.start(serve));
     }
 
-    Process process(int proxy) {
-        return proxies.get(proxy).process();
+    Process process(int router) {
+        return router == PROXIES ? application.process : proxies.get(router).process();
     }
 
     Path proxyLog(int index) {
@@ -105,9 +116,9 @@ final class Fleet implements AutoCloseable {
         return new Endpoint(wires.get(shard).port(), DATABASE, TestServer.ADMIN, TestServer.PASSWORD);
     }
 
-    private void killProxies() {
-        for (int i = 0; i < PROXIES; i++) {
-            if (proxies.get(i) != null) {
+    private void killRouters() {
+        for (int i = 0; i < ROUTER_PROCESSES; i++) {
+            if ((i == PROXIES ? application : proxies.get(i)) != null) {
                 process(i).destroyForcibly().onExit().join();
             }
         }
@@ -116,7 +127,7 @@ final class Fleet implements AutoCloseable {
     @Override
     public void close() throws IOException, SQLException {
         inProcess.close();
-        killProxies();
+        killRouters();
         for (int i = 0; i < SHARDS; i++) {
             wires.get(i).close();
             Files.copy(servers.get(i).log(), logs.resolve("s" + (i + 1) + ".log"), StandardCopyOption.REPLACE_EXISTING);

@@ -74,7 +74,7 @@ final class Nemesis {
     }
 
     private void strikeAndHeal(Fault fault, long lastsMillis, Random random) throws IOException, InterruptedException {
-        int victim = random.nextInt(fault.hitsRouter() ? Fleet.PROXIES : Fleet.SHARDS);
+        int victim = random.nextInt(fault.hitsRouter() ? Fleet.ROUTER_PROCESSES : Fleet.SHARDS);
         String name = (fault.hitsRouter() ? "router" : "s") + (victim + 1);
         int wire = fault.hitsRouter() || random.nextInt(3) == 0 ? random.nextInt(Fleet.SHARDS) : victim;
         String moment = MOMENTS.get(random.nextInt(MOMENTS.size()));
@@ -110,7 +110,7 @@ final class Nemesis {
         }
     }
 
-    /** A proxy doesn't start while the home shard is down. */
+    /** A router doesn't start while the home shard is down. */
     private void heal(Fault fault, int victim) throws IOException, InterruptedException {
         for (int attempt = 1; ; attempt++) {
             try {
