@@ -87,4 +87,12 @@ await step("writes", async () => {
   ];
 });
 
+await step("timeout cancels", async () => {
+  const slow = db("items").whereRaw("pg_sleep(600) IS NULL").count().timeout(1000, { cancel: true });
+  const outcome = await slow.catch((error) => error.name);
+  // This waits for the slow statement's locks, if it still runs.
+  await db.transaction((tx) => tx.raw("SET LOCAL lock_timeout = '30s'; LOCK items"));
+  return outcome;
+});
+
 await db.destroy();

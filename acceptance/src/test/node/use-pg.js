@@ -53,6 +53,22 @@ await step("copy", async () => {
   return text(db.query(copy.to("COPY (SELECT * FROM items WHERE id = 100 ORDER BY tenant) TO STDOUT")));
 });
 
+await step("pipeline", async () => {
+  const config = { connectionString: URL, pipeline: true };
+  const eager = new pg.Client(config);
+  await eager.connect();
+  const insert = "INSERT INTO users (tenant, email) VALUES ($1, $2)";
+  const states = [...TENANTS, 0].map((n, tenant) => stateOf(eager.query(insert, [tenant, `${n}@example.com`])));
+  const count = eager.query("SELECT count(*) FROM users").then(({ rows }) => rows);
+  return Promise.all([...states, count]).finally(() => eager.end());
+});
+
+await step("cancel", async () => {
+  const slow = stateOf(db.query(SLOW));
+  const timer = setInterval(() => pool.query("SELECT pg_cancel_backend($1)", [Reflect.get(db, "processID")]), 500);
+  return slow.finally(() => clearInterval(timer));
+});
+
 await step("statement timeout", async () => {
   const impatient = new pg.Client({ connectionString: URL, statement_timeout: 1000 });
   await impatient.connect();

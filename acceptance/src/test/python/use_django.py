@@ -14,8 +14,10 @@ from django.db.models.functions import Rank
 
 from steps import TENANTS, step
 
+DATABASE = {"ENGINE": "django.db.backends.postgresql", "NAME": os.environ["PGDATABASE"]}
+PREPARING = {**DATABASE, "OPTIONS": {"server_side_binding": True, "prepare_threshold": 0}}
 settings.configure(
-    DATABASES={"default": {"ENGINE": "django.db.backends.postgresql", "NAME": os.environ["PGDATABASE"]}},
+    DATABASES={"default": DATABASE, "preparing": PREPARING},
     INSTALLED_APPS=["django.contrib.contenttypes", "django.contrib.auth", "django.contrib.postgres", "store"],
 )
 django.setup()
@@ -59,6 +61,16 @@ def queries() -> object:
         list(Item.objects.annotate(r=Window(Rank(), order_by="-price")).filter(r__lte=2).order_by("r").values("price")),
         list(Item.objects.order_by("tenant", "price").distinct("tenant").values_list("price")),
         Item.objects.aggregate(Avg("price"), Count("customer", distinct=True)),
+    ]
+
+
+@step
+def prepared() -> object:
+    items = Item.objects.using("preparing").order_by("price")
+    return [
+        [list(items.filter(tenant=t, tags__overlap=["t0", "t1"]).values_list("price", "tags", "doc")) for t in TENANTS],
+        [items.filter(tenant__gt=t, doc__n=2).update(price=F("price") + t) for t in (1, 5)],
+        items.aggregate(Sum("price")),
     ]
 
 

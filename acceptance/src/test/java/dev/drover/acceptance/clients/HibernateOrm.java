@@ -1,5 +1,6 @@
 package dev.drover.acceptance.clients;
 
+import jakarta.persistence.QueryTimeoutException;
 import dev.drover.acceptance.harness.Endpoint;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.Column;
@@ -79,6 +80,7 @@ final class HibernateOrm {
                     .add("persist", () -> sessions.fromTransaction(HibernateOrm::persist))
                     .add("change", () -> sessions.fromTransaction(HibernateOrm::change))
                     .add("queries", () -> sessions.fromTransaction(HibernateOrm::queries))
+                    .add("timeout", () -> sessions.fromSession(HibernateOrm::timeout))
                     .add("schema", () -> {
                         open(database, "update").close();
                         sessions.getSchemaManager().validateMappedObjects();
@@ -131,6 +133,16 @@ final class HibernateOrm {
         return session.createMutationQuery("update Item i set price = price + 100 where i.owner.feeling = :feeling")
                 .setParameter("feeling", Mood.SAD)
                 .executeUpdate();
+    }
+
+    private static Object timeout(Session session) {
+        try {
+            return session.createNativeQuery("SELECT count(*) FROM items WHERE pg_sleep(price) IS NULL", Long.class)
+                    .setTimeout(1)
+                    .getSingleResult();
+        } catch (QueryTimeoutException canceled) {
+            return "canceled";
+        }
     }
 
     private static Object queries(Session session) {

@@ -26,12 +26,12 @@ class JavaClientsTest extends OnClients {
 
     @Test
     void hibernate() throws Exception {
-        assertThat(Comparison.run(cluster, "hibernate", HibernateOrm::use)).contains("persist: 30", "change: 15");
+        assertThat(Comparison.run(cluster, "hibernate", HibernateOrm::use)).contains("persist: 30", "change: 15", "timeout: canceled");
     }
 
     @Test
     void jooq() throws Exception {
-        assertThat(Comparison.run(cluster, "jooq", onItems(Jooq::use))).contains("loader: 3");
+        assertThat(Comparison.run(cluster, "jooq", onItems(Jooq::use))).contains("loader: 3", "timeout: 57014");
     }
 
     @Test
@@ -49,6 +49,6 @@ class JavaClientsTest extends OnClients {
 
     @Test
     void liquibase() throws Exception {
-        assertThat(Comparison.run(cluster, "liquibase", Migrations::liquibase)).contains("again: 50");
+        assertThat(Comparison.run(cluster, "liquibase", Migrations::liquibase)).contains("again: [[65, 2, 2]]");
     }
 }

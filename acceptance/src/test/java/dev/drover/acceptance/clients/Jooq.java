@@ -1,5 +1,11 @@
 package dev.drover.acceptance.clients;
 
+import org.jooq.exception.DataAccessException;
+import org.jooq.impl.SQLDataType;
+import org.jooq.CloseableResultQuery;
+import org.jooq.DataType;
+import org.jooq.EnumType;
+import java.util.ArrayList;
 import static org.jooq.impl.DSL.field;
 import static org.jooq.impl.DSL.multiset;
 import static org.jooq.impl.DSL.name;
@@ -33,12 +39,30 @@ record Jooq(DSLContext sql) {
     private static final Field<String> ITEMS_KIND = field(name("items", "kind"), String.class);
     private static final Field<String> KIND = field(name("kinds", "kind"), String.class);
 
+    public enum Mood implements EnumType {
+        sad,
+        fine,
+        glad;
+
+        @Override
+        public String getLiteral() {
+            return name();
+        }
+
+        @Override
+        public String getName() {
+            return "mood";
+        }
+    }
+
     static List<String> use(Endpoint database) throws SQLException {
         try (Connection connection = database.connect()) {
             Jooq client = new Jooq(DSL.using(connection, SQLDialect.POSTGRES));
             return new Steps()
                     .add("batch", client::batch)
                     .add("upsert", client::upsert)
+                    .add("enums", client::enums)
+                    .add("timeout", client::timeout)
                     .add("loader", client::load)
                     .add("multiset", client::nested)
                     .add("reports", client::reports)
@@ -72,6 +96,32 @@ record Jooq(DSLContext sql) {
                 .returningResult(TENANT, NAME, TAGS)
                 .fetch()
                 .formatCSV());
+    }
+
+    /** One statement is kept, so that the driver comes to prepare it and to ask for binary values. */
+    private Object enums() {
+        DataType<Mood> mood = SQLDataType.VARCHAR.asEnumDataType(Mood.class);
+        Field<Mood> feeling = field(name("feeling"), mood);
+        List<String> seen = new ArrayList<>();
+        try (CloseableResultQuery<?> query = sql.select(
+                        ID, feeling, field(name("feelings"), mood.array()), field(name("raw"), byte[].class))
+                .from(ITEMS)
+                .where(TENANT.le(DSL.param("tenant", 0L)), feeling.in(Mood.sad, Mood.glad))
+                .orderBy(ID)
+                .keepStatement(true)) {
+            for (long tenant = 0; tenant < 8; tenant++) {
+                seen.add(query.bind("tenant", tenant).fetch().formatCSV());
+            }
+        }
+        return seen;
+    }
+
+    private Object timeout() {
+        try {
+            return sql.selectCount().from(ITEMS).where("pg_sleep(id) IS NULL").queryTimeout(1).fetch();
+        } catch (DataAccessException e) {
+            return e.sqlState();
+        }
     }
 
     private Object load() throws IOException {

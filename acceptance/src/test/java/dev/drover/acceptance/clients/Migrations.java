@@ -65,7 +65,7 @@ final class Migrations {
                     .add("again", () -> {
                         liquibase.dropAll();
                         liquibase.update();
-                        return database.value("SELECT sum(price) FROM items");
+                        return database.rows("SELECT sum(price), count(feeling), max(cardinality(tags)) FROM items");
                     })
                     .lines();
         }

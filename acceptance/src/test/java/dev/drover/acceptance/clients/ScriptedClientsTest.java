@@ -42,7 +42,7 @@ class ScriptedClientsTest extends OnClients {
     @Test
     void nodePostgres() throws Exception {
         assertThat(Comparison.run(cluster, "node_postgres", onItems(node("use-pg.js"))))
-                .contains("statement timeout: \"57014\"");
+                .contains("cancel: \"57014\"", "statement timeout: \"57014\"");
     }
 
     @Test
@@ -54,7 +54,7 @@ class ScriptedClientsTest extends OnClients {
     @Test
     void knex() throws Exception {
         assertThat(Comparison.run(cluster, "knex", node("use-knex.js")))
-                .contains("migrations: [[1,[\"tables\",\"changes\"]],[1,[\"changes\",\"tables\"]],[1,[\"tables\"]]]");
+                .contains("migrations: [[1,[\"tables\",\"changes\"]],[1,[\"changes\",\"tables\"]],[1,[\"tables\"]]]", "timeout cancels: \"KnexTimeoutError\"");
     }
 
     @Test

@@ -25,10 +25,27 @@ databaseChangeLog:
             INSERT INTO users (tenant, email) SELECT n, n || '@example.com' FROM generate_series(0, 9) n;
             INSERT INTO items (tenant, user_id) SELECT tenant, id FROM users;
   - changeSet:
+      id: load
+      author: shop
+      changes:
+        - sql: |
+            DROP TYPE IF EXISTS feeling;
+            CREATE TYPE feeling AS ENUM ('sad', 'glad');
+            ALTER TABLE items ADD feeling feeling, ADD tags text[];
+        - loadData:
+            tableName: items
+            file: items.csv
+            relativeToChangelogFile: true
+            usePreparedStatements: true
+            columns:
+              - column: {name: tenant, type: numeric}
+              - column: {name: feeling, type: other}
+              - column: {name: tags, type: other}
+  - changeSet:
       id: change
       author: shop
       preConditions:
-        - sqlCheck: {expectedResult: 10, sql: SELECT count(*) FROM items}
+        - sqlCheck: {expectedResult: 13, sql: SELECT count(*) FROM items}
         - foreignKeyConstraintExists: {foreignKeyName: items_user, foreignKeyTableName: items}
       changes:
         - addColumn: {tableName: items, columns: [column: {name: price, type: int}]}

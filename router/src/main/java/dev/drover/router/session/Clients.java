@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import org.jspecify.annotations.Nullable;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import java.security.MessageDigest;
@@ -13,7 +14,7 @@ public final class Clients {
     /** Above any operating system's, so that nobody takes it for a backend on a shard. */
     private static final int FIRST_PROCESS_ID = 1 << 30;
 
-    record Ticket(int processId, byte[] key, Session session) {}
+    record Ticket(int processId, byte[] key, String role, Session session) {}
 
     private final SecureRandom random = new SecureRandom();
     private final Map<Integer, Ticket> tickets = new ConcurrentHashMap<>();
@@ -55,11 +56,11 @@ public final class Clients {
         }
     }
 
-    Ticket add(Session session, int keyBytes) {
+    Ticket add(Session session, String role, int keyBytes) {
         byte[] key = new byte[keyBytes];
         random.nextBytes(key);
         while (true) {
-            Ticket ticket = new Ticket(random.nextInt(FIRST_PROCESS_ID, Integer.MAX_VALUE), key, session);
+            Ticket ticket = new Ticket(random.nextInt(FIRST_PROCESS_ID, Integer.MAX_VALUE), key, role, session);
             if (tickets.putIfAbsent(ticket.processId, ticket) == null) {
                 return ticket;
             }
@@ -75,6 +76,15 @@ public final class Clients {
         if (ticket == null || !MessageDigest.isEqual(ticket.key, key)) {
             return Session.DONE;
         }
+        return cancel(ticket);
+    }
+
+    @Nullable
+    Ticket find(int processId) {
+        return tickets.get(processId);
+    }
+
+    static CompletableFuture<?> cancel(Ticket ticket) {
         SqlError canceled = SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to user request");
         return Session.DONE.thenComposeAsync(ignored -> ticket.session.interrupt(canceled), ticket.session.loop());
     }

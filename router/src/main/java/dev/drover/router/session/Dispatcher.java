@@ -147,6 +147,10 @@ final class Dispatcher {
         if (Definitions.changesSchema(run)) {
             return Definitions.run(run, portal, delivery);
         }
+        Clients.Ticket canceled = CancelCalls.targetOf(run);
+        if (canceled != null) {
+            return CancelCalls.run(run, canceled, portal, delivery);
+        }
         List<Run> lockingCursors = session.cursors().locking();
         Run confined = lockingCursors.isEmpty() ? null : ForeignWrites.confine(run, lockingCursors);
         if (confined != null) {
@@ -324,6 +328,7 @@ final class Dispatcher {
         try {
             if (!session.planning().tryPlan(run)
                     || !OneShard.isPlain(run, delivery)
+                    || CancelCalls.targetOf(run) != null
                     || substitutions.areNeeded(run, false)
                     || !session.ownership().isPlain(run)) {
                 return null;

@@ -48,6 +48,9 @@ final class ShapeNotes {
     /** The cursor that WHERE CURRENT OF names. */
     final @Nullable String currentOf;
 
+    /** The process id, if the statement only cancels that. */
+    final @Nullable Expr cancels;
+
     final int[] preparedTypes;
 
     final TimeCalls.@Nullable Found timeCalls;
@@ -100,6 +103,7 @@ final class ShapeNotes {
                 .flatMap(node -> node instanceof Expr.CurrentOf current ? Stream.of(current.cursor()) : Stream.empty())
                 .findFirst()
                 .orElse(null);
+        cancels = CancelCalls.argumentOf(plan);
         timeCalls = TimeCalls.in(plan.resolution());
         setval = SequenceCalls.setval(plan);
         currval = SequenceCalls.currval(plan);
