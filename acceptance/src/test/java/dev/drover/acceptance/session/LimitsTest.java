@@ -1,5 +1,8 @@
 package dev.drover.acceptance.session;
 
+import dev.drover.acceptance.harness.Await;
+import org.postgresql.PGConnection;
+import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -90,6 +93,44 @@ class LimitsTest extends OnShop {
             assertThat(client.execute("").sync().readUntil("Z").get(2).values().getFirst().length)
                     .isEqualTo(value.length());
         }
+    }
+
+    /** Headers alone take the room, and the stalled clients' own router would wait long before it cut them off. */
+    @Test
+    void aMessageThatFindsNoRoomIsRefusedAndAStalledSenderIsCutOff() throws Exception {
+        int largest = 1 << 30;
+        String large = "SELECT '" + "x".repeat(1 << 20) + "' = ''";
+        List<WireClient> stalled = new ArrayList<>();
+        try (Extra patient = startRouter(config -> config.withPool(2, Duration.ofHours(1)).withClientLimits(99, largest));
+                Extra hasty = startRouter(config -> config.withPool(2, Duration.ofMillis(500)));
+                WireClient client = WireClient.connect(hasty.endpoint());
+                WireClient halfway = WireClient.connect(hasty.endpoint())) {
+            halfway.raw(header('Q', 20_000)).send();
+            for (int bytes = largest; bytes >= 1 << 19; bytes /= 2) {
+                for (int i = 0; i < (bytes == largest ? 3 : 1); i++) {
+                    stalled.add(WireClient.connect(patient.endpoint()));
+                    stalled.getLast().raw(header('Q', bytes)).send();
+                }
+            }
+            Await.until(() -> client.query(large).transcript(), List.of("Error ERROR 53200", "Ready I"));
+            assertThat(client.query(KEYED + 2).transcript()).contains("DataRow ['2']");
+            assertThat(halfway.readUntil("")).singleElement().hasToString("Error FATAL 53200");
+
+            for (WireClient other : stalled) {
+                other.close();
+            }
+            Await.until(() -> client.query(large).transcript().contains("DataRow ['f']"), true);
+        }
+    }
+
+    @Test
+    void aProcessIdCancelsOnlyAClientOfTheSameRole() throws Exception {
+        cluster.router().execute("CREATE ROLE stranger LOGIN PASSWORD 'test-only-secret'");
+        String cancel = "SELECT pg_cancel_backend(" + bystander.unwrap(PGConnection.class).getBackendPID() + ")";
+        assertThatThrownBy(() -> cluster.router().as("stranger", "test-only-secret").value(cancel))
+                .hasFieldOrPropertyWithValue("SQLState", "42501");
+        assertThat(cluster.router().value(cancel)).isEqualTo("t");
+        assertThat(cluster.router().value("SELECT pg_cancel_backend(2000000000)")).isEqualTo("f");
     }
 
     @Test

@@ -100,6 +100,8 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     @Override
     public void accept(ByteBuf data) {
         if (!failing) {
+            // A long row's buffer doubles.
+            execution.hold(2L * (splitter().heldBytes() + data.readableBytes()));
             splitter().add(data);
             if (batch.isDone() && splitter().hasBatch()) {
                 batch = Futures.attempt(this::deal);

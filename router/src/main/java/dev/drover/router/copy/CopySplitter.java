@@ -81,6 +81,10 @@ final class CopySplitter {
         limit += length;
     }
 
+    int heldBytes() {
+        return limit;
+    }
+
     /** Says that no more data will come. */
     void end() {
         ended = true;

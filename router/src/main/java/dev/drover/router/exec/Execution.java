@@ -71,6 +71,13 @@ public interface Execution {
 
     void notice(SqlError notice);
 
+    /**
+     * Says that the statement is about to have so many bytes of rows in the heap at once.
+     *
+     * @throws SqlError 53200 if other clients leave no room for them
+     */
+    void hold(long bytes);
+
     /** Records, for the metrics, that a partial result lacks the shard. */
     void countLeftOut(Shard shard);
 

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import java.time.Duration;
 import dev.drover.planner.SqlError;
 import dev.drover.router.login.ClientLogin;
 import dev.drover.router.wire.Frames;
@@ -24,9 +25,13 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
     private final ClientInput input;
     private @Nullable Session session;
 
-    ClientHandler(ClientLogin.Client client, int maxMessageBytes) {
+    ClientHandler(ClientLogin.Client client, int maxMessageBytes, Duration maxWait) {
         this.client = client;
-        input = new ClientInput(client.channel(), maxMessageBytes);
+        input = new ClientInput(
+                client.channel(),
+                maxMessageBytes,
+                new LargeMessages(client.channel(), maxWait, this::advance),
+                () -> session == null || session.settings().standardConformingStrings());
     }
 
     ClientInput input() {
@@ -51,6 +56,10 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         input.append((ByteBuf) message);
+        advance();
+    }
+
+    private void advance() {
         if (session != null) {
             session.conversation().advance();
         }

@@ -1,5 +1,13 @@
 package dev.drover.router.session;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import dev.drover.router.wire.ClientMessage.Parse;
+import dev.drover.router.wire.ClientMessage.Query;
+import dev.drover.router.wire.ClientMessage.Malformed;
+import dev.drover.router.wire.FromClient;
+import dev.drover.planner.sql.Weight;
+import dev.drover.router.session.LargeMessages.Turn;
+import java.util.function.BooleanSupplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.wire.ClientMessage;
@@ -18,14 +26,27 @@ final class ClientInput {
     /** Reading goes on this far ahead of a busy session, which is how a client's going away is noticed. */
     private static final int READ_AHEAD_BYTES = 256 << 10;
 
+    private static final int LARGE_BYTES = 16 << 10;
+    /** COPY data is passed on at once, and drivers send it in pieces of up to this size. */
+    private static final int LARGE_COPY_DATA_BYTES = 256 << 10;
+
     private final Channel channel;
     private final FrameReader frames;
     private final List<ClientMessage> decoded = new ArrayList<>(6);
+    private final LargeMessages large;
+    private final BooleanSupplier standardStrings;
+    /** A large message that has been read, and has yet to find room for its weight. */
+    private @Nullable Unparsed unparsed;
+
     private int bytesSinceStarved;
     private boolean released;
 
-    ClientInput(Channel channel, int maxMessageBytes) {
+    private record Unparsed(byte type, ClientMessage message, int weight) {}
+
+    ClientInput(Channel channel, int maxMessageBytes, LargeMessages large, BooleanSupplier standardStrings) {
         this.channel = channel;
+        this.large = large;
+        this.standardStrings = standardStrings;
         this.frames = new FrameReader(maxMessageBytes);
     }
 
@@ -34,6 +55,7 @@ final class ClientInput {
             bytes.release();
             return;
         }
+        large.fed();
         bytesSinceStarved += bytes.readableBytes();
         frames.append(bytes);
         if (bytesSinceStarved > READ_AHEAD_BYTES) {
@@ -42,16 +64,34 @@ final class ClientInput {
     }
 
     /**
-     * The message so many places ahead, or null if it hasn't arrived.
+     * The message so many places ahead, or null if it hasn't arrived. In place of one that has to wait for room, those
+     * before it see a Flush, so that they run and give theirs back.
      *
      * @throws SqlError if the stream can't be read any further
      */
     @Nullable
     ClientMessage peek(int ahead) {
         while (decoded.size() <= ahead) {
+            if (unparsed != null) {
+                if (!admit(unparsed)) {
+                    return heldBack();
+                }
+                continue;
+            }
             int type = frames.nextType();
             if (type >= 0 && !ClientMessage.isKnownType(type)) {
                 throw SqlError.of(SqlState.PROTOCOL_VIOLATION, "invalid frontend message type " + type);
+            }
+            int length = frames.nextLength();
+            boolean isLarge = length > (type == FromClient.COPY_DATA ? LARGE_COPY_DATA_BYTES : LARGE_BYTES);
+            Turn turn = isLarge ? large.admitBytes(length, decoded.isEmpty()) : Turn.GO;
+            if (turn == Turn.WAIT) {
+                return heldBack();
+            }
+            if (turn == Turn.REFUSED) {
+                frames.discardNext();
+                pass(new Malformed((byte) type, Room.full("a message of " + length + " bytes")));
+                continue;
             }
             ByteBuf frame = frames.next();
             if (frame == null) {
@@ -61,9 +101,62 @@ final class ClientInput {
                 bytesSinceStarved = 0;
                 return null;
             }
-            decoded.add(ClientMessage.read(frame));
+            ClientMessage message = ClientMessage.read(frame);
+            if (isLarge) {
+                weigh((byte) type, message, length);
+            } else {
+                decoded.add(message);
+            }
         }
         return decoded.get(ahead);
+    }
+
+    private @Nullable ClientMessage heldBack() {
+        return decoded.isEmpty() ? null : ClientMessage.Signal.FLUSH;
+    }
+
+    /** Bytes beyond ASCII are letters to the lexer in any encoding. */
+    private void weigh(byte type, ClientMessage message, int length) {
+        byte[] sql = message instanceof Query query ? query.sql() : message instanceof Parse parse ? parse.sql() : null;
+        try {
+            if (sql != null) {
+                unparsed = new Unparsed(type, message, Weight.ofSql(new String(sql, ISO_8859_1), standardStrings.getAsBoolean()));
+            } else if (message instanceof ClientMessage.CopyData) {
+                pass(message);
+            } else {
+                unparsed = new Unparsed(type, message, Weight.ofValues(length));
+            }
+        } catch (SqlError tooLong) {
+            pass(new Malformed(type, tooLong));
+        }
+    }
+
+    private boolean admit(Unparsed next) {
+        Turn turn = large.admitWeight(next.weight, decoded.isEmpty());
+        if (turn != Turn.WAIT) {
+            unparsed = null;
+            pass(turn == Turn.GO
+                    ? next.message
+                    : new Malformed(next.type, Room.full("a statement of this size")));
+        }
+        return turn != Turn.WAIT;
+    }
+
+    private void pass(ClientMessage message) {
+        large.passed();
+        decoded.add(message);
+    }
+
+    /** Says that every message taken so far has run. */
+    void settle() {
+        if (decoded.isEmpty()) {
+            large.settle();
+        }
+    }
+
+    /** Says that the session can do nothing until the client sends more. */
+    void starved() {
+        large.starved();
     }
 
     /** Takes messages that {@link #peek} has shown. */
@@ -78,6 +171,8 @@ final class ClientInput {
     void release() {
         released = true;
         skip(decoded.size());
+        unparsed = null;
         frames.release();
+        large.release();
     }
 }

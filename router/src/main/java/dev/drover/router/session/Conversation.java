@@ -97,6 +97,9 @@ final class Conversation {
             becomeReady();
             return true;
         }
+        input.settle();
+        session.names().dropSpentArguments();
+        session.releaseRows();
         ClientMessage message = input.peek(0);
         if (message == null) {
             session.starved();
@@ -139,7 +142,7 @@ final class Conversation {
                 await(session.dispatcher().callFunction(call.frame()), done -> {});
             }
             case Malformed malformed -> {
-                owesReady = malformed.type() == FromClient.QUERY || malformed.type() == FromClient.SYNC;
+                owesReady = malformed.type() == FromClient.QUERY || malformed.type() == FromClient.FUNCTION_CALL || malformed.type() == FromClient.SYNC;
                 throw malformed.error();
             }
             case Signal signal -> {
@@ -241,6 +244,7 @@ final class Conversation {
         if (receiver.sink().isFull()) {
             return waitForRoom(receiver.sink());
         }
+        input.settle();
         ClientMessage message = input.peek(0);
         if (message == null) {
             session.starved();

@@ -32,6 +32,8 @@ record CopyReceiver(RowSink sink, CompletableFuture<Void> done) {
         } else if (message instanceof CopyFail fail) {
             done.completeExceptionally(
                     SqlError.of(SqlState.QUERY_CANCELED, "COPY from stdin failed: " + fail.reason()));
+        } else if (message instanceof ClientMessage.Malformed malformed) {
+            done.completeExceptionally(malformed.error());
         } else if (endsCopy(message)) {
             done.completeExceptionally(
                     SqlError.of(SqlState.PROTOCOL_VIOLATION, "unexpected message during COPY from stdin"));

@@ -57,6 +57,9 @@ final class ExtendedQuery {
     }
 
     private ClientStatement readUnnamed(Parse parse) {
+        if (parse.sql().length > Namespace.UNCOUNTED_BYTES) {
+            return read(parse);
+        }
         Object meaning = session.meaning();
         if (lastParse == null
                 || lastParsed == null
@@ -95,6 +98,10 @@ final class ExtendedQuery {
                     : session.names().statement(batch.bind().statement());
             portal = portal(batch.bind(), statement);
         } catch (SqlError raisedAgainInItsTurn) {
+            return null;
+        }
+        if (statement.text().length() + Namespace.argumentBytes(portal) > Namespace.UNCOUNTED_BYTES) {
+            // It could be refused room, which must be known before it is sent.
             return null;
         }
         CompletableFuture<Outcome> outcome = session.dispatcher().tryStream(portal, batch.delivery(false));

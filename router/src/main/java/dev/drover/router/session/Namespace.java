@@ -1,6 +1,7 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.Heap;
+import dev.drover.router.wire.Parameters;
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import java.util.HashMap;
@@ -11,7 +12,11 @@ import org.jspecify.annotations.Nullable;
 final class Namespace {
     static final int MAX_STATEMENTS = 100_000;
 
-    private static final int MAX_BYTES = Heap.share(4, Integer.MAX_VALUE);
+    /** What a client may keep whatever others do, and the size from which the unnamed statement and portal count. */
+    static final int UNCOUNTED_BYTES = 64 << 10;
+
+    private static final long MAX_BYTES = Room.KEPT.largestShare();
+    private static final int OWN_BYTES_PER_STATEMENT = 512;
     /** Estimates of what a statement holds with its plan. */
     private static final int BYTES_PER_STATEMENT = 2048;
 
@@ -23,6 +28,12 @@ final class Namespace {
     private long statementBytes;
 
     private long portalBytes;
+
+    private final Room.Share share = Room.KEPT.newShare();
+    /** What this client alone holds, which leaves out the plans that the cache shares. */
+    private long ownBytes;
+
+    private boolean released;
 
     ClientStatement statement(String name) {
         ClientStatement statement = statements.get(name);
@@ -73,19 +84,55 @@ final class Namespace {
         if (name.isEmpty()) {
             return 0;
         }
-        long bytes = bytes(name, portal.statement);
+        return bytes(name, portal.statement) + argumentBytes(portal);
+    }
+
+    static long argumentBytes(Portal portal) {
+        long bytes = 0;
         for (byte[] value : portal.parameters.values()) {
             bytes += Long.BYTES + (value == null ? 0 : value.length);
         }
         return bytes;
     }
 
+    private static long ownBytes(String name, @Nullable ClientStatement statement) {
+        int chars = statement == null ? 0 : statement.text().length();
+        if (statement == null || (name.isEmpty() && chars <= UNCOUNTED_BYTES)) {
+            return 0;
+        }
+        boolean keepsOwnPlan = !name.isEmpty() && chars > Plan.MAX_KEPT_CHARS;
+        return keepsOwnPlan ? bytes(name, statement) : OWN_BYTES_PER_STATEMENT + name.length() + 2L * chars;
+    }
+
+    private static long ownBytes(String name, @Nullable Portal portal) {
+        if (portal == null) {
+            return 0;
+        }
+        long bytes = argumentBytes(portal);
+        if (name.isEmpty()) {
+            return bytes > UNCOUNTED_BYTES ? bytes : 0;
+        }
+        return bytes + ownBytes(name, portal.statement);
+    }
+
+    private void addOwn(long bytes) {
+        if (bytes != 0 && !released) {
+            if (!share.tryResize(Math.max(0, ownBytes + bytes - UNCOUNTED_BYTES))) {
+                throw Room.full("more prepared statements and portals");
+            }
+            ownBytes += bytes;
+        }
+    }
+
     void put(String name, ClientStatement statement) {
+        addOwn(ownBytes(name, statement) - ownBytes(name, statements.get(name)));
         statementBytes += bytes(name, statement) - bytes(name, statements.put(name, statement));
     }
 
     void closeStatement(String name) {
-        statementBytes -= bytes(name, statements.remove(name));
+        ClientStatement closed = statements.remove(name);
+        statementBytes -= bytes(name, closed);
+        addOwn(-ownBytes(name, closed));
     }
 
     Map<String, ClientStatement> namedStatements() {
@@ -95,8 +142,7 @@ final class Namespace {
     }
 
     void closeNamedStatements() {
-        statements.keySet().removeIf(name -> !name.isEmpty());
-        statementBytes = 0;
+        namedStatements().keySet().forEach(this::closeStatement);
     }
 
     @Nullable
@@ -109,6 +155,7 @@ final class Namespace {
             throw SqlError.of(SqlState.DUPLICATE_CURSOR, "cursor \"" + name + "\" already exists");
         }
         requireRoom(name);
+        addOwn(ownBytes(name, portal) - (ownBytes == 0 ? 0 : ownBytes(name, portals.get(name))));
         portalBytes += bytes(name, portal);
         Portal replaced = portals.put(name, portal);
         if (replaced != null) {
@@ -120,6 +167,7 @@ final class Namespace {
         Portal portal = portals.remove(name);
         if (portal != null) {
             portalBytes -= bytes(name, portal);
+            addOwn(-ownBytes(name, portal));
             portal.close();
         }
     }
@@ -127,8 +175,27 @@ final class Namespace {
     void closePortals() {
         if (!portals.isEmpty()) {
             portals.values().forEach(Portal::close);
+            if (ownBytes > 0) {
+                portals.forEach((name, portal) -> addOwn(-ownBytes(name, portal)));
+            }
             portals.clear();
             portalBytes = 0;
         }
+    }
+
+    /** The unnamed portal lasts as long as its transaction, but needs no large arguments once it has run. */
+    void dropSpentArguments() {
+        Portal portal = ownBytes > UNCOUNTED_BYTES ? portals.get("") : null;
+        if (portal != null && portal.finalTag != null && ownBytes("", portal) > 0) {
+            Portal spent = new Portal(portal.statement, Parameters.NONE, portal.resultFormats);
+            spent.finalTag = portal.finalTag;
+            put("", spent);
+        }
+    }
+
+    void release() {
+        closePortals();
+        released = true;
+        share.release();
     }
 }

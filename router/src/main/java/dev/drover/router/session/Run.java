@@ -464,6 +464,11 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     }
 
     @Override
+    public void hold(long bytes) {
+        session.holdRows(bytes);
+    }
+
+    @Override
     public void countLeftOut(Shard shard) {
         session.services().observers().countLeftOut(shard);
     }

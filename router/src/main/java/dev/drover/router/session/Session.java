@@ -32,6 +32,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
 
     private static final Logger LOG = LoggerFactory.getLogger(Session.class);
     private static final int GRACE_SECONDS = 1;
+    private static final int UNCOUNTED_ROW_BYTES = 512 << 10;
 
     /** What a statement's meaning depends on besides its text. {@code own} marks a schema that only this client sees. */
     private record Meaning(
@@ -48,6 +49,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private final ClientOutput output;
     private final Conversation conversation;
     private final Namespace names = new Namespace();
+    private final Room.Share rows = Room.KEPT.newShare();
     private final Cursors cursors = new Cursors(this);
     private final KeptConnections kept = new KeptConnections(this);
     private final SessionEffects effects = new SessionEffects(this);
@@ -313,7 +315,20 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     void starved() {
         if (gone) {
             close(null);
+        } else {
+            input.starved();
         }
+    }
+
+    /** Takes room for so many bytes of the running statement's rows, unless it has that much. */
+    void holdRows(long bytes) {
+        if (bytes > UNCOUNTED_ROW_BYTES && bytes > rows.size() && !closed && !rows.tryResize(bytes)) {
+            throw Room.full("the rows that this statement needs at once");
+        }
+    }
+
+    void releaseRows() {
+        rows.release();
     }
 
     KeyAdmission keyAdmission() {
@@ -352,7 +367,8 @@ final class Session implements Backend.Listener, ShardLink.Holder {
                 })
                 .thenCompose(undone -> endings.settled())
                 .whenComplete((done, failure) -> {
-                    names.closePortals();
+                    names.release();
+                    releaseRows();
                     cursors.closeAll();
                     kept.releaseAll();
                     keyAdmission.leave();

@@ -150,7 +150,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     @Override
     public void loggedIn(ClientLogin.Client client) {
         services.clients().requireRoom();
-        ClientHandler handler = new ClientHandler(client, maxMessageBytes);
+        ClientHandler handler = new ClientHandler(client, maxMessageBytes, pools.limits().maxWait());
         client.channel().pipeline().addLast(handler);
         Settings startup = Settings.of(client.settings());
         Futures.attempt(() -> admissions.of(client, startup))
@@ -169,7 +169,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
         Account account = pools.open(client.role(), defaults, client.keys());
         Session session = new Session(this, client.channel(), handler.input(), account, settings);
         Clients.Ticket ticket =
-                services.clients().add(session, client.minorVersion() < 2 ? SHORT_KEY_BYTES : LONG_KEY_BYTES);
+                services.clients().add(session, client.role(), client.minorVersion() < 2 ? SHORT_KEY_BYTES : LONG_KEY_BYTES);
         sessions.put(session, ticket);
         session.mirroring().loggedIn(client);
         admission.reported().forEach(session.output()::parameterStatus);

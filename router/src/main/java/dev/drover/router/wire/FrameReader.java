@@ -15,6 +15,7 @@ public final class FrameReader {
     // The buffer's own indexes mark the frame that is lent out, so the unread bytes are tracked here.
     private int start;
     private int limit;
+    private long toDiscard;
 
     public FrameReader(int maxFrameBytes) {
         this.maxFrameBytes = maxFrameBytes;
@@ -22,6 +23,11 @@ public final class FrameReader {
 
     /** Adds received bytes, and takes over the duty to release them. */
     public void append(ByteBuf received) {
+        if (toDiscard > 0) {
+            int discarded = (int) Math.min(toDiscard, received.readableBytes());
+            received.skipBytes(discarded);
+            toDiscard -= discarded;
+        }
         if (start == limit) {
             adopt(received);
             return;
@@ -64,8 +70,19 @@ public final class FrameReader {
             release();
             return null;
         }
-        if (limit - start < Frames.HEADER_BYTES) {
+        int length = nextLength();
+        if (length < 0 || limit - start <= length) {
             return null;
+        }
+        int frameStart = start;
+        start += length + 1;
+        return buffer.setIndex(frameStart, start);
+    }
+
+    /** The length that the next frame's header gives, or -1 if that hasn't arrived. Fails as {@link #next} does. */
+    public int nextLength() {
+        if (limit - start < Frames.HEADER_BYTES) {
+            return -1;
         }
         int length = buffer.getInt(start + 1);
         if (length < Integer.BYTES) {
@@ -76,12 +93,15 @@ public final class FrameReader {
                     SqlState.PROGRAM_LIMIT_EXCEEDED,
                     "a message of " + length + " bytes is past Drover's limit of " + maxFrameBytes);
         }
-        if (limit - start <= length) {
-            return null;
-        }
-        int frameStart = start;
-        start += length + 1;
-        return buffer.setIndex(frameStart, start);
+        return length;
+    }
+
+    /** Drops the frame whose header has arrived, and the rest of it as that comes. */
+    public void discardNext() {
+        long frameBytes = nextLength() + 1L;
+        int here = (int) Math.min(frameBytes, limit - start);
+        start += here;
+        toDiscard = frameBytes - here;
     }
 
     /** The type of the next frame, which need not have arrived in full, or -1. */

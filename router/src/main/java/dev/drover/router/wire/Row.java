@@ -1,5 +1,8 @@
 package dev.drover.router.wire;
 
+import dev.drover.planner.SqlState;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.Heap;
 import io.netty.buffer.ByteBuf;
 import java.nio.charset.Charset;
 import org.jspecify.annotations.Nullable;
@@ -7,7 +10,18 @@ import org.jspecify.annotations.Nullable;
 /** A decoded DataRow, for the few rows that the router itself reads or makes. Columns count from 0. */
 public record Row(byte[] @Nullable [] values, Charset charset) {
 
+    private static final int MAX_BYTES_IN_HEAP = Heap.share(8, Integer.MAX_VALUE);
+
+    /** Rows that only pass through stay in direct memory, and can be larger. */
+    public static void requireFitsHeap(ByteBuf frame) {
+        if (frame.readableBytes() > MAX_BYTES_IN_HEAP) {
+            throw SqlError.of(SqlState.PROGRAM_LIMIT_EXCEEDED, "a row that the router must carry is longer than " + (MAX_BYTES_IN_HEAP >> 20) + " MB")
+                    .with(SqlError.HINT, "Give the router a larger heap.");
+        }
+    }
+
     public static Row read(ByteBuf frame, Charset charset) {
+        requireFitsHeap(frame);
         return new Row(Frames.readValues(Frames.body(frame)), charset);
     }
 

@@ -1,5 +1,7 @@
 package dev.drover.router.write;
 
+import dev.drover.router.wire.Row;
+import dev.drover.router.exec.Execution;
 import dev.drover.planner.Heap;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
@@ -12,10 +14,13 @@ final class Batch {
     /** The most that one statement may hold at once. */
     private static final int MAX_BYTES = Heap.share(16, 64 << 20);
 
+    /** Rows are held as they came, as dealt to shards, and as parameters. */
+    private static final int COPIES = 3;
+
     private final ByteBuf frames = Unpooled.buffer(0);
     private int rows;
 
-    static void requireRoom(long bytes, String whyHeld) {
+    static void requireRoom(Execution execution, long bytes, String whyHeld) {
         if (bytes > MAX_BYTES) {
             throw SqlError.of(
                             SqlState.PROGRAM_LIMIT_EXCEEDED,
@@ -25,6 +30,7 @@ final class Batch {
                             SqlError.HINT,
                             "Write fewer rows in each statement, or join on the shard key and use REPEATABLE READ.");
         }
+        execution.hold(COPIES * bytes);
     }
 
     /** The name of a column of rows that arrive on a shard. */
@@ -33,6 +39,7 @@ final class Batch {
     }
 
     void add(ByteBuf frame) {
+        Row.requireFitsHeap(frame);
         Frames.copy(frames, frame);
         rows++;
     }

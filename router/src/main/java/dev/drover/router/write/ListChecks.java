@@ -133,7 +133,7 @@ final class ListChecks {
         List<Row> returned = new ArrayList<>();
         AtomicLong bytes = new AtomicLong();
         return write.fetch(0, frame -> {
-                    Batch.requireRoom(
+                    Batch.requireRoom(execution,
                             bytes.addAndGet(frame.readableBytes()), "It must count its rows before it returns them.");
                     returned.add(Row.read(frame, execution.charset()));
                 })

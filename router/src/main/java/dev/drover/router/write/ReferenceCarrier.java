@@ -64,7 +64,7 @@ public final class ReferenceCarrier {
     private static CompletableFuture<Void> deliver(Execution execution, ShardLink home, List<Shard> others) {
         return Futures.all(others.stream().map(shard -> enter(execution, shard)).toList())
                 .thenCompose(copies -> {
-                    Staging staging = new Staging(copies);
+                    Staging staging = new Staging(execution, copies);
                     String receivers = copies.stream()
                             .map(copy -> "\"" + copy.link.shard().id() + "\": " + copy.transaction)
                             .collect(Collectors.joining(", ", "{", "}"));
@@ -98,15 +98,18 @@ public final class ReferenceCarrier {
 
     /** Passes each parcel on to every copy, and takes the next when they all have it. */
     private static final class Staging implements RowSink {
+        private final Execution execution;
         private final List<Receiver> copies;
         private CompletableFuture<Void> staged = CompletableFuture.completedFuture(null);
 
-        Staging(List<Receiver> copies) {
+        Staging(Execution execution, List<Receiver> copies) {
+            this.execution = execution;
             this.copies = copies;
         }
 
         @Override
         public void accept(ByteBuf frame) {
+            execution.hold(frame.readableBytes());
             byte[] parcel = Objects.requireNonNull(Row.read(frame, UTF_8).values()[0]);
             staged = staged.thenCompose(previous -> onEach(
                     copies,

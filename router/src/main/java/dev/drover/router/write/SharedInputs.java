@@ -108,7 +108,7 @@ final class SharedInputs {
     private CompletableFuture<Void> drain(RowSource source, Batch rows) {
         return source.fetch(0, frame -> {
                     heldBytes += frame.readableBytes();
-                    Batch.requireRoom(heldBytes, WHY_HELD);
+                    Batch.requireRoom(execution, heldBytes, WHY_HELD);
                     rows.add(frame);
                 })
                 .whenComplete((outcome, failure) -> source.close())

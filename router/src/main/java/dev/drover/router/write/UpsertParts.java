@@ -58,7 +58,7 @@ final class UpsertParts {
         return Layout.of(execution, query, execution.parameters())
                 .thenCompose(layout -> Feeder.open(execution, query, layout)
                         .thenCompose(source -> source.fetch(0, frame -> {
-                                    Batch.requireRoom(rows.bytes(), WHY_HELD);
+                                    Batch.requireRoom(execution, rows.bytes(), WHY_HELD);
                                     rows.add(frame);
                                 })
                                 .whenComplete((outcome, failure) -> source.close()))

@@ -1,0 +1,156 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import io.netty.channel.Channel;
+import java.time.Duration;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The {@link Room} that one client's large messages take: for its bytes before a message is read, and for its weight
+ * before it is parsed. A client waits only when its earlier messages have given theirs back, so no two wait for each other.
+ */
+final class LargeMessages {
+    /** A client takes room ahead of its running statement only up to this part of a largest share. */
+    private static final int PARTS_AHEAD = 16;
+
+    enum Turn {
+        GO,
+        WAIT,
+        REFUSED
+    }
+
+    private final Channel channel;
+    private final Duration maxWait;
+    private final Runnable resume;
+    private final Need bytes = new Need(Room.MESSAGES);
+    private final Need weight = new Need(Room.WORK);
+    private @Nullable Future<?> stallTimer;
+
+    LargeMessages(Channel channel, Duration maxWait, Runnable resume) {
+        this.channel = channel;
+        this.maxWait = maxWait;
+        this.resume = resume;
+    }
+
+    /** Asked again for the same message until it is {@link #passed}. {@code isNext} if none is ahead of it. */
+    Turn admitBytes(int count, boolean isNext) {
+        return bytes.admit(count, isNext);
+    }
+
+    Turn admitWeight(int count, boolean isNext) {
+        return weight.admit(count, isNext);
+    }
+
+    /** The session has the message, which keeps its room until {@link #settle}. */
+    void passed() {
+        bytes.passed();
+        weight.passed();
+    }
+
+    /** Every message that was passed has run. */
+    void settle() {
+        bytes.settle();
+        weight.settle();
+    }
+
+    /** The session waits for its client, which is cut off if it stays silent while others wait for its room. */
+    void starved() {
+        if (stallTimer == null && bytes.share.size() > 0 && bytes.deadline == null && weight.deadline == null) {
+            long millis = Math.max(1, maxWait.toMillis() / 2);
+            stallTimer = channel.eventLoop().scheduleAtFixedRate(this::cutOff, millis, millis, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    void fed() {
+        if (stallTimer != null) {
+            stallTimer.cancel(false);
+            stallTimer = null;
+        }
+    }
+
+    private void cutOff() {
+        if (Room.MESSAGES.isAwaited() || (weight.share.size() > 0 && Room.WORK.isAwaited())) {
+            channel.pipeline()
+                    .fireExceptionCaught(SqlError.of(
+                            SqlState.OUT_OF_MEMORY,
+                            "terminating connection because it stopped halfway through a large request, and others need the room"));
+        }
+    }
+
+    void release() {
+        fed();
+        passed();
+        settle();
+    }
+
+    private final class Need {
+        private final Room room;
+        private final Room.Share share;
+        private boolean hasEarlier;
+        private boolean admitted;
+        private long current;
+        private @Nullable Future<?> deadline;
+        private boolean expired;
+
+        Need(Room room) {
+            this.room = room;
+            share = room.newShare();
+        }
+
+        Turn admit(long count, boolean isNext) {
+            current = count;
+            if (!admitted && isNext && !bytes.hasEarlier) {
+                return await();
+            }
+            long total = share.size() + count;
+            admitted = admitted || (total <= room.largestShare() / PARTS_AHEAD && share.tryResize(total));
+            return admitted ? Turn.GO : Turn.WAIT;
+        }
+
+        private Turn await() {
+            if (deadline == null && !share.tryResize(current)) {
+                fed();
+                share.resize(current).thenRunAsync(resume, channel.eventLoop());
+                deadline = channel.eventLoop().schedule(this::expire, maxWait.toMillis(), TimeUnit.MILLISECONDS);
+            }
+            if (share.size() < Math.min(current, room.largestShare())) {
+                return expired ? Turn.REFUSED : Turn.WAIT;
+            }
+            endWait();
+            admitted = true;
+            return Turn.GO;
+        }
+
+        private void expire() {
+            expired = true;
+            resume.run();
+        }
+
+        private void endWait() {
+            expired = false;
+            if (deadline != null) {
+                deadline.cancel(false);
+                deadline = null;
+            }
+        }
+
+        void passed() {
+            if (deadline != null) {
+                share.release();
+            }
+            endWait();
+            hasEarlier = true;
+            admitted = false;
+        }
+
+        void settle() {
+            if (hasEarlier) {
+                hasEarlier = false;
+                share.tryResize(admitted ? current : 0);
+            }
+        }
+    }
+}
