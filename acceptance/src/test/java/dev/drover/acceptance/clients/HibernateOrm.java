@@ -1,6 +1,7 @@
 package dev.drover.acceptance.clients;
 
-import jakarta.persistence.QueryTimeoutException;
+import org.hibernate.JDBCException;
+import jakarta.persistence.PersistenceException;
 import dev.drover.acceptance.harness.Endpoint;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.Column;
@@ -140,8 +141,8 @@ final class HibernateOrm {
             return session.createNativeQuery("SELECT count(*) FROM items WHERE pg_sleep(price) IS NULL", Long.class)
                     .setTimeout(1)
                     .getSingleResult();
-        } catch (QueryTimeoutException canceled) {
-            return "canceled";
+        } catch (PersistenceException e) {
+            return ((JDBCException) e.getCause()).getSQLState();
         }
     }
 

@@ -26,7 +26,7 @@ class JavaClientsTest extends OnClients {
 
     @Test
     void hibernate() throws Exception {
-        assertThat(Comparison.run(cluster, "hibernate", HibernateOrm::use)).contains("persist: 30", "change: 15", "timeout: canceled");
+        assertThat(Comparison.run(cluster, "hibernate", HibernateOrm::use)).contains("persist: 30", "change: 15", "timeout: 57014");
     }
 
     @Test

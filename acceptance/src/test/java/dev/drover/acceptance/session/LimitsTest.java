@@ -113,7 +113,8 @@ class LimitsTest extends OnShop {
                 }
             }
             Await.until(() -> client.query(large).transcript(), List.of("Error ERROR 53200", "Ready I"));
-            assertThat(client.query(KEYED + 2).transcript()).contains("DataRow ['2']");
+            // So short a wait can also end before a connection to the shard is open.
+            Await.until(() -> client.query(KEYED + 2).transcript().contains("DataRow ['2']"), true);
             assertThat(halfway.readUntil("")).singleElement().hasToString("Error FATAL 53200");
 
             for (WireClient other : stalled) {

@@ -4,9 +4,10 @@ import dev.drover.planner.SqlError;
 
 /** The heap that a request takes while it is planned and run, in tokens. Its bytes count too, as they are copied on the way. */
 public final class Weight {
-    /** The most that one request can weigh, but for the few tokens around a very long value. */
+    /** About the most that one request can weigh. */
     public static final int MAX = Parser.TOKENS_IN_HEAP;
 
+    private static final int SPARE = MAX / 16;
     private static final int BYTES_PER_TOKEN = 64;
 
     private Weight() {}
@@ -17,7 +18,7 @@ public final class Weight {
 
     /** @throws SqlError 54000 if the text has more tokens than the heap can take at its length */
     public static int ofSql(String sql, boolean standardConformingStrings) {
-        int mostTokens = Math.max(MAX / 16, MAX - ofValues(sql.length()));
+        int mostTokens = Math.clamp((long) MAX + SPARE - ofValues(sql.length()), SPARE, MAX);
         Scanner scanner = new Scanner(sql, standardConformingStrings);
         int tokens = 0;
         try {
