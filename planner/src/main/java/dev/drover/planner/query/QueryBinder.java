@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.query.Block.Order;
@@ -148,7 +149,8 @@ final class QueryBinder {
 
     private Term key(Query query, Expr key, boolean grouping) {
         if (key instanceof Expr.Ordinal ordinal) {
-            if (ordinal.position() < 1) {
+            Outputs outputs = resolution.outputs(query);
+            if (ordinal.position() < 1 || (outputs.complete() && ordinal.position() > outputs.columns().size())) {
                 throw SqlError.of(
                         SqlState.INVALID_COLUMN_REFERENCE, "position " + ordinal.position() + " is not in select list");
             }
