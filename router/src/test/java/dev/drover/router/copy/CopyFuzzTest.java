@@ -84,8 +84,8 @@ class CopyFuzzTest {
         assertThat(options.isBinary() ? whole.text.substring(0, inPieces.text.length()) : whole.text)
                 .isEqualTo(inPieces.text);
         if (!key.isOmitted() && options.defaultMarker() == null) {
-            String sent = unquoteMarkers(new String(data, ISO_8859_1));
-            String dealt = unquoteMarkers(whole.text);
+            String sent = unquoteMarkers(options, new String(data, ISO_8859_1));
+            String dealt = unquoteMarkers(options, whole.text);
             assertThat(sent).startsWith(dealt);
             String rest = sent.substring(dealt.length());
             // PostgreSQL takes binary data that ends within a row's count of fields as complete.
@@ -96,8 +96,8 @@ class CopyFuzzTest {
     }
 
     /** A CSV row that an older shard would take for the end marker is sent in quotes. */
-    private static String unquoteMarkers(String data) {
-        return data.replaceAll("\"*\\\\+\\.\"*", "\\\\.");
+    private static String unquoteMarkers(CopyOptions options, String data) {
+        return data.replaceAll(options.isCsv() ? "\"*\\\\+\\.\"*" : "\\\\+\\.", "\\\\.");
     }
 
     private static final class Dealt implements CopySplitter.Recipients {
