@@ -16,9 +16,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A plan as a list of queries in the order that they run, with what earlier runs have learnt about them. */
 final class Program {
-    // A program lasts as long as its plan, so it must not refer to the plan's root.
+    // A program lasts as long as its plan, so it must not refer to the plan's root. The cache drops it only after a
+    // collection has taken that root, which is too late for a full heap unless the program can go in the same one.
     private static final Cache<Step, Program> BY_PLAN =
-            Caffeine.newBuilder().weakKeys().build();
+            Caffeine.newBuilder().weakKeys().softValues().build();
 
     sealed interface Task permits Stage, Rounds {}
 
