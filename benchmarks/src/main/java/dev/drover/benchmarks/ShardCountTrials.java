@@ -35,7 +35,10 @@ final class ShardCountTrials {
             List<String> cells = new ArrayList<>(List.of(shards + " shards"));
             for (int clients : List.of(64, 1)) {
                 List<Double> figures = Objects.requireNonNull(turns.severalMedians(
-                                shards + " shards", List.of(Target.DROVER), target -> clients > 1 ? turns.timedWarmUps(target) : 0, target -> {
+                                shards + " shards",
+                                List.of(Target.DROVER),
+                                target -> clients > 1 ? turns.timedWarmUps(target) : 0,
+                                target -> {
                                     double before = router.cpuMicros();
                                     double rate = Pgbench.run(turns, router.url(), "select-only", "prepared", clients)
                                             .perSecond();

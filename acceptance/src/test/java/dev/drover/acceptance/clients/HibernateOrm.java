@@ -1,7 +1,5 @@
 package dev.drover.acceptance.clients;
 
-import org.hibernate.JDBCException;
-import jakarta.persistence.PersistenceException;
 import dev.drover.acceptance.harness.Endpoint;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.Column;
@@ -12,6 +10,7 @@ import jakarta.persistence.Id;
 import jakarta.persistence.LockModeType;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.OneToMany;
+import jakarta.persistence.PersistenceException;
 import jakarta.persistence.Table;
 import jakarta.persistence.Version;
 import java.sql.SQLException;
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
+import org.hibernate.JDBCException;
 import org.hibernate.Session;
 import org.hibernate.SessionFactory;
 import org.hibernate.annotations.JdbcTypeCode;

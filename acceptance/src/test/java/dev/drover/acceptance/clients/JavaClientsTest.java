@@ -26,7 +26,8 @@ class JavaClientsTest extends OnClients {
 
     @Test
     void hibernate() throws Exception {
-        assertThat(Comparison.run(cluster, "hibernate", HibernateOrm::use)).contains("persist: 30", "change: 15", "timeout: 57014");
+        assertThat(Comparison.run(cluster, "hibernate", HibernateOrm::use))
+                .contains("persist: 30", "change: 15", "timeout: 57014");
     }
 
     @Test

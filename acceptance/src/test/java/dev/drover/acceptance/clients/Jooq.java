@@ -1,11 +1,5 @@
 package dev.drover.acceptance.clients;
 
-import org.jooq.exception.DataAccessException;
-import org.jooq.impl.SQLDataType;
-import org.jooq.CloseableResultQuery;
-import org.jooq.DataType;
-import org.jooq.EnumType;
-import java.util.ArrayList;
 import static org.jooq.impl.DSL.field;
 import static org.jooq.impl.DSL.multiset;
 import static org.jooq.impl.DSL.name;
@@ -19,14 +13,20 @@ import dev.drover.acceptance.harness.Endpoint;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jooq.BatchBindStep;
+import org.jooq.CloseableResultQuery;
 import org.jooq.DSLContext;
+import org.jooq.DataType;
+import org.jooq.EnumType;
 import org.jooq.Field;
 import org.jooq.SQLDialect;
 import org.jooq.Table;
+import org.jooq.exception.DataAccessException;
 import org.jooq.impl.DSL;
+import org.jooq.impl.SQLDataType;
 
 /** jOOQ, on items.sql. */
 record Jooq(DSLContext sql) {
@@ -118,7 +118,11 @@ record Jooq(DSLContext sql) {
 
     private Object timeout() {
         try {
-            return sql.selectCount().from(ITEMS).where("pg_sleep(id) IS NULL").queryTimeout(1).fetch();
+            return sql.selectCount()
+                    .from(ITEMS)
+                    .where("pg_sleep(id) IS NULL")
+                    .queryTimeout(1)
+                    .fetch();
         } catch (DataAccessException e) {
             return e.sqlState();
         }

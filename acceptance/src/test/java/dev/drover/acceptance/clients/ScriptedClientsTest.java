@@ -54,7 +54,9 @@ class ScriptedClientsTest extends OnClients {
     @Test
     void knex() throws Exception {
         assertThat(Comparison.run(cluster, "knex", node("use-knex.js")))
-                .contains("migrations: [[1,[\"tables\",\"changes\"]],[1,[\"changes\",\"tables\"]],[1,[\"tables\"]]]", "timeout cancels: \"KnexTimeoutError\"");
+                .contains(
+                        "migrations: [[1,[\"tables\",\"changes\"]],[1,[\"changes\",\"tables\"]],[1,[\"tables\"]]]",
+                        "timeout cancels: \"KnexTimeoutError\"");
     }
 
     @Test

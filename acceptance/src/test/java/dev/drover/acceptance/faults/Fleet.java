@@ -1,12 +1,12 @@
 package dev.drover.acceptance.faults;
 
-import dev.drover.acceptance.move.RouterProcess;
 import dev.drover.acceptance.commands.Drover;
 import dev.drover.acceptance.commit.Tripwire;
 import dev.drover.acceptance.harness.Clients.Door;
 import dev.drover.acceptance.harness.Command;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.TestServer;
+import dev.drover.acceptance.move.RouterProcess;
 import dev.drover.jdbc.DroverDataSource;
 import dev.drover.router.catalog.Installer;
 import dev.drover.router.login.DatabaseUrl;

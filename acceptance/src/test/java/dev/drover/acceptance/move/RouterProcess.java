@@ -1,8 +1,5 @@
 package dev.drover.acceptance.move;
 
-import java.net.Socket;
-import java.net.ServerSocket;
-import java.net.InetAddress;
 import dev.drover.acceptance.harness.Command;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.router.Router;
@@ -10,6 +7,9 @@ import dev.drover.router.RouterConfig;
 import dev.drover.router.login.DatabaseUrl;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
@@ -48,7 +48,8 @@ public final class RouterProcess implements AutoCloseable {
     public static void main(String[] arguments) throws IOException {
         DatabaseUrl catalog = DatabaseUrl.parse(System.getenv("DROVER_CATALOG"));
         try (Router router = Router.start(RouterConfig.of(catalog));
-                ServerSocket port = new ServerSocket(0, 0, InetAddress.getByName(catalog.address().host()))) {
+                ServerSocket port = new ServerSocket(
+                        0, 0, InetAddress.getByName(catalog.address().host()))) {
             Thread.startVirtualThread(() -> relay(port, router));
             System.out.println(READY + port.getLocalPort());
             System.in.readAllBytes();

@@ -1,11 +1,9 @@
 package dev.drover.acceptance.session;
 
-import dev.drover.acceptance.harness.Await;
-import org.postgresql.PGConnection;
-import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.ShortWait;
 import dev.drover.acceptance.harness.Sql;
@@ -17,11 +15,13 @@ import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Properties;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.postgresql.PGConnection;
 
 /** Bad input, full pools and lost shards get a clear error, and a bystander notices nothing. */
 class LimitsTest extends OnShop {
@@ -101,7 +101,8 @@ class LimitsTest extends OnShop {
         int largest = 1 << 30;
         String large = "SELECT '" + "x".repeat(1 << 20) + "' = ''";
         List<WireClient> stalled = new ArrayList<>();
-        try (Extra patient = startRouter(config -> config.withPool(2, Duration.ofHours(1)).withClientLimits(99, largest));
+        try (Extra patient = startRouter(
+                        config -> config.withPool(2, Duration.ofHours(1)).withClientLimits(99, largest));
                 Extra hasty = startRouter(config -> config.withPool(2, Duration.ofMillis(500)));
                 WireClient client = WireClient.connect(hasty.endpoint());
                 WireClient halfway = WireClient.connect(hasty.endpoint())) {
@@ -127,11 +128,14 @@ class LimitsTest extends OnShop {
     @Test
     void aProcessIdCancelsOnlyAClientOfTheSameRole() throws Exception {
         cluster.router().execute("CREATE ROLE stranger LOGIN PASSWORD 'test-only-secret'");
-        String cancel = "SELECT pg_cancel_backend(" + bystander.unwrap(PGConnection.class).getBackendPID() + ")";
-        assertThatThrownBy(() -> cluster.router().as("stranger", "test-only-secret").value(cancel))
+        String cancel = "SELECT pg_cancel_backend("
+                + bystander.unwrap(PGConnection.class).getBackendPID() + ")";
+        assertThatThrownBy(() ->
+                        cluster.router().as("stranger", "test-only-secret").value(cancel))
                 .hasFieldOrPropertyWithValue("SQLState", "42501");
         assertThat(cluster.router().value(cancel)).isEqualTo("t");
-        assertThat(cluster.router().value("SELECT pg_cancel_backend(2000000000)")).isEqualTo("f");
+        assertThat(cluster.router().value("SELECT pg_cancel_backend(2000000000)"))
+                .isEqualTo("f");
     }
 
     @Test

@@ -1,9 +1,5 @@
 package dev.drover.acceptance.session;
 
-import java.util.concurrent.Future;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Callable;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.commands.Drover;
@@ -15,6 +11,10 @@ import dev.drover.acceptance.harness.WireMessage;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
@@ -244,13 +244,15 @@ class SmallHeapTest {
         String value = "x".repeat(12 * MB);
         assertThat(atOnce(24, (member, k) -> switch (k % 3) {
                     case 0 -> outcome(member.query("INSERT INTO t VALUES (" + k + ", '" + value + "')"));
-                    case 1 -> outcome(member.query(
-                            "SELECT count(*) FROM t WHERE k IN (" + list(100_000 + k, ",", Integer::toString) + ")"));
-                    default -> outcome(member.query("BEGIN"))
-                            + outcome(member.parse("", "INSERT INTO t VALUES ($1, $2)")
-                                    .bind("", "", "" + k, value)
-                                    .execute("")
-                                    .sync());
+                    case 1 ->
+                        outcome(member.query("SELECT count(*) FROM t WHERE k IN ("
+                                + list(100_000 + k, ",", Integer::toString) + ")"));
+                    default ->
+                        outcome(member.query("BEGIN"))
+                                + outcome(member.parse("", "INSERT INTO t VALUES ($1, $2)")
+                                        .bind("", "", "" + k, value)
+                                        .execute("")
+                                        .sync());
                 }))
                 .containsOnly(DONE);
     }
@@ -273,10 +275,14 @@ class SmallHeapTest {
     void whatManyClientsKeepIsRefusedOnceItAddsUp() throws Exception {
         String padding = "x".repeat(6 * MB);
         for (String name : List.of("", "named")) {
-            assertThat(atOnce(30, (member, k) -> outcome(member.parse(name, "SELECT '" + padding + k + "'").sync())))
+            assertThat(atOnce(
+                            30,
+                            (member, k) -> outcome(member.parse(name, "SELECT '" + padding + k + "'")
+                                    .sync())))
                     .containsOnly(DONE, NO_ROOM);
         }
-        assertThat(atOnce(16, (member, k) -> copy(member, k + ",\"", 12, "\"\n"))).isSubsetOf(DONE, NO_ROOM);
+        assertThat(atOnce(16, (member, k) -> copy(member, k + ",\"", 12, "\"\n")))
+                .isSubsetOf(DONE, NO_ROOM);
         assertThat(atOnce(16, (member, k) -> outcome(member.query(UPSERT.formatted(70)))))
                 .isSubsetOf(DONE, NO_ROOM, DEADLOCK);
         assertThat(copy(client, "100,\"", 14, "\"\n")).as("all room is back").isEqualTo(DONE);
@@ -299,15 +305,22 @@ class SmallHeapTest {
         assertThat(outcome(client.query(ctes.formatted(list(2001, ",", cte))))).isEqualTo(TOO_COMPLEX);
         IntFunction<String> subquery = n -> "(SELECT max(k) + " + n + " FROM t)";
         String write = "UPDATE t SET v = '' WHERE k + 1 IN (%s)";
-        assertThat(outcome(client.query(write.formatted(list(990, ",", subquery))))).isEqualTo(DONE);
-        assertThat(outcome(client.query(write.formatted(list(1001, ",", subquery))))).isEqualTo(TOO_COMPLEX);
+        assertThat(outcome(client.query(write.formatted(list(990, ",", subquery)))))
+                .isEqualTo(DONE);
+        assertThat(outcome(client.query(write.formatted(list(1001, ",", subquery)))))
+                .isEqualTo(TOO_COMPLEX);
     }
 
     @Test
     void viewsThatNestAndMultiply() throws IOException {
-        String chain = list(101, ";", n -> "CREATE VIEW v%d AS SELECT k FROM %s".formatted(n + 1, n == 0 ? "t" : "v" + n));
-        String doubling = list(14, ";", n -> "CREATE VIEW w%d AS TABLE %2$s UNION ALL TABLE %2$s".formatted(n + 1, n == 0 ? "t" : "w" + n));
-        assertThat(outcome(client.query("DO $$ BEGIN " + chain + ";" + doubling + "; END $$"))).isEqualTo(DONE);
+        String chain =
+                list(101, ";", n -> "CREATE VIEW v%d AS SELECT k FROM %s".formatted(n + 1, n == 0 ? "t" : "v" + n));
+        String doubling = list(
+                14,
+                ";",
+                n -> "CREATE VIEW w%d AS TABLE %2$s UNION ALL TABLE %2$s".formatted(n + 1, n == 0 ? "t" : "w" + n));
+        assertThat(outcome(client.query("DO $$ BEGIN " + chain + ";" + doubling + "; END $$")))
+                .isEqualTo(DONE);
         assertThat(outcome(client.query("TABLE v99"))).isEqualTo(DONE);
         assertThat(outcome(client.query("TABLE v101"))).isEqualTo(TOO_COMPLEX);
         assertThat(outcome(client.query("TABLE w10"))).isEqualTo(DONE);
@@ -320,12 +333,14 @@ class SmallHeapTest {
                 + " split_at => ARRAY(SELECT generate_series(1, %d)::text))";
         assertThat(outcome(client.query(distribute.formatted(1024)))).isEqualTo(TOO_LARGE);
         assertThat(outcome(client.query(distribute.formatted(1023)))).isEqualTo(DONE);
-        assertThat(outcome(client.query("INSERT INTO ranged SELECT generate_series(0, 1023)"))).isEqualTo(DONE);
+        assertThat(outcome(client.query("INSERT INTO ranged SELECT generate_series(0, 1023)")))
+                .isEqualTo(DONE);
     }
 
     @Test
     void resultsLargerThanTheHeapThatStepsAndCursorsKeep() throws IOException {
-        assertThat(outcome(client.query("INSERT INTO t SELECT n, n FROM generate_series(1, 3000) n"))).isEqualTo(DONE);
+        assertThat(outcome(client.query("INSERT INTO t SELECT n, n FROM generate_series(1, 3000) n")))
+                .isEqualTo(DONE);
         String wide = "SELECT k, repeat(md5(v), %d) FROM t ORDER BY 1";
         String held = "DECLARE c CURSOR WITH HOLD FOR " + wide + "; MOVE ALL c; CLOSE c";
         assertThat(outcome(client.query(held.formatted(1500)))).isEqualTo(DONE);
@@ -334,12 +349,15 @@ class SmallHeapTest {
 
     @Test
     void rowsOfAReferenceTableLargerThanTheHeap() throws IOException {
-        assertThat(outcome(client.query("CREATE TABLE r (k int PRIMARY KEY, v text); SELECT create_reference_table('r')")))
+        assertThat(outcome(
+                        client.query("CREATE TABLE r (k int PRIMARY KEY, v text); SELECT create_reference_table('r')")))
                 .isEqualTo(DONE);
         assertThat(outcome(client.query("INSERT INTO r SELECT n, repeat('x', 100000) FROM generate_series(1, 1400) n")))
                 .isEqualTo(DONE);
-        assertThat(outcome(client.query("INSERT INTO r VALUES (0, repeat('x', " + 60 * MB + "))"))).isEqualTo(TOO_LARGE);
-        assertThat(outcome(client.query("INSERT INTO t SELECT k, repeat('x', " + 40 * MB + ") FROM generate_series(1, 2) k")))
+        assertThat(outcome(client.query("INSERT INTO r VALUES (0, repeat('x', " + 60 * MB + "))")))
+                .isEqualTo(TOO_LARGE);
+        assertThat(outcome(client.query(
+                        "INSERT INTO t SELECT k, repeat('x', " + 40 * MB + ") FROM generate_series(1, 2) k")))
                 .isEqualTo(TOO_LARGE);
     }
 

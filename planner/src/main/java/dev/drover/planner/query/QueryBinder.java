@@ -1,6 +1,5 @@
 package dev.drover.planner.query;
 
-import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.query.Block.Order;
@@ -12,6 +11,7 @@ import dev.drover.planner.query.Term.Kind;
 import dev.drover.planner.query.Term.Loose;
 import dev.drover.planner.query.Term.Output;
 import dev.drover.planner.resolve.Binding;
+import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Analysis;
@@ -150,7 +150,9 @@ final class QueryBinder {
     private Term key(Query query, Expr key, boolean grouping) {
         if (key instanceof Expr.Ordinal ordinal) {
             Outputs outputs = resolution.outputs(query);
-            if (ordinal.position() < 1 || (outputs.complete() && ordinal.position() > outputs.columns().size())) {
+            if (ordinal.position() < 1
+                    || (outputs.complete()
+                            && ordinal.position() > outputs.columns().size())) {
                 throw SqlError.of(
                         SqlState.INVALID_COLUMN_REFERENCE, "position " + ordinal.position() + " is not in select list");
             }

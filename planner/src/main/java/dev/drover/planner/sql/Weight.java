@@ -16,7 +16,11 @@ public final class Weight {
         return bytes / BYTES_PER_TOKEN;
     }
 
-    /** @throws SqlError 54000 if the text has more tokens than the heap can take at its length */
+    /**
+     * The weight of a Query or a Parse.
+     *
+     * @throws SqlError 54000 if the text has more tokens than the heap can take at its length
+     */
     public static int ofSql(String sql, boolean standardConformingStrings) {
         int mostTokens = Math.clamp((long) MAX + SPARE - ofValues(sql.length()), SPARE, MAX);
         Scanner scanner = new Scanner(sql, standardConformingStrings);

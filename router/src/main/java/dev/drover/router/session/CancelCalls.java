@@ -1,15 +1,15 @@
 package dev.drover.router.session;
 
-import dev.drover.router.exec.ListedRows;
-import dev.drover.planner.sql.Part;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.route.Arguments;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.LiteralKind;
+import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.write.Substitution;
+import dev.drover.router.exec.ListedRows;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.wire.Row;
 import java.nio.ByteBuffer;
@@ -53,7 +53,9 @@ final class CancelCalls {
                 id instanceof Expr.Param param ? arguments.parameter(param.number()) : Arguments.Parameter.UNKNOWN;
         byte[] value = parameter.value();
         if (value == null || parameter.binary()) {
-            return value != null && value.length == Integer.BYTES ? ByteBuffer.wrap(value).getInt() : 0;
+            return value != null && value.length == Integer.BYTES
+                    ? ByteBuffer.wrap(value).getInt()
+                    : 0;
         }
         try {
             return Integer.parseInt(new String(value, arguments.charset()));

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import java.time.Duration;
 import dev.drover.planner.SqlError;
 import dev.drover.router.login.ClientLogin;
 import dev.drover.router.wire.Frames;
@@ -11,6 +10,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**

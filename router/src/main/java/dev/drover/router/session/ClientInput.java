@@ -1,21 +1,22 @@
 package dev.drover.router.session;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import dev.drover.router.wire.ClientMessage.Parse;
-import dev.drover.router.wire.ClientMessage.Query;
-import dev.drover.router.wire.ClientMessage.Malformed;
-import dev.drover.router.wire.FromClient;
-import dev.drover.planner.sql.Weight;
-import dev.drover.router.session.LargeMessages.Turn;
-import java.util.function.BooleanSupplier;
+
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.sql.Weight;
+import dev.drover.router.session.LargeMessages.Turn;
 import dev.drover.router.wire.ClientMessage;
+import dev.drover.router.wire.ClientMessage.Malformed;
+import dev.drover.router.wire.ClientMessage.Parse;
+import dev.drover.router.wire.ClientMessage.Query;
 import dev.drover.router.wire.FrameReader;
+import dev.drover.router.wire.FromClient;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -120,7 +121,8 @@ final class ClientInput {
         byte[] sql = message instanceof Query query ? query.sql() : message instanceof Parse parse ? parse.sql() : null;
         try {
             if (sql != null) {
-                unparsed = new Unparsed(type, message, Weight.ofSql(new String(sql, ISO_8859_1), standardStrings.getAsBoolean()));
+                unparsed = new Unparsed(
+                        type, message, Weight.ofSql(new String(sql, ISO_8859_1), standardStrings.getAsBoolean()));
             } else if (message instanceof ClientMessage.CopyData) {
                 pass(message);
             } else {
@@ -135,9 +137,7 @@ final class ClientInput {
         Turn turn = large.admitWeight(next.weight, decoded.isEmpty());
         if (turn != Turn.WAIT) {
             unparsed = null;
-            pass(turn == Turn.GO
-                    ? next.message
-                    : new Malformed(next.type, Room.full("a statement of this size")));
+            pass(turn == Turn.GO ? next.message : new Malformed(next.type, Room.full("a statement of this size")));
         }
         return turn != Turn.WAIT;
     }

@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import org.jspecify.annotations.Nullable;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import java.security.MessageDigest;
@@ -8,6 +7,7 @@ import java.security.SecureRandom;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** A router's clients, by the process id and key with which they cancel. */
 public final class Clients {

@@ -142,7 +142,9 @@ final class Conversation {
                 await(session.dispatcher().callFunction(call.frame()), done -> {});
             }
             case Malformed malformed -> {
-                owesReady = malformed.type() == FromClient.QUERY || malformed.type() == FromClient.FUNCTION_CALL || malformed.type() == FromClient.SYNC;
+                owesReady = malformed.type() == FromClient.QUERY
+                        || malformed.type() == FromClient.FUNCTION_CALL
+                        || malformed.type() == FromClient.SYNC;
                 throw malformed.error();
             }
             case Signal signal -> {

@@ -74,9 +74,10 @@ final class LargeMessages {
     private void cutOff() {
         if (Room.MESSAGES.isAwaited() || (weight.share.size() > 0 && Room.WORK.isAwaited())) {
             channel.pipeline()
-                    .fireExceptionCaught(SqlError.of(
-                            SqlState.OUT_OF_MEMORY,
-                            "terminating connection because it stopped halfway through a large request, and others need the room"));
+                    .fireExceptionCaught(
+                            SqlError.of(
+                                    SqlState.OUT_OF_MEMORY,
+                                    "terminating connection because it stopped halfway through a large request, and others need the room"));
         }
     }
 

@@ -1,9 +1,9 @@
 package dev.drover.router.session;
 
-import dev.drover.router.wire.Parameters;
-import dev.drover.planner.route.Plan;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.route.Plan;
+import dev.drover.router.wire.Parameters;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

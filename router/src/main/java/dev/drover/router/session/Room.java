@@ -104,12 +104,13 @@ final class Room {
         }
 
         private boolean take(long next) {
-            long more = Math.min(next, largestShare) - size;
+            long granted = Math.min(next, largestShare);
+            long more = granted - size;
             if (more > free) {
                 return false;
             }
             free -= more;
-            size += more;
+            size = granted;
             return true;
         }
     }

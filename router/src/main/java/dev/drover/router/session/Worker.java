@@ -150,7 +150,8 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     @Override
     public void loggedIn(ClientLogin.Client client) {
         services.clients().requireRoom();
-        ClientHandler handler = new ClientHandler(client, maxMessageBytes, pools.limits().maxWait());
+        ClientHandler handler =
+                new ClientHandler(client, maxMessageBytes, pools.limits().maxWait());
         client.channel().pipeline().addLast(handler);
         Settings startup = Settings.of(client.settings());
         Futures.attempt(() -> admissions.of(client, startup))
@@ -168,8 +169,8 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
         SessionSettings settings = new SessionSettings(client.role(), startup, defaults, admission.reported());
         Account account = pools.open(client.role(), defaults, client.keys());
         Session session = new Session(this, client.channel(), handler.input(), account, settings);
-        Clients.Ticket ticket =
-                services.clients().add(session, client.role(), client.minorVersion() < 2 ? SHORT_KEY_BYTES : LONG_KEY_BYTES);
+        Clients.Ticket ticket = services.clients()
+                .add(session, client.role(), client.minorVersion() < 2 ? SHORT_KEY_BYTES : LONG_KEY_BYTES);
         sessions.put(session, ticket);
         session.mirroring().loggedIn(client);
         admission.reported().forEach(session.output()::parameterStatus);

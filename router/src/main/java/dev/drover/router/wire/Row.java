@@ -1,8 +1,8 @@
 package dev.drover.router.wire;
 
-import dev.drover.planner.SqlState;
-import dev.drover.planner.SqlError;
 import dev.drover.planner.Heap;
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import io.netty.buffer.ByteBuf;
 import java.nio.charset.Charset;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,9 @@ public record Row(byte[] @Nullable [] values, Charset charset) {
     /** Rows that only pass through stay in direct memory, and can be larger. */
     public static void requireFitsHeap(ByteBuf frame) {
         if (frame.readableBytes() > MAX_BYTES_IN_HEAP) {
-            throw SqlError.of(SqlState.PROGRAM_LIMIT_EXCEEDED, "a row that the router must carry is longer than " + (MAX_BYTES_IN_HEAP >> 20) + " MB")
+            throw SqlError.of(
+                            SqlState.PROGRAM_LIMIT_EXCEEDED,
+                            "a row that the router must carry is longer than " + (MAX_BYTES_IN_HEAP >> 20) + " MB")
                     .with(SqlError.HINT, "Give the router a larger heap.");
         }
     }

@@ -1,11 +1,11 @@
 package dev.drover.router.write;
 
-import dev.drover.router.wire.Row;
-import dev.drover.router.exec.Execution;
 import dev.drover.planner.Heap;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.router.exec.Execution;
 import dev.drover.router.wire.Frames;
+import dev.drover.router.wire.Row;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 

@@ -125,7 +125,8 @@ final class Feeder {
     }
 
     private void keep(ByteBuf frame) {
-        Batch.requireRoom(execution, batch.bytes(), Objects.requireNonNullElse(intake.whyWhole(), "Its rows are very large."));
+        Batch.requireRoom(
+                execution, batch.bytes(), Objects.requireNonNullElse(intake.whyWhole(), "Its rows are very large."));
         execution.hold((long) batch.bytes() + frame.readableBytes());
         batch.add(frame);
     }

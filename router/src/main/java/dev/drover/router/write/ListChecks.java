@@ -133,8 +133,10 @@ final class ListChecks {
         List<Row> returned = new ArrayList<>();
         AtomicLong bytes = new AtomicLong();
         return write.fetch(0, frame -> {
-                    Batch.requireRoom(execution,
-                            bytes.addAndGet(frame.readableBytes()), "It must count its rows before it returns them.");
+                    Batch.requireRoom(
+                            execution,
+                            bytes.addAndGet(frame.readableBytes()),
+                            "It must count its rows before it returns them.");
                     returned.add(Row.read(frame, execution.charset()));
                 })
                 .whenComplete((outcome, failure) -> write.close())
