@@ -70,10 +70,15 @@ END $$;
 
 -- Routers read a column's own default, and give each shard a range of its sequence. They do neither for a domain's.
 CREATE FUNCTION drover.check_domain_defaults(relation regclass) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unread record;
 BEGIN
+    IF NOT EXISTS (
+        SELECT FROM pg_attribute WHERE attrelid = relation AND (SELECT typdefaultbin IS NOT NULL FROM pg_type WHERE oid = atttypid))
+    THEN
+        RETURN;
+    END IF;
     SELECT a.attname, a.atttypid::regtype AS domain, pg_get_expr(t.typdefaultbin, 0) AS expression INTO unread
     FROM pg_attribute a
     JOIN pg_type t ON t.oid = a.atttypid AND t.typdefaultbin IS NOT NULL

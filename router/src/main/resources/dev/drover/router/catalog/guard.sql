@@ -92,13 +92,14 @@ RETURN (
     SELECT attname FROM pg_trigger JOIN pg_attribute ON (attrelid, attnum) = (tgrelid, tgattr[0])
     WHERE tgrelid = relation AND tgname = 'drover_guard_split');
 
--- Its plan may date from when the catalogs were small.
-CREATE FUNCTION drover.guarded_column(relation oid) RETURNS name LANGUAGE sql STABLE SET enable_seqscan = off SET jit = off
+-- It has no join, whose order would be wrong while a migration outgrows the catalogs' statistics.
+CREATE FUNCTION drover.guarded_column(relation oid) RETURNS name LANGUAGE sql STABLE
 RETURN (
-    SELECT a.attname FROM pg_trigger t
-    JOIN pg_depend d ON d.classid = 'pg_trigger'::regclass AND d.objid = t.oid AND d.refclassid = 'pg_class'::regclass
-    JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid
-    WHERE t.tgrelid = relation AND t.tgname = 'drover_guard_update' AND a.attname IS DISTINCT FROM drover.split_column(relation)
+    SELECT attname FROM pg_attribute
+    WHERE attrelid = relation AND attname IS DISTINCT FROM (SELECT drover.split_column(relation)) AND attnum = ANY (ARRAY(
+        SELECT refobjsubid FROM pg_depend
+        WHERE classid = 'pg_trigger'::regclass AND refclassid = 'pg_class'::regclass AND refobjid = relation
+          AND objid = (SELECT oid FROM pg_trigger WHERE tgrelid = relation AND tgname = 'drover_guard_update')))
     LIMIT 1);
 
 CREATE VIEW drover.guarded_table AS

@@ -55,13 +55,17 @@ BEGIN
 END $$;
 
 -- A foreign key on the key decides, then a chain of them; failing that, a key of the same name and type.
-CREATE FUNCTION drover.default_partner(key pg_attribute, only_ranged boolean) RETURNS regclass
-LANGUAGE sql STABLE SET enable_seqscan = off SET jit = off
+CREATE FUNCTION drover.default_partner(key pg_attribute, only_ranged boolean) RETURNS regclass LANGUAGE sql STABLE
 RETURN (
+    -- pg_constraint has no index on the table that is referred to.
+    WITH tied AS MATERIALIZED (
+        SELECT FROM pg_depend
+        WHERE refclassid = 'pg_class'::regclass AND refobjid = (key).attrelid AND classid = 'pg_constraint'::regclass
+          AND (SELECT contype FROM pg_constraint WHERE oid = objid) = 'f')
     SELECT relation FROM (
         SELECT 1, p.relation, p.keyspace_id
         FROM pg_constraint f, unnest(f.conkey, f.confkey) pair (referring, referenced), drover.table_placement p
-        WHERE f.contype = 'f' AND (
+        WHERE EXISTS (TABLE tied) AND f.contype = 'f' AND (
             ((f.conrelid, referring) = ((key).attrelid, (key).attnum) AND (f.confrelid, referenced) = (p.relation, p.key_attnum))
             OR ((f.confrelid, referenced) = ((key).attrelid, (key).attnum) AND (f.conrelid, referring) = (p.relation, p.key_attnum)))
           AND (key).attrelid IN (f.conrelid, f.confrelid) AND p.relation IN (f.conrelid, f.confrelid)
@@ -69,6 +73,7 @@ RETURN (
         SELECT 2, p.relation, p.keyspace_id
         FROM drover.key_kin((key).attrelid, (key).attnum) kin
         JOIN drover.table_placement p ON (p.relation::oid, p.key_attnum) = (kin.relation, kin.attnum)
+        WHERE EXISTS (TABLE tied)
         UNION ALL
         (SELECT 3, p.relation, p.keyspace_id FROM drover.placed_table p
          WHERE p.key_column = (key).attname AND p.key_column <> 'id'
