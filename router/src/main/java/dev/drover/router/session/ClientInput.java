@@ -39,6 +39,9 @@ final class ClientInput {
     /** A large message that has been read, and has yet to find room for its weight. */
     private @Nullable Unparsed unparsed;
 
+    /** It is due once its message has gone by. libpq would wait for ever if the answer came while it was still sending. */
+    private @Nullable Malformed refusal;
+
     private int bytesSinceStarved;
     private boolean released;
 
@@ -79,6 +82,11 @@ final class ClientInput {
                 }
                 continue;
             }
+            if (refusal != null && !frames.isDiscarding()) {
+                decoded.add(refusal);
+                refusal = null;
+                continue;
+            }
             int type = frames.nextType();
             if (type >= 0 && !ClientMessage.isKnownType(type)) {
                 throw SqlError.of(SqlState.PROTOCOL_VIOLATION, "invalid frontend message type " + type);
@@ -91,7 +99,8 @@ final class ClientInput {
             }
             if (turn == Turn.REFUSED) {
                 frames.discardNext();
-                pass(new Malformed((byte) type, Room.full("a message of " + length + " bytes")));
+                large.passed();
+                refusal = new Malformed((byte) type, Room.full("a message of " + length + " bytes"));
                 continue;
             }
             ByteBuf frame = frames.next();

@@ -16,6 +16,9 @@ final class LargeMessages {
     /** A client takes room ahead of its running statement only up to this part of a largest share. */
     private static final int PARTS_AHEAD = 16;
 
+    /** Silence is counted in ticks, so that a pause of the router itself isn't taken for it. */
+    private static final int SILENT_TICKS = 5;
+
     enum Turn {
         GO,
         WAIT,
@@ -28,6 +31,7 @@ final class LargeMessages {
     private final Need bytes = new Need(Room.MESSAGES);
     private final Need weight = new Need(Room.WORK);
     private @Nullable Future<?> stallTimer;
+    private int silentTicks;
 
     LargeMessages(Channel channel, Duration maxWait, Runnable resume) {
         this.channel = channel;
@@ -59,8 +63,10 @@ final class LargeMessages {
     /** The session waits for its client, which is cut off if it stays silent while others wait for its room. */
     void starved() {
         if (stallTimer == null && bytes.share.size() > 0 && bytes.deadline == null && weight.deadline == null) {
-            long millis = Math.max(1, maxWait.toMillis() / 2);
-            stallTimer = channel.eventLoop().scheduleAtFixedRate(this::cutOff, millis, millis, TimeUnit.MILLISECONDS);
+            long millis = Math.max(1, maxWait.toMillis() / 2 / SILENT_TICKS);
+            silentTicks = 0;
+            stallTimer =
+                    channel.eventLoop().scheduleWithFixedDelay(this::cutOff, millis, millis, TimeUnit.MILLISECONDS);
         }
     }
 
@@ -72,6 +78,9 @@ final class LargeMessages {
     }
 
     private void cutOff() {
+        if (++silentTicks < SILENT_TICKS) {
+            return;
+        }
         if (Room.MESSAGES.isAwaited() || (weight.share.size() > 0 && Room.WORK.isAwaited())) {
             channel.pipeline()
                     .fireExceptionCaught(

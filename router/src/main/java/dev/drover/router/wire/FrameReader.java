@@ -104,6 +104,10 @@ public final class FrameReader {
         toDiscard = frameBytes - here;
     }
 
+    public boolean isDiscarding() {
+        return toDiscard > 0;
+    }
+
     /** The type of the next frame, which need not have arrived in full, or -1. */
     public int nextType() {
         return start == limit ? -1 : buffer.getUnsignedByte(start);
