@@ -17,25 +17,25 @@ final class StartupTrials {
     static void run(Turns turns) throws IOException, SQLException, InterruptedException {
         Path folder = Files.createTempDirectory("drover-benchmark-");
         String programs = "--pg-bin=" + turns.servers().tools().postgres().folder();
+        Path cache = folder.resolve("cache");
         AtomicInteger clusters = new AtomicInteger();
         try {
-            report(turns, "`--help`", unused -> millisUntil(turns, "Exit status", "--help"));
-            report(turns, "`serve`", unused -> millisUntil(turns, "ready: ", "serve", "--port=0"));
-            report(
-                    turns,
-                    "`dev`, three new shards",
-                    unused -> millisUntil(
-                            turns,
-                            "ready: ",
-                            "dev",
-                            "--port=0",
-                            programs,
-                            "--dir=" + folder.resolve("c" + clusters.incrementAndGet())));
+            report(turns, "`--help`", unused -> millisUntil(turns, cache, "Exit status", "--help"));
+            report(turns, "`serve`, the first after a build", unused -> {
+                PostgresServer.deleteTree(cache);
+                return millisUntil(turns, cache, "ready: ", "serve", "--port=0");
+            });
+            report(turns, "`serve`", unused -> millisUntil(turns, cache, "ready: ", "serve", "--port=0"));
+            report(turns, "`dev`, three new shards, the first after a build", unused -> {
+                PostgresServer.deleteTree(cache);
+                String dir = "--dir=" + folder.resolve("c" + clusters.incrementAndGet());
+                return millisUntil(turns, cache, "ready: ", "dev", "--port=0", programs, dir);
+            });
             report(
                     turns,
                     "`dev`, again",
                     unused -> millisUntil(
-                            turns, "ready: ", "dev", "--port=0", programs, "--dir=" + folder.resolve("c1")));
+                            turns, cache, "ready: ", "dev", "--port=0", programs, "--dir=" + folder.resolve("c1")));
         } finally {
             PostgresServer.deleteTree(folder);
         }
@@ -48,10 +48,11 @@ final class StartupTrials {
         turns.report().table("Until it is ready", "Milliseconds").add(title, Table.whole(millis));
     }
 
-    private static double millisUntil(Turns turns, String line, String... arguments)
+    private static double millisUntil(Turns turns, Path cache, String line, String... arguments)
             throws IOException, SQLException, InterruptedException {
         ProcessBuilder command =
                 Service.drover(turns.servers().home(), arguments).redirectError(Redirect.DISCARD);
+        command.environment().put("XDG_CACHE_HOME", cache.toString());
         long start = System.nanoTime();
         Process process = command.start();
         try (BufferedReader output = process.inputReader()) {
