@@ -48,6 +48,7 @@ class GuidesTest {
             entry("routing.md", GuidesTest::onTheShop),
             entry("runbook.md", GuidesTest::onTheShop),
             entry("schema.md", GuidesTest::schema),
+            entry("security.md", GuidesTest::security),
             entry("shadowing.md", GuidesTest::shadowing),
             entry("spring.md", GuidesTest::spring),
             entry("writes.md", GuidesTest::onTheShop));
@@ -235,6 +236,12 @@ class GuidesTest {
                 .reads("…", router.password())
                 .rest(other);
         assertThat(other.value("SELECT count(*) FROM shop.orders")).isEqualTo("2000");
+    }
+
+    private void security(Reader reader) throws Exception {
+        start(2);
+        router.execute("CREATE ROLE migrator");
+        reader.rest(router);
     }
 
     private void ids(Reader reader) throws Exception {

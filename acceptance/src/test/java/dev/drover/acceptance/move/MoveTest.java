@@ -292,6 +292,19 @@ class MoveTest extends OnMoves {
     }
 
     @Test
+    void aRollbackIsRefusedWhileAnotherMoveWaitsForItsSlots() throws Exception {
+        createTable("wanted", "");
+        long move = moves.start("wanted", Moves.OF_S2, "s3");
+        moves.await(move, "rollback window");
+        String onward = "SELECT drover.move_slots('wanted', '" + Moves.OF_S2 + "', 's1')";
+        assertThatThrownBy(() -> moves.router().execute("BEGIN", onward, "SELECT drover.rollback_move(" + move + ")"))
+                .hasFieldOrPropertyWithValue("SQLState", "55006")
+                .hasMessageContaining("Cancel it first");
+        moves.ask("rollback", move);
+        moves.await(move, "rolled back");
+    }
+
+    @Test
     void theOldRowsStayIfTheirOwnerHasLostTheSlots() throws Exception {
         createTable("restored", "");
         String rows = moves.shard("s2").value("SELECT count(*) FROM restored");

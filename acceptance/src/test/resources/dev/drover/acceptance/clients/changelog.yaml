@@ -29,7 +29,7 @@ databaseChangeLog:
       author: shop
       changes:
         - sql: |
-            DROP TYPE IF EXISTS feeling;
+            DROP TYPE IF EXISTS liquibase.feeling;
             CREATE TYPE feeling AS ENUM ('sad', 'glad');
             ALTER TABLE items ADD feeling feeling, ADD tags text[];
         - loadData:

@@ -51,6 +51,7 @@ final class Attempt {
     private boolean shardsKeepTime;
     private List<Lease> borrowed = List.of();
     private List<CompletableFuture<?>> waits = List.of();
+    private List<CompletableFuture<?>> approaches = List.of();
 
     Attempt(Session session) {
         this.session = session;
@@ -175,6 +176,30 @@ final class Attempt {
             wait.whenComplete((result, thrown) -> waits.removeIf(CompletableFuture::isDone));
         }
         return wait;
+    }
+
+    /** Notes a request for a shard or its slots, whose caller will go on to use that shard. */
+    <T> CompletableFuture<T> approach(CompletableFuture<T> request) {
+        if (!request.isDone()) {
+            approaches = approaches.isEmpty() ? new ArrayList<>() : approaches;
+            approaches.removeIf(CompletableFuture::isDone);
+            approaches.add(request);
+        }
+        return request;
+    }
+
+    /**
+     * For a statement that goes on after an error. Work on several shards fails with the first of them, and what was
+     * still on its way to the others would otherwise land after the rollback that is meant to undo it.
+     */
+    CompletableFuture<?> whenStill() {
+        List<Participant> participants = transaction().participants();
+        List<CompletableFuture<?>> busy = new ArrayList<>();
+        approaches.stream()
+                .filter(each -> !each.isDone())
+                .forEach(each -> busy.add(each.handle((got, failed) -> null)));
+        List.copyOf(participants).stream().filter(Participant::isBusy).forEach(each -> busy.add(each.stopWork()));
+        return busy.isEmpty() ? Session.DONE : Futures.all(busy).thenComposeAsync(ended -> whenStill(), session.loop());
     }
 
     CompletableFuture<Lease> borrow(Shard shard) {

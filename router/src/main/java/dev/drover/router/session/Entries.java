@@ -91,8 +91,9 @@ final class Entries {
                 .thenCompose(rows -> transaction.releaseSavepoint(TRIAL).thenApply(released -> rows))
                 .exceptionallyCompose(failure -> run.hasFailed() || transaction.doomedBy() != null
                         ? CompletableFuture.failedFuture(failure)
-                        : transaction
-                                .rollbackTo(TRIAL)
+                        : run.attempt
+                                .whenStill()
+                                .thenCompose(still -> transaction.rollbackTo(TRIAL))
                                 .thenCompose(undone -> transaction.releaseSavepoint(TRIAL))
                                 .thenCompose(released -> CompletableFuture.failedFuture(failure)));
     }

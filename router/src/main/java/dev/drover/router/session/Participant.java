@@ -172,6 +172,10 @@ final class Participant implements Reply {
         return stopWork().thenCompose(quiet -> link.command("ROLLBACK TO " + nameOnShard(depth)));
     }
 
+    boolean isBusy() {
+        return backend().isOpen() && !backend().isQuiet();
+    }
+
     /** Completes when nothing runs on the shard any more, and no cancel can strike what is sent next. */
     CompletableFuture<Participant> stopWork() {
         CompletableFuture<Participant> quiet = new CompletableFuture<>();

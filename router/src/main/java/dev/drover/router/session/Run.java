@@ -257,8 +257,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public CompletableFuture<ShardMap> owners(Keyspace keyspace, Collection<Integer> slots, Access access) {
-        return Futures.attempt(
-                () -> session.ownership().owners(this, Reach.of(keyspace, slots), access == Access.WRITE));
+        return attempt.approach(Futures.attempt(
+                () -> session.ownership().owners(this, Reach.of(keyspace, slots), access == Access.WRITE)));
     }
 
     @Override
@@ -305,9 +305,9 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     /** The shard's connection, ready for this statement; in a transaction there unless the statement is alone. */
     CompletableFuture<Participant> enlist(Shard shard, Access access, boolean alone) {
-        return Futures.attempt(() -> attempt.transaction()
+        return attempt.approach(Futures.attempt(() -> attempt.transaction()
                 .enlist(shard, SessionEffects.usesSequences(effects()))
-                .thenApply(participant -> use(participant, access, alone)));
+                .thenApply(participant -> use(participant, access, alone))));
     }
 
     Participant use(Participant participant, Access access, boolean alone) {

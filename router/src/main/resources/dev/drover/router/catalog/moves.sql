@@ -161,11 +161,19 @@ END $$;
 CREATE FUNCTION drover.rollback_move(move_id bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    m drover.move := drover.wake_move(move_id);
+    m drover.move;
+    rival bigint;
 BEGIN
+    PERFORM FROM drover.keyspace WHERE id = (SELECT keyspace_id FROM drover.move WHERE id = move_id) FOR NO KEY UPDATE;
+    m := drover.wake_move(move_id);
     IF m.step NOT IN ('streaming back', 'rollback window', 'rolling back') OR m.request = 'finish' THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format('move %s is not in its rollback window', move_id),
             HINT = CASE WHEN m.outcome IS NULL THEN 'Cancel it instead.' ELSE 'Move the slots back with a new move.' END;
+    END IF;
+    SELECT o.id INTO rival FROM drover.open_move o
+    WHERE o.keyspace_id = m.keyspace_id AND o.slots && m.slots AND o.outcome IS NULL AND o.request IS DISTINCT FROM 'cancel';
+    IF FOUND THEN
+        RAISE object_in_use USING MESSAGE = format('move %s is to move some of these slots on', rival), HINT = 'Cancel it first.';
     END IF;
     UPDATE drover.move SET request = 'rollback' WHERE id = move_id;
 END $$;
