@@ -55,6 +55,16 @@ class PipeliningTest extends OnShop {
     }
 
     @Test
+    void aReadThatCallsAStableFunctionIsPipelined() throws Exception {
+        cluster.router()
+                .execute(
+                        "CREATE FUNCTION twice(bigint) RETURNS bigint STABLE LANGUAGE plpgsql AS 'BEGIN RETURN 2 * $1; END'");
+        try (WireClient client = client()) {
+            runUntilPipelined(client, "SELECT twice(customer_id) FROM customers WHERE customer_id = $1", KEY);
+        }
+    }
+
+    @Test
     void eachClientGetsItsOwnAnswerUnderItsOwnSettings() throws IOException {
         String sql =
                 "SELECT customer_id, timestamptz '2026-01-01 12:00+00'::text FROM customers WHERE customer_id = $1";

@@ -31,8 +31,8 @@ class RepeatedStatementsTest extends OnShop {
     }
 
     private void runUntilPrepared(Twins twins, String sql) throws IOException, SQLException {
-        String seen = "SELECT count(*) FROM pg_stat_activity WHERE query ~ '^%s .*tallies.*\\$1'"
-                .formatted(sql.split(" ", 2)[0]);
+        String seen = "SELECT count(*) FROM pg_stat_activity WHERE query ~ '\\$1' AND starts_with(query, '%s')"
+                .formatted(sql.substring(0, sql.indexOf('=')));
         for (int run = 0; "0".equals(cluster.shard(0).value(seen)); run += 10) {
             assertThat(run).as("runs of %s as it came", sql).isLessThan(MOST_RUNS);
             for (int i = 0; i < 10; i++) {
@@ -66,6 +66,29 @@ class RepeatedStatementsTest extends OnShop {
                                 words.get(random.nextInt(words.size()))));
             }
             assertThat(twins.query("SELECT * FROM tallies ORDER BY k")).anyMatch(line -> line.startsWith("DataRow"));
+        }
+    }
+
+    @Test
+    void anEscapeKeepsACharacterThatTheClientsEncodingLacks() throws Exception {
+        try (Twins twins = new Twins(cluster)) {
+            twins.query("SET synchronous_commit = off", "SET client_encoding = LATIN1");
+            twins.query("INSERT INTO tallies (k) VALUES (" + Twins.ON_S1 + ")");
+            String update = "UPDATE tallies SET word = %s WHERE k = " + Twins.ON_S1 + " RETURNING ascii(word)";
+            runUntilPrepared(twins, update.formatted("'a'"));
+            for (String euro : List.of("E'\\u20AC'", "U&'\\20AC'", "U&'!20AC' UESCAPE '!'")) {
+                assertThat(twins.query(update.formatted(euro))).anyMatch(line -> line.contains("8364"));
+            }
+        }
+    }
+
+    @Test
+    void aCopyOfAWritesRowsHasThemBeforeItEnds() throws Exception {
+        try (Twins twins = new Twins(cluster)) {
+            twins.query("INSERT INTO handles VALUES (1000, 'copied')");
+            assertThat(twins.query("COPY (DELETE FROM handles WHERE k = 1000 RETURNING handle) TO STDOUT"))
+                    .contains("Ready I")
+                    .anyMatch(line -> line.contains("COPY 1"));
         }
     }
 

@@ -33,6 +33,7 @@ public final class Plan {
     private final List<Relation> relations;
     private final Set<Conduct.Trait> traits;
     private final boolean pure;
+    private final boolean observed;
     private final boolean watchesCluster;
     private final boolean needsParameterTypes;
     private final @Nullable Template scoped;
@@ -63,6 +64,7 @@ public final class Plan {
                     Conduct.Trait.WRITES_ENTRIES,
                     Conduct.Trait.CHANGES_SCHEMA));
         }
+        observed = traits.remove(Conduct.Trait.OBSERVED) || traits.contains(Conduct.Trait.UNREADABLE);
         pure = statement() instanceof Query && traits.isEmpty() && effects.isEmpty();
         watchesCluster = statement() instanceof Query
                 && !relations.isEmpty()
@@ -76,7 +78,7 @@ public final class Plan {
         scoped = scope == null || context.isScopeApplied() || statement() instanceof Command.Prepare
                 ? null
                 : new KeyScope(context, scope).rewrite(analysis.resolution());
-        parameterized = (pure || !isObserved()) && scoped == null ? Parameterized.of(analysis.resolution()) : null;
+        parameterized = (pure || !observed) && scoped == null ? Parameterized.of(analysis.resolution()) : null;
     }
 
     /**
@@ -158,7 +160,7 @@ public final class Plan {
 
     /** Whether it may run users' code, which could tell if its text were changed or if it were run again after a rollback. */
     public boolean isObserved() {
-        return traits.contains(Conduct.Trait.OBSERVED) || traits.contains(Conduct.Trait.UNREADABLE);
+        return observed;
     }
 
     /** Whether it calls create_distributed_table or another function that may change Drover's catalog. */

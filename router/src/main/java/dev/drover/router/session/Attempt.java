@@ -198,7 +198,7 @@ final class Attempt {
         approaches.stream()
                 .filter(each -> !each.isDone())
                 .forEach(each -> busy.add(each.handle((got, failed) -> null)));
-        List.copyOf(participants).stream().filter(Participant::isBusy).forEach(each -> busy.add(each.stopWork()));
+        List.copyOf(participants).stream().filter(Participant::isBusy).forEach(each -> busy.add(each.stopWorkGently()));
         return busy.isEmpty() ? Session.DONE : Futures.all(busy).thenComposeAsync(ended -> whenStill(), session.loop());
     }
 

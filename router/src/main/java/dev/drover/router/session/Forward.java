@@ -117,7 +117,7 @@ final class Forward implements Reply {
             return;
         }
         switch (type) {
-            case FromServer.DATA_ROW, FromServer.COPY_DATA -> row(frame);
+            case FromServer.DATA_ROW, FromServer.COPY_DATA -> row(type, frame);
             case FromServer.NOTICE -> output.relay(backend, frame);
             case FromServer.PARSE_COMPLETE -> delivery.acknowledgeParse(output);
             case FromServer.BIND_COMPLETE -> delivery.acknowledge(output);
@@ -145,12 +145,12 @@ final class Forward implements Reply {
         }
     }
 
-    private void row(ByteBuf frame) {
+    private void row(byte type, ByteBuf frame) {
         if (typesHoldingOids != null) {
             oids.rowToHome(frame, typesHoldingOids);
         }
         resultBytes += frame.readableBytes();
-        if (withheld != null && resultBytes <= HeldAnswer.MOST_BYTES) {
+        if (withheld != null && type == FromServer.DATA_ROW && resultBytes <= HeldAnswer.MOST_BYTES) {
             withheld.add(Unpooled.wrappedBuffer(ByteBufUtil.getBytes(frame)));
         } else {
             releaseRows();

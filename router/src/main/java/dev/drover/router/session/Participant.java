@@ -16,6 +16,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /**
  * One shard's part in a transaction. It catches up with BEGIN, savepoints and settings just ahead of its next statement
@@ -174,6 +175,16 @@ final class Participant implements Reply {
 
     boolean isBusy() {
         return backend().isOpen() && !backend().isQuiet();
+    }
+
+    /** Stops its work, or only waits a moment if a cancel could strike BEGIN or SAVEPOINT and so doom the transaction. */
+    CompletableFuture<?> stopWorkGently() {
+        if (unansweredPrefaces == 0) {
+            return stopWork();
+        }
+        CompletableFuture<Participant> later = new CompletableFuture<>();
+        session.loop().schedule(() -> later.complete(this), 2, TimeUnit.MILLISECONDS);
+        return later;
     }
 
     /** Completes when nothing runs on the shard any more, and no cancel can strike what is sent next. */

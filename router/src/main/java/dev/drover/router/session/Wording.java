@@ -24,11 +24,20 @@ record Wording(String sql, Parameters parameters, boolean recurs) {
             sql = form.sql().render(run.source());
             byte[][] values = new byte[form.literals().size()][];
             for (int i = 0; i < values.length; i++) {
-                values[i] = run.source().literal(form.literals().get(i)).getBytes(run.charset());
+                int literal = form.literals().get(i);
+                if (mayHaveEscapes(run.source().literalText(literal))) {
+                    return asWritten(run);
+                }
+                values[i] = run.source().literal(literal).getBytes(run.charset());
             }
             parameters = new Parameters(notes.preparedTypes, Formats.TEXT, values);
         }
         boolean recurs = run.statement().isNamed || run.source().literalCount() == 0 || sql.equals(notes.preparedSql);
         return new Wording(sql, parameters, recurs && run.statement().isTimeless());
+    }
+
+    /** An escape can stand for a character that the client's encoding, and so a parameter, lacks. */
+    private static boolean mayHaveEscapes(String literal) {
+        return literal.indexOf('\\') >= 0 || literal.regionMatches(true, 0, "U&", 0, 2);
     }
 }
