@@ -273,6 +273,13 @@ class GuidesTest {
                 "CREATE TABLE readings (taken_at timestamptz PRIMARY KEY)");
         reader.block(router);
         reader.block(router);
+        router.execute(
+                "CREATE SCHEMA shop",
+                "CREATE TABLE shop.customers (customer_id bigint PRIMARY KEY)",
+                "CREATE TABLE shop.orders (customer_id bigint REFERENCES shop.customers)",
+                "SELECT create_distributed_table('shop.customers', 'customer_id', colocate_with => 'none')",
+                "SELECT create_distributed_table('shop.orders', 'customer_id')");
+        reader.reads("BEGIN;", "BEGIN; SET LOCAL search_path = shop, public;").block(router);
         reader.reads("…", "body jsonb").block(router);
         router.execute(
                 "DROP TABLE events",
