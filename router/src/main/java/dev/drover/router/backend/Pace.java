@@ -3,9 +3,8 @@ package dev.drover.router.backend;
 import java.util.concurrent.TimeUnit;
 
 /**
- * What has been seen of one statement shape: whether it is fast and small enough to run prepared, and to
- * queue other clients behind. Event
- * loops update it without locks, since a lost update only delays the verdict.
+ * What has been seen of one statement shape: whether it is fast and small enough to run prepared, and to queue other
+ * clients behind. Event loops update it without locks, since a lost update only delays the verdict.
  */
 public final class Pace {
     static final int MAX_RESULT_BYTES = 64 << 10;
@@ -22,13 +21,18 @@ public final class Pace {
         return fastRuns >= runsNeeded;
     }
 
-    /** A slow run counts for nothing either way: on a busy machine it is usually the machine. */
-    public void ranAlone(long nanos, long resultBytes) {
+    /**
+     * A slow run counts for nothing either way: on a busy machine it is usually the machine.
+     *
+     * @return whether this is the run that made the shape qualify
+     */
+    public boolean ranAlone(long nanos, long resultBytes) {
         if (resultBytes > MAX_RESULT_BYTES) {
             fastRuns = 0;
         } else if (nanos < FAST_NANOS && fastRuns < runsNeeded) {
-            fastRuns++;
+            return ++fastRuns >= runsNeeded;
         }
+        return false;
     }
 
     /** A generic plan may suit some values badly. */

@@ -3,7 +3,6 @@ package dev.drover.router.exec;
 import dev.drover.planner.SqlError;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Reply;
-import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.FromServer;
 import io.netty.buffer.ByteBuf;
 import java.util.concurrent.CompletableFuture;
@@ -43,8 +42,7 @@ class Collector implements Reply {
             case FromServer.DATA_ROW, FromServer.COPY_DATA -> row(frame);
             case FromServer.ROW_DESCRIPTION -> typesHoldingOids = oids.descriptionToHome(frame);
             case FromServer.NOTICE -> notices.accept(frame);
-            case FromServer.COMMAND_COMPLETE ->
-                end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
+            case FromServer.COMMAND_COMPLETE -> end(Outcome.read(frame, backend.charset()));
             case FromServer.EMPTY_QUERY -> end(last);
             case FromServer.PORTAL_SUSPENDED -> end(Outcome.SUSPENDED);
             case FromServer.READY_FOR_QUERY -> outcome.complete(last);

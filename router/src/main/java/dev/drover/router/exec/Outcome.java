@@ -1,5 +1,9 @@
 package dev.drover.router.exec;
 
+import dev.drover.router.wire.Frames;
+import io.netty.buffer.ByteBuf;
+import java.nio.charset.Charset;
+
 /** How a fetch ended: with a command tag, or suspended at its row limit with perhaps more rows to come. */
 public record Outcome(String tag) {
     public static final Outcome SUSPENDED = new Outcome("");
@@ -7,6 +11,11 @@ public record Outcome(String tag) {
     /** For instance {@code of("INSERT 0", 3)} or {@code of("SELECT", 3)}. */
     public static Outcome of(String command, long rows) {
         return new Outcome(command + " " + rows);
+    }
+
+    /** From a CommandComplete frame. */
+    public static Outcome read(ByteBuf frame, Charset charset) {
+        return new Outcome(Frames.readString(Frames.body(frame), charset));
     }
 
     public boolean isSuspended() {

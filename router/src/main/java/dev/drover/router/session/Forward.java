@@ -9,13 +9,8 @@ import dev.drover.router.exec.CopyIn;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.ShardOids;
-import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.FromServer;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
-import io.netty.buffer.Unpooled;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +26,7 @@ final class Forward implements Reply {
     private final ClientOutput output;
     private final ShardOids oids;
     private final long startNanos = System.nanoTime();
-    private @Nullable List<ByteBuf> withheld;
+    private @Nullable HeldFrames withheld;
     private boolean timed;
     private boolean reworded;
     private String sql = "";
@@ -132,8 +127,7 @@ final class Forward implements Reply {
                     output.accept(frame);
                 }
             }
-            case FromServer.COMMAND_COMPLETE ->
-                end(new Outcome(Frames.readString(Frames.body(frame), backend.charset())));
+            case FromServer.COMMAND_COMPLETE -> end(Outcome.read(frame, backend.charset()));
             case FromServer.EMPTY_QUERY -> end(Dispatcher.EMPTY);
             case FromServer.PORTAL_SUSPENDED -> end(Outcome.SUSPENDED);
             case FromServer.READY_FOR_QUERY -> complete();
@@ -150,9 +144,7 @@ final class Forward implements Reply {
             oids.rowToHome(frame, typesHoldingOids);
         }
         resultBytes += frame.readableBytes();
-        if (withheld != null && type == FromServer.DATA_ROW && resultBytes <= HeldAnswer.MOST_BYTES) {
-            withheld.add(Unpooled.wrappedBuffer(ByteBufUtil.getBytes(frame)));
-        } else {
+        if (withheld == null || type != FromServer.DATA_ROW || !withheld.hold(frame)) {
             releaseRows();
             output.relay(backend, frame);
         }
@@ -160,12 +152,12 @@ final class Forward implements Reply {
 
     /** Keeps a short result from the client until {@link #releaseRows}, since its write may yet be refused. */
     void withholdRows() {
-        withheld = new ArrayList<>(1);
+        withheld = new HeldFrames(HeldFrames.MOST_BYTES);
     }
 
     void releaseRows() {
         if (withheld != null && !run.hasFailed()) {
-            withheld.forEach(output::accept);
+            withheld.releaseTo(output);
         }
         withheld = null;
     }
@@ -197,6 +189,10 @@ final class Forward implements Reply {
     @Override
     public void fail(SqlError error) {
         forgetIfRefused(error);
+        endWith(error);
+    }
+
+    void endWith(SqlError error) {
         outcome.completeExceptionally(error.isFatal() && delivery.alone && run.mayWrite() ? unknown(error) : error);
     }
 

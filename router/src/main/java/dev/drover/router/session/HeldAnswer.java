@@ -4,24 +4,17 @@ import dev.drover.planner.SqlError;
 import dev.drover.router.backend.Reply;
 import dev.drover.router.wire.FromServer;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
-import io.netty.buffer.Unpooled;
-import java.util.ArrayList;
-import java.util.List;
 
 /** Keeps a shard's answer from the client until it has ended or grown large, so that another attempt can replace it. */
 abstract class HeldAnswer implements Reply {
-    static final int MOST_BYTES = 64 << 10;
-
-    private final List<ByteBuf> kept = new ArrayList<>();
+    private final HeldFrames held;
     private final Forward forward;
-    private long roomBytes;
     private boolean passing;
     private boolean replaced;
 
     HeldAnswer(Forward forward, long roomBytes) {
         this.forward = forward;
-        this.roomBytes = roomBytes;
+        held = new HeldFrames(roomBytes);
     }
 
     /** Starts another attempt in place of the one that failed, if that is the remedy. */
@@ -32,19 +25,15 @@ abstract class HeldAnswer implements Reply {
         if (replaced) {
             return;
         }
-        roomBytes -= frame.readableBytes();
-        if (type != FromServer.READY_FOR_QUERY && roomBytes >= 0) {
-            kept.add(Unpooled.wrappedBuffer(ByteBufUtil.getBytes(frame)));
-            return;
+        if (type == FromServer.READY_FOR_QUERY || !held.hold(frame)) {
+            pass();
+            forward.accept(type, frame);
         }
-        pass();
-        forward.accept(type, frame);
     }
 
     private void pass() {
         passing = true;
-        kept.forEach(earlier -> forward.accept(earlier.getByte(0), earlier));
-        kept.clear();
+        held.releaseTo(earlier -> forward.accept(earlier.getByte(0), earlier));
     }
 
     @Override
@@ -56,7 +45,7 @@ abstract class HeldAnswer implements Reply {
         replaced = true;
         if (passing || !tryAgain(error)) {
             pass();
-            forward.fail(error);
+            forward.endWith(error);
         }
     }
 }

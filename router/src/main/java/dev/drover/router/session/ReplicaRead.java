@@ -47,17 +47,18 @@ final class ReplicaRead {
             session.driverScope().sendAhead(lease.backend());
             Forward started = new Forward(run, lease.backend(), delivery.asItsOwnTransaction());
             outcome.whenComplete((done, failed) -> run.attempt.giveBack(lease));
-            finishWith(started.asExtendedQuery(Wording.asWritten(run), held(started))
+            CompletableFuture<Outcome> answer = started.asExtendedQuery(Wording.asWritten(run), held(started))
                     .thenApply(answered -> {
                         session.services().catalog().servers().countReplicaRead();
                         return answered;
-                    }));
+                    });
+            Futures.relay(answer, outcome);
         });
         return outcome;
     }
 
     private HeldAnswer held(Forward forward) {
-        return new HeldAnswer(forward, HeldAnswer.MOST_BYTES) {
+        return new HeldAnswer(forward, HeldFrames.MOST_BYTES) {
             @Override
             boolean tryAgain(SqlError error) {
                 if (error.is(SqlState.QUERY_CANCELED)) {
@@ -71,13 +72,10 @@ final class ReplicaRead {
     }
 
     private void fallBack() {
-        finishWith(Futures.attempt(() -> {
+        CompletableFuture<Outcome> answer = Futures.attempt(() -> {
             run.attempt.requireAlive();
             return onPrimary.get();
-        }));
-    }
-
-    private void finishWith(CompletableFuture<Outcome> answer) {
+        });
         Futures.relay(answer, outcome);
     }
 }

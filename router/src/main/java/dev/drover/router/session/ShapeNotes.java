@@ -135,12 +135,9 @@ final class ShapeNotes {
     void ran(Run run, long nanos, long resultBytes, boolean reworded) {
         if (reworded) {
             pace.ranPrepared(nanos);
-            return;
-        }
-        if (!pace.qualifies()) {
+        } else if (pace.ranAlone(nanos, resultBytes)) {
             preparedSql = Wording.shared(run).sql();
         }
-        pace.ranAlone(nanos, resultBytes);
     }
 
     void countRun(boolean withoutEntries, int most) {

@@ -10,7 +10,6 @@ import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.ShardOids;
 import dev.drover.router.exec.ShardPortal;
 import dev.drover.router.exec.ShardRequest;
-import dev.drover.router.wire.Frames;
 import dev.drover.router.wire.FromServer;
 import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
@@ -101,7 +100,7 @@ final class SmallReads {
                 if (type == FromServer.DATA_ROW) {
                     sink.accept(frame);
                 } else if (type == FromServer.COMMAND_COMPLETE) {
-                    outcomes.add(new Outcome(Frames.readString(Frames.body(frame), run.charset())));
+                    outcomes.add(Outcome.read(frame, run.charset()));
                 }
             };
             Pipelined.forEachFrame(
