@@ -63,6 +63,15 @@ class LimitsTest extends OnShop {
     }
 
     @Test
+    void aClientThatIsStillSendingLearnsWhyItIsCutOff() throws Exception {
+        try (Extra small = startRouter(config -> config.withClientLimits(99, 1 << 20));
+                WireClient client = WireClient.connect(small.endpoint())) {
+            assertThat(client.query("SELECT '" + "x".repeat(30 << 20) + "'").transcript())
+                    .containsExactly("Error FATAL 54000");
+        }
+    }
+
+    @Test
     void aMalformedFrameEndsOnlyItsConnection() throws IOException {
         assertThat(lastWords(header('Q', 3))).hasToString("Error FATAL 08P01");
         assertThat(lastWords(header('Q', -1))).hasToString("Error FATAL 08P01");

@@ -12,6 +12,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -27,77 +29,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
-/** A router with 128 MB, which exits if it runs out, does what is below each limit and refuses what is above. */
-@Tag("soak")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class SmallHeapTest {
-    private static final String JAVA_OPTIONS = "-Xmx128m -XX:+ExitOnOutOfMemoryError";
-    private static final int MB = 1 << 20;
-    private static final String TOO_LARGE = "54000";
-    private static final String TOO_COMPLEX = "54001";
-    private static final String NO_ROOM = "53200";
-    private static final String DEADLOCK = "40P01";
-    private static final String DONE = "";
+/** The limits on what clients send and keep: the router does what is below each, and refuses what is above. */
+class SmallHeapTest extends OnSmallHeap {
     private static final String UPSERT =
             "INSERT INTO t SELECT n, repeat('x', 100000) FROM generate_series(1, %d) n ON CONFLICT (k) DO UPDATE SET v = excluded.v";
-
-    private TestCluster cluster;
-    private Drover serve;
-    private WireClient client;
-
-    @BeforeAll
-    void start() throws Exception {
-        cluster = TestCluster.start(2, 0);
-        startRouter();
-        router().execute("CREATE TABLE t (k int PRIMARY KEY, v text)", "SELECT create_distributed_table('t', 'k')");
-    }
-
-    private void startRouter() throws IOException {
-        serve = Drover.start(
-                Drover.command("serve", "--catalog", cluster.shard(0).urlWithoutPassword(), "--port", "0")
-                        .env("PGPASSWORD", TestServer.PASSWORD)
-                        .env("JDK_JAVA_OPTIONS", JAVA_OPTIONS));
-    }
-
-    private Endpoint router() {
-        return serve.endpoint(TestServer.PASSWORD);
-    }
-
-    @BeforeEach
-    void connect() throws IOException {
-        if (!serve.process().isAlive()) {
-            startRouter();
-        }
-        client = WireClient.connect(router());
-    }
-
-    @AfterEach
-    void theClientGoesOn() throws IOException {
-        try (WireClient same = client) {
-            assertThat(outcome(same.query("ROLLBACK; DELETE FROM t"))).isEqualTo(DONE);
-        }
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        serve.close();
-        cluster.close();
-    }
-
-    /** The SQLSTATE, if there is one. */
-    private static String outcome(WireClient sent) throws IOException {
-        List<WireMessage> answer = sent.readUntil("Z");
-        assertThat(answer).as("the answer of a router that is alive").isNotEmpty();
-        return answer.stream()
-                .filter(message -> message.type() == 'E')
-                .map(error -> error.field('C'))
-                .findFirst()
-                .orElse(DONE);
-    }
-
-    private static String list(int count, String separator, IntFunction<String> item) {
-        return IntStream.range(0, count).mapToObj(item).collect(Collectors.joining(separator));
-    }
 
     /** Repeats a request until it fails, and returns the SQLSTATE. */
     private String firstFailure(int most, IntConsumer request) throws IOException {
@@ -210,7 +145,7 @@ class SmallHeapTest {
     }
 
     private interface Request {
-        String outcome(WireClient client, int number) throws IOException;
+        String outcome(WireClient client, int number) throws Exception;
     }
 
     /** All the clients stay connected until the last has its answer. */
@@ -257,6 +192,59 @@ class SmallHeapTest {
                 .as("on a slow machine the last ones' wait runs out")
                 .contains(DONE)
                 .isSubsetOf(DONE, NO_ROOM);
+    }
+
+    /** Each has a shape of its own, whose plan takes a hundred times its bytes, and all wait for one row. */
+    @Test
+    void smallMessagesOfVeryManyClientsTakeTurns() throws Exception {
+        String update = "UPDATE t SET v = '' WHERE k = 1 AND k + 0 IN (1%s)";
+        assertThat(outcome(client.query("INSERT INTO t VALUES (1); COMMIT; BEGIN; " + update.formatted(""))))
+                .isEqualTo(DONE);
+        int clients = 600;
+        CountDownLatch sent = new CountDownLatch(clients - 1);
+        assertThat(atOnce(clients, (member, k) -> {
+                    if (k > 0) {
+                        String sql = update.formatted(",1".repeat(7000 + k));
+                        (k % 2 == 0 ? member.query(sql) : member.parse("", sql).bind("", "").execute("").sync()).send();
+                        sent.countDown();
+                        return outcome(member);
+                    }
+                    sent.await();
+                    assertThat(outcome(member.query("SELECT v FROM t WHERE k = 2")))
+                            .as("a keyed statement needs no room")
+                            .isEqualTo(DONE);
+                    assertThat(outcome(client.query(update.formatted(",1".repeat(8000)) + "; COMMIT")))
+                            .as("nor does the one that all wait for")
+                            .isEqualTo(DONE);
+                    return DONE;
+                }))
+                .isSubsetOf(DONE, NO_ROOM)
+                .filteredOn(DONE::equals)
+                .hasSizeGreaterThan(20);
+    }
+
+    @Test
+    void pipelinesOfSmallMessagesWaitUnread() throws Exception {
+        assertThat(outcome(client.query("INSERT INTO t VALUES (1); COMMIT; BEGIN; UPDATE t SET v = ''")))
+                .isEqualTo(DONE);
+        String value = "x".repeat(15_000);
+        int clients = 40;
+        CountDownLatch sent = new CountDownLatch(clients - 1);
+        assertThat(atOnce(clients, (member, k) -> {
+                    if (k == 0) {
+                        // The sockets may not hold it all.
+                        var unused = sent.await(5, TimeUnit.SECONDS);
+                        return outcome(client.query("COMMIT"));
+                    }
+                    member.parse("s", "UPDATE t SET v = '' WHERE k = 1 AND v <> $1");
+                    for (int i = 0; i < 500; i++) {
+                        member.bind("", "s", value).execute("");
+                    }
+                    member.sync().send();
+                    sent.countDown();
+                    return outcome(member);
+                }))
+                .containsOnly(DONE);
     }
 
     @Test

@@ -30,8 +30,17 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
         input = new ClientInput(
                 client.channel(),
                 maxMessageBytes,
-                new LargeMessages(client.channel(), maxWait, this::advance),
+                new MessageRoom(client.channel(), maxWait, this::advance, this::holdsConnection),
                 () -> session == null || session.settings().standardConformingStrings());
+    }
+
+    private boolean holdsConnection() {
+        if (session == null) {
+            return false;
+        }
+        Transaction transaction = session.transactionOrNull();
+        return !session.kept().isEmpty()
+                || (transaction != null && !transaction.participants().isEmpty());
     }
 
     ClientInput input() {

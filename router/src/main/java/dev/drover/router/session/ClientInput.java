@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Weight;
-import dev.drover.router.session.LargeMessages.Turn;
+import dev.drover.router.session.MessageRoom.Turn;
 import dev.drover.router.wire.ClientMessage;
 import dev.drover.router.wire.ClientMessage.Malformed;
 import dev.drover.router.wire.ClientMessage.Parse;
@@ -31,10 +31,15 @@ final class ClientInput {
     /** COPY data is passed on at once, and drivers send it in pieces of up to this size. */
     private static final int LARGE_COPY_DATA_BYTES = 256 << 10;
 
+    private static final int BYTES_PER_VALUE_BYTE = 4;
+    /** What a statement under way holds whatever its size. */
+    private static final int BYTES_PER_RUN = 1024;
+
     private final Channel channel;
     private final FrameReader frames;
     private final List<ClientMessage> decoded = new ArrayList<>(6);
-    private final LargeMessages large;
+    private final MessageRoom room;
+    private final Room.Share readAhead = Room.READ_AHEAD.newShare();
     private final BooleanSupplier standardStrings;
     /** A large message that has been read, and has yet to find room for its weight. */
     private @Nullable Unparsed unparsed;
@@ -43,13 +48,14 @@ final class ClientInput {
     private @Nullable Malformed refusal;
 
     private int bytesSinceStarved;
+    private boolean paused;
     private boolean released;
 
     private record Unparsed(byte type, ClientMessage message, int weight) {}
 
-    ClientInput(Channel channel, int maxMessageBytes, LargeMessages large, BooleanSupplier standardStrings) {
+    ClientInput(Channel channel, int maxMessageBytes, MessageRoom room, BooleanSupplier standardStrings) {
         this.channel = channel;
-        this.large = large;
+        this.room = room;
         this.standardStrings = standardStrings;
         this.frames = new FrameReader(maxMessageBytes);
     }
@@ -59,10 +65,13 @@ final class ClientInput {
             bytes.release();
             return;
         }
-        large.fed();
+        room.fed();
         bytesSinceStarved += bytes.readableBytes();
         frames.append(bytes);
-        if (bytesSinceStarved > READ_AHEAD_BYTES) {
+        // The buffer may have twice the size of its contents.
+        if (bytesSinceStarved > LARGE_BYTES
+                && (bytesSinceStarved > READ_AHEAD_BYTES || !readAhead.tryResize(2L * bytesSinceStarved))) {
+            paused = true;
             channel.config().setAutoRead(false);
         }
     }
@@ -93,32 +102,53 @@ final class ClientInput {
             }
             int length = frames.nextLength();
             boolean isLarge = length > (type == FromClient.COPY_DATA ? LARGE_COPY_DATA_BYTES : LARGE_BYTES);
-            Turn turn = isLarge ? large.admitBytes(length, decoded.isEmpty()) : Turn.GO;
+            int estimate = isLarge || length < 0 ? 0 : estimate(type, length);
+            Turn turn = isLarge
+                    ? room.admitBytes(length, decoded.isEmpty())
+                    : estimate == 0 ? Turn.GO : room.admitSmall(estimate, decoded.isEmpty());
             if (turn == Turn.WAIT) {
                 return heldBack();
             }
             if (turn == Turn.REFUSED) {
                 frames.discardNext();
-                large.passed();
+                room.passed();
                 refusal = new Malformed((byte) type, Room.full("a message of " + length + " bytes"));
                 continue;
             }
             ByteBuf frame = frames.next();
             if (frame == null) {
-                if (bytesSinceStarved > READ_AHEAD_BYTES) {
-                    channel.config().setAutoRead(true);
-                }
-                bytesSinceStarved = 0;
+                readOn();
                 return null;
             }
             ClientMessage message = ClientMessage.read(frame);
             if (isLarge) {
                 weigh((byte) type, message, length);
             } else {
+                if (estimate > 0) {
+                    room.passedSmall(estimate);
+                }
                 decoded.add(message);
             }
         }
         return decoded.get(ahead);
+    }
+
+    /** The heap that a small message takes until it has run. Only those that bring a statement or its values count. */
+    private static int estimate(int type, int length) {
+        return switch (type) {
+            case FromClient.QUERY, FromClient.PARSE -> BYTES_PER_RUN + Namespace.BYTES_PER_SHAPE_CHAR * length;
+            case FromClient.BIND, FromClient.FUNCTION_CALL -> BYTES_PER_RUN + BYTES_PER_VALUE_BYTE * length;
+            default -> 0;
+        };
+    }
+
+    private void readOn() {
+        bytesSinceStarved = 0;
+        readAhead.release();
+        if (paused) {
+            paused = false;
+            channel.config().setAutoRead(true);
+        }
     }
 
     private @Nullable ClientMessage heldBack() {
@@ -143,7 +173,7 @@ final class ClientInput {
     }
 
     private boolean admit(Unparsed next) {
-        Turn turn = large.admitWeight(next.weight, decoded.isEmpty());
+        Turn turn = room.admitWeight(next.weight, decoded.isEmpty());
         if (turn != Turn.WAIT) {
             unparsed = null;
             pass(turn == Turn.GO ? next.message : new Malformed(next.type, Room.full("a statement of this size")));
@@ -152,20 +182,20 @@ final class ClientInput {
     }
 
     private void pass(ClientMessage message) {
-        large.passed();
+        room.passed();
         decoded.add(message);
     }
 
     /** Says that every message taken so far has run. */
     void settle() {
         if (decoded.isEmpty()) {
-            large.settle();
+            room.settle();
         }
     }
 
     /** Says that the session can do nothing until the client sends more. */
     void starved() {
-        large.starved();
+        room.starved();
     }
 
     /** Takes messages that {@link #peek} has shown. */
@@ -182,6 +212,7 @@ final class ClientInput {
         skip(decoded.size());
         unparsed = null;
         frames.release();
-        large.release();
+        readOn();
+        room.release();
     }
 }

@@ -13,7 +13,8 @@ import dev.drover.router.wire.Outbox;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.handler.ssl.SslHandler;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
@@ -154,11 +155,30 @@ final class ClientOutput implements RowSink {
     }
 
     /** Closes the connection once the client has been sent what is pending, or has had its time to read it. */
-    void close() {
+    void close(@Nullable SqlError reason) {
+        if (reason != null) {
+            error(reason.withSeverity("FATAL"));
+        }
         out.flush();
-        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
+        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(sent -> {
+            if (reason != null && sent.isSuccess() && channel instanceof DuplexChannel socket) {
+                endOutput(socket);
+            } else {
+                channel.close();
+            }
+        });
         if (channel.isActive()) {
             channel.eventLoop().schedule(() -> channel.close(), LAST_WORDS_SECONDS, TimeUnit.SECONDS);
+        }
+    }
+
+    /** Closing a socket with unread input resets it, and a client that is still sending would never learn why. */
+    private static void endOutput(DuplexChannel socket) {
+        SslHandler tls = socket.pipeline().get(SslHandler.class);
+        if (tls == null) {
+            socket.shutdownOutput();
+        } else {
+            tls.closeOutbound().addListener(said -> socket.shutdownOutput());
         }
     }
 }

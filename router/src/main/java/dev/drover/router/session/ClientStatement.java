@@ -8,6 +8,7 @@ import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Source;
 import dev.drover.router.exec.Description;
+import java.lang.ref.SoftReference;
 import java.util.Arrays;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -38,21 +39,20 @@ final class ClientStatement {
     @Nullable
     Object describedUnder;
 
-    @Nullable
-    Plan plan;
-
-    @Nullable
-    PlanContext plannedUnder;
-
     /** The PREPARE that made it, if one did. */
     @Nullable
     String madeBy;
 
     private final String sentText;
+    /** The plan cache has a limit, which idle clients must not undo by holding what it has dropped. */
+    private @Nullable SoftReference<Planned> planned;
+
     private boolean classified;
     private @Nullable Command command;
     private @Nullable Boolean namesAMoment;
     private @Nullable Boolean ownsItsParameters;
+
+    private record Planned(Plan plan, PlanContext context) {}
 
     ClientStatement(String sentText, @Nullable Source source, int[] parameterTypes, boolean isNamed) {
         this.sentText = sentText;
@@ -89,6 +89,20 @@ final class ClientStatement {
         return source == null ? "" : source.text();
     }
 
+    @Nullable
+    Plan planUnder(PlanContext context) {
+        Planned known = planned == null ? null : planned.get();
+        return known != null && known.context == context ? known.plan : null;
+    }
+
+    void keep(Plan plan, PlanContext context) {
+        planned = new SoftReference<>(new Planned(plan, context));
+    }
+
+    void forgetPlan() {
+        planned = null;
+    }
+
     boolean hasAllTypes() {
         return parameterTypes.length == parameterCount()
                 && Arrays.stream(parameterTypes).noneMatch(type -> type == 0);
@@ -97,7 +111,7 @@ final class ClientStatement {
     void resolveTypes(int[] resolved) {
         if (!Arrays.equals(resolved, parameterTypes)) {
             parameterTypes = resolved;
-            plannedUnder = null;
+            forgetPlan();
         }
     }
 

@@ -57,16 +57,17 @@ final class ExtendedQuery {
     }
 
     private ClientStatement readUnnamed(Parse parse) {
-        if (parse.sql().length > Namespace.UNCOUNTED_BYTES) {
-            return read(parse);
-        }
         Object meaning = session.meaning();
         if (lastParse == null
                 || lastParsed == null
                 || lastParsedUnder != meaning
                 || !Arrays.equals(lastParse.sql(), parse.sql())
                 || !Arrays.equals(lastParse.parameterTypes(), parse.parameterTypes())) {
-            lastParsed = read(parse);
+            ClientStatement statement = read(parse);
+            if (parse.sql().length + Namespace.textBytes(statement) > Namespace.UNCOUNTED_BYTES) {
+                return statement;
+            }
+            lastParsed = statement;
             lastParse = parse;
             lastParsedUnder = meaning;
         }
@@ -100,7 +101,7 @@ final class ExtendedQuery {
         } catch (SqlError raisedAgainInItsTurn) {
             return null;
         }
-        if (statement.text().length() + Namespace.argumentBytes(portal) > Namespace.UNCOUNTED_BYTES) {
+        if (Namespace.textBytes(statement) + Namespace.argumentBytes(portal) > Namespace.UNCOUNTED_BYTES) {
             // It could be refused room, which must be known before it is sent.
             return null;
         }

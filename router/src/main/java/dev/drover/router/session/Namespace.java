@@ -2,7 +2,6 @@ package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
-import dev.drover.planner.route.Plan;
 import dev.drover.router.wire.Parameters;
 import java.util.HashMap;
 import java.util.Map;
@@ -17,10 +16,11 @@ final class Namespace {
 
     private static final long MAX_BYTES = Room.KEPT.largestShare();
     private static final int OWN_BYTES_PER_STATEMENT = 512;
+    private static final int OWN_BYTES_PER_LITERAL = 20;
     /** Estimates of what a statement holds with its plan. */
     private static final int BYTES_PER_STATEMENT = 2048;
 
-    private static final int BYTES_PER_SHAPE_CHAR = 32;
+    static final int BYTES_PER_SHAPE_CHAR = 32;
 
     private final Map<String, ClientStatement> statements = new HashMap<>(2);
     private final Map<String, Portal> portals = new HashMap<>(2);
@@ -30,7 +30,7 @@ final class Namespace {
     private long portalBytes;
 
     private final Room.Share share = Room.KEPT.newShare();
-    /** What this client alone holds, which leaves out the plans that the cache shares. */
+    /** What this client alone holds, which leaves out plans: they are shared, and give way when the heap is short. */
     private long ownBytes;
 
     private boolean released;
@@ -52,7 +52,7 @@ final class Namespace {
             throw SqlError.of(
                     SqlState.DUPLICATE_PREPARED_STATEMENT, "prepared statement \"" + name + "\" already exists");
         }
-        if (statements.size() >= MAX_STATEMENTS) {
+        if (!name.isEmpty() && statements.size() - (statements.containsKey("") ? 1 : 0) >= MAX_STATEMENTS) {
             throw SqlError.of(
                             SqlState.PROGRAM_LIMIT_EXCEEDED,
                             "a connection can have at most " + MAX_STATEMENTS + " prepared statements")
@@ -96,12 +96,15 @@ final class Namespace {
     }
 
     private static long ownBytes(String name, @Nullable ClientStatement statement) {
-        int chars = statement == null ? 0 : statement.text().length();
-        if (statement == null || (name.isEmpty() && chars <= UNCOUNTED_BYTES)) {
+        if (statement == null || (name.isEmpty() && textBytes(statement) <= UNCOUNTED_BYTES)) {
             return 0;
         }
-        boolean keepsOwnPlan = !name.isEmpty() && chars > Plan.MAX_KEPT_CHARS;
-        return keepsOwnPlan ? bytes(name, statement) : OWN_BYTES_PER_STATEMENT + name.length() + 2L * chars;
+        return OWN_BYTES_PER_STATEMENT + name.length() + textBytes(statement);
+    }
+
+    static long textBytes(ClientStatement statement) {
+        long literals = statement.source == null ? 0 : statement.source.literalCount();
+        return 2L * statement.text().length() + OWN_BYTES_PER_LITERAL * literals;
     }
 
     private static long ownBytes(String name, @Nullable Portal portal) {

@@ -47,21 +47,20 @@ final class Planning {
         if (context == null || mustReread() || !session.descriptions().isCurrent(statement)) {
             return false;
         }
-        Plan plan = statement.plannedUnder == context ? statement.plan : null;
+        Plan plan = statement.planUnder(context);
         if (plan == null && run.source().text().length() > MAX_CHARS_ON_LOOP) {
             return false;
         }
         if (plan == null) {
             plan = make(run, context);
-            statement.plan = plan;
-            statement.plannedUnder = context;
+            statement.keep(plan, context);
         }
         if (needsTypes(run, plan) || mustWait(plan, cluster)) {
             return false;
         }
         if (!statement.isNamed && plan.isLarge()) {
             // An idle client would hold it until its next statement.
-            statement.plan = null;
+            statement.forgetPlan();
         }
         adopt(run, plan, context, cluster);
         return true;
@@ -94,7 +93,7 @@ final class Planning {
         if (!session.descriptions().isCurrent(statement)) {
             return session.descriptions().ask(run);
         }
-        Plan plan = statement.plannedUnder == context ? statement.plan : null;
+        Plan plan = statement.planUnder(context);
         if (plan == null) {
             return CompletableFuture.supplyAsync(() -> make(run, context), Thread::startVirtualThread)
                     .handleAsync((made, failure) -> remember(run, context, made, failure), session.loop())
@@ -112,8 +111,7 @@ final class Planning {
         if (failure != null) {
             return reworded(run, Session.asError(failure));
         }
-        run.statement().plan = made;
-        run.statement().plannedUnder = context;
+        run.statement().keep(made, context);
         return CompletableFuture.completedFuture(run);
     }
 

@@ -11,23 +11,31 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * A part of the heap that all clients of this process share. It is an eighth larger than one client's largest share, so
- * that the largest request leaves room for modest ones, and those may overtake it while it waits.
+ * that the largest request leaves room for modest ones. Unless the room goes in order, those overtake it while it waits.
  */
 final class Room {
     /** The bytes of large messages, from when they start to arrive until they have run. */
-    static final Room MESSAGES = new Room(Heap.share(8, Integer.MAX_VALUE));
+    static final Room MESSAGES = new Room(Heap.share(8, Integer.MAX_VALUE), false);
 
     /** Their {@link Weight}, which is known once they have arrived. */
-    static final Room WORK = new Room(Weight.MAX);
+    static final Room WORK = new Room(Weight.MAX, false);
+
+    /** An estimate of the bytes that the other messages take with their plans, until they have run. */
+    static final Room SMALL_MESSAGES = new Room(Heap.share(8, Integer.MAX_VALUE), true);
+
+    /** The bytes that have been read ahead of busy sessions. Nobody waits for these. */
+    static final Room READ_AHEAD = new Room(Heap.share(16, Integer.MAX_VALUE), false);
 
     /** The bytes of statements, portals and rows that clients have the router keep. Nobody waits for these. */
-    static final Room KEPT = new Room(Heap.share(4, Integer.MAX_VALUE));
+    static final Room KEPT = new Room(Heap.share(4, Integer.MAX_VALUE), false);
 
     private final long largestShare;
+    private final boolean inOrder;
     private final Set<Share> waiting = new LinkedHashSet<>();
     private long free;
 
-    Room(long largestShare) {
+    Room(long largestShare, boolean inOrder) {
+        this.inOrder = inOrder;
         this.largestShare = largestShare;
         free = largestShare + largestShare / 8;
     }
@@ -56,6 +64,8 @@ final class Room {
             if (share.take(share.wanted)) {
                 each.remove();
                 share.admitted.complete(null);
+            } else if (inOrder) {
+                return;
             }
         }
     }
@@ -76,11 +86,11 @@ final class Room {
                 return true;
             }
             synchronized (Room.this) {
-                waiting.remove(this);
+                boolean waited = waiting.remove(this);
                 admitted = Session.DONE;
                 boolean shrinks = next < size;
-                boolean taken = take(next);
-                if (shrinks) {
+                boolean taken = (next <= size || !inOrder || waiting.isEmpty()) && take(next);
+                if (shrinks || waited) {
                     admitWaiting();
                 }
                 return taken;

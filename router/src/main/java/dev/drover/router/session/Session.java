@@ -353,10 +353,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
             return;
         }
         closed = true;
-        if (reason != null) {
-            output.error(reason.withSeverity("FATAL"));
-        }
-        output.close();
+        output.close(reason);
         loop().execute(input::release);
         SqlError cause = SqlError.of(SqlState.CONNECTION_FAILURE, "the client has gone");
         Attempt committing = transaction != null && transaction.committing ? running.peek() : null;

@@ -6,18 +6,23 @@ import io.netty.channel.Channel;
 import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The {@link Room} that one client's large messages take: for its bytes before a message is read, and for its weight
- * before it is parsed. A client waits only when its earlier messages have given theirs back, so no two wait for each other.
+ * The {@link Room} that one client's messages take. A large one needs it for its bytes before it is read, and for its
+ * weight before it is parsed; a small one by an estimate from its length. A client waits only when its earlier messages
+ * have given theirs back, so no two wait for each other.
  */
-final class LargeMessages {
+final class MessageRoom {
     /** A client takes room ahead of its running statement only up to this part of a largest share. */
     private static final int PARTS_AHEAD = 16;
 
     /** Silence is counted in ticks, so that a pause of the router itself isn't taken for it. */
     private static final int SILENT_TICKS = 5;
+
+    /** Enough for a keyed statement or a COMMIT, which therefore never wait and take no lock. */
+    private static final int UNCOUNTED_BYTES = 16 << 10;
 
     enum Turn {
         GO,
@@ -28,12 +33,16 @@ final class LargeMessages {
     private final Channel channel;
     private final Duration maxWait;
     private final Runnable resume;
+    private final BooleanSupplier holdsConnection;
     private final Need bytes = new Need(Room.MESSAGES);
     private final Need weight = new Need(Room.WORK);
+    private final Need small = new Need(Room.SMALL_MESSAGES);
+    private int uncountedBytes;
     private @Nullable Future<?> stallTimer;
     private int silentTicks;
 
-    LargeMessages(Channel channel, Duration maxWait, Runnable resume) {
+    MessageRoom(Channel channel, Duration maxWait, Runnable resume, BooleanSupplier holdsConnection) {
+        this.holdsConnection = holdsConnection;
         this.channel = channel;
         this.maxWait = maxWait;
         this.resume = resume;
@@ -48,21 +57,48 @@ final class LargeMessages {
         return weight.admit(count, isNext);
     }
 
+    /** Those who have the room may be waiting for a client that holds a connection, and the pools keep such clients few. */
+    Turn admitSmall(int estimate, boolean isNext) {
+        if (isUncounted(estimate)) {
+            return Turn.GO;
+        }
+        if (isNext && !bytes.hasEarlier && holdsConnection.getAsBoolean() && small.deadline == null) {
+            small.admitAnyway(estimate);
+        }
+        return small.admit(estimate, isNext);
+    }
+
+    private boolean isUncounted(int estimate) {
+        return uncountedBytes + estimate <= UNCOUNTED_BYTES && !small.admitted && small.deadline == null;
+    }
+
+    void passedSmall(int estimate) {
+        if (isUncounted(estimate)) {
+            uncountedBytes += estimate;
+        } else {
+            passed();
+        }
+    }
+
     /** The session has the message, which keeps its room until {@link #settle}. */
     void passed() {
         bytes.passed();
         weight.passed();
+        small.passed();
     }
 
     /** Every message that was passed has run. */
     void settle() {
         bytes.settle();
         weight.settle();
+        small.settle();
+        uncountedBytes = 0;
     }
 
     /** The session waits for its client, which is cut off if it stays silent while others wait for its room. */
     void starved() {
-        if (stallTimer == null && bytes.share.size() > 0 && bytes.deadline == null && weight.deadline == null) {
+        boolean holds = bytes.share.size() > 0 || small.share.size() > 0;
+        if (holds && stallTimer == null && bytes.deadline == null && weight.deadline == null && small.deadline == null) {
             long millis = Math.max(1, maxWait.toMillis() / 2 / SILENT_TICKS);
             silentTicks = 0;
             stallTimer =
@@ -81,12 +117,12 @@ final class LargeMessages {
         if (++silentTicks < SILENT_TICKS) {
             return;
         }
-        if (Room.MESSAGES.isAwaited() || (weight.share.size() > 0 && Room.WORK.isAwaited())) {
+        if (bytes.keepsOthersWaiting() || weight.keepsOthersWaiting() || small.keepsOthersWaiting()) {
             channel.pipeline()
                     .fireExceptionCaught(
                             SqlError.of(
                                     SqlState.OUT_OF_MEMORY,
-                                    "terminating connection because it stopped halfway through a large request, and others need the room"));
+                                    "terminating connection because it stopped halfway through a request, and others need the room"));
         }
     }
 
@@ -118,6 +154,15 @@ final class LargeMessages {
             long total = share.size() + count;
             admitted = admitted || (total <= room.largestShare() / PARTS_AHEAD && share.tryResize(total));
             return admitted ? Turn.GO : Turn.WAIT;
+        }
+
+        void admitAnyway(long count) {
+            share.tryResize(count);
+            admitted = true;
+        }
+
+        boolean keepsOthersWaiting() {
+            return share.size() > 0 && room.isAwaited();
         }
 
         private Turn await() {
