@@ -79,7 +79,7 @@ final class Commands {
     private CompletableFuture<Outcome> atHome(Run run, boolean alone, boolean changesState) {
         return run.enlist(run.map().home(), Access.WRITE, alone).thenCompose(participant -> {
             participant.mayHoldState |= changesState;
-            run.attempt.letShardsDecide();
+            run.lifetime.letShardsDecide();
             return run.link(participant).command(run.source().text(), RowSink.DISCARD, true);
         });
     }

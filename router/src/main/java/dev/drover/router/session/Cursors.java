@@ -138,7 +138,7 @@ final class Cursors {
         return Spread.prepare(query, shards).thenCompose(description -> {
             List<Column> columns = Objects.requireNonNull(description.columns());
             if (FanoutCursor.streams(declare)) {
-                query.attempt.outlivesStatement = true;
+                query.lifetime.outlivesStatement = true;
                 return Departures.watch(query)
                         .thenCompose(watch -> Spread.read(query, step -> FanoutCursor.open(query, step, declare))
                                 .thenApply(rows -> new InRouter(rows, columns, query, watch)));
@@ -156,11 +156,11 @@ final class Cursors {
             run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
-            CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.rows.fetch(fetch, formats, run))
+            CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.rows.fetch(fetch, formats, run.toClient()))
                     .thenCompose(outcome -> cursor.watch.check(run, outcome));
             return run.attempt.waitFor(fetched.copy()).whenComplete((outcome, failure) -> {
                 if (failure != null) {
-                    cursor.run.attempt.fail(Session.asError(failure));
+                    cursor.run.lifetime.fail(Session.asError(failure));
                 }
             });
         }

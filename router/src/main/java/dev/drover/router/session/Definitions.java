@@ -29,7 +29,7 @@ final class Definitions {
     static CompletableFuture<Outcome> run(Run run, Portal portal, Delivery delivery) {
         Session session = run.session;
         // It takes its own locks, and other routers' DDL must not wait for it to end.
-        run.attempt.forgetPlan();
+        run.lifetime.forgetPlan();
         if (run.plan().callsCatalog() && !run.plan().isSchemaChangeBlock()) {
             return catalogCall(run, portal, delivery.inTransaction());
         }
@@ -80,7 +80,7 @@ final class Definitions {
                 .thenCompose(home ->
                         run.session.dispatcher().oneShard().forward(run, home, portal, delivery.withoutRowLimit()))
                 .thenCompose(outcome -> {
-                    run.attempt.decideHere();
+                    run.lifetime.decideHere();
                     return changes.run(run, SchemaChange::afterCatalogCall).thenApply(done -> outcome);
                 });
     }

@@ -29,7 +29,7 @@ final class Descriptions {
             return CompletableFuture.completedFuture(new Description(statement.parameterTypes, null));
         }
         Run run = new Run(session, statement, Parameters.NONE, Formats.TEXT);
-        return run.attempt
+        return run.lifetime
                 .watch(() -> {
                     session.dispatcher().requireUsable(run);
                     return ask(run);

@@ -70,21 +70,21 @@ final class Dispatcher {
 
     private CompletableFuture<Outcome> watch(Portal portal, Run run, Supplier<CompletableFuture<Outcome>> work) {
         session.mirroring().statementStarts(run);
-        return run.attempt.watch(work).handle((outcome, failure) -> {
+        return run.lifetime.watch(work).handle((outcome, failure) -> {
             session.mirroring().statementEnded(run, outcome);
             if (failure != null) {
                 SqlError error = Session.asError(failure);
                 portal.close();
                 session.metering().announce(run, error);
-                session.metering().finish(run.attempt, null);
+                session.metering().finish(run.lifetime, null);
                 throw portal.statement.locate(CodeErrors.hinted(run, error));
             }
             if (!outcome.isSuspended()) {
                 portal.finalTag = outcome == Forward.DELIVERED ? "SELECT" : outcome.tag();
                 portal.close();
-                run.attempt.count();
+                run.lifetime.count();
                 session.metering().announce(run, null);
-                session.metering().finish(run.attempt, outcome);
+                session.metering().finish(run.lifetime, outcome);
             }
             return outcome;
         });
@@ -176,7 +176,7 @@ final class Dispatcher {
                 return lookups.run();
             }
             session.metering().start(run, shards, key);
-            run.attempt.touches(Math.max(1, shards.size()));
+            run.lifetime.touches(Math.max(1, shards.size()));
             if (needsPlan(run, shards)) {
                 return Spread.run(run, shards, portal, gated);
             }
@@ -254,7 +254,7 @@ final class Dispatcher {
             return Session.DONE;
         }
         Run run = new Run(session, portal.statement, portal.parameters, portal.resultFormats);
-        return run.attempt.watch(() -> {
+        return run.lifetime.watch(() -> {
             requireUsable(run);
             if (run.statement().commandOrNull() != null) {
                 return Session.DONE;
@@ -287,7 +287,7 @@ final class Dispatcher {
     CompletableFuture<Outcome> fetch(Run run, Portal portal, RowSource rows, Delivery delivery) {
         portal.rows = rows;
         run.attempt.transaction().enterWhereBegun();
-        return rows.fetch(delivery.maxRows, run);
+        return rows.fetch(delivery.maxRows, run.toClient());
     }
 
     /** A link on the one shard that can work out these expressions. */
@@ -307,10 +307,10 @@ final class Dispatcher {
     CompletableFuture<Outcome> callFunction(byte[] frame) {
         Run run = Run.internal(session, FUNCTION_CALL);
         boolean alone = session.transactionOrNull() == null;
-        return run.attempt.watch(() -> {
+        return run.lifetime.watch(() -> {
             requireUsable(run);
             return run.enlist(run.map().home(), Access.WRITE, alone).thenCompose(home -> {
-                run.attempt.letShardsDecide();
+                run.lifetime.letShardsDecide();
                 return new Forward(run, home.backend(), Delivery.simple(alone)).asFunctionCall(frame);
             });
         });
@@ -347,7 +347,7 @@ final class Dispatcher {
         portal.run = run;
         return watch(portal, run, () -> {
             run.attempt.transaction();
-            run.attempt.touches(1);
+            run.lifetime.touches(1);
             session.metering().start(run, run.map().only(target.shard()), key);
             return oneShard.forward(run, run.use(target, run.access(), false), portal, delivery);
         });

@@ -40,7 +40,7 @@ final class Endings {
             return finish(transaction, true);
         }
         Run run = Run.internal(session, COMMIT);
-        return run.attempt.watch(() -> commit(run));
+        return run.lifetime.watch(() -> commit(run));
     }
 
     private static boolean anyHasBegun(Transaction transaction) {
@@ -74,7 +74,7 @@ final class Endings {
 
     private CompletableFuture<?> end(Run run, Supplier<CompletableFuture<?>> makeDurable) {
         Transaction transaction = run.attempt.transaction();
-        run.attempt.letShardsDecide();
+        run.lifetime.letShardsDecide();
         transaction.committing = true;
         transaction.forgetSavepoints();
         return Futures.attempt(() -> beforeCommit(run, transaction))
@@ -223,7 +223,7 @@ final class Endings {
 
     /** What an error does. With no savepoint to go back to, the shards' locks are freed at once. Never fails. */
     CompletableFuture<?> fail(SqlError error) {
-        List.copyOf(session.running()).forEach(attempt -> attempt.fail(error));
+        List.copyOf(session.running()).forEach(lifetime -> lifetime.fail(error));
         Transaction transaction = session.transactionOrNull();
         if (transaction == null || !transaction.explicit) {
             return rollback();

@@ -6,12 +6,14 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.planner.sql.Dml;
 import dev.drover.router.constraint.EntryCarrier;
 import dev.drover.router.exec.Access;
+import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Decides when the entries of global indexes are carried: after each statement of which a shard says that it owes some. */
@@ -68,7 +70,7 @@ final class Entries {
                 if (!owed || error.isFatal() || error.is(SqlState.QUERY_CANCELED)) {
                     return false;
                 }
-                run.attempt.decideHere();
+                run.lifetime.decideHere();
                 forward.endAs(Futures.attempt(inTransaction));
                 return true;
             }
@@ -83,19 +85,27 @@ final class Entries {
     }
 
     /** Runs a write under a savepoint of its own, so that a conflict on another shard can be undone. */
-    static CompletableFuture<RowSource> trial(Run run, Supplier<CompletableFuture<RowSource>> write) {
+    static CompletableFuture<RowSource> trial(Run run, Function<Execution, CompletableFuture<RowSource>> write) {
         Transaction transaction = run.attempt.transaction();
         transaction.addSavepoint(TRIAL);
-        return Futures.attempt(write)
-                .thenCompose(rows -> afterTellingHolder(run).thenApply(carried -> rows))
+        Run trial = run.trial();
+        return Futures.attempt(() -> write.apply(trial))
+                .thenCompose(rows -> afterTellingHolder(trial).thenApply(carried -> rows))
                 .thenCompose(rows -> transaction.releaseSavepoint(TRIAL).thenApply(released -> rows))
                 .exceptionallyCompose(failure -> run.hasFailed() || transaction.doomedBy() != null
                         ? CompletableFuture.failedFuture(failure)
-                        : run.attempt
-                                .whenStill()
-                                .thenCompose(still -> transaction.rollbackTo(TRIAL))
-                                .thenCompose(undone -> transaction.releaseSavepoint(TRIAL))
-                                .thenCompose(released -> CompletableFuture.failedFuture(failure)));
+                        : undo(run, trial, Session.asError(failure))
+                                .thenCompose(undone -> CompletableFuture.failedFuture(failure)));
+    }
+
+    /** Work on several shards fails with the first of them. The rest must not land after the rollback. */
+    private static CompletableFuture<?> undo(Run run, Run trial, SqlError error) {
+        trial.attempt.fail(error);
+        return run.attempt
+                .transaction()
+                .stopWorkGently()
+                .thenComposeAsync(stopped -> run.attempt.transaction().rollbackTo(TRIAL), run.loop())
+                .thenCompose(undone -> run.attempt.transaction().releaseSavepoint(TRIAL));
     }
 
     /** A 23505 says where the other row is, which the client must not learn. */
@@ -112,7 +122,7 @@ final class Entries {
             return Session.DONE;
         }
         if (!transaction.committing) {
-            run.attempt.decideHere();
+            run.lifetime.decideHere();
         }
         owing.forEach(participant -> participant.backend().forgetOwedEntries());
         List<Shard> from = owing.stream().map(Participant::shard).toList();

@@ -51,7 +51,7 @@ final class Forward implements Reply {
 
     /** The shard's answer goes to the reply, which is this or passes it on to this. */
     CompletableFuture<Outcome> send(Reply reply) {
-        run.attempt.letShardsDecide();
+        run.lifetime.letShardsDecide();
         boolean isCopy = run.isPlanned() && run.plan().statement() instanceof Utility.Copy;
         if (!isCopy && !(delivery.simple && run.parameters().count() == 0 && !run.statement().isNamed)) {
             return asExtendedQuery(Wording.asWritten(run), reply);

@@ -79,8 +79,8 @@ final class Lookups {
         Shard first = newSlot >= 0
                 ? run.map().owner(lookup.keyspace(), newSlot)
                 : slot < 0 ? run.anyShard() : ownerOfEntry(slot);
-        run.attempt.dependsOnAllOf(run.map());
-        run.attempt.touches(1);
+        run.lifetime.dependsOnAllOf(run.map());
+        run.lifetime.touches(1);
         run.session.metering().start(run, run.map().only(first), null);
         // The shard that issued an id has its entry, and mostly its row.
         boolean guesses = slot >= 0 && lookup.index().blockWidth() > 0 && shards.contains(first);
@@ -150,7 +150,7 @@ final class Lookups {
         Request request = Request.of(run.source().text(), run.parameters(), run.resultFormats());
         return run.enlist(shard, Access.READ, readsAlone())
                 .thenCompose(on -> run.link(on)
-                        .run(run.isReusable() ? request.prepared() : request, run)
+                        .run(run.isReusable() ? request.prepared() : request, run.toClient())
                         .thenCompose(outcome -> {
                             if (run.mayWrite() && outcome.rows() > 0) {
                                 run.wroteOn(on);
@@ -167,7 +167,7 @@ final class Lookups {
     }
 
     private CompletableFuture<Outcome> everywhere() {
-        run.attempt.touches(shards.size());
+        run.lifetime.touches(shards.size());
         FanoutSettings.requireAllowed(run, shards.size());
         return Spread.deliver(run, portal, delivery);
     }

@@ -30,14 +30,14 @@ final class Metering {
     void start(Run run, ShardSet shards, @Nullable SoleKey key) {
         session.keyAdmission().note(run.plan());
         ShardSet touched = shards.isAny() ? run.map().only(session.anyShard()) : shards;
-        run.attempt.started = new Started(run.plan(), touched, key, System.nanoTime());
+        run.lifetime.started = new Started(run.plan(), touched, key, System.nanoTime());
     }
 
     /** Tells whoever traces or logs statements, before the statement is {@linkplain #finish finished}. */
     void announce(Run run, @Nullable SqlError error) {
         Consumer<Finished> listener = session.services().observers().listener();
         if (listener != null) {
-            Started started = run.attempt.started;
+            Started started = run.lifetime.started;
             listener.accept(new Finished(
                     session.settings().currentRole(),
                     Objects.requireNonNull(run.statement().source),
@@ -46,22 +46,22 @@ final class Metering {
                     started == null ? null : started.key,
                     run.cluster().epoch(),
                     run.map(),
-                    run.attempt.ageNanos(),
+                    run.lifetime.ageNanos(),
                     error,
                     session.settings().get("drover.traceparent")));
         }
     }
 
     /** Counts a running statement towards a key. */
-    static void attribute(Attempt attempt, SoleKey key) {
-        Started started = attempt.started;
+    static void attribute(Lifetime lifetime, SoleKey key) {
+        Started started = lifetime.started;
         if (started != null) {
-            attempt.started = new Started(started.plan, started.shards, key, started.atNanos);
+            lifetime.started = new Started(started.plan, started.shards, key, started.atNanos);
         }
     }
 
     /** Statements end in the order of their answers, so all that was sent since the last is this one's. */
-    void finish(Attempt attempt, @Nullable Outcome outcomeUnlessFailed) {
+    void finish(Lifetime lifetime, @Nullable Outcome outcomeUnlessFailed) {
         ClientOutput output = session.output();
         long rows = outcomeUnlessFailed == null || outcomeUnlessFailed == Forward.DELIVERED
                 ? output.rowsSent() - countedRows
@@ -69,9 +69,9 @@ final class Metering {
         long bytes = output.bytesSent() - countedBytes;
         countedRows = output.rowsSent();
         countedBytes = output.bytesSent();
-        Started started = attempt.started;
+        Started started = lifetime.started;
         if (started != null) {
-            attempt.started = null;
+            lifetime.started = null;
             if (!started.plan.watchesCluster()) {
                 long nanos = System.nanoTime() - started.atNanos;
                 Cost cost = new Cost(started.plan.mayWrite(), outcomeUnlessFailed == null, nanos, rows, bytes);
@@ -82,8 +82,8 @@ final class Metering {
 
     /** Adds the running statement, if it could be waiting for a row of its key. */
     void addSuspect(long nowNanos, List<LockSampler.Suspect> suspects) {
-        Attempt attempt = session.running().peek();
-        Started started = attempt == null ? null : attempt.started;
+        Lifetime lifetime = session.running().peek();
+        Started started = lifetime == null ? null : lifetime.started;
         Transaction transaction = session.transactionOrNull();
         if (started == null
                 || started.key == null

@@ -111,7 +111,7 @@ final class Mirroring {
             into.add(recorded(run, false, false, 0, rows));
         } else if (run.isPlanned() && command == null) {
             recordPlanned(into, run, outcome, rows);
-        } else if (run.attempt.mayWrite && !(command instanceof Command.Notify)) {
+        } else if (run.lifetime.mayWrite && !(command instanceof Command.Notify)) {
             into.addUnrepeatableWrite();
         }
     }
@@ -149,7 +149,7 @@ final class Mirroring {
     }
 
     private Recorded recorded(Run run, boolean writes, boolean sorted, long count, RowDigest.Sum rows) {
-        Metering.Started started = run.attempt.started;
+        Metering.Started started = run.lifetime.started;
         SoleKey key = started == null || started.shards().size() > 1 ? null : started.key();
         return new Recorded(
                 Objects.requireNonNull(run.statement().source),
@@ -161,6 +161,6 @@ final class Mirroring {
                 sorted,
                 count,
                 rows,
-                run.attempt.ageNanos());
+                run.lifetime.ageNanos());
     }
 }

@@ -190,7 +190,7 @@ final class OneShard {
         if (!carriesReferenceRows(run)) {
             return Session.DONE;
         }
-        run.attempt.decideHere();
+        run.lifetime.decideHere();
         run.attempt.transaction().wroteReferenceTable = true;
         return run.session.services().references().carry(run);
     }

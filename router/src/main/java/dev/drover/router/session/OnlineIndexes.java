@@ -116,7 +116,7 @@ final class OnlineIndexes {
 
     private <T extends @Nullable Object> CompletableFuture<T> inTransaction(Function<Run, CompletableFuture<T>> work) {
         Run run = Run.internal(session, statement.source());
-        return run.attempt
+        return run.lifetime
                 .watch(() -> {
                     statement.attempt.requireAlive();
                     run.attempt.transaction().addModes(READ_COMMITTED);

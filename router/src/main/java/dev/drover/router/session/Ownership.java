@@ -124,7 +124,7 @@ final class Ownership {
         Transaction transaction = session.transactionOrNull();
         KeptMap kept = transaction == null ? null : transaction.keptMap;
         ShardMap latest = current(run);
-        run.attempt.dependsOnAllOf(latest);
+        run.lifetime.dependsOnAllOf(latest);
         return kept != null
                 ? byKeptMap(run, kept, reach, hold)
                 : pass(run, latest, reach, length(hold), new ArrayList<>());
@@ -172,7 +172,7 @@ final class Ownership {
     /** The run is about to give the transaction its snapshots. */
     void beforeSnapshot(Run run, Transaction transaction) {
         ShardMap latest = current(run);
-        run.attempt.dependsOnAllOf(latest);
+        run.lifetime.dependsOnAllOf(latest);
         transaction.keptMap = new KeptMap(latest);
     }
 

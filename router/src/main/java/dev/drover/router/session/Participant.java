@@ -16,7 +16,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One shard's part in a transaction. It catches up with BEGIN, savepoints and settings just ahead of its next statement
@@ -51,6 +51,7 @@ final class Participant implements Reply {
     private List<String> constraintModes = List.of();
     private boolean begun;
     private int unansweredPrefaces;
+    private @Nullable CompletableFuture<Participant> prefacesEnded;
 
     Participant(Session session, Transaction transaction, Lease lease) {
         this.session = session;
@@ -132,8 +133,8 @@ final class Participant implements Reply {
 
     @Override
     public void accept(byte type, ByteBuf frame) {
-        if (type == FromServer.COMMAND_COMPLETE) {
-            unansweredPrefaces--;
+        if (type == FromServer.COMMAND_COMPLETE && --unansweredPrefaces == 0) {
+            endPrefaces();
         }
     }
 
@@ -141,6 +142,13 @@ final class Participant implements Reply {
     public void fail(SqlError error) {
         // Which savepoints the shard has is unknown now, so none can be trusted to undo its work.
         transaction.doom(error);
+        endPrefaces();
+    }
+
+    private void endPrefaces() {
+        if (prefacesEnded != null) {
+            prefacesEnded.complete(this);
+        }
     }
 
     /** Records that a statement on this very shard has brought its settings to these. */
@@ -177,14 +185,13 @@ final class Participant implements Reply {
         return backend().isOpen() && !backend().isQuiet();
     }
 
-    /** Stops its work, or only waits a moment if a cancel could strike BEGIN or SAVEPOINT and so doom the transaction. */
+    /** Stops its work once a cancel can no longer strike BEGIN or SAVEPOINT, which would doom the transaction. */
     CompletableFuture<?> stopWorkGently() {
         if (unansweredPrefaces == 0) {
             return stopWork();
         }
-        CompletableFuture<Participant> later = new CompletableFuture<>();
-        session.loop().schedule(() -> later.complete(this), 2, TimeUnit.MILLISECONDS);
-        return later;
+        prefacesEnded = new CompletableFuture<>();
+        return prefacesEnded.thenComposeAsync(ended -> stopWork(), session.loop());
     }
 
     /** Completes when nothing runs on the shard any more, and no cancel can strike what is sent next. */

@@ -56,7 +56,7 @@ final class Pipelined implements SharedRead.Recipient {
         if (!run.session.pool(shard).share(run.session.settings().effective(), read)) {
             return null;
         }
-        run.attempt.letShardsKeepTime();
+        run.lifetime.letShardsKeepTime();
         return recipient.outcome;
     }
 

@@ -38,7 +38,7 @@ final class Portal {
             open.close();
         }
         if (run != null) {
-            if (!run.attempt.outlivesStatement) {
+            if (!run.lifetime.outlivesStatement) {
                 run.releaseBorrowed();
             }
             run = null;

@@ -51,8 +51,10 @@ import org.jspecify.annotations.Nullable;
  * One run of one statement, as plans see it. Once it has failed, nothing that it started can reach a shard or the
  * client any more, however late its futures complete.
  */
-final class Run implements Execution, ShardLink.Holder, RowSink {
+final class Run implements Execution, ShardLink.Holder {
     final Session session;
+    final Lifetime lifetime;
+    /** The statement's lifetime, unless this is a trial or a part of one. */
     final Attempt attempt;
     /** Whether the transaction's time is written into it, as far as it can be. */
     boolean isTimed;
@@ -79,13 +81,18 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     private boolean pinned;
 
     Run(Session session, ClientStatement statement, Parameters parameters, Formats resultFormats) {
-        this(session, new Attempt(session), statement, parameters, resultFormats);
+        this(new Lifetime(session), null, statement, parameters, resultFormats);
     }
 
     private Run(
-            Session session, Attempt attempt, ClientStatement statement, Parameters parameters, Formats resultFormats) {
-        this.session = session;
-        this.attempt = attempt;
+            Lifetime lifetime,
+            @Nullable Attempt within,
+            ClientStatement statement,
+            Parameters parameters,
+            Formats resultFormats) {
+        this.lifetime = lifetime;
+        session = lifetime.session;
+        attempt = within == null ? lifetime : within;
         this.statement = statement;
         this.source = Objects.requireNonNull(statement.source);
         this.parameters = parameters;
@@ -96,7 +103,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     /** Another statement that runs as a part of this one, and fails with it. */
     Run part(ClientStatement other, Parameters itsParameters, Formats itsFormats) {
-        return new Run(session, attempt, other, itsParameters, itsFormats);
+        return new Run(lifetime, attempt, other, itsParameters, itsFormats);
     }
 
     /** A part made from this statement's own text, so that a key scope is in it already if it is in this. */
@@ -106,6 +113,24 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         inner.moment = moment;
         inner.pinned = pinned;
         return inner;
+    }
+
+    /** The same statement, as far as it has come, in an attempt that can fail alone. */
+    Run trial() {
+        Run trial = new Run(lifetime, new Attempt(session, attempt), statement, parameters, resultFormats);
+        trial.isTimed = isTimed;
+        trial.isIntrospected = isIntrospected;
+        trial.gatesToConfirm = gatesToConfirm;
+        trial.moment = moment;
+        trial.source = source;
+        trial.cluster = cluster;
+        trial.map = map;
+        trial.spread = spread;
+        trial.plan = plan;
+        trial.arguments = arguments;
+        trial.scoped = scoped;
+        trial.pinned = pinned;
+        return trial;
     }
 
     /** For work of the session's own that needs a shard. */
@@ -126,7 +151,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         plan = made;
         cluster = under;
         map = under.map();
-        attempt.planned(source, made, under);
+        lifetime.planned(source, made, under);
     }
 
     /** Replaces the text with its form in a key scope. */
@@ -230,7 +255,7 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
     public void inserted(Keyspace keyspace, Key last) {
         if (keyspace.ranged() && last.isValue()) {
             Metering.attribute(
-                    attempt,
+                    lifetime,
                     new SoleKey(
                             keyspace,
                             last.canonical(keyspace.keyType()),
@@ -257,8 +282,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     @Override
     public CompletableFuture<ShardMap> owners(Keyspace keyspace, Collection<Integer> slots, Access access) {
-        return attempt.approach(Futures.attempt(
-                () -> session.ownership().owners(this, Reach.of(keyspace, slots), access == Access.WRITE)));
+        return Futures.attempt(
+                () -> session.ownership().owners(this, Reach.of(keyspace, slots), access == Access.WRITE));
     }
 
     @Override
@@ -305,9 +330,9 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
 
     /** The shard's connection, ready for this statement; in a transaction there unless the statement is alone. */
     CompletableFuture<Participant> enlist(Shard shard, Access access, boolean alone) {
-        return attempt.approach(Futures.attempt(() -> attempt.transaction()
+        return Futures.attempt(() -> attempt.transaction()
                 .enlist(shard, SessionEffects.usesSequences(effects()))
-                .thenApply(participant -> use(participant, access, alone))));
+                .thenApply(participant -> use(participant, access, alone)));
     }
 
     Participant use(Participant participant, Access access, boolean alone) {
@@ -480,21 +505,8 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         }
     }
 
-    @Override
-    public void accept(ByteBuf frame) {
-        if (!hasFailed()) {
-            session.output().accept(frame);
-        }
-    }
-
-    @Override
-    public boolean isFull() {
-        return !hasFailed() && session.output().isFull();
-    }
-
-    @Override
-    public void whenDrained(Runnable action) {
-        session.output().whenDrained(action);
+    RowSink toClient() {
+        return new ClientRows(attempt, session.output());
     }
 
     @Override
@@ -509,6 +521,6 @@ final class Run implements Execution, ShardLink.Holder, RowSink {
         attempt.requireAlive();
         sendsCopy = true;
         session.output().copyResponse(FromServer.COPY_OUT_RESPONSE, format);
-        return this;
+        return toClient();
     }
 }

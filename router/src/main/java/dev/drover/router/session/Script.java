@@ -76,7 +76,7 @@ final class Script {
     /** Parse reads the whole text before it objects to there being several statements. */
     private static CompletableFuture<?> checkSyntax(Session session, String text) {
         Run run = Run.internal(session, CHECK);
-        return run.attempt.watch(() -> session.inquiries()
+        return run.lifetime.watch(() -> session.inquiries()
                 .onAnyShard(run::borrow, run)
                 .thenCompose(link -> link.describe(text, ClientStatement.NO_TYPES)
                         .whenComplete((described, failure) -> link.release()))

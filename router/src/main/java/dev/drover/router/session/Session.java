@@ -64,7 +64,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     private final Metering metering = new Metering(this);
     private final Mirroring mirroring = new Mirroring(this);
     private final ReplicaReads replicaReads = new ReplicaReads(this);
-    private final Deque<Attempt> running = new ArrayDeque<>(1);
+    private final Deque<Lifetime> running = new ArrayDeque<>(1);
 
     private @Nullable Transaction transaction;
     private @Nullable Meaning meaning;
@@ -168,7 +168,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     }
 
     /** The statements under way, oldest first. */
-    Deque<Attempt> running() {
+    Deque<Lifetime> running() {
         return running;
     }
 
@@ -297,7 +297,7 @@ final class Session implements Backend.Listener, ShardLink.Holder {
     }
 
     CompletableFuture<?> interrupt(SqlError reason) {
-        Attempt oldest = running.peek();
+        Lifetime oldest = running.peek();
         return oldest == null ? DONE : oldest.interrupt(reason);
     }
 
@@ -356,10 +356,10 @@ final class Session implements Backend.Listener, ShardLink.Holder {
         output.close(reason);
         loop().execute(input::release);
         SqlError cause = SqlError.of(SqlState.CONNECTION_FAILURE, "the client has gone");
-        Attempt committing = transaction != null && transaction.committing ? running.peek() : null;
+        Lifetime committing = transaction != null && transaction.committing ? running.peek() : null;
         CompletableFuture<?> quiet = committing == null ? DONE : committing.ended();
         quiet.thenCompose(ended -> {
-                    List.copyOf(running).forEach(attempt -> attempt.fail(cause));
+                    List.copyOf(running).forEach(lifetime -> lifetime.fail(cause));
                     return endings.rollback();
                 })
                 .thenCompose(undone -> endings.settled())

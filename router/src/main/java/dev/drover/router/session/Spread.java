@@ -66,7 +66,8 @@ final class Spread {
             });
         }
         if (isRead(run) && delivery.maxRows == 0) {
-            return Departures.during(run, () -> read(run, step -> Fanout.run(run, step, run.resultFormats(), run)));
+            return Departures.during(
+                    run, () -> read(run, step -> Fanout.run(run, step, run.resultFormats(), run.toClient())));
         }
         return rows(run).thenCompose(rows -> run.session.dispatcher().fetch(run, portal, rows, delivery));
     }

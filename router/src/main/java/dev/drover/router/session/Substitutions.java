@@ -46,7 +46,7 @@ final class Substitutions {
                 .thenCompose(allowed ->
                         as(run, setval, "", part -> session.dispatcher().perform(part, portal, whole)))
                 .thenCompose(outcome -> {
-                    run.attempt.decideHere();
+                    run.lifetime.decideHere();
                     return CompletableFuture.runAsync(
                                     () -> SequenceRequests.grant(new BlockingExecution(run)),
                                     Thread::startVirtualThread)

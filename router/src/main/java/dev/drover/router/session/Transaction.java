@@ -163,6 +163,14 @@ final class Transaction {
         }
     }
 
+    /** Completes when no shard is joining or at work, with the transaction still fit to go back to a savepoint. */
+    CompletableFuture<?> stopWorkGently() {
+        List<CompletableFuture<?>> busy = new ArrayList<>();
+        joining.values().forEach(each -> busy.add(each.participant.handle((joined, failure) -> null)));
+        List.copyOf(participants).stream().filter(Participant::isBusy).forEach(each -> busy.add(each.stopWorkGently()));
+        return Futures.all(busy);
+    }
+
     /** Lets go of other shards that only checked a SET, which the transaction's settings already record. */
     void dropIdleExcept(Shard shard) {
         for (int i = participants.size() - 1; i >= 0; i--) {

@@ -129,7 +129,7 @@ final class TransactionCommands {
 
     CompletableFuture<Outcome> rollback(Run run, boolean chain) {
         Transaction transaction = toEnd(run, "ROLLBACK", chain);
-        run.attempt.letShardsDecide();
+        run.lifetime.letShardsDecide();
         return session.endings().rollback().thenApply(done -> chained(transaction, chain, ROLLBACK));
     }
 
@@ -169,13 +169,13 @@ final class TransactionCommands {
     }
 
     CompletableFuture<Outcome> release(Run run, String name) {
-        run.attempt.letShardsDecide();
+        run.lifetime.letShardsDecide();
         return block(run, "RELEASE SAVEPOINT").releaseSavepoint(name).thenApply(done -> new Outcome("RELEASE"));
     }
 
     CompletableFuture<Outcome> rollbackTo(Run run, String name) {
         Transaction transaction = block(run, "ROLLBACK TO SAVEPOINT");
-        run.attempt.letShardsDecide();
+        run.lifetime.letShardsDecide();
         return transaction
                 .rollbackTo(name)
                 .thenCompose(done -> {

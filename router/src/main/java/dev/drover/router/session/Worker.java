@@ -190,7 +190,7 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     public CompletableFuture<Void> drained(long epoch, Set<Integer> relations) {
         return when(() -> sessions.keySet().stream()
                 .flatMap(session -> session.running().stream())
-                .noneMatch(attempt -> attempt.predates(epoch, relations)));
+                .noneMatch(lifetime -> lifetime.predates(epoch, relations)));
     }
 
     private CompletableFuture<Void> when(BooleanSupplier condition) {
@@ -242,8 +242,8 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
 
     private void addIfWaiting(Session session, List<Deadlocks.Waiter> waiters) {
         Transaction transaction = session.transactionOrNull();
-        Attempt attempt = session.running().peek();
-        if (transaction == null || attempt == null || transaction.participants().size() < 2) {
+        Lifetime lifetime = session.running().peek();
+        if (transaction == null || lifetime == null || transaction.participants().size() < 2) {
             return;
         }
         Map<Shard, Integer> pids = new HashMap<>();
@@ -255,8 +255,8 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
                 transaction.startedMillis,
                 pids,
                 reason -> loop.execute(() -> {
-                    if (session.running().contains(attempt)) {
-                        attempt.interrupt(reason);
+                    if (session.running().contains(lifetime)) {
+                        lifetime.interrupt(reason);
                     }
                 })));
     }

@@ -18,7 +18,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
@@ -40,7 +39,10 @@ public final class Upserts {
     private final Trials trials;
 
     /** Runs a write and carries its entries. If either fails, with {@link EntryCarrier#HOLDER_SLOT} kept, both are undone. */
-    public interface Trials extends Function<Supplier<CompletableFuture<RowSource>>, CompletableFuture<RowSource>> {}
+    public interface Trials {
+        /** The write must use the execution that it is given, which fails with it. */
+        CompletableFuture<RowSource> apply(Function<Execution, CompletableFuture<RowSource>> write);
+    }
 
     private Upserts(Execution execution, Upsert upsert, Trials trials) {
         this.execution = execution;
@@ -87,7 +89,7 @@ public final class Upserts {
         if (upsert.freesValues() && !single && upsert.division() != null) {
             return inParts(tooIntricate());
         }
-        return orElse(trials.apply(() -> Writes.open(execution)), error -> {
+        return orElse(trials.apply(Writes::open), error -> {
             if (single) {
                 return elsewhere(candidates(error), error, number);
             } else if (upsert.division() != null) {
@@ -137,7 +139,7 @@ public final class Upserts {
         if (shards.isEmpty()) {
             return again(first, number);
         }
-        return orElse(trials.apply(() -> on(shards.getFirst())), error -> {
+        return orElse(trials.apply(trial -> on(trial, shards.getFirst())), error -> {
             boolean byUpdate = upsert.updates()
                     && isOnArbiter(first)
                     && !error.is(SqlState.WRONG_SHARD)
@@ -166,8 +168,8 @@ public final class Upserts {
                 : first;
     }
 
-    private CompletableFuture<RowSource> on(Shard shard) {
-        WriteResult result = new WriteResult(execution, upsert.reply(), false);
+    private CompletableFuture<RowSource> on(Execution trial, Shard shard) {
+        WriteResult result = new WriteResult(trial, upsert.reply(), false);
         Request request = Request.of(execution.source().text(), execution.parameters(), execution.resultFormats());
         return result.runInTurn(List.of(new ShardRequest(shard, request))).thenApply(done -> result);
     }
