@@ -38,9 +38,8 @@ final class Clock {
             return false;
         }
         ShardSet shards = session.dispatcher().shards(run);
-        boolean unsure = session.ownership().mayReroute(run);
         if (alone) {
-            return shards.size() > 1 || unsure;
+            return shards.size() > 1 || session.ownership().mayReroute(run);
         }
         Transaction transaction = run.attempt.transaction();
         if (transactionId != transaction.id) {
@@ -49,7 +48,7 @@ final class Clock {
         if (shards.isAny()) {
             return transaction.anyAtWork() == null || !session.anyShard().equals(timekeeper);
         }
-        return shards.size() > 1 || unsure || !shards.first().equals(timekeeper);
+        return timekeeper == null || !timekeeper.equals(session.ownership().certainShard(run, shards));
     }
 
     private void choose(Transaction transaction, ShardSet shards) {

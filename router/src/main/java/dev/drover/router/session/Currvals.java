@@ -1,6 +1,6 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.placement.Shard;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Quote;
@@ -69,11 +69,8 @@ final class Currvals {
         if (ShapeNotes.of(run.plan()).currval == null || transaction == null || transaction.id != transactionId) {
             return false;
         }
-        ShardSet shards = session.dispatcher().shards(run);
-        boolean unsure = session.ownership().mayReroute(run);
-        return draws.stream()
-                .anyMatch(
-                        draw -> unsure || shards.size() != 1 || !shards.first().equals(draw.on.shard()));
+        Shard certain = session.ownership().certainShard(run, session.dispatcher().shards(run));
+        return draws.stream().anyMatch(draw -> !draw.on.shard().equals(certain));
     }
 
     /** SQL for the values, in which a later draw hides an earlier. What the statement itself draws on is left out. */

@@ -17,6 +17,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives each statement the map that is true for it while slots move.
@@ -76,6 +77,12 @@ final class Ownership {
         ShardMap used = kept == null ? latest : kept.within(latest);
         return !Reach.of(run).gated(used).isEmpty()
                 || (used != run.map() && !used.differences(run.map()).isEmpty());
+    }
+
+    /** The one shard that is sure to run the statement; null if its plan has several, or it may be rerouted. */
+    @Nullable
+    Shard certainShard(Run run, ShardSet planned) {
+        return planned.size() == 1 && !mayReroute(run) ? planned.first() : null;
     }
 
     /** Whether a statement that is a transaction of its own must be given BEGIN and COMMIT, to pass a gate first. */
