@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.ParameterizedTest;
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
@@ -59,6 +61,35 @@ class IdsAndTimesTest {
                 String id = Sql.value(connection, "INSERT INTO drawn DEFAULT VALUES RETURNING id");
                 assertThat(Sql.value(connection, "SELECT currval('drawn_id_seq')"))
                         .isEqualTo(id);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void currvalIsNeverAnOlderValueFromTheShardThatDrewLast(boolean autoCommit) throws SQLException {
+        String first = "first_" + autoCommit;
+        String second = "second_" + autoCommit;
+        distributed(first, "id bigserial");
+        distributed(second, "id bigserial");
+        String insert = "INSERT INTO %s (k) VALUES (%d) RETURNING id";
+        try (Connection connection = router.connect()) {
+            for (int key = 1; key <= 12; key++) {
+                connection.setAutoCommit(autoCommit);
+                Sql.value(connection, insert.formatted(first, 0));
+                String latest = Sql.value(connection, insert.formatted(first, key));
+                Sql.value(connection, insert.formatted(second, 0));
+                connection.setAutoCommit(true);
+                String answer;
+                try {
+                    answer = Sql.value(connection, "SELECT currval('" + first + "_id_seq')");
+                } catch (SQLException unknown) {
+                    answer = unknown.getSQLState();
+                }
+                assertThat(answer).isIn(latest, "55000");
+                String next = Sql.value(connection, insert.formatted(first, key));
+                assertThat(Sql.value(connection, "SELECT currval('" + first + "_id_seq')"))
+                        .isEqualTo(next);
             }
         }
     }

@@ -13,6 +13,7 @@ public final class Lease {
     private @Nullable Settings applied = Settings.NONE;
     private long appliedInEpoch;
     private boolean dirty;
+    private boolean hasSequenceValues;
     long idleSinceNanos;
     boolean kept;
     boolean hasServed;
@@ -21,6 +22,17 @@ public final class Lease {
     Object sequenceUser;
 
     long sequencesUsedAtNanos;
+
+    private final Reply discarding = new Reply() {
+        @Override
+        public void accept(byte type, ByteBuf frame) {}
+
+        @Override
+        public void fail(SqlError error) {
+            // The values are still there, and aren't the client's.
+            sequenceUser = null;
+        }
+    };
 
     Lease(Pool pool, Backend backend) {
         this.pool = pool;
@@ -67,12 +79,28 @@ public final class Lease {
         dirty = true;
     }
 
-    /** Notes that a client is about to use sequences here. Returns whether another's must be forgotten first. */
-    public boolean claimSequences(Object client) {
-        Object earlier = sequenceUser;
+    /** Notes that a client is about to use sequences here. Returns whether it would find values that it mustn't. */
+    public boolean claimSequences(Object client, boolean wantsOwn) {
+        boolean unwanted = hasSequenceValues && !(wantsOwn && sequenceUser == client);
+        hasSequenceValues = true;
         sequenceUser = client;
         sequencesUsedAtNanos = System.nanoTime();
-        return earlier != null && earlier != client;
+        return unwanted;
+    }
+
+    public void discardSequences(boolean inNextBatch) {
+        if (inNextBatch) {
+            backend.runAhead("DISCARD SEQUENCES", true, discarding);
+        } else {
+            backend.query("DISCARD SEQUENCES", discarding);
+        }
+    }
+
+    /** Ends the reservation of a client that has since drawn elsewhere. */
+    public void disclaimSequences(Object client) {
+        if (sequenceUser == client) {
+            sequenceUser = null;
+        }
     }
 
     /** Takes it out of the pool's count, for a client that has state in it. */
@@ -100,6 +128,7 @@ public final class Lease {
             dirty = false;
             applied = Settings.NONE;
             sequenceUser = null;
+            hasSequenceValues = false;
             backend.forgetAll();
             cleanUpWith("DISCARD ALL");
         } else {

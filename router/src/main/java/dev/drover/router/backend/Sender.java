@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The half of a {@link Backend} that writes messages, each with the reply that is to get its answer. */
 abstract class Sender extends ChannelInboundHandlerAdapter {
+    private static final int[] NO_TYPES = {};
+    private static final Object ANY_CONTEXT = "";
+
     private final StatementCache statements = new StatementCache();
     private @Nullable Runnable preface;
 
@@ -40,6 +43,18 @@ abstract class Sender extends ChannelInboundHandlerAdapter {
     public void query(String sql, Reply reply) {
         Frames.writeText(nextMessage(), FromClient.QUERY, sql, charset());
         expect(Kind.QUERY, reply);
+    }
+
+    /** Runs a statement in the same batch as the next, which is skipped if this one fails. */
+    public void runAhead(String sql, boolean keepPrepared, Reply reply) {
+        String statement = "";
+        if (keepPrepared) {
+            statement = prepare(sql, NO_TYPES, ANY_CONTEXT, Reply.SWALLOW);
+        } else {
+            parse(sql, NO_TYPES, Reply.SWALLOW);
+        }
+        bind("", statement, Parameters.NONE, Formats.TEXT, Reply.SWALLOW);
+        execute("", 0, reply);
     }
 
     public void functionCall(byte[] frame, Reply reply) {

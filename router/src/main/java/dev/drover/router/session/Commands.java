@@ -88,7 +88,7 @@ final class Commands {
         return switch (what) {
             case PLANS -> CompletableFuture.completedFuture(new Outcome("DISCARD PLANS"));
             case SEQUENCES -> {
-                session.effects().discardSequences();
+                session.effects().sequences.discard();
                 yield atHome(run, alone, false);
             }
             case TEMP ->
@@ -101,7 +101,7 @@ final class Commands {
                 }
                 session.names().closeNamedStatements();
                 session.cursors().closeAll();
-                session.effects().discardSequences();
+                session.effects().sequences.discard();
                 session.settings().discardAll();
                 yield session.kept().releaseAll().thenApply(wiped -> new Outcome("DISCARD ALL"));
             }

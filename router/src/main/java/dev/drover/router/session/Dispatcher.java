@@ -238,7 +238,7 @@ final class Dispatcher {
 
     ShardSet shards(Run run) {
         Plan plan = run.plan();
-        Lease sequences = session.effects().lastUsedSequences();
+        Lease sequences = session.effects().sequences.lease();
         if (sequences != null
                 && plan.effects().has(Effects.Kind.READS_SEQUENCE_STATE)
                 && plan.footprint().parts().isEmpty()

@@ -161,7 +161,7 @@ final class Gate {
             }
             Transaction transaction = run.attempt.transaction();
             return transaction
-                    .enlist(shard, SessionEffects.usesSequences(run.effects()))
+                    .enlist(shard, SequenceHolder.areUsedBy(run.effects()))
                     .thenCompose(participant -> {
                         run.attempt.requireAlive();
                         return askOn(participant, transaction, leastTerm).thenApply(answer -> {

@@ -27,7 +27,7 @@ final class Lifetime extends Attempt {
     /** Whether its own plan or a part's may write. */
     boolean mayWrite;
 
-    private final long startNanos = System.nanoTime();
+    final long startNanos = System.nanoTime();
     private @Nullable CompletableFuture<?> pending;
     private @Nullable Future<?> deadline;
     private @Nullable SqlError interruptedBy;

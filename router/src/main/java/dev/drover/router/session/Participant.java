@@ -7,9 +7,7 @@ import dev.drover.router.backend.Lease;
 import dev.drover.router.backend.Reply;
 import dev.drover.router.backend.Settings;
 import dev.drover.router.exec.ShardLink;
-import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.FromServer;
-import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -23,9 +21,6 @@ import org.jspecify.annotations.Nullable;
  * and in the same batch, so a shard that joins late costs no round trip, and no statement runs if catching up fails.
  */
 final class Participant implements Reply {
-    private static final int[] NO_TYPES = {};
-    private static final Object ANY_CONTEXT = "";
-
     /** What the shard goes back to when the savepoint is rolled back. */
     private record Mark(Settings settings, List<String> constraintModes) {}
 
@@ -42,6 +37,10 @@ final class Participant implements Reply {
     boolean wroteForeignTable;
     /** Whether it may hold state that outlives the transaction, and that PREPARE TRANSACTION would refuse. */
     boolean mayHoldState;
+    /** When the latest statement that may have drawn on a sequence here started; 0 if none has. */
+    long lastDrawNanos;
+    /** Whether another statement has drawn elsewhere between two that drew here. */
+    boolean missedDraws;
 
     private final Session session;
     private final Transaction transaction;
@@ -119,15 +118,7 @@ final class Participant implements Reply {
 
     /** Runs a statement ahead of the next, which is skipped if this fails. */
     void send(String sql, boolean keepPrepared) {
-        Backend backend = backend();
-        String statement = "";
-        if (keepPrepared) {
-            statement = backend.prepare(sql, NO_TYPES, ANY_CONTEXT, SWALLOW);
-        } else {
-            backend.parse(sql, NO_TYPES, SWALLOW);
-        }
-        backend.bind("", statement, Parameters.NONE, Formats.TEXT, SWALLOW);
-        backend.execute("", 0, this);
+        backend().runAhead(sql, keepPrepared, this);
         unansweredPrefaces++;
     }
 

@@ -331,7 +331,7 @@ final class Run implements Execution, ShardLink.Holder {
     /** The shard's connection, ready for this statement; in a transaction there unless the statement is alone. */
     CompletableFuture<Participant> enlist(Shard shard, Access access, boolean alone) {
         return Futures.attempt(() -> attempt.transaction()
-                .enlist(shard, SessionEffects.usesSequences(effects()))
+                .enlist(shard, SequenceHolder.areUsedBy(effects()))
                 .thenApply(participant -> use(participant, access, alone)));
     }
 
@@ -346,7 +346,7 @@ final class Run implements Execution, ShardLink.Holder {
         }
         participant.wroteForeignTable |= plan != null && plan.mayWriteForeignTable();
         if (!effects().isEmpty()) {
-            session.effects().before(effects(), participant);
+            session.effects().before(this, participant, alone);
             if (!alone) {
                 session.dispatcher().substitutions().currvals.note(this, participant);
             }

@@ -3,8 +3,6 @@ package dev.drover.router.session;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Effects.Kind;
 import dev.drover.planner.route.Effects.SettingChange;
-import dev.drover.router.backend.Lease;
-import dev.drover.router.backend.Reply;
 import dev.drover.router.backend.Settings;
 import dev.drover.router.exec.Request;
 import dev.drover.router.wire.Row;
@@ -16,7 +14,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** Follows what queries do to the session through functions: set_config, advisory locks, sequences, users' code. */
 final class SessionEffects {
@@ -26,25 +23,15 @@ final class SessionEffects {
             Set.of("transaction_isolation", "transaction_read_only", "transaction_deferrable");
 
     private final Session session;
-    private @Nullable Lease lastUsedSequences;
-    private long lastUsedSequencesIn;
-    private boolean needsCurrvalAcrossTransactions;
+    final SequenceHolder sequences;
 
     SessionEffects(Session session) {
         this.session = session;
+        sequences = new SequenceHolder(session);
     }
 
-    static boolean usesSequences(Effects effects) {
-        return !effects.isEmpty() && (effects.has(Kind.ADVANCES_SEQUENCE) || effects.has(Kind.READS_SEQUENCE_STATE));
-    }
-
-    /** Where this client's currval and lastval are. */
-    @Nullable
-    Lease lastUsedSequences() {
-        return lastUsedSequences;
-    }
-
-    void before(Effects effects, Participant participant) {
+    void before(Run run, Participant participant, boolean alone) {
+        Effects effects = run.effects();
         participant.mayHoldState |= effects.has(Kind.SESSION_ADVISORY_LOCK)
                 || effects.has(Kind.TEMPORARY_OBJECTS)
                 || effects.has(Kind.OPAQUE);
@@ -55,40 +42,9 @@ final class SessionEffects {
         if (effects.has(Kind.SETS_SEED)) {
             session.kept().keepForGood(participant.lease);
         }
-        if (usesSequences(effects)) {
-            beforeSequences(effects, participant.lease);
+        if (SequenceHolder.areUsedBy(effects)) {
+            sequences.before(run, participant, alone);
         }
-    }
-
-    /**
-     * currval is exact on the connection that last used a sequence for this client, which the pool reserves for a
-     * moment. Anywhere else it must fail rather than give an older value or another client's; and a client that calls
-     * it in a later transaction keeps its connection from then on.
-     */
-    private void beforeSequences(Effects effects, Lease lease) {
-        long transactionId = session.transaction().id;
-        boolean reads = effects.has(Kind.READS_SEQUENCE_STATE);
-        boolean stale = reads
-                && lease != lastUsedSequences
-                && session.kept().on(lease.backend().shard()) != lease
-                && lastUsedSequencesIn != transactionId;
-        if (lease.claimSequences(session) || stale) {
-            lease.backend().query("DISCARD SEQUENCES", Reply.SWALLOW);
-        }
-        needsCurrvalAcrossTransactions |=
-                reads && !effects.has(Kind.ADVANCES_SEQUENCE) && lastUsedSequencesIn != transactionId;
-        if (needsCurrvalAcrossTransactions) {
-            session.kept().keepForGood(lease);
-        }
-        if (effects.has(Kind.ADVANCES_SEQUENCE)) {
-            lastUsedSequences = lease;
-            lastUsedSequencesIn = transactionId;
-        }
-    }
-
-    void discardSequences() {
-        lastUsedSequences = null;
-        needsCurrvalAcrossTransactions = false;
     }
 
     /** Reads back whatever the statement that just ran on this shard may have changed. */
