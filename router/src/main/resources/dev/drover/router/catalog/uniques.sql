@@ -67,14 +67,22 @@ BEGIN
 END $$;
 
 -- Dropping a trigger would make readers wait. If the table is busy it stays, doing nothing, until a later DDL or move.
+CREATE FUNCTION drover.drop_trigger_unless_busy(guarded regclass, trigger_name name) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5ms' AS $$
+BEGIN
+    EXECUTE format('DROP TRIGGER %I ON %s', trigger_name, guarded);
+EXCEPTION WHEN lock_not_available THEN
+    NULL;
+END $$;
+
 CREATE FUNCTION drover.retire_room(guarded regclass, routine text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5ms' AS $$
 DECLARE
     unused regprocedure;
 BEGIN
     EXECUTE format('CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql AS ''BEGIN RETURN NEW; END''', routine);
+    PERFORM drover.drop_trigger_unless_busy(guarded, 'zzz_drover_room');
     BEGIN
-        EXECUTE format('DROP TRIGGER zzz_drover_room ON %s', guarded);
         FOR unused IN
             SELECT oid FROM pg_proc p WHERE pronamespace = 'drover'::regnamespace AND proname ~ '^make_room_\d+$'
             AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = p.oid)
@@ -86,7 +94,28 @@ BEGIN
     END;
 END $$;
 
--- Gives a table the trigger or takes it away, as is due now. Giving it waits so long for the table's writers, and then
+-- Each global index has a trigger that keeps ON CONFLICT off the copies (index-code.sql). Even idle it costs an insert
+-- a tenth of its time on the shard, so it is there only while slots move.
+CREATE FUNCTION drover.guard_arbiters(guarded regclass, moving boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    i record;
+BEGIN
+    FOR i IN
+        SELECT g.id, name, tgenabled FROM drover.global_index g CROSS JOIN CAST('drover_index_copies_' || g.id AS name) name
+        LEFT JOIN pg_trigger ON (tgrelid, tgname) = (guarded, name) WHERE g.relation = guarded
+    LOOP
+        IF moving AND i.tgenabled IS DISTINCT FROM 'O' THEN
+            EXECUTE format('CREATE OR REPLACE TRIGGER %1$I BEFORE INSERT ON %2$s FOR EACH ROW '
+                'WHEN (current_setting(''drover.arbiters'', true) LIKE ''%%,%3$s,%%'') EXECUTE FUNCTION drover_index.keep_%3$s()',
+                i.name, guarded, i.id);
+        ELSIF NOT moving AND i.tgenabled IS NOT NULL THEN
+            PERFORM drover.drop_trigger_unless_busy(guarded, i.name);
+        END IF;
+    END LOOP;
+END $$;
+
+-- Gives a table its triggers or takes them away, as is due now. Giving them waits so long for the table's writers, and then
 -- fails with 55P03; 0 is no limit. It is called again after any DDL on the table.
 CREATE FUNCTION drover.guard_uniques(guarded regclass, wait_millis int DEFAULT 0) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
@@ -97,15 +126,15 @@ DECLARE
     present pg_trigger := (SELECT t FROM pg_trigger t WHERE tgrelid = guarded AND tgname = 'zzz_drover_room');
     due boolean := keyspace IS NOT NULL AND (rivals IS NOT NULL OR present.oid IS NOT NULL OR drover.has_large_values(guarded));
 BEGIN
-    IF (NOT due AND present.oid IS NULL)
-        OR NOT EXISTS (SELECT FROM pg_class WHERE oid = guarded AND relkind = 'r' AND pg_has_role(drover.caller(), relowner, 'USAGE'))
-    THEN
-        RETURN;
-    ELSIF NOT due THEN
-        PERFORM drover.retire_room(guarded, routine);
+    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = guarded AND relkind = 'r' AND pg_has_role(drover.caller(), relowner, 'USAGE')) THEN
         RETURN;
     END IF;
     PERFORM set_config('lock_timeout', wait_millis::text, true);
+    PERFORM drover.guard_arbiters(guarded, keyspace IS NOT NULL);
+    IF NOT due THEN
+        PERFORM drover.retire_room(guarded, routine) WHERE present.oid IS NOT NULL;
+        RETURN;
+    END IF;
     EXECUTE format(
         'CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp '
         'SET standard_conforming_strings = on AS %L', routine, format($code$#variable_conflict use_column
@@ -143,4 +172,4 @@ BEGIN
     END IF;
 END $$;
 
-REVOKE EXECUTE ON FUNCTION drover.evict_copy, drover.retire_room FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.evict_copy, drover.drop_trigger_unless_busy, drover.retire_room, drover.guard_arbiters FROM PUBLIC;

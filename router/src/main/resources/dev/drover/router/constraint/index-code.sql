@@ -144,6 +144,20 @@ RETURN format($step$
     format((s).locals, 'drover_new'), (s).predicate, (s).expressions, CASE WHEN (s).nulls_equal THEN ', NULL' END, drover.row_query(g, s),
     (g).id, (s).shown);
 
+-- A short cut for an id from the column's own sequence, whose entry nearly always belongs here.
+CREATE FUNCTION drover.issued_step(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT format($step$
+    INSERT INTO drover_index.entries_%1$s SELECT %2$s, drover_new.%3$I, %4$s
+    WHERE %4$s IS NOT NULL AND drover.keyspace_%5$s_owns(%2$s) AND current_setting('transaction_isolation') = 'read committed'
+    ON CONFLICT DO NOTHING;
+    IF drover_found THEN
+        RETURN NULL;
+    END IF;$step$, (g).id, replace((s).locator, 'drover_entry.v1', id), (s).key_column, id, (g).keyspace_id)
+    FROM pg_index JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0]), format('drover_new.%I', attname) id
+    WHERE indexrelid = drover.index_named((g).relation, (g).index_name) AND (g).block_width IS NOT NULL AND indpred IS NULL
+      AND NOT indnullsnotdistinct);
+
 -- PL/pgSQL prepares each expression again in each transaction, so an insert meets as few as it can.
 CREATE FUNCTION drover.trigger_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
 RETURN format($code$#variable_conflict use_variable
@@ -165,10 +179,10 @@ BEGIN
         IF TG_OP = 'DELETE' THEN
             RETURN NULL;
         END IF;
-    END IF;%5$s
+    END IF;%7$s%5$s
     RETURN NEW;
 END$code$, (g).id, format((s).inputs, 'OLD'), format((s).inputs, 'NEW'), drover.trigger_step(g, s, -1), drover.trigger_step(g, s, 1),
-    drover.copies_step(g, s));
+    drover.copies_step(g, s), drover.issued_step(g, s));
 
 -- Applies the changes whose slots this shard owns, and counts them.
 CREATE FUNCTION drover.apply_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE

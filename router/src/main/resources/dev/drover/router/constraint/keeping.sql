@@ -61,7 +61,7 @@ BEGIN
         SELECT encode(sha256(convert_to(concat(pg_get_indexdef(index), drover.guarded_column(c.oid), relowner, relpersistence, relrowsecurity,
             ARRAY(SELECT concat(format_type(atttypid, -1), attcollation::regcollation) FROM pg_attribute
                   WHERE attrelid IN (index, c.oid) AND attnum > 0 AND (atttypid >= 16384 OR attcollation >= 16384) ORDER BY attrelid = index, attnum),
-            ARRAY(SELECT tgenabled FROM pg_trigger WHERE tgrelid = c.oid AND tgname ~ format('^drover_index_(\w+_)?%s$', g.id))), 'UTF8')), 'hex')
+            ARRAY(SELECT tgenabled FROM pg_trigger WHERE tgrelid = c.oid AND tgname ~ format('^drover_index_(truncate_)?%s$', g.id))), 'UTF8')), 'hex')
         FROM pg_class c WHERE oid = g.relation);
 END $$;
 
@@ -97,9 +97,8 @@ BEGIN
     -- They name no column, as that would keep it from being dropped or retyped.
     EXECUTE format(
         'CREATE OR REPLACE TRIGGER drover_index_%1$s AFTER INSERT OR UPDATE OR DELETE ON %2$s FOR EACH ROW EXECUTE FUNCTION drover_index.keep_%1$s(); '
-        'CREATE OR REPLACE TRIGGER drover_index_copies_%1$s BEFORE INSERT ON %2$s FOR EACH ROW '
-        'WHEN (current_setting(''drover.arbiters'', true) LIKE ''%%,%1$s,%%'') EXECUTE FUNCTION drover_index.keep_%1$s(); '
         'CREATE OR REPLACE TRIGGER drover_index_truncate_%1$s AFTER TRUNCATE ON %2$s EXECUTE FUNCTION drover_index.keep_%1$s()', g.id, g.relation);
+    PERFORM drover.guard_uniques(g.relation);
     UPDATE drover.global_index SET digest = drover.index_digest(g) WHERE id = g.id;
 END $$;
 
