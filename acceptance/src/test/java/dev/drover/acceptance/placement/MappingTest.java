@@ -104,6 +104,15 @@ class MappingTest {
                 .getFirst();
         Sql.execute(
                 shard, "BEGIN", "CREATE PUBLICATION valid FOR TABLE sample WHERE (" + sql.getLast() + ")", "ROLLBACK");
+        if (type.compareTo(KeyType.TEXT) <= 0) {
+            String hashes = Sql.value(shard, "SELECT drover.hashes_within(%s, '%s')".formatted(document, some));
+            assertThat(Sql.column(
+                            shard,
+                            "SELECT DISTINCT %s FROM sample WHERE get_bit('%s'::bytea, %s) = 1"
+                                    .formatted(sql.getLast(), hashes, type.hashSql("k"))))
+                    .as("whether the rows that pass the guard's quick test are in the slots")
+                    .isEqualTo(ranged ? List.of() : List.of("t"));
+        }
         KeyReader reader = KeyReader.comparing(type);
         for (List<String> row : Sql.rows(
                 shard,

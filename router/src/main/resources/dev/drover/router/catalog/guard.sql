@@ -22,9 +22,22 @@ CREATE TABLE drover.moving_slots (
 );
 GRANT SELECT ON drover.guarded_keyspace, drover.moving_slots TO PUBLIC;
 
+CREATE FUNCTION drover.guard_functions(keyspace int) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN format('drover.keyspace_%1$s_slot, drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys, drover.keyspace_%1$s_hashes', keyspace);
+
+-- A bit for each hash, set if every key that has it is in one of the slots. Keys in ranges have none.
+CREATE FUNCTION drover.hashes_within(mapping jsonb, slots int4multirange) RETURNS bytea LANGUAGE sql STABLE
+RETURN (
+    SELECT string_agg(set_byte('\x00', 0, bits), '' ORDER BY place)
+    FROM (
+        SELECT hash / 8, bit_or((mapping -> 'ranges' = '[]' AND hash <@ slots AND hash NOT IN (
+            SELECT shared FROM drover.own_keys(mapping) WHERE NOT int4range(slot, slot + parts) <@ slots))::int << hash % 8)
+        FROM generate_series(0, 4095) hash GROUP BY 1) bytes (place, bits));
+
 -- Makes the functions that the triggers call. keyspace_N_owns(key, bucket) tests a constant bitmap, and only for armed
 -- slots asks their gate. It has the mapping within it, so that the two change at once. keyspace_N_rekeys also fails
--- for a row that enters a move's stream by an update.
+-- for a row that enters a move's stream by an update. keyspace_N_hashes gives the hashes for which keyspace_N_owns is
+-- sure to be true. It is IMMUTABLE so that a trigger's WHEN asks once for each statement; nothing else may call it.
 CREATE FUNCTION drover.compile_guard(keyspace int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -36,12 +49,14 @@ DECLARE
     gates text;
     entries text;
     bitmap text;
+    gated int4multirange;
 BEGIN
     SELECT string_agg(format('IF %s THEN RETURN (drover.pass_gate(%s, true, 0, 1000)).state OPERATOR(pg_catalog.=) ''open''; END IF; ',
                format(within, 'slot', slots), id), '') FILTER (WHERE armed),
            string_agg(format(' AND (%s OR NOT %s)', format(within, format('drover.keyspace_%s_slot(old_key, old_bucket)', keyspace), slots),
-               format(within, format('drover.keyspace_%s_slot(key, bucket)', keyspace), slots)), '')
-    INTO gates, entries FROM drover.moving_slots WHERE keyspace_id = keyspace;
+               format(within, format('drover.keyspace_%s_slot(key, bucket)', keyspace), slots)), ''),
+           coalesce(range_agg(slots) FILTER (WHERE armed), '{}')
+    INTO gates, entries, gated FROM drover.moving_slots WHERE keyspace_id = keyspace;
     -- A slot past the bitmap's end is tested as its last bit, which is never set.
     SELECT string_agg((n <@ k.owned)::int::text, '' ORDER BY n) INTO bitmap FROM generate_series(0, coalesce(upper(k.owned), 0)) n;
     EXECUTE format(definition, keyspace, 'slot', 'key ' || type, 'int', format('BEGIN RETURN %s; END', slot));
@@ -51,7 +66,9 @@ BEGIN
             CASE WHEN gates IS NULL THEN slot ELSE 'slot' END, length(bitmap) - 1));
     EXECUTE format(definition, keyspace, 'rekeys', format('old_key %1$s, key %1$s, old_bucket int DEFAULT NULL', type), 'boolean',
         format('BEGIN RETURN drover.keyspace_%1$s_owns(old_key, old_bucket) AND drover.keyspace_%1$s_owns(key, bucket)%2$s; END', keyspace, entries));
-    EXECUTE format('GRANT EXECUTE ON FUNCTION drover.keyspace_%1$s_slot, drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys TO PUBLIC', keyspace);
+    EXECUTE format('CREATE OR REPLACE FUNCTION drover.keyspace_%s_hashes() RETURNS bytea LANGUAGE plpgsql IMMUTABLE AS %L', keyspace,
+        format('BEGIN RETURN pg_catalog.decode(%L, ''hex''); END', encode(drover.hashes_within(k.mapping, k.owned - gated), 'hex')));
+    EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', drover.guard_functions(keyspace));
 END $$;
 
 -- ranges is a JSON array of {first_slot, last_slot, shard}, and a null mapping is a new hashed keyspace's. Once a shard
@@ -80,7 +97,7 @@ END $$;
 CREATE FUNCTION drover.forget_keyspace(keyspace_id int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 BEGIN
-    EXECUTE format('DROP FUNCTION IF EXISTS drover.keyspace_%1$s_slot, drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys', keyspace_id);
+    EXECUTE 'DROP FUNCTION IF EXISTS ' || drover.guard_functions(keyspace_id);
     DELETE FROM drover.guarded_keyspace WHERE id = keyspace_id;
 END $$;
 

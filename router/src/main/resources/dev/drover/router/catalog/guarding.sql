@@ -1,5 +1,16 @@
 -- Attaches the guard's triggers. A table's owner does that, with no more rights than an owner has.
 
+-- A test that passes most new rows without a call of PL/pgSQL. It saves each row 0.2 microseconds and costs each statement 2,
+-- so there is none where a global index's trigger makes rows slow anyway, nor for that index's entries.
+CREATE FUNCTION drover.quick_test_sql(relation regclass, keyspace_id int, key_column name) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT format('pg_catalog.get_bit(drover.keyspace_%s_hashes(), pg_catalog.int8and(%s, ''4095''))::boolean OR ',
+        keyspace_id, drover.whole_hash_sql(key_type, 'NEW.' || quote_ident(key_column)))
+    FROM drover.guarded_keyspace k, pg_class c JOIN pg_attribute ON attrelid = c.oid AND attname = key_column
+    WHERE k.id = keyspace_id AND mapping -> 'ranges' = '[]' AND drover.is_hashable(key_type)
+      AND c.oid = relation AND relnamespace::regnamespace::text <> 'drover_index'
+      AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = relation AND indisunique AND attnum <> ALL (indkey)));
+
 -- The triggers that a table should have here. Row triggers go on leaves, so that a partition can be attached and detached.
 CREATE FUNCTION drover.wanted_guards(relation regclass, partitioned boolean, kind text, keyspace_id int, key_column name, split_column name)
 RETURNS TABLE (name name, event text, action text, function text) LANGUAGE sql STABLE
@@ -7,9 +18,10 @@ BEGIN ATOMIC
     SELECT 'drover_guard_' || lower(event), 'AFTER ' || event,
            format('ROW WHEN ((%s) IS NOT TRUE)', format(test, keyspace_id, key_column,
                ', ' || drover.bucket_sql(relation, split_column, 'OLD.'), ', ' || drover.bucket_sql(relation, split_column, 'NEW.'),
-               CASE WHEN split_column IS NOT NULL THEN format(' AND OLD.%1$I = NEW.%1$I', split_column) END)),
+               CASE WHEN split_column IS NOT NULL THEN format(' AND OLD.%1$I = NEW.%1$I', split_column) END,
+               drover.quick_test_sql(relation, keyspace_id, key_column))),
            'drover.reject_unowned_row'
-    FROM (VALUES ('INSERT', 'drover.keyspace_%s_owns(NEW.%I%4$s)'), ('DELETE', 'drover.keyspace_%s_owns(OLD.%I%3$s)'),
+    FROM (VALUES ('INSERT', '%6$s drover.keyspace_%1$s_owns(NEW.%2$I%4$s)'), ('DELETE', 'drover.keyspace_%s_owns(OLD.%I%3$s)'),
                  ('UPDATE', 'CASE WHEN OLD.%2$I = NEW.%2$I%5$s THEN drover.keyspace_%1$s_owns(NEW.%2$I%4$s) '
                             'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I%3$s%4$s) END')) t (event, test)
     WHERE kind = 'distributed' AND NOT partitioned
