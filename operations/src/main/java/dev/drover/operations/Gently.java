@@ -6,10 +6,14 @@ import dev.drover.router.catalog.AdminSession;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /** Takes locks on what an application is using, without letting its statements queue behind a long wait. */
 public final class Gently {
-    private static final Duration PATIENCE = Duration.ofMillis(200);
+    /** The lock_timeout of one attempt. */
+    public static final Duration PATIENCE = Duration.ofMillis(200);
+
     private static final Duration LIMIT = Duration.ofMinutes(1);
 
     private Gently() {}
@@ -34,21 +38,31 @@ public final class Gently {
 
     /** For work that takes locks as it goes, in the session's open transaction. It starts over when it has to wait. */
     public static void run(AdminSession session, Runnable work) {
+        retrying(
+                () -> {
+                    session.script("SAVEPOINT gently; SET LOCAL lock_timeout = " + PATIENCE.toMillis());
+                    work.run();
+                    session.script("SET LOCAL lock_timeout = 0; RELEASE gently");
+                    return session;
+                },
+                () -> session.script("ROLLBACK TO gently; RELEASE gently"),
+                e -> e.with(SqlError.MESSAGE, "open transactions kept a table or a sequence in use for a minute")
+                        .with(SqlError.HINT, "Try again when they have ended. pg_stat_activity shows them."));
+    }
+
+    /** Undoes and repeats an attempt that fails to get a lock. After a minute it throws what {@code late} makes of that. */
+    public static <T> T retrying(Supplier<T> attempt, Runnable undo, UnaryOperator<SqlError> late) {
         long deadline = System.nanoTime() + LIMIT.toNanos();
         while (true) {
-            session.script("SAVEPOINT gently; SET LOCAL lock_timeout = " + PATIENCE.toMillis());
             try {
-                work.run();
-                session.script("SET LOCAL lock_timeout = 0; RELEASE gently");
-                return;
+                return attempt.get();
             } catch (SqlError e) {
                 if (!e.is(SqlState.LOCK_NOT_AVAILABLE) && !e.is(SqlState.DEADLOCK_DETECTED)) {
                     throw e;
                 } else if (System.nanoTime() - deadline > 0) {
-                    throw e.with(SqlError.MESSAGE, "open transactions kept a table or a sequence in use for a minute")
-                            .with(SqlError.HINT, "Try again when they have ended. pg_stat_activity shows them.");
+                    throw late.apply(e);
                 }
-                session.script("ROLLBACK TO gently; RELEASE gently");
+                undo.run();
                 LockSupport.parkNanos(PATIENCE.toNanos() * 2);
             }
         }

@@ -3,10 +3,6 @@ package dev.drover.operations.backup;
 import dev.drover.operations.SchemaSurvey;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.resource.SqlFile;
-import java.io.IOException;
-import java.io.StringReader;
-import java.io.UncheckedIOException;
-import org.postgresql.PGConnection;
 
 /** Carries images of the catalog and of the roles, which hold secrets, from one database to another. */
 final class Images {
@@ -27,21 +23,10 @@ final class Images {
                     'passwords', (SELECT coalesce(jsonb_object_agg(rolname, verifier), '{}') FROM (%s) p))""".formatted(SqlFile.read(SchemaSurvey.class, "describe-roles.sql"), LOGINS, LOGINS + others));
     }
 
-    /** Makes it {@link #STAGED} for the session. It goes by COPY, whose data no log or view shows. */
+    /** Makes it {@link #STAGED} for the session. */
     static void stage(AdminSession session, String image) {
         session.script("CREATE TEMP TABLE IF NOT EXISTS staged (image json); DELETE FROM pg_temp.staged");
-        session.use(connection -> {
-            try {
-                return connection
-                        .unwrap(PGConnection.class)
-                        .getCopyAPI()
-                        .copyIn(
-                                "COPY pg_temp.staged FROM STDIN (FORMAT csv)",
-                                new StringReader('"' + image.replace("\"", "\"\"") + '"'));
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
-        });
+        session.insertUnseen("pg_temp.staged", image);
     }
 
     /** Creates the staged image's roles that the server lacks, and gives all their passwords, in the open transaction. */

@@ -15,7 +15,6 @@ import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.catalog.Reinstaller;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
-import dev.drover.router.login.SslMode;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,7 +22,6 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -147,20 +145,9 @@ public final class Rebuild {
         return copy.tables()
                 .get("shard")
                 .valueStream()
-                .map(this::member)
+                .map(row -> Member.of(row, catalog, (id, address) -> catalog.at(address)))
                 .sorted((one, other) -> one.id() - other.id())
                 .toList();
-    }
-
-    private Member member(JsonNode row) {
-        int id = row.get("id").asInt();
-        ShardAddress address = new ShardAddress(
-                row.get("host").asString(),
-                row.get("port").asInt(),
-                row.get("database").asString(),
-                SslMode.parse(row.get("sslmode").asString()),
-                row.get("sslrootcert").isNull() ? null : row.get("sslrootcert").asString());
-        return new Member(id, row.get("name").asString(), id == 0 ? catalog : catalog.at(address));
     }
 
     /** Gives it schema drover, the roles and if it has no tables the schema. Returns whether it has rows but no guards. */

@@ -6,9 +6,8 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.catalog.JsonSource;
+import dev.drover.router.failover.Listing;
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.login.ShardAddress;
-import dev.drover.router.login.SslMode;
 import java.time.Duration;
 import java.util.List;
 import java.util.Properties;
@@ -35,13 +34,6 @@ final class Sessions implements AutoCloseable {
     private final Set<Integer> fenced = ConcurrentHashMap.newKeySet();
     private volatile @Nullable RuntimeException stopped;
 
-    private record Address(
-            String host,
-            int port,
-            String database,
-            String sslmode,
-            @Nullable String sslrootcert) {}
-
     Sessions(DatabaseUrl catalog, Claim claim) {
         this.catalog = catalog;
         this.claim = claim;
@@ -57,10 +49,8 @@ final class Sessions implements AutoCloseable {
         if (rows.isEmpty()) {
             throw SqlError.of(SqlState.UNDEFINED_OBJECT, "a shard of this move has been removed");
         }
-        Address a = JsonSource.MAPPER.readValue(rows.getFirst(), Address.class);
-        return catalog.atShard(
-                shardId,
-                new ShardAddress(a.host(), a.port(), a.database(), SslMode.parse(a.sslmode()), a.sslrootcert()));
+        Listing.Address address = JsonSource.MAPPER.readValue(rows.getFirst(), Listing.Address.class);
+        return catalog.atShard(shardId, address.reachable());
     }
 
     AdminSession open(int shardId) {

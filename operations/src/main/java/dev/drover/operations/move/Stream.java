@@ -1,14 +1,9 @@
 package dev.drover.operations.move;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.drover.planner.SqlError;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
-import java.io.ByteArrayInputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,7 +11,6 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
-import org.postgresql.PGConnection;
 
 /** The logical replication of a move's rows in one direction: a publication, a slot and a subscription of one name. */
 record Stream(Run run, String name, Side from, Side to) {
@@ -40,19 +34,10 @@ record Stream(Run run, String name, Side from, Side to) {
 
     /** The subscription waits, disabled, for its slot. Making it early proves that one shard can reach the other. */
     void subscribe() {
-        byte[] row = ('"' + connectionString().replace("\"", "\"\"") + "\"\n").getBytes(UTF_8);
+        String login = connectionString();
         AdminSession subscriber = to.session();
         subscriber.script("BEGIN");
-        subscriber.use(connection -> {
-            try {
-                return connection
-                        .unwrap(PGConnection.class)
-                        .getCopyAPI()
-                        .copyIn("COPY drover.stream_login FROM STDIN (FORMAT csv)", new ByteArrayInputStream(row));
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
-        });
+        subscriber.insertUnseen("drover.stream_login", login);
         try {
             subscriber.execute("SELECT drover.subscribe(?, ?)", name, run.move().keyspaceId());
         } catch (SqlError e) {

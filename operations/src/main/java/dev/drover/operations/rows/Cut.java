@@ -7,9 +7,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
-import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /**
@@ -17,12 +15,10 @@ import java.util.function.Consumer;
  * is in it whole or not at all, and the catalog's map says who owns each row.
  */
 public final class Cut implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofMillis(200);
-    private static final Duration LIMIT = Duration.ofMinutes(1);
     private static final String BEGIN =
-            "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = " + PATIENCE.toMillis();
+            "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = " + Gently.PATIENCE.toMillis();
     /** Commits wait for the barrier, so PostgreSQL takes it from a process that freezes. */
-    private static final String HOLD_BARRIER = "BEGIN; SET LOCAL lock_timeout = " + PATIENCE.toMillis()
+    private static final String HOLD_BARRIER = "BEGIN; SET LOCAL lock_timeout = " + Gently.PATIENCE.toMillis()
             + "; SET LOCAL idle_in_transaction_session_timeout = '5s'; LOCK drover.commit_barrier IN SHARE MODE";
 
     private final AdminSession schemaLock;
@@ -57,21 +53,12 @@ public final class Cut implements AutoCloseable {
 
     /** The same, and acts on each shard's session while no commit across shards is under way. */
     public static Cut take(DatabaseUrl catalog, Locks locks, Consumer<AdminSession> atTheMoment) {
-        long deadline = System.nanoTime() + LIMIT.toNanos();
-        while (true) {
-            try {
-                return attempt(catalog, locks, atTheMoment);
-            } catch (SqlError e) {
-                if (!e.is(SqlState.LOCK_NOT_AVAILABLE) && !e.is(SqlState.DEADLOCK_DETECTED)) {
-                    throw e;
-                } else if (System.nanoTime() - deadline > 0) {
-                    throw e.with(SqlError.MESSAGE, "could not get a consistent view of the shards within a minute")
-                            .with(SqlError.DETAIL, e.getMessage())
-                            .with(SqlError.HINT, "Look for long transactions, in drover.in_doubt and in drover.moves.");
-                }
-                LockSupport.parkNanos(2 * PATIENCE.toNanos());
-            }
-        }
+        return Gently.retrying(
+                () -> attempt(catalog, locks, atTheMoment),
+                () -> {},
+                e -> e.with(SqlError.MESSAGE, "could not get a consistent view of the shards within a minute")
+                        .with(SqlError.DETAIL, e.getMessage())
+                        .with(SqlError.HINT, "Look for long transactions, in drover.in_doubt and in drover.moves."));
     }
 
     private static Cut attempt(DatabaseUrl catalog, Locks locks, Consumer<AdminSession> atTheMoment) {

@@ -1,5 +1,7 @@
 package dev.drover.router.catalog;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Quote;
@@ -156,6 +158,19 @@ public final class AdminSession implements JsonSource, AutoCloseable {
                     to.cancelCopy();
                 }
             }
+        });
+    }
+
+    /** Adds a row to a table of one column. It goes by COPY, whose data no log or view shows. */
+    public void insertUnseen(String table, String value) {
+        byte[] row = ('"' + value.replace("\"", "\"\"") + "\"\n").getBytes(UTF_8);
+        run(() -> {
+            CopyIn to = connection
+                    .unwrap(PGConnection.class)
+                    .getCopyAPI()
+                    .copyIn("COPY " + table + " FROM STDIN (FORMAT csv)");
+            to.writeToCopy(row, 0, row.length);
+            to.endCopy();
         });
     }
 

@@ -21,7 +21,6 @@ abstract sealed class LineReader extends RowReader permits TextReader, CsvReader
         CRLF
     }
 
-    final CopyOptions options;
     final CopyEncoding encoding;
     final byte delimiter;
     final byte[] nullMarker;
@@ -47,7 +46,6 @@ abstract sealed class LineReader extends RowReader permits TextReader, CsvReader
 
     LineReader(List<KeyField> placing, CopyOptions options, int serverVersion, byte... specials) {
         super(placing);
-        this.options = options;
         encoding = options.encoding();
         delimiter = options.delimiter();
         nullMarker = options.nullMarker();

@@ -2,9 +2,8 @@ package dev.drover.server.cli;
 
 import dev.drover.operations.backup.Backup;
 import dev.drover.router.catalog.AdminSession;
+import dev.drover.router.failover.Listing;
 import dev.drover.router.login.DatabaseUrl;
-import dev.drover.router.login.ShardAddress;
-import dev.drover.router.login.SslMode;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -27,13 +26,6 @@ import picocli.CommandLine.Spec;
         footer = {"%nExample:", "  drover backup --to /backups --keep 7 --encrypt 'age -R recipients.txt'"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class BackupCommand implements Callable<Integer> {
-    private record Home(
-            String host,
-            int port,
-            String database,
-            String sslmode,
-            @Nullable String sslrootcert) {}
-
     @Spec
     CommandSpec command;
 
@@ -88,18 +80,12 @@ final class BackupCommand implements Callable<Integer> {
             return catalog.login(Optional.empty());
         }
         try (AdminSession session = router.connect()) {
-            Home home = Rows.as(
-                            Home[].class,
+            Listing.Address home = Rows.as(
+                            Listing.Address[].class,
                             session,
                             "SELECT host, port, database, sslmode, sslrootcert FROM drover.shard WHERE id = 0")
                     .getFirst();
-            return router.login()
-                    .at(new ShardAddress(
-                            home.host(),
-                            home.port(),
-                            home.database(),
-                            SslMode.parse(home.sslmode()),
-                            home.sslrootcert()));
+            return router.login().at(home.reachable());
         }
     }
 }
