@@ -6,12 +6,10 @@ import dev.drover.router.catalog.AdminSession;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -24,7 +22,7 @@ import picocli.CommandLine.Option;
             "    --where 'cents IS NULL'"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class BackfillCommand implements Callable<Integer> {
+final class BackfillCommand extends RouterCommand {
     private static final String LIST =
             "SELECT id, table_name, assignments, state, rows_seen, rows_changed, message FROM drover.backfills";
     private static final Duration REPORT_EVERY = Duration.ofSeconds(5);
@@ -67,39 +65,31 @@ final class BackfillCommand implements Callable<Integer> {
     @ArgGroup
     Action action = new Action();
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            Start start = action.start;
-            if (start != null) {
-                String id = TableNames.onRolesPath(
-                        session,
-                        "SELECT drover.backfill(?::pg_catalog.regclass, ?, ?, ?, CASE WHEN ? THEN ? END)",
-                        start.table,
-                        start.assignments,
-                        start.condition,
-                        start.batchRows,
-                        start.rowsPerSecond != 0,
-                        start.rowsPerSecond);
-                follow(session, Long.parseLong(id));
-            } else if (action.resume != null) {
-                session.execute("SELECT drover.resume_backfill(?)", action.resume);
-                follow(session, action.resume);
-            } else {
-                if (action.pause != null) {
-                    session.execute("SELECT drover.pause_backfill(?)", action.pause);
-                } else if (action.cancel != null) {
-                    session.execute("SELECT drover.cancel_backfill(?)", action.cancel);
-                }
-                List<Map<String, @Nullable Object>> all = Rows.read(session, LIST + " ORDER BY id");
-                output.result(all, Output.table("Backfills", all));
+    int run(AdminSession session) throws InterruptedException {
+        Start start = action.start;
+        if (start != null) {
+            String id = TableNames.onRolesPath(
+                    session,
+                    "SELECT drover.backfill(?::pg_catalog.regclass, ?, ?, ?, CASE WHEN ? THEN ? END)",
+                    start.table,
+                    start.assignments,
+                    start.condition,
+                    start.batchRows,
+                    start.rowsPerSecond != 0,
+                    start.rowsPerSecond);
+            follow(session, Long.parseLong(id));
+        } else if (action.resume != null) {
+            session.execute("SELECT drover.resume_backfill(?)", action.resume);
+            follow(session, action.resume);
+        } else {
+            if (action.pause != null) {
+                session.execute("SELECT drover.pause_backfill(?)", action.pause);
+            } else if (action.cancel != null) {
+                session.execute("SELECT drover.cancel_backfill(?)", action.cancel);
             }
+            List<Map<String, @Nullable Object>> all = Rows.read(session, LIST + " ORDER BY id");
+            output.result(all, Output.table("Backfills", all));
         }
         return ExitCode.OK;
     }

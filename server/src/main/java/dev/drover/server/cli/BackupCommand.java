@@ -62,7 +62,7 @@ final class BackupCommand implements Callable<Integer> {
                     command.commandLine(), root == null ? "name a folder with --to" : "--keep must be 1 or more");
         }
         Backup.Result done = new Backup(
-                        home(router, catalog), programs.finder(), encrypt, step -> output.progress(step + " ..."))
+                        home(router, catalog), programs.finder(), encrypt, output::step)
                 .into(root, keep);
         output.result(
                 Map.of("folder", done.folder().toString(), "manifest", done.manifest(), "removed", done.removed()),

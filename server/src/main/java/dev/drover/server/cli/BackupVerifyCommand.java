@@ -63,7 +63,7 @@ final class BackupVerifyCommand implements Callable<Integer> {
                 servers.add(shard.name(), postgres(shard.serverVersion()), shard.collation());
             }
             List<Problem> problems = new Restore(
-                            servers.firstLogin(), servers.addresses(), step -> output.progress(step + " ..."))
+                            servers.firstLogin(), servers.addresses(), output::step)
                     .from(archive, programs.finder());
             output.result(
                     Map.of(

@@ -4,10 +4,8 @@ import dev.drover.operations.check.Problem;
 import dev.drover.router.catalog.AdminSession;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -16,7 +14,7 @@ import picocli.CommandLine.Option;
                 + " indexes match their tables. The exit status is 1 if a problem remains.",
         footer = {"%nExample:", "  drover check || drover check --repair"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class CheckCommand implements Callable<Integer> {
+final class CheckCommand extends RouterCommand {
     private static final String FINDINGS = "SELECT problem, shard, object, rows, detail, remedy, repaired"
             + " FROM drover.check_findings WHERE check_id = ? ORDER BY repaired DESC, object, shard, problem";
 
@@ -26,21 +24,13 @@ final class CheckCommand implements Callable<Integer> {
                     + " repaired.")
     boolean repair;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            long job = session.number("SELECT drover.check(?)", repair);
-            JobWatch.follow(session, job, output);
-            List<Problem> problems = Rows.as(Problem[].class, session, FINDINGS, job);
-            output.result(Map.of("id", job, "clean", isClean(problems), "problems", problems), describe(problems));
-            return exitStatus(problems);
-        }
+    int run(AdminSession session) throws InterruptedException {
+        long job = session.number("SELECT drover.check(?)", repair);
+        JobWatch.follow(session, job, output);
+        List<Problem> problems = Rows.as(Problem[].class, session, FINDINGS, job);
+        output.result(Map.of("id", job, "clean", isClean(problems), "problems", problems), describe(problems));
+        return exitStatus(problems);
     }
 
     static boolean isClean(List<Problem> problems) {

@@ -1,7 +1,6 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -11,7 +10,7 @@ import picocli.CommandLine.Mixin;
         description = "Show the slot and the shard of a key.",
         footer = {"%nExample:", "  drover locate --table orders --key 42"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class LocateCommand implements Callable<Integer> {
+final class LocateCommand extends RouterCommand {
     private static final String LOCATE = """
             SELECT to_json(l) FROM (
                 SELECT ?::text AS "table", ?::text AS key, slot, shard, host, port, database
@@ -22,22 +21,14 @@ final class LocateCommand implements Callable<Integer> {
     @Mixin
     KeyOptions sought;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() {
-        try (AdminSession session = router.connect()) {
-            String table = TableNames.qualified(session, sought.table);
-            Location found = session.json(Location.class, LOCATE, sought.table, sought.key, table, sought.key);
-            output.result(
-                    found,
-                    "slot %s on shard %s (%s:%s/%s)"
-                            .formatted(found.slot(), found.shard(), found.host(), found.port(), found.database()));
-        }
+    int run(AdminSession session) {
+        String table = TableNames.qualified(session, sought.table);
+        Location found = session.json(Location.class, LOCATE, sought.table, sought.key, table, sought.key);
+        output.result(
+                found,
+                "slot %s on shard %s (%s:%s/%s)"
+                        .formatted(found.slot(), found.shard(), found.host(), found.port(), found.database()));
         return ExitCode.OK;
     }
 }

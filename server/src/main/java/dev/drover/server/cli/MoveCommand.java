@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
@@ -24,7 +23,7 @@ import picocli.CommandLine.Option;
             "  drover move --table orders --key 42 --to s3 --max-rate 50MB"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class MoveCommand implements Callable<Integer> {
+final class MoveCommand extends RouterCommand {
     private static final String PLAN = "keyspace, slots, source, target, rows_total, bytes_total, extra_bytes";
     private static final String RESULT = "id, keyspace, slots, source, target, rows_copied, bytes_copied, pause_ms";
 
@@ -53,33 +52,25 @@ final class MoveCommand implements Callable<Integer> {
     @Mixin
     MoveOptions options;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            table = TableNames.qualified(session, table);
-            if (what.slots == null) {
-                new Remapping(session, output)
-                        .move("drover.move_key", "?::regclass, ?, ?", options, table, what.key, target);
-                return ExitCode.OK;
-            }
-            List<String> ids =
-                    options.call(session, "drover.move_slots", "?::regclass, ?, ?", table, what.slots, target);
-            MoveWatch watch = new MoveWatch(session, output);
-            watch.follow(ids, options.dryRun ? "state = 'planned'" : MoveWatch.SERVING);
-            List<Map<String, @Nullable Object>> moves = watch.rows("*", ids);
-            List<String> obstacles = new ArrayList<>();
-            moves.forEach(move -> ((List<?>) Objects.requireNonNull(move.get("refusals")))
-                    .forEach(line -> obstacles.add(line.toString())));
-            output.result(
-                    Map.of("dry_run", options.dryRun, "moves", moves, "obstacles", obstacles),
-                    text(watch, ids, obstacles));
+    int run(AdminSession session) throws InterruptedException {
+        table = TableNames.qualified(session, table);
+        if (what.slots == null) {
+            new Remapping(session, output)
+                    .move("drover.move_key", "?::regclass, ?, ?", options, table, what.key, target);
+            return ExitCode.OK;
         }
+        List<String> ids =
+                options.call(session, "drover.move_slots", "?::regclass, ?, ?", table, what.slots, target);
+        MoveWatch watch = new MoveWatch(session, output);
+        watch.follow(ids, options.dryRun ? "state = 'planned'" : MoveWatch.SERVING);
+        List<Map<String, @Nullable Object>> moves = watch.rows("*", ids);
+        List<String> obstacles = new ArrayList<>();
+        moves.forEach(move -> ((List<?>) Objects.requireNonNull(move.get("refusals")))
+                .forEach(line -> obstacles.add(line.toString())));
+        output.result(
+                Map.of("dry_run", options.dryRun, "moves", moves, "obstacles", obstacles),
+                text(watch, ids, obstacles));
         return ExitCode.OK;
     }
 

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -33,7 +32,7 @@ import picocli.CommandLine.Parameters;
             "  drover moves throttle 12 --max-rate 10MB"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class MovesCommand implements Callable<Integer> {
+final class MovesCommand extends RouterCommand {
     private static final String LISTED = """
             SELECT id FROM drover.moves WHERE NOT dry_run AND (finished_at IS NULL OR id IN (
                 SELECT id FROM drover.moves WHERE NOT dry_run AND finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 20))""";
@@ -76,42 +75,38 @@ final class MovesCommand implements Callable<Integer> {
     @Mixin
     Question question;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
+    void checkUsage() {
         if (action != null && id == null) {
             throw new ParameterException(
                     output.command.commandLine(), "name the move by its id; \"drover moves\" lists them");
         } else if (maxRate != null && action != Action.THROTTLE) {
             throw new ParameterException(output.command.commandLine(), "--max-rate goes with throttle");
         }
-        try (AdminSession session = router.connect()) {
-            MoveWatch watch = new MoveWatch(session, output);
-            List<String> ids = id == null ? session.column(LISTED) : List.of(id.toString());
-            if (action != null) {
-                session.script("BEGIN");
+    }
+
+    @Override
+    int run(AdminSession session) throws InterruptedException {
+        MoveWatch watch = new MoveWatch(session, output);
+        List<String> ids = id == null ? session.column(LISTED) : List.of(id.toString());
+        if (action != null) {
+            session.script("BEGIN");
+            request(session, action);
+            session.script("ROLLBACK");
+            if (!dryRun) {
+                ask(action);
                 request(session, action);
-                session.script("ROLLBACK");
-                if (!dryRun) {
-                    ask(action);
-                    request(session, action);
-                    watch.follow(ids, action.goal);
-                    if (action == Action.ROLLBACK
-                            && session.isTrue("(SELECT step = 'held' FROM drover.moves WHERE id = ?)", id)) {
-                        throw SqlError.of(
-                                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "move " + id + " could not be rolled back");
-                    }
+                watch.follow(ids, action.goal);
+                if (action == Action.ROLLBACK
+                        && session.isTrue("(SELECT step = 'held' FROM drover.moves WHERE id = ?)", id)) {
+                    throw SqlError.of(
+                            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, "move " + id + " could not be rolled back");
                 }
             }
-            output.result(
-                    Map.of("moves", watch.rows("*", ids)),
-                    Output.table("Moves", watch.rows(COLUMNS, ids)) + (dryRun ? "\nNothing was changed." : ""));
         }
+        output.result(
+                Map.of("moves", watch.rows("*", ids)),
+                Output.table("Moves", watch.rows(COLUMNS, ids)) + (dryRun ? "\nNothing was changed." : ""));
         return ExitCode.OK;
     }
 

@@ -32,6 +32,11 @@ final class Output {
         command.commandLine().getErr().println(text);
     }
 
+    /** Says what is about to be done. */
+    void step(String text) {
+        progress(text + " ...");
+    }
+
     /** Sizes get a unit, and a long list of slots is cut short. JSON has both in full. */
     private static String cell(String column, @Nullable Object value) {
         String text = Objects.toString(value, "");

@@ -2,7 +2,6 @@ package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
 import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -14,7 +13,7 @@ import picocli.CommandLine.Option;
                 + " the new owners serve; the moves go on if the command is interrupted.",
         footer = {"%nExamples:", "  drover rebalance --dry-run", "  drover rebalance --by load --max-rate 50MB"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class RebalanceCommand implements Callable<Integer> {
+final class RebalanceCommand extends RouterCommand {
     enum Measure {
         SIZE,
         LOAD
@@ -32,23 +31,15 @@ final class RebalanceCommand implements Callable<Integer> {
     @Mixin
     Rebalancing rebalancing;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            rebalancing.run(
-                    session,
-                    output,
-                    "drover.rebalance",
-                    "by => ?, period => ?::interval",
-                    by.name().toLowerCase(Locale.ROOT),
-                    period);
-        }
+    int run(AdminSession session) throws InterruptedException {
+        rebalancing.run(
+                session,
+                output,
+                "drover.rebalance",
+                "by => ?, period => ?::interval",
+                by.name().toLowerCase(Locale.ROOT),
+                period);
         return ExitCode.OK;
     }
 }

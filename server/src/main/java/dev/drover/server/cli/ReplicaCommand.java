@@ -4,10 +4,8 @@ import dev.drover.router.catalog.AdminSession;
 import dev.drover.router.login.DatabaseUrl;
 import dev.drover.router.login.ShardAddress;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -18,27 +16,19 @@ final class ReplicaCommand {
     private ReplicaCommand() {}
 
     @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-    abstract static class OnReplica implements Callable<Integer> {
+    abstract static class OnReplica extends RouterCommand {
         @Parameters(index = "0", paramLabel = "SHARD", description = "The shard's name.")
         String shard;
 
         @Parameters(index = "1", paramLabel = "URL", description = "The standby, as postgresql://host:5432/database.")
         DatabaseUrl url;
 
-        @Mixin
-        RouterOption router;
-
-        @Mixin
-        Output output;
-
         /** Returns what to tell the user. */
         abstract String change(AdminSession session, ShardAddress address) throws InterruptedException;
 
         @Override
-        public Integer call() throws InterruptedException {
-            try (AdminSession session = router.connect()) {
-                output.result(Map.of("shard", shard, "url", url.toString()), change(session, url.address()));
-            }
+        int run(AdminSession session) throws InterruptedException {
+            output.result(Map.of("shard", shard, "url", url.toString()), change(session, url.address()));
             return ExitCode.OK;
         }
     }

@@ -48,7 +48,7 @@ final class RestoreCatalogCommand implements Callable<Integer> {
         return RestoreCommand.report(
                 output,
                 "Rebuilt the catalog at " + home + ".",
-                new Rebuild(home, programs.finder(), step -> output.progress(step + " ..."))
+                new Rebuild(home, programs.finder(), output::step)
                         .run(shard == null ? null : shard.address(), List.of()));
     }
 }

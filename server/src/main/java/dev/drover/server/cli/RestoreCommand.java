@@ -72,7 +72,7 @@ final class RestoreCommand implements Callable<Integer> {
                         .map(shard -> login.at(shard.getValue()))
                         .findFirst()
                         .orElse(login);
-        Restore restore = new Restore(home, addresses, step -> output.progress(step + " ..."));
+        Restore restore = new Restore(home, addresses, output::step);
         List<Problem> problems = archive != null ? restore.from(archive, programs.finder()) : restore.recovered();
         return report(
                 output,

@@ -71,7 +71,7 @@ final class RestoreShardCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        Consumer<String> progress = step -> output.progress(step + " ...");
+        Consumer<String> progress = output::step;
         Archive archive = from == null ? null : Archive.open(from, decryption.command);
         boolean isHome = (url.user() != null && archive == null)
                 ? RestoreCommand.isHome(name, Logins.complete(url))

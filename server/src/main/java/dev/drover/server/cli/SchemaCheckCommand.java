@@ -3,11 +3,9 @@ package dev.drover.server.cli;
 import dev.drover.router.catalog.AdminSession;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 
 @Command(
         name = "check",
@@ -15,26 +13,18 @@ import picocli.CommandLine.Mixin;
                 + " be read.",
         footer = {"%nExample:", "  drover schema check && ./deploy"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class SchemaCheckCommand implements Callable<Integer> {
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
+final class SchemaCheckCommand extends RouterCommand {
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            JobWatch.follow(session, session.number("SELECT drover.check_schema()"), output);
-            List<Map<String, @Nullable Object>> shards =
-                    Rows.read(session, "SELECT shard, version, differences, problem FROM drover.schema_versions");
-            List<Map<String, @Nullable Object>> drift = Rows.read(
-                    session, "SELECT shard, difference, object FROM drover.schema_drift ORDER BY shard, object");
-            boolean same = drift.isEmpty() && shards.stream().allMatch(shard -> shard.get("version") != null);
-            output.result(
-                    Map.of("same", same, "shards", shards, "differences", drift),
-                    Output.table("Shards", shards) + "\n" + Output.table("Differences from the home shard", drift));
-            return same ? ExitCode.OK : ExitCode.SOFTWARE;
-        }
+    int run(AdminSession session) throws InterruptedException {
+        JobWatch.follow(session, session.number("SELECT drover.check_schema()"), output);
+        List<Map<String, @Nullable Object>> shards =
+                Rows.read(session, "SELECT shard, version, differences, problem FROM drover.schema_versions");
+        List<Map<String, @Nullable Object>> drift = Rows.read(
+                session, "SELECT shard, difference, object FROM drover.schema_drift ORDER BY shard, object");
+        boolean same = drift.isEmpty() && shards.stream().allMatch(shard -> shard.get("version") != null);
+        output.result(
+                Map.of("same", same, "shards", shards, "differences", drift),
+                Output.table("Shards", shards) + "\n" + Output.table("Differences from the home shard", drift));
+        return same ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 }

@@ -5,11 +5,9 @@ import dev.drover.router.login.DatabaseUrl;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -26,7 +24,7 @@ final class ShadowCommand {
             name = "start",
             description = "Start to mirror. Each client reaches the shadow as its own role.",
             footer = {"%nExample:", "  drover shadow start postgresql://rehearsal:6432/shop --share 0.25"})
-    static final class Start implements Callable<Integer> {
+    static final class Start extends RouterCommand {
         @Parameters(paramLabel = "SHADOW_URL", description = "A router of the second cluster, or a plain PostgreSQL.")
         DatabaseUrl shadow;
 
@@ -36,21 +34,13 @@ final class ShadowCommand {
         @Option(names = "--writes", description = "Also commit every transaction that writes in the shadow.")
         boolean writes;
 
-        @Mixin
-        RouterOption router;
-
-        @Mixin
-        Output output;
-
         @Override
-        public Integer call() throws InterruptedException {
-            try (AdminSession session = router.connect()) {
-                session.execute(
-                        "SELECT drover.start_shadow(?, ?, ?)", shadow.address().toString(), share, writes);
-                awaitRouters(session, "routers > 0 OR problem IS NOT NULL");
-                show(session, output, 0);
-                return ExitCode.OK;
-            }
+        int run(AdminSession session) throws InterruptedException {
+            session.execute(
+                    "SELECT drover.start_shadow(?, ?, ?)", shadow.address().toString(), share, writes);
+            awaitRouters(session, "routers > 0 OR problem IS NOT NULL");
+            show(session, output, 0);
+            return ExitCode.OK;
         }
     }
 
@@ -59,24 +49,16 @@ final class ShadowCommand {
             description = "Show how the shadow's answers and times compare. The exit status is 1 if an answer differed,"
                     + " a write was dropped or the shadow can't be used.",
             footer = {"%nExample:", "  drover shadow report --limit 50"})
-    static final class Report implements Callable<Integer> {
+    static final class Report extends RouterCommand {
         @Option(names = "--limit", paramLabel = "N", description = "How many statements to list. Default: 20.")
         int limit = 20;
 
-        @Mixin
-        RouterOption router;
-
-        @Mixin
-        Output output;
-
         @Override
-        public Integer call() {
-            try (AdminSession session = router.connect()) {
-                show(session, output, limit);
-                boolean isBad = session.isTrue(
-                        "(SELECT different + failed + dropped_writes > 0 OR problem IS NOT NULL FROM drover.shadow)");
-                return isBad ? ExitCode.SOFTWARE : ExitCode.OK;
-            }
+        int run(AdminSession session) {
+            show(session, output, limit);
+            boolean isBad = session.isTrue(
+                    "(SELECT different + failed + dropped_writes > 0 OR problem IS NOT NULL FROM drover.shadow)");
+            return isBad ? ExitCode.SOFTWARE : ExitCode.OK;
         }
     }
 
@@ -84,21 +66,13 @@ final class ShadowCommand {
             name = "stop",
             description = "Stop mirroring. The report stays until the next start.",
             footer = {"%nExample:", "  drover shadow stop"})
-    static final class Stop implements Callable<Integer> {
-        @Mixin
-        RouterOption router;
-
-        @Mixin
-        Output output;
-
+    static final class Stop extends RouterCommand {
         @Override
-        public Integer call() throws InterruptedException {
-            try (AdminSession session = router.connect()) {
-                session.execute("SELECT drover.stop_shadow()");
-                awaitRouters(session, "routers = 0");
-                show(session, output, 0);
-                return ExitCode.OK;
-            }
+        int run(AdminSession session) throws InterruptedException {
+            session.execute("SELECT drover.stop_shadow()");
+            awaitRouters(session, "routers = 0");
+            show(session, output, 0);
+            return ExitCode.OK;
         }
     }
 

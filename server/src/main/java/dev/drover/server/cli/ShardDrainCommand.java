@@ -3,7 +3,6 @@ package dev.drover.server.cli;
 import dev.drover.router.catalog.AdminSession;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -21,7 +20,7 @@ import picocli.CommandLine.Parameters;
             "  drover shard drain s3 --undo"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class ShardDrainCommand implements Callable<Integer> {
+final class ShardDrainCommand extends RouterCommand {
     @Parameters(paramLabel = "NAME", arity = "1..*", description = "A shard. It may be the home shard.")
     String[] names;
 
@@ -31,27 +30,19 @@ final class ShardDrainCommand implements Callable<Integer> {
     @Mixin
     Rebalancing rebalancing;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            if (undo) {
-                boolean dryRun = rebalancing.options.dryRun;
-                session.execute(
-                        "SELECT drover." + (dryRun ? "shard_named" : "undrain_shard") + "(n) FROM unnest(?::text[]) n",
-                        (Object) names);
-                output.result(
-                        Map.of("shards", List.of(names), "dry_run", dryRun),
-                        String.join(", ", names) + (dryRun ? " would" : " will")
-                                + " take slots at the next rebalance.");
-            } else {
-                rebalancing.run(session, output, "drover.drain_shards", "?::text[]", (Object) names);
-            }
+    int run(AdminSession session) throws InterruptedException {
+        if (undo) {
+            boolean dryRun = rebalancing.options.dryRun;
+            session.execute(
+                    "SELECT drover." + (dryRun ? "shard_named" : "undrain_shard") + "(n) FROM unnest(?::text[]) n",
+                    (Object) names);
+            output.result(
+                    Map.of("shards", List.of(names), "dry_run", dryRun),
+                    String.join(", ", names) + (dryRun ? " would" : " will")
+                            + " take slots at the next rebalance.");
+        } else {
+            rebalancing.run(session, output, "drover.drain_shards", "?::text[]", (Object) names);
         }
         return ExitCode.OK;
     }

@@ -3,7 +3,6 @@ package dev.drover.server.cli;
 import dev.drover.router.catalog.AdminSession;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -17,7 +16,7 @@ import picocli.CommandLine.Parameters;
                         + " keeps your schema, and loses Drover's and its copies of the reference tables.",
         footer = {"%nExample:", "  drover shard drain s3 && drover shard remove s3"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class ShardRemoveCommand implements Callable<Integer> {
+final class ShardRemoveCommand extends RouterCommand {
     private static final String OPEN_MOVES = """
             SELECT id FROM drover.moves
             WHERE finished_at IS NULL AND NOT dry_run AND ? IN (source, target) AND NOT hold_cleanup
@@ -33,35 +32,27 @@ final class ShardRemoveCommand implements Callable<Integer> {
     @Mixin
     Question question;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            session.execute("SELECT drover.require_removable(?)", name);
-            List<String> moves = session.column(OPEN_MOVES, name);
-            String consequence = "Shard " + name + " would leave the cluster"
-                    + (moves.isEmpty()
-                            ? "."
-                            : ", and the rollback window of these moves would end: " + String.join(", ", moves) + ".");
-            if (!dryRun) {
-                question.require(consequence);
-                remove(session, name, output);
-            }
-            output.result(
-                    Map.of(
-                            "shard",
-                            name,
-                            "dry_run",
-                            dryRun,
-                            "finished_moves",
-                            moves.stream().map(Long::valueOf).toList()),
-                    dryRun ? consequence + " Nothing was changed." : "Removed shard " + name + ".");
+    int run(AdminSession session) throws InterruptedException {
+        session.execute("SELECT drover.require_removable(?)", name);
+        List<String> moves = session.column(OPEN_MOVES, name);
+        String consequence = "Shard " + name + " would leave the cluster"
+                + (moves.isEmpty()
+                        ? "."
+                        : ", and the rollback window of these moves would end: " + String.join(", ", moves) + ".");
+        if (!dryRun) {
+            question.require(consequence);
+            remove(session, name, output);
         }
+        output.result(
+                Map.of(
+                        "shard",
+                        name,
+                        "dry_run",
+                        dryRun,
+                        "finished_moves",
+                        moves.stream().map(Long::valueOf).toList()),
+                dryRun ? consequence + " Nothing was changed." : "Removed shard " + name + ".");
         return ExitCode.OK;
     }
 

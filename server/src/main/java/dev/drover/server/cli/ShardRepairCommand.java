@@ -53,7 +53,7 @@ final class ShardRepairCommand implements Callable<Integer> {
         List<String> notes;
         if (catalog != null) {
             notes = Problem.lines(
-                    new Repair(Logins.complete(catalog), name, step -> output.progress(step + " ...")).run());
+                    new Repair(Logins.complete(catalog), name, output::step).run());
         } else {
             try (AdminSession session = router.connect()) {
                 notes = JobWatch.report(session, session.number("SELECT drover.repair_shard(?)", name));

@@ -3,11 +3,9 @@ package dev.drover.server.cli;
 import dev.drover.router.catalog.AdminSession;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -16,7 +14,7 @@ import picocli.CommandLine.Parameters;
         description = "Change a shard's weight, or how routers treat it.",
         footer = {"%nExample:", "  drover shard set s2 --connection-budget 200 --failover-hold 30s"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class ShardSetCommand implements Callable<Integer> {
+final class ShardSetCommand extends RouterCommand {
     @Parameters(paramLabel = "NAME", description = "The shard's name.")
     String name;
 
@@ -41,34 +39,26 @@ final class ShardSetCommand implements Callable<Integer> {
     @Nullable
     Double weight;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() {
-        try (AdminSession session = router.connect()) {
-            session.script("BEGIN");
-            session.execute("SELECT drover.shard_named(?)", name);
-            if (budget != null) {
-                session.execute("SELECT drover.set_connection_budget(?, ?)", name, budget);
-            }
-            if (hold != null) {
-                session.execute("SELECT drover.set_failover_hold(?, ?::interval)", name, hold);
-            }
-            if (weight != null) {
-                session.execute("SELECT drover.set_shard_weight(?, ?)", name, weight);
-            }
-            session.script("COMMIT");
-            List<Map<String, @Nullable Object>> rows = Rows.read(
-                    session,
-                    "SELECT shard, connection_budget, failover_hold, weight"
-                            + " FROM drover.primaries JOIN drover.shard_weights USING (shard) WHERE shard = ?",
-                    name);
-            output.result(rows.getFirst(), Output.table("Settings", rows));
+    int run(AdminSession session) {
+        session.script("BEGIN");
+        session.execute("SELECT drover.shard_named(?)", name);
+        if (budget != null) {
+            session.execute("SELECT drover.set_connection_budget(?, ?)", name, budget);
         }
+        if (hold != null) {
+            session.execute("SELECT drover.set_failover_hold(?, ?::interval)", name, hold);
+        }
+        if (weight != null) {
+            session.execute("SELECT drover.set_shard_weight(?, ?)", name, weight);
+        }
+        session.script("COMMIT");
+        List<Map<String, @Nullable Object>> rows = Rows.read(
+                session,
+                "SELECT shard, connection_budget, failover_hold, weight"
+                        + " FROM drover.primaries JOIN drover.shard_weights USING (shard) WHERE shard = ?",
+                name);
+        output.result(rows.getFirst(), Output.table("Settings", rows));
         return ExitCode.OK;
     }
 }

@@ -38,7 +38,7 @@ final class ShardSetUrlCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         ShardAddress address = url.address();
-        Repoint direct = new Repoint(router.login(), name, address, step -> output.progress(step + " ..."));
+        Repoint direct = new Repoint(router.login(), name, address, output::step);
         question.require("Shard " + name + " would be served by " + address
                 + ". What only its present primary has stays behind there.");
         // A job for the home shard would be recorded in the catalog that is about to be left.

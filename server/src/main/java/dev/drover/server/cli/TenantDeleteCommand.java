@@ -7,7 +7,6 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -26,7 +25,7 @@ import picocli.CommandLine.Option;
             "  drover tenant delete --table orders --key 42"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class TenantDeleteCommand implements Callable<Integer> {
+final class TenantDeleteCommand extends RouterCommand {
     /** A trigger can answer a deletion with a new row of the key, as an audit trail does. */
     private static final int PASSES = 5;
 
@@ -42,28 +41,20 @@ final class TenantDeleteCommand implements Callable<Integer> {
     @Mixin
     Question question;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            List<KeyTable> tables = KeyTable.of(session, tenant, false);
-            List<Map<String, @Nullable Object>> counts = tables.stream()
-                    .map(table -> table.withCount(session.number("SELECT count(*) FROM " + table.source())))
-                    .toList();
-            String found = Output.table("Rows of key " + Output.printable(tenant.key), counts);
-            if (!dryRun) {
-                question.insist(found + "They will be deleted for good." + (hasOwnSlots(session) ? REJOINING : ""));
-                counts = delete(session, tables);
-            }
-            output.result(
-                    Map.of("dry_run", dryRun, "tables", counts),
-                    dryRun ? found + "\nNothing was changed." : Output.table("Deleted", counts));
+    int run(AdminSession session) throws InterruptedException {
+        List<KeyTable> tables = KeyTable.of(session, tenant, false);
+        List<Map<String, @Nullable Object>> counts = tables.stream()
+                .map(table -> table.withCount(session.number("SELECT count(*) FROM " + table.source())))
+                .toList();
+        String found = Output.table("Rows of key " + Output.printable(tenant.key), counts);
+        if (!dryRun) {
+            question.insist(found + "They will be deleted for good." + (hasOwnSlots(session) ? REJOINING : ""));
+            counts = delete(session, tables);
         }
+        output.result(
+                Map.of("dry_run", dryRun, "tables", counts),
+                dryRun ? found + "\nNothing was changed." : Output.table("Deleted", counts));
         return ExitCode.OK;
     }
 

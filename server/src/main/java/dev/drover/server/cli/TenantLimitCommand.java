@@ -3,7 +3,6 @@ package dev.drover.server.cli;
 import dev.drover.router.catalog.AdminSession;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -23,7 +22,7 @@ import picocli.CommandLine.Spec;
             "  drover tenant limit --table orders --key 42 --lift"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class TenantLimitCommand implements Callable<Integer> {
+final class TenantLimitCommand extends RouterCommand {
     @Spec
     CommandSpec command;
 
@@ -41,29 +40,25 @@ final class TenantLimitCommand implements Callable<Integer> {
     @Option(names = "--lift", description = "Remove the key's limits.")
     boolean lift;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() {
+    void checkUsage() {
         if (lift == (rate != null || concurrency != null)) {
             throw new ParameterException(command.commandLine(), "give --rate, --concurrency or both, or else --lift");
         }
-        try (AdminSession session = router.connect()) {
-            tenant.findTable(session);
-            session.execute(
-                    "SELECT drover.limit_key(?::regclass, ?, ?::float8, ?::int)",
-                    tenant.table,
-                    tenant.key,
-                    rate,
-                    concurrency);
-            List<Map<String, @Nullable Object>> limits = Rows.read(
-                    session, "SELECT keyspace, key, per_second, concurrency FROM drover.key_limits ORDER BY 1, 2");
-            output.result(Map.of("limits", limits), Output.table("Limits", limits));
-        }
+    }
+
+    @Override
+    int run(AdminSession session) {
+        tenant.findTable(session);
+        session.execute(
+                "SELECT drover.limit_key(?::regclass, ?, ?::float8, ?::int)",
+                tenant.table,
+                tenant.key,
+                rate,
+                concurrency);
+        List<Map<String, @Nullable Object>> limits = Rows.read(
+                session, "SELECT keyspace, key, per_second, concurrency FROM drover.key_limits ORDER BY 1, 2");
+        output.result(Map.of("limits", limits), Output.table("Limits", limits));
         return ExitCode.OK;
     }
 }

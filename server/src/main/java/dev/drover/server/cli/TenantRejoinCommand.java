@@ -1,7 +1,6 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -12,25 +11,17 @@ import picocli.CommandLine.Mixin;
                 "Undo \"move --key\" or \"tenant split\": the key's rows go back to the slot of its hash or range.",
         footer = {"%nExample:", "  drover tenant rejoin --table orders --key 42"})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class TenantRejoinCommand implements Callable<Integer> {
+final class TenantRejoinCommand extends RouterCommand {
     @Mixin
     KeyOptions tenant;
 
     @Mixin
     FoldOptions options;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            tenant.findTable(session);
-            new Remapping(session, output).fold("drover.rejoin_key", tenant, options);
-        }
+    int run(AdminSession session) throws InterruptedException {
+        tenant.findTable(session);
+        new Remapping(session, output).fold("drover.rejoin_key", tenant, options);
         return ExitCode.OK;
     }
 }

@@ -1,7 +1,6 @@
 package dev.drover.server.cli;
 
 import dev.drover.router.catalog.AdminSession;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -18,7 +17,7 @@ import picocli.CommandLine.Option;
             "  drover tenant split --table orders --key 42 --by orders.id,order_lines.order_id --to s2,s3"
         })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
-final class TenantSplitCommand implements Callable<Integer> {
+final class TenantSplitCommand extends RouterCommand {
     @Mixin
     KeyOptions tenant;
 
@@ -46,27 +45,19 @@ final class TenantSplitCommand implements Callable<Integer> {
     @Mixin
     MoveOptions options;
 
-    @Mixin
-    RouterOption router;
-
-    @Mixin
-    Output output;
-
     @Override
-    public Integer call() throws InterruptedException {
-        try (AdminSession session = router.connect()) {
-            tenant.findTable(session);
-            new Remapping(session, output)
-                    .move(
-                            "drover.split_key",
-                            "?::regclass, ?, ?::text[], ?::text[], ?::int",
-                            options,
-                            tenant.table,
-                            tenant.key,
-                            by,
-                            targets,
-                            parts);
-        }
+    int run(AdminSession session) throws InterruptedException {
+        tenant.findTable(session);
+        new Remapping(session, output)
+                .move(
+                        "drover.split_key",
+                        "?::regclass, ?, ?::text[], ?::text[], ?::int",
+                        options,
+                        tenant.table,
+                        tenant.key,
+                        by,
+                        targets,
+                        parts);
         return ExitCode.OK;
     }
 }

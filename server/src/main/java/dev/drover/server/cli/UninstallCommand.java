@@ -48,7 +48,7 @@ final class UninstallCommand implements Callable<Integer> {
             if (!dryRun) {
                 question.require(consequence);
                 remove(url, home, others);
-                Uninstall.run(home, step -> output.progress(step + " ..."));
+                Uninstall.run(home, output::step);
             }
             output.result(
                     Map.of("catalog", url.toString(), "dry_run", dryRun, "removed_shards", others),
