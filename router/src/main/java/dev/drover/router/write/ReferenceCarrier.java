@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 
 /**
  * Takes the changes of reference tables that the home shard has recorded, and applies them on every other shard in the
- * client's transaction. The shards' side is in {@code reference.sql}.
+ * client's transaction. The shards' side is in {@code reference.sql} and {@code reference-copies.sql}.
  */
 public final class ReferenceCarrier {
 

@@ -119,16 +119,4 @@ END $$;
 CREATE CONSTRAINT TRIGGER copies_are_put_back AFTER INSERT OR UPDATE ON drover.set_aside
 DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION drover.put_copies_back();
 
--- Images are written and read under settings with which text loses nothing.
-DO $$
-DECLARE
-    routine text;
-BEGIN
-    FOREACH routine IN ARRAY ARRAY['set_copies_aside', 'put_copies_back'] LOOP
-        EXECUTE format('ALTER FUNCTION drover.%I SET search_path = pg_catalog, pg_temp SET DateStyle = ISO, YMD '
-            'SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 SET bytea_output = hex '
-            'SET lc_monetary = "C" SET xmloption = content SET array_nulls = on', routine);
-    END LOOP;
-END $$;
-
 REVOKE EXECUTE ON FUNCTION drover.change_as_owner, drover.hold_copies, drover.put_copies_back FROM PUBLIC;
