@@ -11,15 +11,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.Random;
-import java.util.concurrent.Callable;
-import java.util.concurrent.CyclicBarrier;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -29,9 +20,7 @@ import org.postgresql.util.ServerErrorMessage;
 
 /** Unique indexes and foreign keys that lack the shard key. The differential cases have what one client can see. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
-class ConstraintsTest extends OnThreeShards {
-    private static final String USERS = "id bigserial PRIMARY KEY, tenant int NOT NULL, email text UNIQUE, n int";
-
+class ConstraintsTest extends WithGlobalIndexes {
     @Test
     @Order(1)
     void theKeyspacesOfIndexesLeaveTheOnlyDeclaredOneTheDefault() throws Exception {
@@ -46,87 +35,6 @@ class ConstraintsTest extends OnThreeShards {
             assertThat(codeOf(client, "INSERT INTO scoped (tenant, email) VALUES (2, 'a')"))
                     .isEqualTo("23505");
         }
-    }
-
-    @Test
-    void fiftySignUpsRaceForOneEmailAndOneWins() throws Exception {
-        distributed("racers", USERS, "tenant");
-        CyclicBarrier start = new CyclicBarrier(50);
-
-        List<String> outcomes = inParallel(50, tenant -> () -> {
-            try (Connection connection = cluster.router(tenant % 2).connect()) {
-                start.await();
-                return codeOf(connection, "INSERT INTO racers (tenant, email) VALUES (" + tenant + ", 'ann@x')");
-            }
-        });
-
-        assertThat(outcomes).containsOnly("", "23505").containsOnlyOnce("");
-        assertThat(router.value("SELECT count(*) FROM racers")).isEqualTo("1");
-        assertThat(inParallel(
-                        12,
-                        tenant -> () -> router.value(
-                                        "INSERT INTO racers (tenant, email, n) VALUES (" + tenant
-                                                + ", 'bob@x', 1) ON CONFLICT (email) DO UPDATE SET n = racers.n + 1 RETURNING n")
-                                + ""))
-                .containsExactlyInAnyOrderElementsOf(
-                        IntStream.rangeClosed(1, 12).mapToObj(String::valueOf).toList());
-        assertIndexesMatch("racers", 2);
-    }
-
-    @Test
-    void indexesMatchTheirTableAfterRandomConcurrentWrites() throws Exception {
-        distributed("churn", USERS, "tenant");
-        long seed = Long.getLong("drover.seed", 4);
-        int transactions = Integer.getInteger("drover.transactions", 30);
-
-        List<String> codes = inParallel(4, client -> () -> {
-            Random random = new Random(seed * 31 + client);
-            StringBuilder seen = new StringBuilder();
-            try (Connection connection = cluster.router(client % 2).connect()) {
-                Sql.execute(connection, "SET lock_timeout = '200ms'");
-                for (int i = 0; i < transactions; i++) {
-                    seen.append(randomTransaction(connection, random));
-                }
-            }
-            return seen.toString();
-        });
-
-        assertThat(String.join("", codes)).as("seed %d", seed).matches("(23505|40001|40P01|55P03)+");
-        assertThat(router.column("SELECT email FROM churn")).isNotEmpty().doesNotHaveDuplicates();
-        assertIndexesMatch("churn", 2);
-    }
-
-    private static String randomTransaction(Connection connection, Random random) throws SQLException {
-        if (random.nextBoolean()) {
-            return codeOf(connection, randomWrite(random));
-        }
-        Sql.execute(connection, random.nextInt(4) == 0 ? "BEGIN ISOLATION LEVEL REPEATABLE READ" : "BEGIN");
-        StringBuilder codes = new StringBuilder();
-        for (int i = 0; i < 3; i++) {
-            Sql.execute(connection, "SAVEPOINT s");
-            String code = codeOf(connection, randomWrite(random));
-            codes.append(code);
-            if (!code.isEmpty() || random.nextInt(5) == 0) {
-                Sql.execute(connection, "ROLLBACK TO s");
-            }
-        }
-        return codes + codeOf(connection, random.nextInt(5) == 0 ? "ROLLBACK" : "COMMIT");
-    }
-
-    private static String randomWrite(Random random) {
-        int tenant = random.nextInt(8);
-        String email = "'e" + random.nextInt(12) + "'";
-        String other = "'e" + random.nextInt(12) + "'";
-        String insert = "INSERT INTO churn (tenant, email) VALUES (" + tenant + ", " + email + ")";
-        return switch (random.nextInt(8)) {
-            case 0, 1 -> insert;
-            case 2 -> insert + ", (" + (tenant + 1) + ", " + other + ") ON CONFLICT DO NOTHING";
-            case 3 -> insert + " ON CONFLICT (email) DO UPDATE SET email = " + other;
-            case 4 -> "UPDATE churn SET email = " + other + " WHERE email = " + email;
-            case 5 -> "UPDATE churn SET tenant = " + tenant + " WHERE email = " + email;
-            case 6 -> "DELETE FROM churn WHERE email = " + email;
-            default -> "UPDATE churn SET id = DEFAULT WHERE tenant = " + tenant;
-        };
     }
 
     @Test
@@ -270,41 +178,6 @@ class ConstraintsTest extends OnThreeShards {
     }
 
     @Test
-    void upsertsOfSeveralRowsLoseNoUpdate() throws Exception {
-        distributed("counters", "tenant int NOT NULL, name text UNIQUE, n int", "tenant");
-        try (ExecutorService clients = Executors.newVirtualThreadPerTaskExecutor()) {
-            List<Future<?>> done = new ArrayList<>();
-            for (int shard = 0; shard < 3; shard++) {
-                String sql = "INSERT INTO counters SELECT " + tenantOn("counters", shard) + ", unnest(?::text[]), ?"
-                        + " ON CONFLICT (name) DO UPDATE SET n = counters.n + excluded.n * ?";
-                done.add(clients.submit(() -> upsertThrice(sql)));
-            }
-            for (Future<?> client : done) {
-                client.get();
-            }
-        }
-        assertThat(router.column("SELECT n FROM counters")).containsExactly("9", "9", "9", "9");
-    }
-
-    private boolean upsertThrice(String sql) throws SQLException {
-        try (Connection connection = router.connect();
-                PreparedStatement upsert = connection.prepareStatement(sql)) {
-            upsert.setString(1, "{a,b,c," + "d".repeat(5000) + "}");
-            upsert.setInt(2, 1);
-            upsert.setInt(3, 1);
-            for (int done = 0; done < 3; ) {
-                try {
-                    assertThat(upsert.executeUpdate()).isEqualTo(4);
-                    done++;
-                } catch (SQLException e) {
-                    assertThat(e.getSQLState()).as("%s", e).isEqualTo("40P01");
-                }
-            }
-        }
-        return true;
-    }
-
-    @Test
     void aDirectWriterKeepsAnIndexTrueOrIsRefused() throws Exception {
         distributed("direct", USERS, "tenant");
         List<String> codes = new ArrayList<>();
@@ -401,89 +274,6 @@ class ConstraintsTest extends OnThreeShards {
         assertIndexesMatch("trusted", 1);
     }
 
-    @Test
-    void anIndexIsAddedToATableInUse() throws Exception {
-        distributed("busy", "tenant int, code int, other int", "tenant");
-        router.execute("INSERT INTO busy SELECT n, n FROM generate_series(1, 2500) n");
-        router.execute("UPDATE busy SET other = -1 WHERE tenant IN (" + tenantOn("busy", 0) + ", " + tenantOn("busy", 1)
-                + ")");
-
-        whileWriting(
-                cluster.router(1),
-                "busy",
-                "tenant",
-                () -> router.execute("CREATE UNIQUE INDEX CONCURRENTLY busy_code ON busy (code)"));
-        assertIndexesMatch("busy", 1);
-
-        assertThat(fails(router, "23505", "CREATE UNIQUE INDEX CONCURRENTLY busy_other ON busy (other)")
-                        .getMessage())
-                .contains("Key (other)=(-1) is duplicated.");
-        router.execute("REINDEX INDEX CONCURRENTLY busy_code", "INSERT INTO busy VALUES (1, 0)");
-        fails(router, "23505", "INSERT INTO busy VALUES (2, 0)");
-        router.execute("DROP INDEX CONCURRENTLY busy_code");
-        assertThat(onEachShard("SELECT (SELECT count(*) FROM pg_index WHERE indrelid = 'busy'::regclass)"
-                        + " + (SELECT count(*) FROM drover.global_index WHERE relation = 'busy'::regclass)"))
-                .containsOnly("0");
-    }
-
-    @Test
-    void aKeyspaceOnTheHomeShardIsMadeReadyToSpreadWhileDirectClientsWrite() throws Exception {
-        router.execute(
-                "CREATE TABLE adopted (id bigserial PRIMARY KEY, org int NOT NULL, code int UNIQUE)",
-                "CREATE TABLE adopted_lines (org int NOT NULL, head bigint REFERENCES adopted, n int UNIQUE DEFERRABLE)",
-                "INSERT INTO adopted (org, code) SELECT n, n FROM generate_series(1, 2500) n",
-                "SELECT create_distributed_table('adopted_lines', 'org')",
-                "SELECT create_distributed_table('adopted', 'org')");
-        Endpoint home = cluster.shard(0);
-        String keyspace = home.value("SELECT keyspace_id FROM drover.tables WHERE table_name::text = 'adopted'");
-        assertThat(home.column("SELECT hint FROM drover.unenforceable(" + keyspace + ")"))
-                .containsExactly("Make it NOT DEFERRABLE, or add org to it.");
-        router.execute("ALTER TABLE adopted_lines DROP n");
-        String steps = "SELECT * FROM drover.steps_to_spread(" + keyspace + ")";
-
-        whileWriting(home, "adopted", "org", () -> {
-            for (List<String> step : home.rows(steps)) {
-                cluster.shard(Integer.parseInt(step.get(0))).execute(step.get(1));
-            }
-        });
-
-        assertThat(home.rows(steps)).isEmpty();
-        assertIndexesMatch("adopted", 2);
-        fails(home, "23503", "INSERT INTO adopted_lines SELECT org + 1, id FROM adopted LIMIT 1");
-        assertThat(onEachShard("SELECT drover.outline_digest()"))
-                .containsOnly(home.value("SELECT drover.outline_digest()"));
-    }
-
-    private interface Work {
-        void run() throws Exception;
-    }
-
-    /** Meanwhile a client deletes rows, inserts them again and changes their codes. None of its statements may fail. */
-    private static void whileWriting(Endpoint endpoint, String table, String key, Work work) throws Exception {
-        AtomicBoolean done = new AtomicBoolean();
-        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor();
-                Connection writer = endpoint.connect()) {
-            Future<Integer> writes = threads.submit(() -> {
-                int n = 0;
-                while (!done.get()) {
-                    int row = 100 + n++ * 37 % 2400;
-                    Sql.execute(
-                            writer,
-                            ("DELETE FROM %1$s WHERE %2$s = %3$d; INSERT INTO %1$s (%2$s, code) VALUES (%3$d, %3$d);"
-                                            + " UPDATE %1$s SET code = -code WHERE %2$s = %3$d + 1")
-                                    .formatted(table, key, row));
-                }
-                return n;
-            });
-            try {
-                work.run();
-            } finally {
-                done.set(true);
-            }
-            assertThat(writes.get()).isPositive();
-        }
-    }
-
     private void whileLocked(String tables, List<Integer> shards, Work work) throws Exception {
         try (Connection one = cluster.shard(shards.get(0)).connect();
                 Connection other = cluster.shard(shards.get(1)).connect()) {
@@ -500,26 +290,6 @@ class ConstraintsTest extends OnThreeShards {
         return connection;
     }
 
-    private int tenantOn(String table, int shard) throws SQLException {
-        return Integer.parseInt(
-                Objects.requireNonNull(router.value("SELECT min(n) FROM generate_series(1, 99) n, drover.locate('"
-                        + table + "', n) WHERE shard = 's" + (shard + 1) + "'")));
-    }
-
-    private void assertIndexesMatch(String table, int count) throws SQLException {
-        List<String> indexes = router.column(
-                "SELECT index_name FROM drover.global_indexes WHERE state = 'ready' AND table_name::text = '" + table
-                        + "'");
-        assertThat(indexes).hasSize(count);
-        for (String index : indexes) {
-            assertThat(differences(index)).as(index).isEmpty();
-        }
-    }
-
-    private List<String> differences(String index) throws SQLException {
-        return router.column(Objects.requireNonNull(router.value("SELECT drover.index_check_query('" + index + "')")));
-    }
-
     private static List<String> told(SQLException error) {
         ServerErrorMessage fields = Objects.requireNonNull(((PSQLException) error).getServerErrorMessage());
         return List.of(
@@ -527,25 +297,5 @@ class ConstraintsTest extends OnThreeShards {
                 "" + fields.getTable(),
                 "" + fields.getDetail(),
                 "" + fields.getDatatype());
-    }
-
-    private static String codeOf(Connection connection, String sql) {
-        try {
-            Sql.execute(connection, sql);
-            return "";
-        } catch (SQLException e) {
-            return e.getSQLState().matches("23505|40...|55P03|0A000") ? e.getSQLState() : e + " in " + sql;
-        }
-    }
-
-    private static List<String> inParallel(int clients, IntFunction<Callable<String>> work) throws Exception {
-        List<String> results = new ArrayList<>();
-        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
-            for (Future<String> result :
-                    threads.invokeAll(IntStream.range(0, clients).mapToObj(work).toList())) {
-                results.add(result.get());
-            }
-        }
-        return results;
     }
 }
