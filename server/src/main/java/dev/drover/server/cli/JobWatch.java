@@ -31,7 +31,7 @@ final class JobWatch {
 
     /** Fails with the job's error, if it has one. */
     static void follow(AdminSession session, long job, Output output) throws InterruptedException {
-        follow(session, job, step -> output.progress(step + " ..."));
+        follow(session, job, output::step);
     }
 
     private static String follow(AdminSession session, long job, Consumer<String> steps) throws InterruptedException {
