@@ -22,7 +22,8 @@ public record Member(int id, String name, DatabaseUrl url) {
     /** From a row of drover.shard. {@code login} says how to reach any but the home shard. */
     public static Member of(JsonNode row, DatabaseUrl catalog, BiFunction<Integer, ShardAddress, DatabaseUrl> login) {
         int id = row.get("id").asInt();
-        ShardAddress address = JsonSource.MAPPER.treeToValue(row, Listing.Address.class).reachable();
+        ShardAddress address =
+                JsonSource.MAPPER.treeToValue(row, Listing.Address.class).reachable();
         return new Member(id, row.get("name").asString(), id == 0 ? catalog : login.apply(id, address));
     }
 }

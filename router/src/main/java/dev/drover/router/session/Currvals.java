@@ -69,7 +69,8 @@ final class Currvals {
         if (ShapeNotes.of(run.plan()).currval == null || transaction == null || transaction.id != transactionId) {
             return false;
         }
-        Shard certain = session.ownership().certainShard(run, session.dispatcher().shards(run));
+        Shard certain =
+                session.ownership().certainShard(run, session.dispatcher().shards(run));
         return draws.stream().anyMatch(draw -> !draw.on.shard().equals(certain));
     }
 

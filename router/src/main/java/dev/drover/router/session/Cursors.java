@@ -156,7 +156,8 @@ final class Cursors {
             run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
-            CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.rows.fetch(fetch, formats, run.toClient()))
+            CompletableFuture<Outcome> fetched = Futures.attempt(
+                            () -> cursor.rows.fetch(fetch, formats, run.toClient()))
                     .thenCompose(outcome -> cursor.watch.check(run, outcome));
             return run.attempt.waitFor(fetched.copy()).whenComplete((outcome, failure) -> {
                 if (failure != null) {

@@ -243,7 +243,9 @@ public final class Worker implements ClientLogin.Host, Pools.Registry {
     private void addIfWaiting(Session session, List<Deadlocks.Waiter> waiters) {
         Transaction transaction = session.transactionOrNull();
         Lifetime lifetime = session.running().peek();
-        if (transaction == null || lifetime == null || transaction.participants().size() < 2) {
+        if (transaction == null
+                || lifetime == null
+                || transaction.participants().size() < 2) {
             return;
         }
         Map<Shard, Integer> pids = new HashMap<>();

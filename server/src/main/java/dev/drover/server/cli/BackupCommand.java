@@ -61,9 +61,8 @@ final class BackupCommand implements Callable<Integer> {
             throw new ParameterException(
                     command.commandLine(), root == null ? "name a folder with --to" : "--keep must be 1 or more");
         }
-        Backup.Result done = new Backup(
-                        home(router, catalog), programs.finder(), encrypt, output::step)
-                .into(root, keep);
+        Backup.Result done =
+                new Backup(home(router, catalog), programs.finder(), encrypt, output::step).into(root, keep);
         output.result(
                 Map.of("folder", done.folder().toString(), "manifest", done.manifest(), "removed", done.removed()),
                 "Wrote " + done.folder() + " (" + Output.size(done.manifest().bytes()) + ")."

@@ -62,8 +62,7 @@ final class BackupVerifyCommand implements Callable<Integer> {
             for (Manifest.Shard shard : manifest.shards()) {
                 servers.add(shard.name(), postgres(shard.serverVersion()), shard.collation());
             }
-            List<Problem> problems = new Restore(
-                            servers.firstLogin(), servers.addresses(), output::step)
+            List<Problem> problems = new Restore(servers.firstLogin(), servers.addresses(), output::step)
                     .from(archive, programs.finder());
             output.result(
                     Map.of(

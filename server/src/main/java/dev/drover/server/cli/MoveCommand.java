@@ -60,8 +60,7 @@ final class MoveCommand extends RouterCommand {
                     .move("drover.move_key", "?::regclass, ?, ?", options, table, what.key, target);
             return ExitCode.OK;
         }
-        List<String> ids =
-                options.call(session, "drover.move_slots", "?::regclass, ?, ?", table, what.slots, target);
+        List<String> ids = options.call(session, "drover.move_slots", "?::regclass, ?, ?", table, what.slots, target);
         MoveWatch watch = new MoveWatch(session, output);
         watch.follow(ids, options.dryRun ? "state = 'planned'" : MoveWatch.SERVING);
         List<Map<String, @Nullable Object>> moves = watch.rows("*", ids);
@@ -69,8 +68,7 @@ final class MoveCommand extends RouterCommand {
         moves.forEach(move -> ((List<?>) Objects.requireNonNull(move.get("refusals")))
                 .forEach(line -> obstacles.add(line.toString())));
         output.result(
-                Map.of("dry_run", options.dryRun, "moves", moves, "obstacles", obstacles),
-                text(watch, ids, obstacles));
+                Map.of("dry_run", options.dryRun, "moves", moves, "obstacles", obstacles), text(watch, ids, obstacles));
         return ExitCode.OK;
     }
 

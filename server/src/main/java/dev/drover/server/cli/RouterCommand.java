@@ -3,7 +3,6 @@ package dev.drover.server.cli;
 import dev.drover.router.catalog.AdminSession;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.ParameterException;
 
 /** A command that does all of its work in one session with a router. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.

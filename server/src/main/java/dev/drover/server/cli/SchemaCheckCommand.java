@@ -19,8 +19,8 @@ final class SchemaCheckCommand extends RouterCommand {
         JobWatch.follow(session, session.number("SELECT drover.check_schema()"), output);
         List<Map<String, @Nullable Object>> shards =
                 Rows.read(session, "SELECT shard, version, differences, problem FROM drover.schema_versions");
-        List<Map<String, @Nullable Object>> drift = Rows.read(
-                session, "SELECT shard, difference, object FROM drover.schema_drift ORDER BY shard, object");
+        List<Map<String, @Nullable Object>> drift =
+                Rows.read(session, "SELECT shard, difference, object FROM drover.schema_drift ORDER BY shard, object");
         boolean same = drift.isEmpty() && shards.stream().allMatch(shard -> shard.get("version") != null);
         output.result(
                 Map.of("same", same, "shards", shards, "differences", drift),

@@ -39,8 +39,7 @@ final class ShardDrainCommand extends RouterCommand {
                     (Object) names);
             output.result(
                     Map.of("shards", List.of(names), "dry_run", dryRun),
-                    String.join(", ", names) + (dryRun ? " would" : " will")
-                            + " take slots at the next rebalance.");
+                    String.join(", ", names) + (dryRun ? " would" : " will") + " take slots at the next rebalance.");
         } else {
             rebalancing.run(session, output, "drover.drain_shards", "?::text[]", (Object) names);
         }

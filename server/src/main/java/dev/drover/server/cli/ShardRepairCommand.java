@@ -52,8 +52,7 @@ final class ShardRepairCommand implements Callable<Integer> {
         question.insist("Shard " + name + " would serve without what was written to it after its copy was made.");
         List<String> notes;
         if (catalog != null) {
-            notes = Problem.lines(
-                    new Repair(Logins.complete(catalog), name, output::step).run());
+            notes = Problem.lines(new Repair(Logins.complete(catalog), name, output::step).run());
         } else {
             try (AdminSession session = router.connect()) {
                 notes = JobWatch.report(session, session.number("SELECT drover.repair_shard(?)", name));
