@@ -248,8 +248,7 @@ final class CallSurvey {
         Conduct body = new Conduct();
         if (name.equals("set_config") && args.size() == 3) {
             Operand setting = inputs.operand(args.get(0));
-            conduct.settings.add(
-                    new Effects.SettingChange(setting, inputs.operand(args.get(1)), inputs.operand(args.get(2))));
+            conduct.settings.add(new Effects.SettingChange(setting, inputs.operand(args.get(2))));
         }
         Effects.Kind effect = BuiltIns.effect(name);
         if (effect != null) {

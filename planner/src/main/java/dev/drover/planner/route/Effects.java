@@ -33,7 +33,7 @@ public record Effects(Set<Kind> kinds, List<SettingChange> settings, Set<String>
     }
 
     /** One call of set_config. */
-    public record SettingChange(Operand name, Operand value, Operand local) {
+    public record SettingChange(Operand name, Operand local) {
         /** The setting's name in lower case, or null if only PostgreSQL can tell. */
         public @Nullable String nameIn(Arguments arguments) {
             String text = name.text(arguments);

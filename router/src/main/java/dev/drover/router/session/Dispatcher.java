@@ -349,7 +349,7 @@ final class Dispatcher {
             run.attempt.transaction();
             run.lifetime.touches(1);
             session.metering().start(run, run.map().only(target.shard()), key);
-            return oneShard.forward(run, run.use(target, run.access(), false), portal, delivery);
+            return oneShard.forward(run, Enlistment.use(run, target, run.access(), false), portal, delivery);
         });
     }
 }

@@ -153,7 +153,7 @@ final class Lookups {
                         .run(run.isReusable() ? request.prepared() : request, run.toClient())
                         .thenCompose(outcome -> {
                             if (run.mayWrite() && outcome.rows() > 0) {
-                                run.wroteOn(on);
+                                Enlistment.wroteOn(run, on);
                             }
                             if (outcome.rows() > 0) {
                                 return run.mayWrite()

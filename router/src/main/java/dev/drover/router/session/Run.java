@@ -13,9 +13,7 @@ import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Plan;
 import dev.drover.planner.route.SoleKey;
 import dev.drover.planner.schema.Schema;
-import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Source;
-import dev.drover.planner.sql.Utility;
 import dev.drover.router.backend.Backend;
 import dev.drover.router.backend.Lease;
 import dev.drover.router.catalog.ClusterState;
@@ -169,13 +167,11 @@ final class Run implements Execution, ShardLink.Holder {
     boolean isScopedToOneSlot() {
         Keyspace scope = scoped ? plan().context().scope() : null;
         String key = session.settings().scopeKey();
-        return scope != null
-                && (!scope.split()
-                        || (key != null
-                                && map.mapping(scope)
-                                                .parts(KeyReader.comparing(scope.keyType())
-                                                        .ofString(key))
-                                        == 1));
+        if (scope == null || !scope.split()) {
+            return scope != null;
+        }
+        KeyReader reader = KeyReader.comparing(scope.keyType());
+        return key != null && map.mapping(scope).parts(reader.ofString(key)) == 1;
     }
 
     boolean isPlanned() {
@@ -332,44 +328,7 @@ final class Run implements Execution, ShardLink.Holder {
     CompletableFuture<Participant> enlist(Shard shard, Access access, boolean alone) {
         return Futures.attempt(() -> attempt.transaction()
                 .enlist(shard, SequenceHolder.areUsedBy(effects()))
-                .thenApply(participant -> use(participant, access, alone)));
-    }
-
-    Participant use(Participant participant, Access access, boolean alone) {
-        attempt.requireAlive();
-        participant.hasWork = true;
-        if (!alone) {
-            keepMap(attempt.transaction());
-        }
-        if (access == Access.WRITE) {
-            wroteOn(participant);
-        }
-        participant.wroteForeignTable |= plan != null && plan.mayWriteForeignTable();
-        if (!effects().isEmpty()) {
-            session.effects().before(this, participant, alone);
-            if (!alone) {
-                session.dispatcher().substitutions().currvals.note(this, participant);
-            }
-        }
-        if (!alone) {
-            participant.enter();
-        } else if (plan == null || !(plan.statement() instanceof Ddl)) {
-            session.driverScope().sendAhead(participant.backend());
-        }
-        return participant;
-    }
-
-    void wroteOn(Participant participant) {
-        participant.wrote = true;
-        session.replicaReads().writing(this, participant.shard());
-    }
-
-    private void keepMap(Transaction transaction) {
-        if (transaction.keptMap == null
-                && transaction.keepsSnapshot()
-                && (plan == null || !(plan.statement() instanceof Utility.Lock))) {
-            session.ownership().beforeSnapshot(this, transaction);
-        }
+                .thenApply(participant -> Enlistment.use(this, participant, access, alone)));
     }
 
     ShardLink link(Participant participant) {
