@@ -87,6 +87,10 @@ class OneMomentTest {
                 "UPDATE author a SET score = stars + value FROM note, rate WHERE @gate AND note.author = a.id RETURNING a.id * 1000 + score",
                 "UPDATE author SET id = id + 1000, score = score + (SELECT count(*) FROM book) WHERE @gate AND id NOT IN (2, 3, 12, 13, 5, 15)",
                 "MERGE INTO author a USING book b ON a.id = b.author AND @gate WHEN MATCHED THEN UPDATE SET score = score + b.id",
+                "WITH g AS (UPDATE gate SET open = true RETURNING open), a AS (UPDATE author SET score = score + 10 WHERE id < 8 AND (TABLE g) RETURNING id)"
+                        + " UPDATE author SET score = score + 100 WHERE id < (SELECT max(id) + 20 FROM a)",
+                "MERGE INTO bare t USING (SELECT id FROM book WHERE @gate) b ON t.author + t.score = b.id + 10"
+                        + " WHEN NOT MATCHED THEN INSERT VALUES (b.id + 50, 1)",
                 "WITH g AS (UPDATE gate SET open = true RETURNING open) SELECT count(*) + (SELECT sum(value) FROM rate) FROM book, g",
                 "WITH g AS (UPDATE gate SET open = true RETURNING open), b AS (DELETE FROM book WHERE (SELECT open FROM g) RETURNING author)"
                         + " UPDATE author SET score = -1 WHERE id NOT IN (SELECT author FROM b)",
@@ -135,6 +139,10 @@ class OneMomentTest {
             42501 | SELECT, UPDATE ON author                 | DELETE FROM author WHERE id IN @books
             42501 | SELECT, INSERT, DELETE ON author         | UPDATE author SET id = id + 1000 + floor(random())
             0A000 | SELECT, UPDATE ON author                 | UPDATE author SET id = id + 1000
+            0A000 | SELECT (score), UPDATE, INSERT ON author | WITH i AS (INSERT INTO author VALUES (50, 0), (51, 0)) UPDATE author SET score = 1
+            42501 | SELECT, UPDATE ON author                 | WITH i AS (INSERT INTO author VALUES (50, 0), (51, 0)) UPDATE author SET score = 1
+            0A000 | SELECT (score), UPDATE, INSERT ON author | MERGE INTO author USING generate_series(5, 9) n ON score = n WHEN NOT MATCHED THEN INSERT VALUES (n + 50, n)
+            42501 | SELECT, UPDATE ON author                 | MERGE INTO author USING generate_series(5, 9) n ON score = n WHEN NOT MATCHED THEN INSERT VALUES (n + 50, n)
             0A000 | SELECT (score), DELETE ON author         | DELETE FROM author WHERE score IN @books
             40001 | SELECT (id), DELETE ON author            | DELETE FROM author WHERE id IN @books AND @gate
             """)
@@ -188,6 +196,42 @@ class OneMomentTest {
         assumeTrue("t".equals(cluster.oracle().value("SELECT current_setting('server_version_num')::int >= 170000")));
         actsOnTheStateThatItBeganWith("MERGE INTO author a USING (SELECT * FROM book WHERE @gate) b ON a.id = b.author"
                 + " WHEN NOT MATCHED BY SOURCE THEN DELETE");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "DELETE FROM author WHERE id < 9",
+                "UPDATE author SET score = 50 WHERE id < 9",
+                "UPDATE author SET score = 1 WHERE id = 3; DELETE FROM author WHERE id = 4"
+            })
+    void aMergeInsertsTheRowsWhoseMatchesGoWhileItWaits(String change) throws Exception {
+        String sql = "MERGE INTO author a USING generate_series(1, 25) n ON a.id + 0 = n AND score < 9"
+                + " WHEN MATCHED THEN UPDATE SET score = score + 2 WHEN NOT MATCHED THEN INSERT VALUES (n + 100, n)";
+        String[] held = change.split("; ");
+        assertThat(race(cluster.router(), sql, held, new String[0]))
+                .startsWith("rows: 25")
+                .isEqualTo(race(cluster.oracle(), sql, held, new String[0]));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "MERGE INTO author a USING book b ON a.id - 15 = b.id WHEN MATCHED THEN UPDATE SET score = b.author"
+                        + " WHEN NOT MATCHED BY SOURCE AND a.id % 2 = 0 THEN DELETE WHEN NOT MATCHED BY SOURCE THEN UPDATE SET score = -1"
+                        + " WHEN NOT MATCHED BY TARGET THEN INSERT VALUES (b.id + 70, 7) RETURNING (merge_action(), b, a)::text",
+                "WITH m AS (MERGE INTO author a USING generate_series(18, 24) n ON a.id + 0 = n WHEN MATCHED THEN DELETE"
+                        + " WHEN NOT MATCHED THEN INSERT VALUES (n * 2, 7) RETURNING *)"
+                        + " UPDATE author SET score = (SELECT sum(n + id) FROM m) WHERE id > 15",
+                "MERGE INTO author a USING generate_series(18, 24) n ON a.id + 0 = n WHEN MATCHED THEN DELETE"
+                        + " WHEN NOT MATCHED THEN INSERT VALUES (n * 2, 7) RETURNING *"
+            })
+    void theNewerFormsOfMergeNeedNoKeyInOn(String write) throws Exception {
+        assumeTrue("t".equals(cluster.oracle().value("SELECT current_setting('server_version_num')::int >= 170000")));
+        String[] none = {};
+        assertThat(race(cluster.router(), write, none, none))
+                .noneMatch(line -> line.matches("42...|0A000"))
+                .isEqualTo(race(cluster.oracle(), write, none, none));
     }
 
     @Test

@@ -20,7 +20,12 @@ final class BuiltIns {
 
     /** Drover's functions that a router writes into statements, mostly in place of PostgreSQL's of the same names. */
     static final Set<String> STAND_INS = Set.of(
-            "require_first_write",
+            "note_written",
+            "was_written",
+            "place_of",
+            "conflicts_twice",
+            "lost_match",
+            "exact_text",
             "setval",
             "currval",
             "lastval",

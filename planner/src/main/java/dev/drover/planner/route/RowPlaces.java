@@ -27,7 +27,7 @@ public final class RowPlaces {
     }
 
     /**
-     * Whether a distributed table's ctid is anything but counted, compared along with its key, or shown to the client.
+     * Whether a distributed table's ctid is anything but counted, noted on its shard, compared along with its key, or shown to the client.
      *
      * @param outermost false for a view, whose columns may be put to any use
      */
@@ -44,7 +44,9 @@ public final class RowPlaces {
             shown(resolution.statement()).forEach(target -> harmless.add(target.value()));
         }
         resolution.statement().findAll(Expr.Call.class).stream()
-                .filter(call -> call.name().name().equals("count") && !call.distinct())
+                .filter(call -> (call.name().name().equals("count") && !call.distinct())
+                        || ("drover".equals(call.name().schema())
+                                && call.name().name().equals("place_of")))
                 .forEach(call -> harmless.addAll(call.args()));
         return !harmless.containsAll(places);
     }

@@ -1,6 +1,5 @@
 package dev.drover.planner.write;
 
-import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Analysis;
 import dev.drover.planner.schema.Relation;
@@ -8,13 +7,13 @@ import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
-import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** How an {@link Upsert} splits into statements with fewer rows, down to one, which can go to any shard. */
@@ -22,17 +21,17 @@ public sealed interface Division {
     /** Few enough that one conflict costs few statements, and enough that a conflict in each row costs few more than rows. */
     int MOST_PARTS = 16;
 
-    /** PostgreSQL keeps DO UPDATE from a row that its own statement has written. This keeps it from those of other parts. */
-    String CHECK = "require_first_write";
+    /** The last column that the parts of a DO UPDATE return. It notes their {@link WrittenRows}, and the client doesn't see it. */
+    String NOTE = "drover_note";
 
     /** It has one row of VALUES. */
     record Single() implements Division {}
 
-    /** The parts of its VALUES. It {@code begins} if they have the {@link #CHECK} and it doesn't. */
-    record Listed(List<Template> parts, boolean begins) implements Division {}
+    /** The parts of its VALUES. It {@code begins} if they have the {@link #NOTE} and it doesn't. */
+    record Listed(List<WriteSql> parts, boolean begins) implements Division {}
 
     /** The query's rows go between head and tail. */
-    record Queried(WriteSql query, Template head, Template tail, boolean begins) implements Division {}
+    record Queried(WriteSql query, Template head, WriteSql tail, boolean begins) implements Division {}
 
     /** Where each part starts among so many rows, and then their number. */
     static int[] bounds(int rows) {
@@ -52,26 +51,16 @@ public sealed interface Division {
         Part.OnConflict conflict = Objects.requireNonNull(insert.onConflict());
         boolean updates = !conflict.assignments().isEmpty();
         boolean begins = updates
-                && conflict.findAll(Expr.Call.class).stream()
-                        .noneMatch(call -> call.name().name().equals(CHECK));
-        Range named = resolution.range(insert.table());
+                && insert.returning().targets().items().stream().noneMatch(target -> NOTE.equals(target.alias()));
         // A later part would see the rows of an earlier one.
         boolean readsTable = (plan instanceof WritePlan.Values ? Sharing.partsOf(insert) : InsertPlanner.tail(insert))
                 .stream()
                         .anyMatch(part ->
                                 new Contents(resolution).hasRange(part, range -> table.equals(range.relation())));
-        if (query == null
-                || plan instanceof WritePlan.Shared
-                || readsTable
-                || (begins && named.origin() instanceof Range.View)) {
+        if (query == null || plan instanceof WritePlan.Shared || plan instanceof WritePlan.ByRights || readsTable) {
             return null;
         }
-        Template tail = Template.builder(resolution.source())
-                .text(" ")
-                .copy(
-                        new Span(insert.sourceSpan().end(), insert.span().end()),
-                        begins ? List.of(checked(resolution.source(), conflict, named)) : List.of())
-                .build();
+        Template tail = tail(resolution, insert, begins ? written(resolution, insert, table) : null);
         Template head = new Sharing(resolution)
                 .select(plan instanceof WritePlan.Values ? Sharing.partsOf(insert) : InsertPlanner.tail(insert), "")
                 .copy(new Span(
@@ -82,7 +71,7 @@ public sealed interface Division {
             return resolution.outputs(query).complete()
                             && resolution.outputs(query).columns().isEmpty()
                     ? null
-                    : new Queried(new InsertPlanner(resolution, insert).rows(query), head, tail, begins);
+                    : new Queried(new InsertPlanner(resolution, insert).rows(query), head, new WriteSql(tail), begins);
         }
         List<Part.ValuesRow> rows = ((Query.Values) query.body()).rows();
         int[] bounds = bounds(rows.size());
@@ -96,18 +85,34 @@ public sealed interface Division {
                                         rows.get(bounds[i] - 1).span().end()))
                                 .append(tail)
                                 .build())
+                        .map(WriteSql::new)
                         .toList(),
                 begins);
     }
 
-    private static Template.Edit checked(Source source, Part.OnConflict conflict, Range named) {
-        Template.Builder sql = Template.builder(source)
-                .text(" WHERE CASE WHEN drover." + CHECK + "(" + Quote.identifier(named.name()) + ".xmin) THEN ");
-        if (conflict.where().isPresent()) {
-            sql.copy(conflict.where().content());
-        } else {
-            sql.text("true");
+    /** The columns that name the index tell its rows apart, and any role that may run the statement may read them. */
+    private static WrittenRows written(Resolution resolution, Dml.Insert insert, Relation table) {
+        Part.OnConflict conflict = Objects.requireNonNull(insert.onConflict());
+        Stream<String> listed = Stream.concat(conflict.keys().stream(), Stream.ofNullable(conflict.indexPredicate()))
+                .flatMap(key -> key.findAll(Expr.Column.class).stream())
+                .map(Expr.Column::name);
+        Stream<String> ofConstraint = table.constraints().uniqueKeys().stream()
+                .filter(key -> key.name().equals(conflict.constraint()))
+                .flatMap(key -> key.columns().stream());
+        return WrittenRows.byColumns(resolution.range(insert.table()), Stream.concat(listed, ofConstraint).toList());
+    }
+
+    private static Template tail(Resolution resolution, Dml.Insert insert, @Nullable WrittenRows written) {
+        Source source = resolution.source();
+        Span span = new Span(insert.sourceSpan().end(), insert.span().end());
+        Template.Builder sql = Template.builder(source).text(" ");
+        if (written == null) {
+            return sql.copy(span).build();
         }
-        return new Template.Edit(conflict.where().span(), sql.text(" END").build());
+        Part.OnConflict conflict = Objects.requireNonNull(insert.onConflict());
+        return sql.copy(span, List.of(written.guard(source, conflict, List.of(), true)))
+                .text(insert.returning().targets().isPresent() ? ", " : " RETURNING ")
+                .text(written.note() + " AS " + NOTE)
+                .build();
     }
 }

@@ -17,18 +17,13 @@ import dev.drover.planner.sql.LiteralKind;
 import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
-import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Plans an INSERT: its VALUES are split, or its query runs on each shard, or the query's rows pass through the router. */
@@ -41,9 +36,7 @@ final class InsertPlanner {
     private final Range named;
     private final @Nullable WriteTarget target;
     private final Sharing sharing;
-
-    /** The columns that get values, in order. Where the statement doesn't say, there may be too many. */
-    private final List<String> given;
+    private final InsertedColumns columns;
 
     InsertPlanner(Resolution resolution, Dml.Insert insert) {
         this.resolution = resolution;
@@ -54,15 +47,8 @@ final class InsertPlanner {
         sharing = new Sharing(resolution);
         Query query = insert.source();
         Outputs outputs = query == null ? new Outputs(List.of(), true) : resolution.outputs(query);
-        if (insert.columns().isPresent()) {
-            given = insert.columns().items().stream()
-                    .map(Part.ColumnTarget::name)
-                    .toList();
-        } else {
-            given = outputs.complete() && named.isComplete()
-                    ? named.columns().subList(0, outputs.columns().size())
-                    : named.columns();
-        }
+        columns = new InsertedColumns(
+                named, insert.columns(), insert.overriding(), outputs.complete() ? outputs.columns().size() : -1);
     }
 
     WritePlan plan(Pruning pruning, boolean pinned) {
@@ -105,7 +91,7 @@ final class InsertPlanner {
     }
 
     private Relation table() {
-        return Objects.requireNonNull(target).relation();
+        return columns.table();
     }
 
     private boolean isPlainValues(Query query) {
@@ -122,45 +108,9 @@ final class InsertPlanner {
                 .toList();
     }
 
-    /** A placing column's place among the values, or -1. */
-    private int place(Column column) {
-        List<Integer> places = Objects.requireNonNull(target).places(column);
-        if (places.isEmpty() || (insert.overriding() == Dml.Overriding.USER_VALUE && column.isIdentity())) {
-            throw SqlError.refusal(
-                    "choose a shard for these rows of " + table(),
-                    "The statement has no way to give a value to column " + column.name() + ", which places them.",
-                    "Insert into the table itself, without OVERRIDING USER VALUE.");
-        }
-        return IntStream.range(0, given.size())
-                .filter(i -> places.contains(named.columns().indexOf(given.get(i))))
-                .findFirst()
-                .orElse(-1);
-    }
-
-    /** A placing column as the named table or view has it. */
-    private Column asNamed(Column column) {
-        if (table().equals(named.relation())) {
-            return column;
-        }
-        return Alignment.table(named)
-                .columns()
-                .get(Objects.requireNonNull(target).places(column).getFirst());
-    }
-
-    private String defaultSql(Column column) {
-        return Objects.requireNonNullElse(asNamed(column).defaultSql(), Keys.defaultSql(table(), column));
-    }
-
-    /** The placing columns that the statement leaves out. They are put after its own. */
-    private List<Column> omitted() {
-        return table().placingColumns().stream()
-                .filter(column -> place(column) < 0)
-                .toList();
-    }
-
     /** The table whose shards can each run the whole statement, because the query keeps its rows' keys. */
     private @Nullable Range driver(Query query, Alignment alignment) {
-        int place = place(table().keyColumn());
+        int place = columns.place(table().keyColumn());
         Range driver = place < 0 || query.orderBy().isPresent() || query.limit().isPresent()
                 ? null
                 : Alignment.keyOf(resolution, query, place);
@@ -183,79 +133,22 @@ final class InsertPlanner {
     }
 
     private WritePlan values(@Nullable Query query) {
-        List<Column> omitted = omitted();
-        List<WritePlan.Row> rows = new ArrayList<>();
-        if (query == null) {
-            rows.add(new WritePlan.Row(defaults(Template.of("("), omitted), Template.of(")")));
-        } else {
-            List<Column> written = table().placingColumns().stream()
-                    .filter(column -> !omitted.contains(column))
-                    .sorted(Comparator.comparingInt(this::place))
-                    .toList();
-            ((Query.Values) query.body()).rows().forEach(row -> rows.add(row(row, written, omitted)));
-        }
+        List<Part.ValuesRow> rows = query == null ? List.of() : ((Query.Values) query.body()).rows();
+        ValuesRows cut = new ValuesRows(resolution, columns);
         List<Node> parts = Sharing.partsOf(insert);
-        boolean keysRead = query != null
-                && ((Query.Values) query.body())
-                        .rows().stream()
-                                .anyMatch(row -> table().placingColumns().stream()
-                                        .filter(column -> !omitted.contains(column))
-                                        .anyMatch(column -> Pinning.readsTables(
-                                                resolution, row.values().get(place(column)))));
         return new WritePlan.Values(
-                destination(parts, omitted),
+                destination(parts, columns.omitted()),
                 sharing.select(parts, "").build(),
-                rows,
+                query == null ? List.of(cut.defaultRow()) : rows.stream().map(cut::row).toList(),
                 Pinning.tableReads(resolution) > 0,
-                keysRead);
-    }
-
-    private WritePlan.Row row(Part.ValuesRow row, List<Column> written, List<Column> omitted) {
-        List<WritePlan.Cell> cells = new ArrayList<>();
-        int at = row.span().start();
-        for (Column column : written) {
-            Expr value = row.values().get(place(column));
-            Template before = copy(new Span(at, value.span().start()));
-            cells.add(
-                    value instanceof Expr.Default
-                            ? defaults(before, List.of(column)).getFirst()
-                            : new WritePlan.Cell(
-                                    before,
-                                    column,
-                                    copy(value.span()),
-                                    KeyOperand.of(value, column.keyType(), resolution.names()),
-                                    false));
-            at = value.span().end();
-        }
-        Template.Builder rest =
-                Template.builder(source).copy(new Span(at, row.span().end() - 1));
-        if (omitted.isEmpty()) {
-            return new WritePlan.Row(cells, rest.text(")").build());
-        }
-        cells.addAll(defaults(rest.text(", ").build(), omitted));
-        return new WritePlan.Row(cells, Template.of(")"));
-    }
-
-    private List<WritePlan.Cell> defaults(Template before, List<Column> columns) {
-        return columns.stream()
-                .map(column -> new WritePlan.Cell(
-                        column.equals(columns.getFirst()) ? before : Template.of(", "),
-                        column,
-                        Template.of(defaultSql(column)),
-                        new KeyOperand.Expression(),
-                        true))
-                .toList();
-    }
-
-    private Template copy(Span span) {
-        return Template.builder(source).copy(span).build();
+                rows.stream().anyMatch(cut::keysReadTables));
     }
 
     private WritePlan feed(Query query, boolean distributed) {
         if (distributed
                 && !insert.columns().isPresent()
                 && !resolution.outputs(query).complete()
-                && table().placingColumns().stream().anyMatch(column -> place(column) > 0)) {
+                && table().placingColumns().stream().anyMatch(column -> columns.place(column) > 0)) {
             throw SqlError.refusal(
                     "tell whether this query gives " + table() + " its shard key",
                     "It doesn't know how many columns the query's * stands for.",
@@ -264,10 +157,10 @@ final class InsertPlanner {
         List<WritePlan.Placing> placing = (distributed ? table().placingColumns() : List.<Column>of())
                 .stream()
                         .map(column -> new WritePlan.Placing(
-                                column, place(column), place(column) < 0 ? defaultSql(column) : null))
+                                column, columns.place(column), columns.place(column) < 0 ? columns.defaultSql(column) : null))
                         .toList();
         List<Column> ids = distributed ? orderedIds(query) : List.of();
-        List<Column> added = new ArrayList<>(distributed ? omitted() : List.of());
+        List<Column> added = new ArrayList<>(distributed ? columns.omitted() : List.of());
         added.addAll(ids);
         return new WritePlan.Feed(
                 rows(query),
@@ -305,7 +198,7 @@ final class InsertPlanner {
             return List.of();
         }
         return table().columns().stream()
-                .filter(column -> !given.contains(column.name())
+                .filter(column -> !columns.given().contains(column.name())
                         && !table().placingColumns().contains(column))
                 .filter(column -> column.isIdentity()
                         || SERIAL.matcher(Keys.defaultSql(table(), column)).matches())
@@ -317,9 +210,9 @@ final class InsertPlanner {
         List<Template.Edit> edits = new ArrayList<>();
         List<Outputs.Output> outputs = resolution.outputs(query).columns();
         Relation relation = named.relation();
-        for (int i = 0; relation != null && i < Math.min(outputs.size(), given.size()); i++) {
+        for (int i = 0; relation != null && i < Math.min(outputs.size(), columns.given().size()); i++) {
             Expr value = outputs.get(i).value();
-            Column column = relation.column(given.get(i));
+            Column column = relation.column(columns.given().get(i));
             boolean partial = insert.columns().isPresent()
                     && insert.columns().items().get(i).partial();
             if (value != null
@@ -377,26 +270,7 @@ final class InsertPlanner {
     private WritePlan.Destination destination(List<Node> kept, List<Column> added) {
         Template.Builder head =
                 sharing.select(kept, "INSERT INTO ").copy(insert.table().span());
-        if (!added.isEmpty()) {
-            head.text(" (");
-            if (insert.columns().isPresent()) {
-                head.copy(insert.columns().content()).text(", ");
-            } else {
-                head.text(given.stream()
-                        .map(name -> Quote.identifier(name) + ", ")
-                        .collect(Collectors.joining()));
-            }
-            head.text(added.stream()
-                    .map(column -> Quote.identifier(asNamed(column).name()))
-                    .collect(Collectors.joining(", ", "", ")")));
-        } else {
-            head.text(" ").copy(insert.columns().span());
-        }
-        // PostgreSQL has already rejected any value of the client's that needed this.
-        head.text(
-                insert.overriding() == Dml.Overriding.USER_VALUE
-                        ? " OVERRIDING USER VALUE "
-                        : " OVERRIDING SYSTEM VALUE ");
+        columns.list(head, added);
         Template.Builder tail = Template.builder(source)
                 .text(" ")
                 .copy(new Span(insert.sourceSpan().end(), insert.span().end()));

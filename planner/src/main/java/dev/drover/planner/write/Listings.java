@@ -8,8 +8,8 @@ import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Trigger;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Part;
-import dev.drover.planner.sql.Quote;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -59,21 +59,14 @@ final class Listings {
             listings.byKey(key);
         }
         listings.byValues();
-        return listings.wouldAddPolicies() ? listings.withoutRowSecurity() : listings.found;
+        return listings.differ(Operation.SELECT, listings.operation()) ? listings.keepingPolicies() : listings.found;
     }
 
-    /** Policies for SELECT bind a write only if it reads its target's columns, which a list does. */
-    private boolean wouldAddPolicies() {
-        return differ(Operation.SELECT, operation())
-                && rows.sharing().contents().rangesNamedIn(rows.dml()).noneMatch(rows.named()::equals);
-    }
-
-    private List<Listing> withoutRowSecurity() {
-        String exempt = " AND NOT pg_catalog.row_security_active("
-                + Quote.literal(table.name().sql()) + ")";
+    /** A list reads the target's columns, which the write itself may not. */
+    private List<Listing> keepingPolicies() {
+        String kept = " AND " + rows.keepsPoliciesSql(table);
         return found.stream()
-                .filter(each -> named.equals(table))
-                .map(each -> new Listing(each.identity, each.identitySql, each.proof, each.rightsSql + exempt))
+                .map(each -> new Listing(each.identity, each.identitySql, each.proof, each.rightsSql + kept))
                 .toList();
     }
 
@@ -95,6 +88,10 @@ final class Listings {
                     Identity.KEY, rows.list(key), Proof.FOLLOW, readable + " AND " + Rights.onWhole(table, "SELECT")));
         }
         lockOrCount(Identity.KEY, rows.list(key), readable);
+        if (rows.mustKeepMatches()) {
+            // Only a write that locks first can start again.
+            found.sort(Comparator.comparing(each -> each.proof != Proof.LOCK));
+        }
     }
 
     private boolean isPartition() {
@@ -178,7 +175,7 @@ final class Listings {
         return actions(dml).anyMatch(Part.MergeWhen.Action.DELETE::equals);
     }
 
-    private static Stream<Part.MergeWhen.Action> actions(Dml dml) {
+    static Stream<Part.MergeWhen.Action> actions(Dml dml) {
         return switch (dml) {
             case Dml.Merge merge -> merge.whens().stream().map(Part.MergeWhen::action);
             case Dml.Insert insert -> Stream.of(Part.MergeWhen.Action.INSERT);

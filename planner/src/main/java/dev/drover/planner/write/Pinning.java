@@ -8,7 +8,6 @@ import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Relation;
-import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
@@ -18,7 +17,6 @@ import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -60,7 +58,7 @@ public final class Pinning {
             case WritePlan.ByRights choice ->
                 readsInSteps(resolution, choice.options().getFirst().plan());
             case WritePlan.Refused refused -> false;
-            case WritePlan.Shared shared -> tableReads(resolution) > 1;
+            case WritePlan.Shared shared -> tableReads(resolution) > 1 || MergePlanner.needsMatching(resolution);
             case WritePlan.Values values -> values.keysReadTables() && tableReads(resolution) > 1;
             case WritePlan.Feed feed ->
                 resolution.statement() instanceof Dml.Insert insert
@@ -184,7 +182,7 @@ public final class Pinning {
                         listing.identity() == Listings.Identity.VALUES);
             case COUNT -> new WritePlan.Remainder(census(listing, picked), footprint, picked, Listings.deletes(dml));
         };
-        return shared(confinedTo(among(identity, locked)), check);
+        return shared(rows.confinedTo(among(identity, locked)), check);
     }
 
     private Template.Builder locking(String identity, int picked) {
@@ -198,12 +196,15 @@ public final class Pinning {
                 : rows.matching(Template.of(values), List.of());
     }
 
-    /** Counts and sums up the listed rows. One that is known by its key counts even if it no longer matches. */
+    /** Counts and sums up the listed rows. One that is known by its key counts even if it no longer matches, unless it must. */
     private WriteSql census(Listings.Listing listing, int picked) {
         String totals = "pg_catalog.count(*), pg_catalog.sum(" + Listings.hash(listing.identitySql()) + ")";
-        Template.Builder sql = listing.identity() == Listings.Identity.KEY
-                ? rows.all(Template.of(totals), List.of())
-                : matching(totals);
+        Template.Builder sql;
+        if (rows.mustKeepMatches()) {
+            sql = rows.matching(Template.of(totals), List.of());
+        } else {
+            sql = listing.identity() == Listings.Identity.KEY ? rows.all(Template.of(totals), List.of()) : matching(totals);
+        }
         return new WriteSql(
                 sql.text(" AND " + among(listing.identitySql(), picked)).build());
     }
@@ -212,38 +213,6 @@ public final class Pinning {
         Contents contents = new Contents(resolution);
         return Stream.<Node>concat(dml.findAll(Query.class).stream(), dml.findAll(FromItem.class).stream())
                 .noneMatch(contents::isVolatile);
-    }
-
-    private List<Template.Edit> confinedTo(String isPicked) {
-        if (!(dml instanceof Dml.Merge merge)) {
-            Clause<Expr> where = rows.where();
-            Template.Builder sql = builder().text(" WHERE ");
-            if (where.isPresent()) {
-                sql.text("(").copy(where.content(), sharing.edits()).text(") AND ");
-            }
-            return List.of(new Template.Edit(where.span(), sql.text(isPicked).build()));
-        }
-        List<Template.Edit> edits = new ArrayList<>(List.of(and(merge.on(), isPicked)));
-        for (Part.MergeWhen when : merge.whens()) {
-            if (when.match() == Part.MergeWhen.Match.NOT_MATCHED_BY_SOURCE) {
-                Expr condition = when.condition();
-                edits.add(
-                        condition == null
-                                ? new Template.Edit(WritePlanner.then(resolution.source(), when), "AND " + isPicked)
-                                : and(condition, isPicked));
-            }
-        }
-        return edits;
-    }
-
-    private Template.Edit and(Expr condition, String more) {
-        return new Template.Edit(
-                condition.span(),
-                builder()
-                        .text("(")
-                        .copy(condition.span(), sharing.edits())
-                        .text(") AND " + more)
-                        .build());
     }
 
     static boolean actsOnUnmatched(Dml.Merge merge) {

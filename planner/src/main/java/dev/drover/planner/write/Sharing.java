@@ -154,7 +154,8 @@ final class Sharing {
                                         && !use.definition().span().contains(node.span())));
     }
 
-    private boolean followsWrite(Node node) {
+    /** Whether a node reads what a write of the WITH returns. */
+    boolean followsWrite(Node node) {
         return contents.hasRange(
                 node,
                 range -> range.origin() instanceof Range.Cte use
@@ -195,6 +196,14 @@ final class Sharing {
         (afterWrite ? afterWrites : early).add(input);
         if (afterWrite) {
             ctesAfterWrites.add(cte.span());
+        }
+    }
+
+    /** Takes out an item whose columns aren't all known, if it can. PostgreSQL describes an input's. */
+    void takeIfUnknown(FromItem item) {
+        Range range = resolution.range(item);
+        if (!range.isComplete() && !range.name().isEmpty() && contents.isUncorrelated(item)) {
+            shareRange(range);
         }
     }
 

@@ -10,10 +10,15 @@ import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Node;
+import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
+import dev.drover.planner.sql.Token;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -90,6 +95,55 @@ record TargetRows(Resolution resolution, Dml dml, Sharing sharing) {
         sql.text(" AND (").copy(condition.span(), sharing.edits()).text(")");
     }
 
+    /** Edits that hide from the write all rows but those that meet a condition. */
+    List<Template.Edit> confinedTo(String isPicked) {
+        if (!(dml instanceof Dml.Merge merge)) {
+            Clause<Expr> where = where();
+            Template.Builder sql = Template.builder(resolution.source()).text(" WHERE ");
+            if (where.isPresent()) {
+                sql.text("(").copy(where.content(), sharing.edits()).text(") AND ");
+            }
+            return List.of(new Template.Edit(where.span(), sql.text(isPicked).build()));
+        }
+        List<Template.Edit> edits = new ArrayList<>(List.of(and(merge.on(), isPicked)));
+        for (Part.MergeWhen when : merge.whens()) {
+            if (when.match() == Part.MergeWhen.Match.NOT_MATCHED_BY_SOURCE) {
+                Expr condition = when.condition();
+                edits.add(
+                        condition == null
+                                ? new Template.Edit(then(when), "AND " + isPicked)
+                                : and(condition, isPicked));
+            }
+        }
+        return edits;
+    }
+
+    private Template.Edit and(Expr condition, String more) {
+        return new Template.Edit(
+                condition.span(),
+                Template.builder(resolution.source())
+                        .text("(")
+                        .copy(condition.span(), sharing.edits())
+                        .text(") AND " + more)
+                        .build());
+    }
+
+    /** The place before the THEN of a WHEN that has no condition. */
+    private Span then(Part.MergeWhen when) {
+        Source source = resolution.source();
+        return Lexer.tokens(source).stream()
+                .map(Token::span)
+                .filter(span -> when.span().contains(span) && source.text(span).equalsIgnoreCase("then"))
+                .map(span -> Span.at(span.start()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** Whether a row that stops matching would call for an INSERT that no shard is ready to make. */
+    boolean mustKeepMatches() {
+        return dml instanceof Dml.Merge merge && Matching.changesMatches(merge) && MergePlanner.needsMatching(resolution);
+    }
+
     String locking() {
         return " FOR NO KEY UPDATE OF " + Quote.identifier(named().name());
     }
@@ -103,23 +157,49 @@ record TargetRows(Resolution resolution, Dml dml, Sharing sharing) {
 
     /** The columns of {@link #keyColumns}, as the named table or view calls them. */
     List<String> key(Relation table) {
-        return keyColumns(table).stream()
-                .map(name -> named().columns().get(place(named(), table.columnIndex(name))))
+        return asNamed(table, keyColumns(table));
+    }
+
+    /** What the named table or view calls some of the table's columns. It leaves out those that a view hides. */
+    List<String> asNamed(Relation table, List<String> columns) {
+        return columns.stream()
+                .map(name -> place(named(), table.columnIndex(name)))
+                .filter(place -> place >= 0)
+                .map(named().columns()::get)
                 .toList();
+    }
+
+    /** Policies for SELECT bind a write only if it does. */
+    boolean readsTarget() {
+        return sharing.contents().rangesNamedIn(dml).anyMatch(named()::equals);
+    }
+
+    /** A condition that reading more of the target brings no policies with it. */
+    String keepsPoliciesSql(Relation table) {
+        if (!table.behavior().rowSecurity() || readsTarget()) {
+            return "true";
+        }
+        return table.equals(named().relation())
+                ? "NOT pg_catalog.row_security_active(" + Quote.literal(table.name().sql()) + ")"
+                : "false";
     }
 
     /** The columns of a key that the statement can name; or none. */
     List<String> keyColumns(Relation table) {
-        return table.constraints().uniqueKeys().stream()
-                .filter(key -> !key.partialOrExpression())
-                .sorted(Comparator.comparing(key -> !key.primary()))
+        return keys(table)
                 .map(UniqueKey::columns)
-                .filter(columns -> columns.stream()
-                        .allMatch(name ->
-                                Objects.requireNonNull(table.column(name)).notNull()
-                                        && place(named(), table.columnIndex(name)) >= 0))
+                .filter(columns -> asNamed(table, columns).size() == columns.size())
                 .findFirst()
                 .orElse(List.of());
+    }
+
+    /** The unique keys that every row has a value of, the primary one first. */
+    static Stream<UniqueKey> keys(Relation table) {
+        return table.constraints().uniqueKeys().stream()
+                .filter(key -> !key.partialOrExpression())
+                .filter(key -> key.columns().stream()
+                        .allMatch(name -> Objects.requireNonNull(table.column(name)).notNull()))
+                .sorted(Comparator.comparing(key -> !key.primary()));
     }
 
     /** Where a column of the table behind a range is among the range's own; or -1. */

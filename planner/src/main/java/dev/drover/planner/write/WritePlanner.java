@@ -1,28 +1,23 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.SqlError;
-import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.PlanContext;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
-import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
-import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Template;
-import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -56,7 +51,7 @@ public final class WritePlanner {
         Statement statement = resolution.statement();
         Part.With with = Sharing.withOf(statement);
         if (with != null && with.ctes().stream().anyMatch(cte -> cte.statement() instanceof Dml)) {
-            return new WritingCtes(resolution).plan(with);
+            return new WritingCtes(resolution, with).plan();
         }
         return switch (statement) {
             case Dml dml -> new WritePlanner(resolution, dml).plan(Pruning.of(resolution, context), pinned);
@@ -83,9 +78,11 @@ public final class WritePlanner {
             return new InsertPlanner(resolution, insert).plan(pruning, pinned);
         }
         boolean distributed = target != null && target.relation().isDistributed();
-        List<Expr> mergeKeys =
-                target != null && distributed && dml instanceof Dml.Merge merge ? mergeKeys(merge, target) : List.of();
-        Sharing.Need need = need(target, alignment);
+        MergePlanner merge = MergePlanner.of(resolution);
+        if (merge != null) {
+            merge.align(alignment);
+        }
+        Sharing.Need need = merge != null && merge.needsMatching() ? Pinning.EVERY_TABLE : need(target, alignment);
         boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
         if (pinned) {
             return Pinning.plan(resolution, dml, changesKey, pruning);
@@ -104,9 +101,8 @@ public final class WritePlanner {
             return atHome(resolution, dml);
         }
         Relation table = target.relation();
-        if (dml instanceof Dml.Merge merge) {
-            return new WritePlan.Scatter(
-                    reply(dml), merged(merge, table, mergeKeys), Footprint.all(table.keyspace()), true);
+        if (merge != null) {
+            return merge.plan();
         }
         Footprint footprint = pruning.footprint(target.table());
         WritePlan inPlace = new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
@@ -169,92 +165,6 @@ public final class WritePlanner {
                 || (range.origin() instanceof Range.Stored stored
                         && !stored.relation().isReference()
                         && !aligned.contains(range));
-    }
-
-    /**
-     * What a MERGE's ON compares the target's placing columns with, if the MERGE acts on source rows that match nothing. Only the
-     * shard that owns those values can know that a row matches nothing.
-     */
-    private List<Expr> mergeKeys(Dml.Merge merge, WriteTarget target) {
-        List<FromItem> source = List.of(merge.source());
-        if (merge.whens().stream().noneMatch(when -> when.action() == Part.MergeWhen.Action.INSERT)) {
-            alignment.condition(resolution, merge.on(), source);
-            return List.of();
-        }
-        return target.relation().placingColumns().stream()
-                .map(column -> comparedWith(merge, column, target.places(column)))
-                .toList();
-    }
-
-    private Expr comparedWith(Dml.Merge merge, Column column, List<Integer> places) {
-        List<FromItem> source = List.of(merge.source());
-        for (Expr conjunct : merge.on().conjuncts()) {
-            if (conjunct instanceof Expr.Operator equal && Alignment.isEquality(equal) && equal.left() != null) {
-                Expr other = isAmong(equal.left(), places)
-                        ? equal.right()
-                        : isAmong(equal.right(), places) ? equal.left() : null;
-                if (other != null
-                        && !contents.isVolatile(other)
-                        && contents.rangesNamedIn(other).noneMatch(named::equals)) {
-                    alignment.condition(
-                            resolution, conjunct, merge.source() instanceof FromItem.Join ? List.of() : source);
-                    return other;
-                }
-            }
-        }
-        throw SqlError.refusal(
-                "run this MERGE over several shards",
-                "No one shard can tell that a source row matches nothing.",
-                "In ON, compare the target's column " + column.name() + " with a column of the source.");
-    }
-
-    private boolean isAmong(Expr value, List<Integer> places) {
-        return value instanceof Expr.Column column
-                && resolution.binding(column) instanceof Binding.Field field
-                && field.range().equals(named)
-                && places.contains(field.index());
-    }
-
-    private WriteSql merged(Dml.Merge merge, Relation table, List<Expr> keys) {
-        Source source = resolution.source();
-        List<Template.Edit> edits = new ArrayList<>();
-        edits.add(new Template.Edit(
-                Span.at(merge.source().span().end()),
-                "CROSS JOIN (SELECT WHERE " + WriteSql.hole(WriteSql.TURN) + " IS NULL) AS drover_turn"));
-        for (Part.MergeWhen when : merge.whens()) {
-            if (!keys.isEmpty() && when.action() == Part.MergeWhen.Action.INSERT) {
-                List<Template> values = keys.stream()
-                        .map(key -> Template.builder(source).copy(key.span()).build())
-                        .toList();
-                Template.Builder owned = Keys.owned(Template.builder(source), table, values);
-                Expr condition = when.condition();
-                edits.add(
-                        condition == null
-                                ? new Template.Edit(
-                                        then(source, when),
-                                        Template.builder(source)
-                                                .text("AND ")
-                                                .append(owned.build())
-                                                .build())
-                                : new Template.Edit(
-                                        condition.span(),
-                                        owned.text(" AND (")
-                                                .copy(condition.span())
-                                                .text(")")
-                                                .build()));
-            }
-        }
-        return edited(source, edits);
-    }
-
-    /** The place before the THEN of a WHEN that has no condition. */
-    static Span then(Source source, Part.MergeWhen when) {
-        return Lexer.tokens(source).stream()
-                .map(Token::span)
-                .filter(span -> when.span().contains(span) && source.text(span).equalsIgnoreCase("then"))
-                .map(span -> Span.at(span.start()))
-                .findFirst()
-                .orElseThrow();
     }
 
     static WritePlan atHome(Resolution resolution, Dml dml) {

@@ -13,6 +13,9 @@ public record WriteSql(Template template) {
     /** The hole for a null bigint, which a write evaluates after it has its snapshot and before it touches a row. */
     public static final int TURN = -2;
 
+    /** The hole for a string that names this run of the statement in {@link WrittenRows}. */
+    public static final int RUN = -3;
+
     /** The lexer lets no NUL through, so this can't be mistaken for a client's text. */
     private static final String MARK = "\0";
 

@@ -6,7 +6,7 @@ import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.WriteTarget;
-import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.schema.ForeignKey;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Dml;
@@ -24,6 +24,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -34,24 +35,35 @@ final class WritingCtes {
     private final Resolution resolution;
     private final Schema schema;
     private final Sharing sharing;
+    private final Part.With with;
+    private final Overlaps overlaps;
 
     /** Names that stand for the tables changed so far. */
     private final Set<String> changed = new HashSet<>();
 
+    /** Those that a foreign key's action may have changed, which PostgreSQL would put off until the end. */
+    private final Set<String> cascaded = new HashSet<>();
+
     private boolean triggersHaveRun;
 
-    WritingCtes(Resolution resolution) {
+    WritingCtes(Resolution resolution, Part.With with) {
+        this.with = with;
         this.resolution = resolution;
         schema = resolution.names().schema();
         sharing = new Sharing(resolution);
+        List<Dml> writes = Stream.concat(with.ctes().stream().map(Part.Cte::statement), Stream.of(resolution.statement()))
+                .filter(Dml.class::isInstance)
+                .map(Dml.class::cast)
+                .toList();
+        overlaps = new Overlaps(resolution, sharing, writes);
     }
 
-    WritePlan plan(Part.With with) {
+    WritePlan plan() {
         Sharing.Need unchanged = new Sharing.Need(this::mayHaveChanged, false);
         Contents contents = new Contents(resolution);
         for (Part.Cte cte : with.ctes()) {
             if (cte.statement() instanceof Dml write) {
-                requireUnchangedTarget(write);
+                requireNoCascade(write);
                 sharing.take(readers(parts(write)), unchanged);
                 sharing.replaceCte(cte, cte.columns(), true, input(write));
                 noteChanges(resolution.range(write.table()), write);
@@ -61,12 +73,14 @@ final class WritingCtes {
             }
         }
         Statement main = resolution.statement();
-        if (main instanceof Dml write) {
-            requireUnchangedTarget(write);
+        if (!(main instanceof Dml write)) {
+            sharing.take(Sharing.partsOf(main), unchanged);
+            return overlaps.ifAllowed(new WritePlan.Shared(sharing.inputs(), sharing.rest(), null));
         }
-        sharing.take(main instanceof Dml write ? readers(Sharing.partsOf(write)) : Sharing.partsOf(main), unchanged);
-        return new WritePlan.Shared(
-                sharing.inputs(), sharing.rest(), main instanceof Dml write ? WritePlanner.reply(write) : null);
+        requireNoCascade(write);
+        sharing.take(readers(Sharing.partsOf(write)), unchanged);
+        WriteSql rest = sharing.rest(overlaps.edits(write));
+        return overlaps.ifAllowed(new WritePlan.Shared(sharing.inputs(), rest, WritePlanner.reply(write)));
     }
 
     /** An INSERT's query stays in place, where its bare literals take their columns' types. */
@@ -86,44 +100,43 @@ final class WritingCtes {
 
     private boolean mayHaveChanged(Range range) {
         return (range.origin() instanceof Range.Stored || range.origin() instanceof Range.Unlisted)
-                && (triggersHaveRun || changed.contains(family(range)));
+                && (triggersHaveRun || changed.contains(overlaps.family(range)));
     }
 
-    private void requireUnchangedTarget(Dml write) {
+    private void requireNoCascade(Dml write) {
         boolean onlyAdds = write instanceof Dml.Insert insert && insert.onConflict() == null;
-        if (!onlyAdds && changed.contains(family(resolution.range(write.table())))) {
-            throw SqlError.refusal(
-                    "change " + write.table().name() + " twice in one statement over several shards",
-                    "The second write would see the rows that the first has changed.",
-                    "Run the writes as separate statements in one transaction.");
+        if (!onlyAdds && cascaded.contains(overlaps.family(resolution.range(write.table())))) {
+            throw Overlaps.refusal(write, "An earlier write cascades to it, which in PostgreSQL happens only at the end.");
         }
-    }
-
-    private String family(Range range) {
-        WriteTarget target = WriteTarget.of(range);
-        return target == null ? ((FromItem.Table) range.item()).name().name() : family(target.relation());
-    }
-
-    private String family(Relation table) {
-        QualifiedName parentName = table.parent();
-        Relation parent = parentName == null ? null : schema.relation(parentName);
-        return parent == null ? table.name().sql() : family(parent);
     }
 
     private void noteChanges(Range range, Dml write) {
-        changed.add(family(range));
+        changed.add(overlaps.family(range));
         WriteTarget target = WriteTarget.of(range);
         if (target != null) {
-            boolean mayCascade = !(write instanceof Dml.Insert insert) || insert.onConflict() != null;
-            noteEffects(target.relation(), mayCascade);
+            noteEffects(
+                    target.relation(),
+                    key -> (key.onDelete().writes() && Listings.deletes(write))
+                            || (key.onUpdate().writes() && mayAssign(write, target.relation(), key.referencedColumns())));
         }
     }
 
-    private void noteEffects(Relation table, boolean mayCascade) {
+    private boolean mayAssign(Dml write, Relation table, List<String> columns) {
+        List<String> named = new TargetRows(resolution, write, sharing).asNamed(table, columns);
+        boolean generated = table.columns().stream().anyMatch(column -> column.isGenerated() && columns.contains(column.name()));
+        return write.findAll(Part.Assignment.class).stream()
+                .flatMap(assignment -> assignment.columns().stream())
+                .anyMatch(column -> generated || named.contains(column.name()));
+    }
+
+    private void noteEffects(Relation table, Predicate<ForeignKey> acts) {
         triggersHaveRun |= !table.behavior().triggers().isEmpty();
-        for (Relation child : mayCascade ? schema.referrers(table) : List.<Relation>of()) {
-            if (KeyChange.cascades(table, child) && changed.add(family(child))) {
-                noteEffects(child, true);
+        for (Relation child : schema.referrers(table)) {
+            boolean reached = child.constraints().foreignKeys().stream()
+                    .anyMatch(key -> key.referenced().equals(table.name()) && acts.test(key));
+            if (reached && cascaded.add(overlaps.family(child))) {
+                changed.add(overlaps.family(child));
+                noteEffects(child, key -> key.onDelete().writes() || key.onUpdate().writes());
             }
         }
     }
@@ -156,11 +169,23 @@ final class WritingCtes {
         }
         columns.text(" FROM ").copy(write.table().span());
         otherItems(write).forEach(item -> columns.text(", ").copy(item.span(), sharing.edits()));
-        return new Input(
-                sharing.nextHole(),
-                new WriteSql(columns.build()),
-                new WriteSql(sql.copy(body, sharing.edits()).build()),
-                returning);
+        sql.copy(body, sharing.edits(overlaps.edits(write)));
+        overlaps.note(write).ifPresent(note -> {
+            if (returning.isEmpty()) {
+                sql.text(" RETURNING " + note);
+            } else {
+                returning.set(0, after(note, returning.getFirst()));
+            }
+        });
+        return new Input(sharing.nextHole(), new WriteSql(columns.build()), new WriteSql(sql.build()), returning);
+    }
+
+    private WriteSql after(String note, WriteSql value) {
+        return new WriteSql(Template.builder(resolution.source())
+                .text("(CASE WHEN " + note + " IS NOT NULL THEN ")
+                .append(value.template())
+                .text(" END)")
+                .build());
     }
 
     static List<FromItem> otherItems(Dml write) {

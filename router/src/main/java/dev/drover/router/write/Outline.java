@@ -71,6 +71,10 @@ final class Outline {
     }
 
     private static String name(int hole) {
-        return hole == WriteSql.OWNED_SLOTS ? "owned_slots" : "input" + hole;
+        return switch (hole) {
+            case WriteSql.OWNED_SLOTS -> "owned_slots";
+            case WriteSql.RUN -> "this_run";
+            default -> "input" + hole;
+        };
     }
 }

@@ -5,6 +5,8 @@ import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlan.Input;
 import dev.drover.planner.write.WriteSql;
+import dev.drover.planner.write.WrittenRows;
+import dev.drover.router.backend.Reply;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
@@ -28,6 +30,7 @@ final class SharedInputs {
 
     private final Execution execution;
     private final Map<Integer, Held> held = new HashMap<>();
+    private final String run = WrittenRows.Steps.WRITES_OF_WITH.newRun();
     private long heldBytes;
 
     private record Held(Layout layout, List<String> names, Batch rows) {}
@@ -130,7 +133,7 @@ final class SharedInputs {
         private Parameters parameters = execution.parameters();
 
         String render(WriteSql sql) {
-            return sql.render(execution.source(), hole -> filled.computeIfAbsent(hole, this::fill));
+            return sql.render(execution.source(), hole -> hole == WriteSql.RUN ? run : filled.computeIfAbsent(hole, this::fill));
         }
 
         private String fill(int hole) {

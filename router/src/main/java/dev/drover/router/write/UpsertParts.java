@@ -5,15 +5,13 @@ import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Token;
 import dev.drover.planner.write.Division;
-import dev.drover.planner.write.Rights;
 import dev.drover.planner.write.Upsert;
 import dev.drover.planner.write.WriteSql;
-import dev.drover.router.exec.Access;
+import dev.drover.planner.write.WrittenRows;
 import dev.drover.router.exec.Execution;
-import dev.drover.router.exec.Futures;
-import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.query.Layout;
+import dev.drover.router.wire.Formats;
 import dev.drover.router.wire.Parameters;
 import io.netty.buffer.ByteBuf;
 import java.util.ArrayList;
@@ -33,7 +31,7 @@ final class UpsertParts {
     private final Execution execution;
     private final Upsert upsert;
     private final SqlError ifIndivisible;
-    private final WriteResult result;
+    private final String run = WrittenRows.Steps.PARTS_OF_UPSERT.newRun();
 
     private record Part(String sql, Parameters parameters) {}
 
@@ -41,14 +39,13 @@ final class UpsertParts {
         this.ifIndivisible = ifIndivisible;
         this.execution = execution;
         this.upsert = upsert;
-        result = new WriteResult(execution, upsert.reply(), false);
     }
 
     CompletableFuture<RowSource> run(Division.Listed listed) {
         return run(
                 listed.begins(),
                 listed.parts().stream()
-                        .map(part -> new Part(part.render(execution.source()), execution.parameters()))
+                        .map(part -> new Part(render(part), execution.parameters()))
                         .toList());
     }
 
@@ -83,7 +80,7 @@ final class UpsertParts {
             parts.add(new Part(
                     queried.head().render(execution.source())
                             + source
-                            + queried.tail().render(execution.source()),
+                            + render(queried.tail()),
                     layout.withArrays(kept, part.frames())));
         }
         return parts;
@@ -93,7 +90,7 @@ final class UpsertParts {
     private Parameters stillUsed(Division.Queried queried) {
         Source source = execution.source();
         Set<String> used = Lexer.tokens(
-                        queried.head().render(source) + queried.tail().render(source),
+                        queried.head().render(source) + render(queried.tail()),
                         source.standardConformingStrings())
                 .stream()
                 .filter(token -> token.kind() == Token.Kind.PARAMETER)
@@ -111,12 +108,15 @@ final class UpsertParts {
     }
 
     private CompletableFuture<RowSource> run(boolean begins, List<Part> parts) {
-        CompletableFuture<?> done = begins ? begin() : CompletableFuture.completedFuture(null);
+        // Every note has the same number, so the rows stay in the order of the parts.
+        WriteResult result = new WriteResult(execution, upsert.reply(), begins);
+        Formats formats = begins ? result.numberedFormats() : execution.resultFormats();
+        CompletableFuture<?> done = CompletableFuture.completedFuture(null);
         for (Part part : parts) {
             done = done.thenCompose(previous -> execution.nested(
                             WriteSql.statement(part.sql, execution.source()),
                             part.parameters,
-                            execution.resultFormats()))
+                            formats))
                     .thenCompose(result::add);
         }
         return Failures.reworded(done, error -> mayLackLaterRow(error) ? ifIndivisible : error)
@@ -131,16 +131,7 @@ final class UpsertParts {
                         && key.referenced().equals(upsert.table().name()));
     }
 
-    private CompletableFuture<?> begin() {
-        Request mark = Request.of("SELECT drover.begin_upsert(), " + Rights.onWhole(upsert.table(), "SELECT"));
-        return execution
-                .join(execution.map().owners(upsert.table().keyspace()).list(), Access.READ)
-                .thenCompose(links ->
-                        Futures.all(links.stream().map(link -> link.rows(mark)).toList()))
-                .thenAccept(answers -> {
-                    if (!answers.getFirst().getFirst().isTrue(1)) {
-                        throw ifIndivisible;
-                    }
-                });
+    private String render(WriteSql sql) {
+        return sql.render(execution.source(), hole -> run);
     }
 }

@@ -201,8 +201,7 @@ public final class Upserts {
         return SqlError.refusal(
                 "run this ON CONFLICT over several shards",
                 "One of its rows may conflict with a row of " + upsert.table()
-                        + " on another shard. Writing its rows one by one could differ, "
-                        + "or needs SELECT on the whole table.",
+                        + " on another shard. Writing its rows one by one could differ.",
                 "Give each statement one row, as plain VALUES.");
     }
 }

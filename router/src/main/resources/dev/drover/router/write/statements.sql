@@ -50,34 +50,10 @@ RETURN (
         ELSE (SELECT bool_and(has_column_privilege(c.oid, one, privilege)) FROM unnest(columns) AS one) END
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = schema AND relname = relation);
 
--- For an ON CONFLICT DO UPDATE that runs as several statements, each under a savepoint. Its rows are always rolled back.
-CREATE UNLOGGED TABLE drover.xid_probe ();
-
--- Notes an xid that is newer than all of the transaction's so far, and so older than those of the statements to come.
-CREATE FUNCTION drover.begin_upsert() RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fresh xid;
+-- For a source row of a MERGE that had a match when the statement began, and so has no key to be inserted with.
+CREATE FUNCTION drover.lost_match() RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO drover.xid_probe DEFAULT VALUES RETURNING xmin INTO fresh;
-    RAISE SQLSTATE 'DR100';
-EXCEPTION WHEN SQLSTATE 'DR100' THEN
-    PERFORM set_config('drover.upsert_began', fresh::text, true);
-END $$;
-
--- For the xmin of the row that is about to be updated.
-CREATE FUNCTION drover.require_first_write(writer xid) RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF age(writer) >= age(current_setting('drover.upsert_began')::xid) THEN
-        RETURN true;
-    END IF;
-    BEGIN
-        IF drover.is_own_xid(writer) THEN
-            RAISE cardinality_violation USING MESSAGE = 'ON CONFLICT DO UPDATE command cannot affect row a second time',
-                HINT = 'Ensure that no rows proposed for insertion within the same command have duplicate constrained values.';
-        END IF;
-    EXCEPTION WHEN invalid_parameter_value THEN
-        -- A frozen row keeps its xmin, which after a wraparound seems to lie in the future.
-        NULL;
-    END;
-    RETURN true;
+    RAISE serialization_failure USING MESSAGE = 'could not serialize access due to concurrent update',
+        DETAIL = 'The MERGE runs in several steps, and another transaction has taken away a row that it had matched.',
+        HINT = 'The transaction might succeed if retried.';
 END $$;

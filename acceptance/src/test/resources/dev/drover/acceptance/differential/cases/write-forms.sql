@@ -1,0 +1,139 @@
+-- Writes that PostgreSQL runs as one statement, and Drover as several that must not see each other.
+
+-- case: forms-with-writes-one-table-twice
+CREATE TABLE f_two (id int PRIMARY KEY, org int NOT NULL, v int);
+SELECT create_distributed_table('f_two', 'org');
+INSERT INTO f_two SELECT g, g % 7, g FROM generate_series(1, 30) g;
+WITH i AS (INSERT INTO f_two SELECT g, g % 7, 0 FROM generate_series(31, 40) g) UPDATE f_two SET v = v + 100 WHERE id > 25 RETURNING *;
+WITH i AS (INSERT INTO f_two VALUES (41, 1, 0), (42, 2, 0), (43, 3, 0) RETURNING id) DELETE FROM f_two WHERE v = 0 AND id % 2 = 1 RETURNING id, (SELECT count(*) FROM i);
+WITH a AS (UPDATE f_two SET v = -v WHERE v BETWEEN 1 AND 5 RETURNING id), b AS (UPDATE f_two SET v = 1000 WHERE v < 0 OR id = 20 RETURNING id) SELECT 'a', id FROM a UNION ALL SELECT 'b', id FROM b;
+-- A row that both match is changed once.
+WITH a AS (UPDATE f_two SET v = v + 1 WHERE id < 12 RETURNING id) UPDATE f_two SET v = v + 10 WHERE id < 16 AND (SELECT count(*) FROM a) > 0 RETURNING *;
+WITH a AS (UPDATE f_two SET v = 7 WHERE id < 4 RETURNING id) DELETE FROM f_two WHERE id <= (SELECT max(id) + 1 FROM a) RETURNING *;
+WITH d AS (DELETE FROM f_two WHERE id IN (5, 6) RETURNING *), i AS (INSERT INTO f_two SELECT id, org + 1, 55 FROM d RETURNING id) UPDATE f_two SET v = 66 WHERE id <= (SELECT max(id) + 1 FROM i) RETURNING *;
+WITH m AS (UPDATE f_two SET org = org + 1 WHERE id BETWEEN 8 AND 12 RETURNING id) UPDATE f_two SET org = org + 2 WHERE id BETWEEN 10 AND (SELECT max(id) + 4 FROM m) RETURNING *;
+WITH d AS (DELETE FROM f_two WHERE id > 40) INSERT INTO f_two VALUES (1, 5, 1), (2, 6, 2), (50, 1, 3) ON CONFLICT (id) DO UPDATE SET v = excluded.v RETURNING *;
+-- expect-error: 21000
+WITH u AS (UPDATE f_two SET v = 9 WHERE id < 4 RETURNING *) INSERT INTO f_two SELECT * FROM u ON CONFLICT (id) DO UPDATE SET v = 10;
+WITH u AS (UPDATE f_two SET v = v + 9 WHERE id < 4), i AS (INSERT INTO f_two VALUES (1, 1, 0), (2, 2, 0), (51, 3, 0) ON CONFLICT (id) DO UPDATE SET v = f_two.v + 9) SELECT 1;
+WITH u AS (INSERT INTO f_two VALUES (1, 4, 0), (2, 5, 0), (52, 6, 0) ON CONFLICT (id) DO UPDATE SET v = 0 RETURNING id) DELETE FROM f_two WHERE v = 0 AND (SELECT count(*) FROM u) > 0 RETURNING id;
+WITH i AS (INSERT INTO f_two VALUES (60, 1, 0), (61, 2, 0)) MERGE INTO f_two t USING generate_series(50, 62) g ON t.id = g WHEN MATCHED THEN UPDATE SET v = g;
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+WITH i AS (INSERT INTO f_two SELECT g, g % 7, 0 FROM generate_series(70, 75) g) UPDATE f_two SET v = v + 1 WHERE id > 55;
+WITH i AS (INSERT INTO f_two SELECT g, g % 7, 0 FROM generate_series(76, 79) g) UPDATE f_two SET v = v + 1 WHERE id > 55;
+COMMIT;
+SELECT * FROM f_two ORDER BY id;
+DROP TABLE f_two;
+
+-- case: forms-with-writes-twice-without-a-key
+CREATE TABLE f_bare (k int, v int);
+CREATE TABLE f_parted (k int, v int) PARTITION BY RANGE (v);
+CREATE TABLE f_low PARTITION OF f_parted FOR VALUES FROM (0) TO (10);
+CREATE TABLE f_high PARTITION OF f_parted DEFAULT;
+CREATE TABLE f_copied (k int, v int);
+SELECT create_distributed_table('f_bare', 'k');
+SELECT create_distributed_table('f_parted', 'k');
+SELECT create_reference_table('f_copied');
+WITH a AS (INSERT INTO f_bare SELECT g % 9, g % 4 FROM generate_series(1, 40) g), b AS (INSERT INTO f_copied VALUES (1, 1), (2, 2)) INSERT INTO f_parted SELECT g, g FROM generate_series(1, 20) g;
+WITH i AS (INSERT INTO f_bare SELECT * FROM f_bare WHERE v = 1) DELETE FROM f_bare WHERE v < 2 RETURNING *;
+WITH a AS (UPDATE f_bare SET v = v + 1 WHERE k < 5 RETURNING k) UPDATE f_bare SET v = v * 10 WHERE k > (SELECT min(k) FROM a) RETURNING *;
+WITH a AS (DELETE FROM f_bare WHERE k < 3 RETURNING k) UPDATE f_bare SET v = 0 WHERE k <= (SELECT max(k) + 1 FROM a) RETURNING *;
+WITH a AS (UPDATE f_low SET v = v + 1 WHERE v < 5 RETURNING k), b AS (INSERT INTO f_high VALUES (1, 50), (2, 50), (3, 50)) DELETE FROM f_parted WHERE v % 2 = 0 AND (SELECT count(*) FROM a) > 0 RETURNING *;
+WITH a AS (INSERT INTO f_copied SELECT k, v FROM f_bare) UPDATE f_copied SET v = -1 RETURNING *;
+SELECT * FROM f_bare UNION ALL SELECT * FROM f_parted UNION ALL SELECT * FROM f_copied;
+DROP TABLE f_bare, f_parted, f_copied;
+
+-- case: forms-with-writes-twice-in-the-shop-view
+BEGIN;
+WITH a AS (UPDATE orders SET note = 'first' WHERE order_id % 5 = 0 RETURNING order_id) UPDATE orders SET note = 'second' WHERE order_id % 3 = 0 AND (SELECT count(*) FROM a) > 0 RETURNING order_id;
+SELECT note, count(*) FROM orders GROUP BY 1;
+ROLLBACK;
+
+-- case: forms-with-writes-parent-and-child
+CREATE TABLE f_parent (id int PRIMARY KEY, v int);
+CREATE TABLE f_child (id int REFERENCES f_parent ON DELETE CASCADE ON UPDATE CASCADE, v int);
+SELECT create_distributed_table('f_parent', 'id');
+SELECT create_distributed_table('f_child', 'id');
+WITH p AS (INSERT INTO f_parent SELECT g, 0 FROM generate_series(1, 9) g RETURNING *) INSERT INTO f_child TABLE p;
+WITH p AS (UPDATE f_parent SET v = 1 WHERE id > 3 RETURNING id) UPDATE f_child SET v = 2 WHERE id IN (TABLE p) RETURNING *;
+WITH c AS (DELETE FROM f_child WHERE id < 6 RETURNING id) DELETE FROM f_parent WHERE id IN (TABLE c) RETURNING *;
+DROP TABLE f_child, f_parent;
+
+-- case: forms-need-only-the-rights-of-one-server
+CREATE ROLE f_clerk;
+SET client_min_messages = warning;
+GRANT f_clerk TO CURRENT_USER;
+RESET client_min_messages;
+CREATE TABLE f_users (org int NOT NULL, email text UNIQUE, n int, secret int DEFAULT 0);
+SELECT create_distributed_table('f_users', 'org');
+CREATE VIEW f_people AS SELECT n AS visits, email AS address, org FROM f_users;
+INSERT INTO f_users SELECT g, 'e' || g, 0 FROM generate_series(1, 12) g;
+ALTER TABLE f_users ENABLE ROW LEVEL SECURITY;
+CREATE POLICY open ON f_users USING (secret = 0);
+GRANT INSERT, UPDATE (n, email), SELECT (email, n) ON f_users TO f_clerk;
+GRANT ALL ON f_people TO f_clerk;
+SET ROLE f_clerk;
+INSERT INTO f_users VALUES (2, 'e1', 1), (3, 'new', 2), (4, 'e2', 3), (5, 'e3', 4), (6, NULL, 5), (6, NULL, 6) ON CONFLICT (email) DO UPDATE SET n = excluded.n RETURNING email, n;
+INSERT INTO f_users SELECT g + 1, 'e' || g, g FROM generate_series(5, 30) g ON CONFLICT ON CONSTRAINT f_users_email_key DO UPDATE SET n = f_users.n + excluded.n;
+INSERT INTO f_people AS p VALUES (1, 'e4', 9), (2, 'e5', 1), (3, 'other', 2), (4, 'e6', 3) ON CONFLICT (address) DO UPDATE SET visits = p.visits + excluded.visits WHERE p.org <> 5 RETURNING *;
+-- expect-error: 21000
+INSERT INTO f_people VALUES (1, 'e4', 9), (2, 'twice', 1), (3, 'e5', 2), (4, 'twice', 3) ON CONFLICT (address) DO UPDATE SET visits = 0 WHERE f_people.visits > 100;
+-- expect-error: 21000
+INSERT INTO f_users VALUES (9, 'e1', 1), (8, 'e1!', 1) ON CONFLICT (email) DO UPDATE SET email = f_users.email || '!';
+INSERT INTO f_users VALUES (9, 'e1', 1), (8, 'e1', 2) ON CONFLICT (email) DO UPDATE SET email = f_users.email || '!' RETURNING email, n;
+RESET ROLE;
+SELECT * FROM f_users;
+DROP VIEW f_people;
+DROP TABLE f_users;
+DROP ROLE f_clerk;
+
+-- case: forms-merge-on-other-columns-than-the-key
+CREATE TABLE f_merged (id int PRIMARY KEY, org int NOT NULL, email text UNIQUE, v int);
+SELECT create_distributed_table('f_merged', 'org');
+CREATE VIEW f_shown AS SELECT v AS amount, org AS tenant, id FROM f_merged;
+CREATE TEMP TABLE f_staged AS SELECT g AS id, 'e' || g AS email, g * 2 AS v FROM generate_series(15, 26) g;
+MERGE INTO f_merged t USING generate_series(1, 12) g ON t.id = g WHEN NOT MATCHED THEN INSERT VALUES (g, g % 5, 'e' || g, 0);
+MERGE INTO f_merged t USING (VALUES ('e1', 4, 101), ('e2', 1, 102), ('x', 2, 103), ('y', 3, 104)) s (email, org, id) ON t.email = s.email WHEN MATCHED THEN UPDATE SET v = s.id WHEN NOT MATCHED THEN INSERT (email, id, org) VALUES (email, id, org);
+MERGE INTO f_merged t USING customers c ON t.id = c.customer_id AND c.customer_id < 20 WHEN MATCHED AND t.id % 4 = 0 THEN DELETE WHEN NOT MATCHED AND c.customer_id >= 20 THEN DO NOTHING WHEN NOT MATCHED AND c.customer_id % 2 = 0 THEN INSERT VALUES (c.customer_id, 7, NULL, c.tier) WHEN MATCHED THEN UPDATE SET v = v + 1 WHEN NOT MATCHED THEN INSERT VALUES (c.customer_id, 100 / (c.customer_id - 3), DEFAULT, (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id));
+MERGE INTO f_merged USING f_staged s ON f_merged.id = s.id WHEN MATCHED THEN UPDATE SET email = s.email WHEN NOT MATCHED THEN INSERT VALUES (id, '3', email, v);
+WITH more AS (SELECT generate_series(25, 30) AS id) MERGE INTO f_shown t USING more LEFT JOIN f_staged s USING (id) ON t.id = more.id WHEN MATCHED THEN UPDATE SET amount = s.v WHEN NOT MATCHED THEN INSERT VALUES (s.v, more.id + 1, more.id);
+-- ON has the key, and another is inserted.
+MERGE INTO f_merged t USING generate_series(1, 12) g ON t.org = g WHEN MATCHED THEN UPDATE SET v = -g WHEN NOT MATCHED THEN INSERT VALUES (200 + g, g + 1, NULL, g);
+-- The source is the target itself.
+MERGE INTO f_merged t USING f_merged s ON t.id = s.id + 1 WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT VALUES (s.id + 1, s.id, NULL, s.v);
+-- expect-error: 21000
+MERGE INTO f_merged t USING (VALUES (1), (1), (500)) s (id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = 0 WHEN NOT MATCHED THEN INSERT VALUES (id, id);
+-- expect-error: 23505
+MERGE INTO f_merged t USING generate_series(1, 6) g ON t.id = 600 WHEN NOT MATCHED THEN INSERT VALUES (600, g);
+-- expect-error: 23502
+MERGE INTO f_merged t USING generate_series(700, 701) g ON t.id = g WHEN NOT MATCHED THEN INSERT (id) VALUES (g);
+MERGE INTO f_merged t USING (SELECT 1 WHERE false) s (id) ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (id, id);
+WITH i AS (INSERT INTO f_merged VALUES (800, 1, NULL, 0), (801, 2, NULL, 1)) MERGE INTO f_merged t USING generate_series(0, 1) g ON t.v = g AND t.id >= 800 WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (802 + g, 3 + g);
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+MERGE INTO f_merged t USING stock s ON t.id = s.product_id WHEN MATCHED THEN UPDATE SET v = on_hand WHEN NOT MATCHED AND product_id < 60 THEN INSERT VALUES (product_id, on_hand);
+COMMIT;
+SELECT * FROM f_merged ORDER BY id;
+DROP VIEW f_shown;
+DROP TABLE f_merged;
+DROP TABLE f_staged;
+
+-- case: forms-merge-draws-keys-once
+CREATE TABLE f_drawn (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, email text, n int DEFAULT 0);
+CREATE TABLE f_random (id uuid DEFAULT gen_random_uuid(), email text);
+SELECT create_distributed_table('f_drawn', 'id');
+SELECT create_distributed_table('f_random', 'id');
+MERGE INTO f_drawn t USING (SELECT 'e' || g AS email FROM generate_series(1, 9) g) s ON t.email = s.email WHEN NOT MATCHED THEN INSERT (email) VALUES (s.email);
+MERGE INTO f_drawn t USING unnest(ARRAY['e1', 'same', 'same', 'e2', NULL]) e ON email = e WHEN MATCHED THEN UPDATE SET n = n + 1 WHEN NOT MATCHED AND e IS NULL THEN INSERT DEFAULT VALUES WHEN NOT MATCHED THEN INSERT VALUES (DEFAULT, e);
+SELECT currval(pg_get_serial_sequence('f_drawn', 'id'));
+SELECT email, count(*), sum(n), max(max(id)) OVER () FROM f_drawn GROUP BY 1;
+MERGE INTO f_random t USING generate_series(1, 40) g ON t.email = g::text WHEN NOT MATCHED AND random() < 0.5 THEN INSERT (email) VALUES (g) WHEN NOT MATCHED THEN INSERT VALUES (gen_random_uuid(), g);
+MERGE INTO f_random t USING generate_series(30, 50) g ON t.email = g::text WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT (email) VALUES (g);
+MERGE INTO f_random t USING (VALUES ('{1,60}'::text[]), ('{61}')) v (list) CROSS JOIN unnest(v.list) u (e) ON t.email = u.e WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT (email) VALUES (u.e);
+SELECT email FROM f_random;
+DROP TABLE f_drawn, f_random;
+
+-- case: forms-merge-into-the-shop
+BEGIN;
+MERGE INTO customers t USING (SELECT name, customer_id + 1000 AS id FROM customers WHERE customer_id % 9 = 0 UNION ALL SELECT 'new ' || g, 2000 + g FROM generate_series(1, 20) g) s ON t.name = s.name WHEN MATCHED THEN UPDATE SET tier = 3 WHEN NOT MATCHED THEN INSERT (customer_id, name, email, tier) VALUES (s.id, s.name, s.id, 1);
+SELECT customer_id, name, tier FROM customers;
+ROLLBACK;

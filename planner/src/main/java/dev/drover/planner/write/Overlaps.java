@@ -1,0 +1,162 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Footprint;
+import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.schema.QualifiedName;
+import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
+import dev.drover.planner.schema.UniqueKey;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Template;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Keeps apart the writes of one WITH that change the same table. Each notes the rows that it writes, and the later ones pass
+ * over those: in PostgreSQL they can't see a new row, and leave alone one that has been changed.
+ */
+final class Overlaps {
+    private final Resolution resolution;
+    private final Schema schema;
+    private final Sharing sharing;
+    private final List<Dml> writes;
+    private final Set<String> rights = new LinkedHashSet<>();
+
+    /** @param writes in the order in which they run */
+    Overlaps(Resolution resolution, Sharing sharing, List<Dml> writes) {
+        this.resolution = resolution;
+        this.sharing = sharing;
+        this.writes = writes;
+        schema = resolution.names().schema();
+    }
+
+    /** Whether what a write does to existing rows depends on which it sees. */
+    static boolean looksAtRows(Dml write) {
+        return !(write instanceof Dml.Insert insert)
+                || (insert.onConflict() != null && !insert.onConflict().assignments().isEmpty());
+    }
+
+    /** What the write must have in its RETURNING, if anything. */
+    Optional<String> note(Dml write) {
+        boolean needed = onSameTable(write).stream()
+                .anyMatch(other -> writes.indexOf(other) > writes.indexOf(write) && looksAtRows(other));
+        return needed ? Optional.of(rows(write).note()) : Optional.empty();
+    }
+
+    /** The edits that keep a write from the rows of earlier ones. Its inputs must have been taken out. */
+    List<Template.Edit> edits(Dml write) {
+        List<Dml> earlier = onSameTable(write).stream().takeWhile(other -> !other.equals(write)).toList();
+        if (earlier.isEmpty() || !looksAtRows(write)) {
+            return List.of();
+        }
+        WrittenRows written = rows(write);
+        if (write instanceof Dml.Insert insert) {
+            // PostgreSQL would run it first unless it reads a write, and then change the row once without an error.
+            boolean fails = sharing.followsWrite(write) || earlier.stream().anyMatch(Overlaps::inserts);
+            return List.of(written.guard(resolution.source(), Objects.requireNonNull(insert.onConflict()), sharing.edits(), fails));
+        }
+        if (inserts(write) && earlier.stream().anyMatch(Overlaps::looksAtRows)) {
+            throw refusal(write, "The MERGE would insert the source rows whose matches the first write has changed.");
+        }
+        return new TargetRows(resolution, write, sharing).confinedTo("NOT " + written.test());
+    }
+
+    /** The plan, if the role may read what the notes and edits do. */
+    WritePlan ifAllowed(WritePlan plan) {
+        return rights.isEmpty()
+                ? plan
+                : new WritePlan.ByRights(
+                        Footprint.ANYWHERE,
+                        List.of(new WritePlan.Option(String.join(" AND ", rights), plan)),
+                        new WritePlan.Refused(SqlError.refusal(
+                                "change one table twice in a statement over several shards, as this role",
+                                "To keep the writes apart it reads each row's primary key, which takes SELECT on that and brings in the policies for SELECT.",
+                                "Have each write return its primary key, or run them as separate statements in one transaction.")));
+    }
+
+    static SqlError refusal(Dml write, String why) {
+        return SqlError.refusal(
+                "change " + write.table().name() + " twice in one statement over several shards",
+                why,
+                "Put that write first, or run the writes as separate statements in one transaction.");
+    }
+
+    private static boolean inserts(Dml write) {
+        return Listings.actions(write).anyMatch(Part.MergeWhen.Action.INSERT::equals);
+    }
+
+    private WrittenRows rows(Dml write) {
+        TargetRows rows = new TargetRows(resolution, write, sharing);
+        List<Dml> all = onSameTable(write);
+        WriteTarget target = WriteTarget.of(rows.named());
+        if (target == null || all.stream().anyMatch(each -> !isPlain(resolution.range(each.table())))) {
+            throw refusal(write, "It is temporary or foreign, or a rule or a view's trigger takes the write's place.");
+        }
+        Relation named = Alignment.table(rows.named());
+        rights.add(rows.keepsPoliciesSql(target.relation()));
+        Optional<List<String>> key = keys(root(target.relation()))
+                .filter(columns -> all.stream().allMatch(each -> asNamed(each, columns).size() == columns.size()))
+                .findFirst();
+        if (key.isPresent()) {
+            rights.add(Rights.onColumns(named, "SELECT", asNamed(write, key.get())));
+            return WrittenRows.byColumns(rows.named(), asNamed(write, key.get()));
+        }
+        if (!named.equals(target.relation())) {
+            throw refusal(write, "The view shows no primary key, by which to tell the rows that one write has changed.");
+        }
+        rights.add(Rights.onWhole(named, "SELECT"));
+        return WrittenRows.byPlace(rows.named());
+    }
+
+    private static boolean isPlain(Range range) {
+        Relation relation = range.relation();
+        return relation != null
+                && relation.kind() != Relation.Kind.FOREIGN_TABLE
+                && relation.behavior().rules().isEmpty()
+                && (relation.kind() != Relation.Kind.VIEW || relation.behavior().triggers().isEmpty());
+    }
+
+    private List<String> asNamed(Dml write, List<String> columns) {
+        TargetRows rows = new TargetRows(resolution, write, sharing);
+        return rows.asNamed(Objects.requireNonNull(WriteTarget.of(rows.named())).relation(), columns);
+    }
+
+    /** A key doesn't hold over inheritance children, nor between two writes if it is deferred. */
+    private Stream<List<String>> keys(Relation root) {
+        return root.kind() == Relation.Kind.TABLE && !schema.children(root).isEmpty()
+                ? Stream.empty()
+                : TargetRows.keys(root).filter(key -> !key.deferrable()).map(UniqueKey::columns);
+    }
+
+    private List<Dml> onSameTable(Dml write) {
+        String family = family(resolution.range(write.table()));
+        return writes.stream()
+                .filter(each -> family(resolution.range(each.table())).equals(family))
+                .toList();
+    }
+
+    /** A name that stands for a table with its partitions or children. */
+    String family(Range range) {
+        WriteTarget target = WriteTarget.of(range);
+        return target == null ? ((FromItem.Table) range.item()).name().name() : family(target.relation());
+    }
+
+    String family(Relation table) {
+        return root(table).name().sql();
+    }
+
+    private Relation root(Relation table) {
+        QualifiedName parentName = table.parent();
+        Relation parent = parentName == null ? null : schema.relation(parentName);
+        return parent == null ? table : root(parent);
+    }
+}

@@ -1,0 +1,50 @@
+-- PostgreSQL keeps a statement from the rows that it has written itself. When one runs as several, they note those rows
+-- here. The notes are hashes in 256 local settings, so they need no rights and go with a savepoint's rollback. Each setting
+-- starts with the name of the run that it belongs to. Runs whose names begin with different letters can be under way at once.
+
+CREATE FUNCTION drover.note_of(identity text) RETURNS text LANGUAGE sql STABLE
+RETURN encode(substr(sha256(convert_to(identity, getdatabaseencoding())), 1, 15), 'base64');
+
+CREATE FUNCTION drover.notes_name(run text, note text) RETURNS text LANGUAGE sql STABLE
+RETURN 'drover.written_' || left(run, 1) || get_byte(decode(note, 'base64'), 0)::text;
+
+CREATE FUNCTION drover.notes(run text, note text) RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    notes text := current_setting(drover.notes_name(run, note), true);
+BEGIN
+    RETURN CASE WHEN starts_with(notes, run) THEN notes ELSE run END;
+END $$;
+
+CREATE FUNCTION drover.note_written(run text, identity text) RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    note text := drover.note_of(identity);
+    notes text := drover.notes(run, note);
+BEGIN
+    IF octet_length(notes) > 90000 THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'the statement must keep track of more than a million rows on one shard',
+            DETAIL = 'It runs in several steps, which must not write a row twice.', HINT = 'Write fewer rows in each statement.';
+    END IF;
+    PERFORM set_config(drover.notes_name(run, note), notes || ' ' || note, true);
+    RETURN '0';
+END $$;
+
+CREATE FUNCTION drover.was_written(run text, identity text) RETURNS boolean
+LANGUAGE plpgsql STABLE COST 1000 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    note text := drover.note_of(identity);
+BEGIN
+    RETURN strpos(drover.notes(run, note), ' ' || note) > 0;
+END $$;
+
+-- The identity of a row that has no key. Given its xmax, an old version has that of its latest.
+CREATE FUNCTION drover.place_of(leaf oid, place tid, ended xid DEFAULT '0') RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN concat(leaf, CASE WHEN ended = '0' THEN place ELSE drover.latest_in_partition(leaf, place) END);
+END $$;
+
+CREATE FUNCTION drover.conflicts_twice() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE cardinality_violation USING MESSAGE = 'ON CONFLICT DO UPDATE command cannot affect row a second time',
+        HINT = 'Ensure that no rows proposed for insertion within the same command have duplicate constrained values.';
+END $$;
