@@ -217,7 +217,7 @@ class OneMomentTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "MERGE INTO author a USING book b ON a.id - 15 = b.id WHEN MATCHED THEN UPDATE SET score = b.author"
+                "MERGE INTO author a USING book b ON a.id + 85 = b.id WHEN MATCHED THEN UPDATE SET score = b.author"
                         + " WHEN NOT MATCHED BY SOURCE AND a.id % 2 = 0 THEN DELETE WHEN NOT MATCHED BY SOURCE THEN UPDATE SET score = -1"
                         + " WHEN NOT MATCHED BY TARGET THEN INSERT VALUES (b.id + 70, 7) RETURNING (merge_action(), b, a)::text",
                 "WITH m AS (MERGE INTO author a USING generate_series(18, 24) n ON a.id + 0 = n WHEN MATCHED THEN DELETE"

@@ -52,10 +52,23 @@ final class Writes {
         String with = "WITH changed AS (" + first.plain(c.at("write")) + " RETURNING target.*) ";
         Scope after = scope.with(first.table.withSql("changed"));
         Writes second = new Writes(after, c.at("other"));
+        if (c.percent(35)) {
+            return first.twice(with, after, c.at("again"));
+        }
         if (c.percent(50) && !second.table.equals(first.table)) {
             return new Write(with + second.plain(c.at("main")), List.of(first.table.sql(), second.table.sql()));
         }
         return new Write(with + Select.of(List.of(), after, c.at("main")).sql(), List.of(first.table.sql()));
+    }
+
+    /** The count makes PostgreSQL finish the first write before it begins the second, so that it is known which changes a row. */
+    private Write twice(String with, Scope after, Choices c) {
+        Scope again = after.over(target);
+        String write = c.percent(35) ? "DELETE FROM " + target.sql() : update(again, c.at("set"));
+        return new Write(
+                with + write + " WHERE (SELECT count(*) FROM changed) >= 0 AND (" + Conditions.of(again, c.at("where"), 1) + ")"
+                        + returning(c.at("returning")),
+                List.of(table.sql()));
     }
 
     private String plain(Choices c) {
@@ -145,9 +158,12 @@ final class Writes {
         Scope both = outer.over(Joins.both("", target, source));
         List<Term> columns = inserted(c.at("columns"));
         String update = " WHEN MATCHED THEN UPDATE SET " + assignments(both, false, c.at("set"));
-        String insert = " WHEN NOT MATCHED THEN INSERT (" + names(columns) + ") VALUES ("
-                + newRow(columns, source, c.at("row")) + ")";
-        return "MERGE INTO " + target.sql() + " USING " + source.sql() + " ON " + match(required())
+        String insert = " WHEN NOT MATCHED"
+                + (c.at("if").percent(30) ? " AND " + Conditions.of(outer.over(source), c.at("unmatched"), 1) : "")
+                + " THEN INSERT (" + names(columns) + ") VALUES (" + newRow(columns, source, c.at("row")) + ")";
+        // Compared as text, the key names no shard.
+        String on = c.at("on").percent(50) ? match(required()) : match(required()).replaceAll("(\\w+\\.\\w+)", "$1::text");
+        return "MERGE INTO " + target.sql() + " USING " + source.sql() + " ON " + on
                 + (c.percent(40) ? " WHEN MATCHED AND " + Conditions.of(both, c.at("when"), 1) + " THEN DELETE" : "")
                 + c.oneOf(update, insert, update + insert, update + insert);
     }

@@ -55,7 +55,7 @@ final class CarriedSource {
         return merge.source().findAll(FromItem.Join.class).stream().anyMatch(join -> resolution.mergedColumns(join).contains(binding));
     }
 
-    static Stream<FromItem> leaves(FromItem item) {
+    private static Stream<FromItem> leaves(FromItem item) {
         if (!(item instanceof FromItem.Join join)) {
             return Stream.of(item);
         }
@@ -84,7 +84,9 @@ final class CarriedSource {
             }
         }
         aliases.add(range.name().isEmpty() ? "drover_range" + aliases.size() : Quote.identifier(range.name()));
-        unpacking.append(" CROSS JOIN LATERAL (SELECT " + String.join(", ", restored) + ") AS " + aliases.getLast());
+        // Merged into the join, a missing source row would show as a row of nulls, not as null.
+        String fence = all && Pinning.actsOnUnmatched(merge) ? " OFFSET 0" : "";
+        unpacking.append(" CROSS JOIN LATERAL (SELECT " + String.join(", ", restored) + fence + ") AS " + aliases.getLast());
     }
 
     /** The columns for a select list over the source itself, each after a comma. */

@@ -77,7 +77,7 @@ final class MergePlanner {
     WritePlan plan() {
         if (needsMatching()) {
             Sharing sharing = new Sharing(resolution);
-            CarriedSource.leaves(merge.source()).forEach(sharing::takeIfUnknown);
+            sharing.takeUnknown(merge.source());
             return sharing.inputs().isEmpty()
                     ? new Matching(resolution, merge, target).plan()
                     : new WritePlan.Shared(sharing.inputs(), sharing.rest(), WritePlanner.reply(merge));

@@ -49,6 +49,11 @@ public final class Pinning {
         sharing = new Sharing(resolution, this::joinedToTarget);
         rows = new TargetRows(resolution, dml, sharing);
         sharing.take(Sharing.partsOf(dml), EVERY_TABLE);
+        // The list is a query over several shards, in which every name must be known.
+        if (dml.findAll(Expr.Column.class).stream()
+                .anyMatch(column -> column.qualifier().isEmpty() || resolution.binding(column) instanceof Binding.Unknown)) {
+            WritingCtes.otherItems(dml).forEach(sharing::takeUnknown);
+        }
     }
 
     /** Whether the plan's steps would read tables in more than one snapshot on a shard, or in unrelated ones on several. Of a choice, it judges the first. */

@@ -199,10 +199,18 @@ final class Sharing {
         }
     }
 
-    /** Takes out an item whose columns aren't all known, if it can. PostgreSQL describes an input's. */
-    void takeIfUnknown(FromItem item) {
+    /** Takes out, where it can, the parts of an item whose columns aren't all known. PostgreSQL describes an input's. */
+    void takeUnknown(FromItem item) {
+        if (item instanceof FromItem.Join join) {
+            takeUnknown(join.left());
+            takeUnknown(join.right());
+            return;
+        }
         Range range = resolution.range(item);
-        if (!range.isComplete() && !range.name().isEmpty() && contents.isUncorrelated(item)) {
+        if (!range.isComplete()
+                && !range.name().isEmpty()
+                && !edits.containsKey(item.span())
+                && contents.isUncorrelated(item)) {
             shareRange(range);
         }
     }

@@ -8,23 +8,21 @@ RETURN encode(substr(sha256(convert_to(identity, getdatabaseencoding())), 1, 15)
 CREATE FUNCTION drover.notes_name(run text, note text) RETURNS text LANGUAGE sql STABLE
 RETURN 'drover.written_' || left(run, 1) || get_byte(decode(note, 'base64'), 0)::text;
 
-CREATE FUNCTION drover.notes(run text, note text) RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    notes text := current_setting(drover.notes_name(run, note), true);
-BEGIN
-    RETURN CASE WHEN starts_with(notes, run) THEN notes ELSE run END;
-END $$;
+CREATE FUNCTION drover.notes(run text, setting text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN starts_with(setting, run) THEN setting ELSE run END;
 
 CREATE FUNCTION drover.note_written(run text, identity text) RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     note text := drover.note_of(identity);
-    notes text := drover.notes(run, note);
+    name text := drover.notes_name(run, note);
+    notes text := current_setting(name, true);
 BEGIN
+    notes := drover.notes(run, notes);
     IF octet_length(notes) > 90000 THEN
         RAISE program_limit_exceeded USING MESSAGE = 'the statement must keep track of more than a million rows on one shard',
             DETAIL = 'It runs in several steps, which must not write a row twice.', HINT = 'Write fewer rows in each statement.';
     END IF;
-    PERFORM set_config(drover.notes_name(run, note), notes || ' ' || note, true);
+    PERFORM set_config(name, notes || ' ' || note, true);
     RETURN '0';
 END $$;
 
@@ -32,8 +30,9 @@ CREATE FUNCTION drover.was_written(run text, identity text) RETURNS boolean
 LANGUAGE plpgsql STABLE COST 1000 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     note text := drover.note_of(identity);
+    notes text := current_setting(drover.notes_name(run, note), true);
 BEGIN
-    RETURN strpos(drover.notes(run, note), ' ' || note) > 0;
+    RETURN strpos(drover.notes(run, notes), ' ' || note) > 0;
 END $$;
 
 -- The identity of a row that has no key. Given its xmax, an old version has that of its latest.

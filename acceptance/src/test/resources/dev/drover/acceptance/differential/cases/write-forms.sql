@@ -134,6 +134,6 @@ DROP TABLE f_drawn, f_random;
 
 -- case: forms-merge-into-the-shop
 BEGIN;
-MERGE INTO customers t USING (SELECT name, customer_id + 1000 AS id FROM customers WHERE customer_id % 9 = 0 UNION ALL SELECT 'new ' || g, 2000 + g FROM generate_series(1, 20) g) s ON t.name = s.name WHEN MATCHED THEN UPDATE SET tier = 3 WHEN NOT MATCHED THEN INSERT (customer_id, name, email, tier) VALUES (s.id, s.name, s.id, 1);
+MERGE INTO customers t USING (SELECT name, customer_id + 1000 AS id FROM customers WHERE customer_id % 9 = 0 UNION ALL SELECT 'new ' || g, 2000 + g FROM generate_series(1, 20) g) s ON t.name = s.name WHEN MATCHED THEN UPDATE SET tier = 3 WHEN NOT MATCHED THEN INSERT (customer_id, name, email, tier, joined) VALUES (s.id, s.name, s.id, 1, '2026-01-01');
 SELECT customer_id, name, tier FROM customers;
 ROLLBACK;
