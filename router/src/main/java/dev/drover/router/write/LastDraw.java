@@ -2,8 +2,11 @@ package dev.drover.router.write;
 
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.route.Effects;
+import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Dml;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import java.util.List;
@@ -29,6 +32,16 @@ final class LastDraw {
                 !drawn.isEmpty() && drawnAtHome.containsAll(drawn)
                         ? execution.map().home()
                         : ofLastRow);
+    }
+
+    /** After a write with inputs. The keys that a MERGE inserts are worked out among those, on the home shard. */
+    static CompletableFuture<Void> ofInputs(Execution execution) {
+        Plan plan = execution.plan();
+        WriteTarget target =
+                plan.statement() instanceof Dml.Merge merge ? WriteTarget.of(plan.resolution().range(merge.table())) : null;
+        return target == null || !target.relation().isDistributed()
+                ? CompletableFuture.completedFuture(null)
+                : ofInsert(execution, target.relation(), target.relation().placingColumns(), null);
     }
 
     static CompletableFuture<Void> on(Execution execution, @Nullable Shard shard) {

@@ -78,7 +78,7 @@ final class SharedInputs {
             return CompletableFuture.completedFuture(rows);
         }
         WriteResult result = new WriteResult(execution, reply, false);
-        return result.add(rows).thenApply(ran -> result);
+        return result.add(rows).thenCompose(ran -> LastDraw.ofInputs(execution)).thenApply(done -> result);
     }
 
     private CompletableFuture<Void> run(Input input) {
