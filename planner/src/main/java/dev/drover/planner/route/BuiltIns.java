@@ -25,6 +25,7 @@ final class BuiltIns {
             "place_of",
             "conflicts_twice",
             "lost_match",
+            "next_identity",
             "exact_text",
             "setval",
             "currval",
@@ -53,7 +54,7 @@ final class BuiltIns {
                     + "|(obj|col|shobj)_description|inet_(server|client)_.*|current_(database|schemas?)|version|currval|lastval");
 
     private static final Pattern HOME =
-            Pattern.compile("pg_.*|txid_.*|lo_.*|loread|lowrite|setval|nextval|brin_.*|gin_clean.*");
+            Pattern.compile("pg_.*|txid_.*|lo_.*|loread|lowrite|setval|nextval|next_identity|brin_.*|gin_clean.*");
 
     private static final Pattern ADVISORY = Pattern.compile("pg_(try_)?advisory_.*");
 
@@ -83,7 +84,7 @@ final class BuiltIns {
         }
         return switch (name) {
             case "pg_notify" -> Effects.Kind.NOTIFY;
-            case "nextval", "setval" -> Effects.Kind.ADVANCES_SEQUENCE;
+            case "nextval", "next_identity", "setval" -> Effects.Kind.ADVANCES_SEQUENCE;
             case "currval", "lastval" -> Effects.Kind.READS_SEQUENCE_STATE;
             case "setseed" -> Effects.Kind.SETS_SEED;
             case "dblink_connect", "dblink_connect_u", "set_limit" -> Effects.Kind.OPAQUE;
