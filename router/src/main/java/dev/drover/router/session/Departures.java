@@ -4,9 +4,11 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.route.Effects;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.Contention;
 import dev.drover.planner.write.WriteSql;
+import dev.drover.router.backend.Lease;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.HeldSnapshot;
@@ -104,8 +106,14 @@ final class Departures {
 
     /** Passes the result on if it stands. The asker is the statement under way, which for a cursor is a FETCH. */
     <T> CompletableFuture<T> check(Run asker, T result) {
+        // The session looks for currval on the shard that a statement which draws has joined last.
+        Lease drewLast = !posts.isEmpty() && asker.effects().has(Effects.Kind.ADVANCES_SEQUENCE)
+                ? asker.session.effects().sequences.lease()
+                : null;
         return Futures.all(posts.stream().map(post -> checkAt(post, asker)).toList())
-                .thenApply(passed -> result);
+                .thenCompose(passed ->
+                        asker.join(drewLast == null ? List.of() : List.of(drewLast.backend().shard()), Access.READ))
+                .thenApply(joined -> result);
     }
 
     private CompletableFuture<Void> checkAt(Post post, Run asker) {
