@@ -14,6 +14,8 @@ import java.util.Optional;
 
 /** The router's cost for a keyed select as a cluster grows. */
 final class ShardCountTrials {
+    private static final int CLIENTS_FOR_EACH_SHARD = 32;
+
     private ShardCountTrials() {}
 
     static void run(Turns turns) throws IOException, SQLException, InterruptedException {
@@ -33,11 +35,11 @@ final class ShardCountTrials {
             router.awaitLogin();
             Pgbench.load(turns.servers().tools(), router.url(), true);
             List<String> cells = new ArrayList<>(List.of(shards + " shards"));
-            for (int clients : List.of(64, 1)) {
+            for (int clients : List.of(64, CLIENTS_FOR_EACH_SHARD * shards, 1)) {
                 List<Double> figures = Objects.requireNonNull(turns.severalMedians(
                                 shards + " shards",
                                 List.of(Target.DROVER),
-                                target -> clients > 1 ? turns.timedWarmUps(target) : 0,
+                                target -> cells.size() == 1 ? turns.timedWarmUps(target) : 1,
                                 target -> {
                                     double before = router.cpuMicros();
                                     double rate = Pgbench.run(turns, router.url(), "select-only", "prepared", clients)
@@ -52,6 +54,8 @@ final class ShardCountTrials {
                     .table(
                             "Keyed selects on",
                             "A second, 64 clients",
+                            "Router's CPU, µs",
+                            "A second, " + CLIENTS_FOR_EACH_SHARD + " clients a shard",
                             "Router's CPU, µs",
                             "A second, 1 client",
                             "Router's CPU, µs")

@@ -25,6 +25,8 @@ final class TimedStatements {
     private static final double TPCH_SCALE = 0.1;
     private static final List<Target> DATABASES = List.of(Target.POSTGRES, Target.DROVER);
 
+    private static final int COPY_WARM_UPS = 10;
+
     private TimedStatements() {}
 
     static void copy(Turns turns) throws IOException, SQLException, InterruptedException {
@@ -33,7 +35,7 @@ final class TimedStatements {
                 .collect(joining())
                 .getBytes(UTF_8);
         String title = "COPY of 500,000 rows";
-        Map<Target, Double> millis = turns.medians(title, DATABASES, target -> {
+        Map<Target, Double> millis = turns.medians(title, DATABASES, target -> COPY_WARM_UPS, target -> {
             try (Connection connection = turns.servers().url(target).open();
                     Statement statement = connection.createStatement()) {
                 statement.execute("DROP TABLE IF EXISTS loaded");
@@ -41,6 +43,8 @@ final class TimedStatements {
                 if (target == Target.DROVER) {
                     statement.execute("SELECT create_distributed_table('loaded', 'id')");
                 }
+                // What the DDL sets off, in routers and on disk, is no part of the COPY.
+                Thread.sleep(500);
                 return Turns.millis(() -> connection
                         .unwrap(PGConnection.class)
                         .getCopyAPI()
