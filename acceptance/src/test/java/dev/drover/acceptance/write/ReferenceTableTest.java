@@ -44,6 +44,7 @@ class ReferenceTableTest {
                 "SET extra_float_digits = -9",
                 "INSERT INTO made (j) SELECT '{\"é\": 1}' FROM generate_series(1, 20)",
                 "UPDATE made SET r = random() WHERE random() < 0.5",
+                "UPDATE made SET n = DEFAULT, r = 2 WHERE id % 3 = 0",
                 "DELETE FROM made WHERE id = (SELECT id FROM made ORDER BY random() LIMIT 1)");
         router.psql("-c", "COPY made (j) FROM STDIN").input("1\n2\n").run().orFail();
         assertEqualCopies("made", 21);
@@ -65,6 +66,15 @@ class ReferenceTableTest {
                 "DELETE FROM tree WHERE id = 102");
         assertEqualCopies("tree", 8);
         assertEqualCopies("trail", 22);
+    }
+
+    @Test
+    void anIdentityIsNotRenewedWhereReplacingItsRowWouldCascade() throws Exception {
+        reference("badges (code int PRIMARY KEY, n int GENERATED ALWAYS AS IDENTITY)");
+        reference("worn (code int REFERENCES badges ON DELETE CASCADE)");
+        router.execute("INSERT INTO badges VALUES (1)", "INSERT INTO worn VALUES (1)");
+        assertThatThrownBy(() -> router.execute("UPDATE badges SET n = DEFAULT")).hasMessageContaining("Drover can't");
+        assertEqualCopies("worn", 1);
     }
 
     @Test

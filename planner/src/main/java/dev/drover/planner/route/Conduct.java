@@ -31,6 +31,10 @@ final class Conduct {
         WRITES_ENTRIES,
         /** Sets off a trigger that may wait until commit. */
         DEFERS_CODE,
+        /** Runs code with SET CONSTRAINTS in it. */
+        SETS_CONSTRAINTS,
+        /** Where that says IMMEDIATE, and so checks earlier writes. */
+        CHECKS_CONSTRAINTS,
         LOCKS_ROWS,
         /** Running it twice, or beside another client's statement, might show. */
         IMPURE,

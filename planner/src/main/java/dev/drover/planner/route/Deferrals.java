@@ -7,12 +7,16 @@ import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Name;
 import java.util.List;
 
-/** SET CONSTRAINTS inside code, where no router can add the twins of the foreign keys that it names. */
+/** SET CONSTRAINTS inside code, where no router can pass it on, nor add the twins of the foreign keys that it names. */
 final class Deferrals {
     private Deferrals() {}
 
     /** Code that defers a foreign key on an id alone, but not its twin, works only while one shard has the keyspace. */
     static void survey(Command.SetConstraints set, Schema schema, Conduct conduct) {
+        conduct.add(Conduct.Trait.SETS_CONSTRAINTS);
+        if (!set.deferred()) {
+            conduct.add(Conduct.Trait.CHECKS_CONSTRAINTS);
+        }
         List<String> named = set.constraints().stream().map(Name::name).toList();
         if (!set.deferred() || named.isEmpty()) {
             return;

@@ -62,6 +62,7 @@ public final class Plan {
                     Conduct.Trait.WRITES_REFERENCE,
                     Conduct.Trait.WRITES_FOREIGN,
                     Conduct.Trait.WRITES_ENTRIES,
+                    Conduct.Trait.SETS_CONSTRAINTS,
                     Conduct.Trait.CHANGES_SCHEMA));
         }
         observed = traits.remove(Conduct.Trait.OBSERVED) || traits.contains(Conduct.Trait.UNREADABLE);
@@ -146,6 +147,16 @@ public final class Plan {
     /** Whether it may set off a trigger that runs at commit. */
     public boolean mayDeferCode() {
         return traits.contains(Conduct.Trait.DEFERS_CODE);
+    }
+
+    /** Whether it runs code with SET CONSTRAINTS in it. */
+    public boolean maySetConstraints() {
+        return traits.contains(Conduct.Trait.SETS_CONSTRAINTS);
+    }
+
+    /** Whether that may check what earlier statements have written. */
+    public boolean mayCheckConstraints() {
+        return traits.contains(Conduct.Trait.CHECKS_CONSTRAINTS);
     }
 
     /** Whether it is a read with no locks and nothing volatile: safe to run twice, and beside other clients' reads. */

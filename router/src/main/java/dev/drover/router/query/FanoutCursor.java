@@ -86,9 +86,13 @@ public final class FanoutCursor {
         return declaredFormats;
     }
 
-    /** Runs a FETCH or a MOVE. */
+    public boolean isOnRow() {
+        return position > 0 && !atEnd;
+    }
+
+    /** Runs a FETCH or a MOVE. The sink gets the rows that a FETCH would return. */
     public CompletableFuture<Outcome> fetch(Command.Fetch fetch, Formats formats, RowSink sink) {
-        return Futures.attempt(() -> advance(fetch, formats, fetch.move() ? RowSink.DISCARD : sink))
+        return Futures.attempt(() -> advance(fetch, formats, sink))
                 .thenApply(rows -> Outcome.of(fetch.move() ? "MOVE" : "FETCH", rows));
     }
 

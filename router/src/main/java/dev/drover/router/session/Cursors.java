@@ -7,6 +7,7 @@ import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
+import dev.drover.planner.write.PositionColumns;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Description;
 import dev.drover.router.exec.Futures;
@@ -35,7 +36,7 @@ final class Cursors {
 
     private record OnShard(Shard shard) implements Place {}
 
-    private record InRouter(FanoutCursor rows, List<Column> columns, Run run, Departures watch) implements Place {}
+    private record InRouter(FanoutCursor rows, List<Column> columns, Run run, Departures watch, @Nullable CursorPosition position) implements Place {}
 
     private static final class Cursor {
         final Place place;
@@ -81,13 +82,22 @@ final class Cursors {
 
     /** For WHERE CURRENT OF. */
     CompletableFuture<Shard> shardOf(Run run, String name) {
-        if (placeOf(name) instanceof InRouter) {
+        if (session.dispatcher().shards(run).size() > 1 && PositionColumns.readsOtherRows(run.plan().resolution())) {
             throw SqlError.refusal(
-                    "use WHERE CURRENT OF with a cursor over several shards",
-                    "No one shard knows the cursor's position.",
+                    "read other tables in a write with WHERE CURRENT OF",
+                    "It runs on the shard of the cursor's row, which has only some of their rows.",
                     "Name the row by its primary key.");
         }
-        return locate(run, name);
+        if (!(placeOf(name) instanceof InRouter cursor)) {
+            return locate(run, name);
+        }
+        if (cursor.position == null) {
+            throw SqlError.refusal(
+                    "use WHERE CURRENT OF with this cursor over several shards",
+                    "It keeps the position only of one that locks the rows of a single table, all of which the role may read.",
+                    "Declare it FOR UPDATE and without a join, or name the row by its primary key.");
+        }
+        return cursor.position.standIn(run, name);
     }
 
     CompletableFuture<Outcome> declare(Run run, Command.Declare declare, boolean alone) {
@@ -139,9 +149,7 @@ final class Cursors {
             List<Column> columns = Objects.requireNonNull(description.columns());
             if (FanoutCursor.streams(declare)) {
                 query.lifetime.outlivesStatement = true;
-                return Departures.watch(query)
-                        .thenCompose(watch -> Spread.read(query, step -> FanoutCursor.open(query, step, declare))
-                                .thenApply(rows -> new InRouter(rows, columns, query, watch)));
+                return CursorPosition.of(query).thenCompose(position -> stream(query, declare, columns, position.orElse(null)));
             }
             return query.enlist(query.map().home(), Access.READ, false).thenCompose(home -> {
                 markHolding(home, declare);
@@ -151,13 +159,23 @@ final class Cursors {
         });
     }
 
+    private static CompletableFuture<Place> stream(
+            Run declared, Command.Declare declare, List<Column> columns, @Nullable CursorPosition position) {
+        Run query = position == null ? declared : position.query();
+        return Departures.watch(query)
+                .thenCompose(watch -> Spread.read(query, step -> FanoutCursor.open(query, step, declare))
+                        .thenApply(rows -> new InRouter(rows, columns, query, watch, position)));
+    }
+
     CompletableFuture<Outcome> fetch(Run run, Command.Fetch fetch, Portal portal, Delivery delivery) {
         if (placeOf(fetch.cursor()) instanceof InRouter cursor) {
             run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
             CompletableFuture<Outcome> fetched = Futures.attempt(
-                            () -> cursor.rows.fetch(fetch, formats, run.toClient()))
+                            () -> cursor.position != null
+                            ? cursor.position.fetch(cursor.rows, fetch, formats, run.toClient())
+                            : cursor.rows.fetch(fetch, formats, fetch.move() ? RowSink.DISCARD : run.toClient()))
                     .thenCompose(outcome -> cursor.watch.check(run, outcome));
             return run.attempt.waitFor(fetched.copy()).whenComplete((outcome, failure) -> {
                 if (failure != null) {
@@ -221,8 +239,12 @@ final class Cursors {
                     .thenApply(closed -> new Outcome("CLOSE CURSOR ALL"));
         }
         boolean isHere = placeOf(name) instanceof InRouter || session.names().findPortal(name) != null;
-        CompletableFuture<?> closed =
-                isHere ? Session.DONE : locate(run, name).thenCompose(shard -> closeOn(run, shard, alone));
+        CompletableFuture<?> closed;
+        if (placeOf(name) instanceof InRouter open && open.position != null) {
+            closed = open.position.closeStandIns(run, name);
+        } else {
+            closed = isHere ? Session.DONE : locate(run, name).thenCompose(shard -> closeOn(run, shard, alone));
+        }
         return closed.thenApply(done -> {
             session.names().closePortal(name);
             Cursor cursor = cursors.get(name);

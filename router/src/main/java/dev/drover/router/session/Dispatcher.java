@@ -232,6 +232,7 @@ final class Dispatcher {
             ShardSet fixed = shards.isAny() && (run.hasMoment() || Snapshots.needsFixedShard(run))
                     ? run.map().only(run.anyShard())
                     : shards;
+            CodeConstraints.admit(run, fixed, alone);
             return Snapshots.admit(run, fixed, alone).thenApply(admitted -> fixed);
         });
     }

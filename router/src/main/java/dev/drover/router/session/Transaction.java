@@ -32,6 +32,8 @@ final class Transaction {
     /** Those it has used, and so holds locks on: waiting for a change to them would deadlock. */
     final Set<Integer> relations = new HashSet<>(0);
 
+    final CodeConstraints codeConstraints = new CodeConstraints();
+
     /** Whether BEGIN started it. */
     boolean explicit;
 

@@ -3,6 +3,7 @@ package dev.drover.router.wire;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import io.netty.buffer.ByteBuf;
+import java.util.Arrays;
 
 /** Text or binary for each of a row's values, as Bind says it: no code for all text, one for all, or one each. */
 public final class Formats {
@@ -17,6 +18,11 @@ public final class Formats {
 
     public static Formats of(boolean... binary) {
         return new Formats(binary.clone());
+    }
+
+    /** For a row with more values, which read the same as text and in binary. */
+    public Formats withText(int more) {
+        return binary.length <= 1 ? this : new Formats(Arrays.copyOf(binary, binary.length + more));
     }
 
     public boolean isBinary(int index) {

@@ -56,15 +56,7 @@ final class WriteResult implements RowSource {
 
     /** The client's formats, with one for the number if they are listed. Text is the same in both. */
     Formats numberedFormats() {
-        Formats formats = execution.resultFormats();
-        if (formats.count() <= 1) {
-            return formats;
-        }
-        boolean[] binary = new boolean[formats.count() + 1];
-        for (int i = 0; i < formats.count(); i++) {
-            binary[i] = formats.isBinary(i);
-        }
-        return Formats.of(binary);
+        return execution.resultFormats().withText(1);
     }
 
     /**

@@ -80,8 +80,11 @@ CREATE FUNCTION drover.reference_steps(leaf regclass) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format($steps$
         change_%2$s AS MATERIALIZED (
-            SELECT new_image::%1$s AS r, old_image::%1$s AS o, old_image IS NULL AS added, new_image IS NULL AS gone, place
-            FROM unnest($1, $2, $3, $4) c(old_image, new_image, relation, place) WHERE relation = %2$s::oid
+            SELECT r, o, place, added OR renewed AS added, gone OR renewed AS gone, renewed
+            FROM (
+                SELECT new_image::%1$s AS r, old_image::%1$s AS o, old_image IS NULL AS added, new_image IS NULL AS gone, place
+                FROM unnest($1, $2, $3, $4) c(old_image, new_image, relation, place) WHERE relation = %2$s::oid OFFSET 0
+            ) c, LATERAL (SELECT %9$L AND NOT added AND NOT gone AND ROW(%4$s) IS DISTINCT FROM ROW(%5$s)) identities (renewed)
         ), deleted_%2$s AS (
             DELETE FROM ONLY %1$s t USING change_%2$s c WHERE c.gone AND t.ctid = c.place RETURNING 1
         ), updated_%2$s AS (%3$s
@@ -92,18 +95,20 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             WHERE c.added AND (SELECT count(*) FROM updated_%2$s) >= 0 RETURNING 1
         ), done_%2$s AS (
             SELECT (SELECT count(*) FROM deleted_%2$s) + (SELECT count(*) FROM updated_%2$s)
-                + (SELECT count(*) FROM inserted_%2$s) AS n
+                + (SELECT count(*) FROM inserted_%2$s) - (SELECT count(*) FROM change_%2$s WHERE renewed) AS n
         )$steps$,
         leaf, leaf::oid,
         CASE WHEN assignments IS NULL THEN format('SELECT FROM ONLY %s t, change_%s c', leaf, leaf::oid)
             ELSE format('UPDATE ONLY %s t SET %s FROM change_%s c', leaf, assignments, leaf::oid) END,
         concat('0', old_identities), concat('0', new_identities), CASE WHEN assignments IS NOT NULL THEN 'RETURNING 1' END,
-        '(' || names || ')', new_values)
+        '(' || names || ')', new_values,
+        -- UPDATE can't give a GENERATED ALWAYS identity a value. Its row is replaced, unless a foreign key would act on that:
+        -- then it is left uncounted, and refused.
+        NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = leaf AND (confdeltype <> 'a' OR confupdtype <> 'a')))
     FROM (
         SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) AS names,
             string_agg(format('(c.r).%I', attname), ', ' ORDER BY attnum) AS new_values,
             string_agg(format('%1$I = (c.r).%1$I', attname), ', ') FILTER (WHERE attidentity <> 'a') AS assignments,
-            -- UPDATE can't give such a column a value, so a row whose value changed is left uncounted, and refused.
             string_agg(format(', (c.o).%I', attname), '' ORDER BY attnum) FILTER (WHERE attidentity = 'a') AS old_identities,
             string_agg(format(', (c.r).%I', attname), '' ORDER BY attnum) FILTER (WHERE attidentity = 'a') AS new_identities
         FROM pg_attribute WHERE attrelid = leaf AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
@@ -146,7 +151,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             IF applied <> cardinality(relations) THEN
                 RAISE feature_not_supported USING
                     MESSAGE = 'Drover can''t repeat this change on the copies of a reference table',
-                    DETAIL = 'It renews a GENERATED ALWAYS identity column, or a rule or policy hides some of its rows.',
+                    DETAIL = 'It renews a GENERATED ALWAYS identity column where a foreign key has an action, or a rule or policy hides some of its rows.',
                     HINT = 'Delete the rows and insert them again.';
             END IF;
         END$block$,

@@ -57,3 +57,28 @@ BEGIN
         DETAIL = 'The MERGE runs in several steps, and another transaction has taken away a row that it had matched.',
         HINT = 'The transaction might succeed if retried.';
 END $$;
+
+-- A cursor that stands in for one over several shards, for WHERE CURRENT OF. A savepoint's rollback may have closed it.
+CREATE FUNCTION drover.close_stand_in(stand_in refcursor) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_cursors WHERE name = stand_in::text) THEN
+        CLOSE stand_in;
+    END IF;
+END $$;
+
+-- The place is from drover.place_of.
+CREATE FUNCTION drover.open_stand_in(stand_in refcursor, target text, place text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    leaf pg_catalog.oid := pg_catalog.split_part(place, '(', 1);
+    latest pg_catalog.tid := drover.latest_in_partition(leaf, pg_catalog.ltrim(place, '0123456789')::pg_catalog.tid);
+BEGIN
+    PERFORM drover.close_stand_in(stand_in);
+    OPEN stand_in NO SCROLL FOR EXECUTE
+        pg_catalog.format('SELECT FROM %s WHERE tableoid = $1 AND ctid = $2 FOR KEY SHARE', target) USING leaf, latest;
+    MOVE stand_in;
+    IF NOT FOUND THEN
+        RAISE feature_not_supported USING MESSAGE = 'Drover can''t use WHERE CURRENT OF on a row that is gone',
+            DETAIL = 'Since the cursor fetched it, the row has been deleted or hidden, or has left its shard or partition.',
+            HINT = 'Name the row by its primary key.';
+    END IF;
+END $$;

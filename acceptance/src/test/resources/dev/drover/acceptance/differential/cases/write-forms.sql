@@ -137,3 +137,55 @@ BEGIN;
 MERGE INTO customers t USING (SELECT name, customer_id + 1000 AS id FROM customers WHERE customer_id % 9 = 0 UNION ALL SELECT 'new ' || g, 2000 + g FROM generate_series(1, 20) g) s ON t.name = s.name WHEN MATCHED THEN UPDATE SET tier = 3 WHEN NOT MATCHED THEN INSERT (customer_id, name, email, tier, joined) VALUES (s.id, s.name, s.id, 1, '2026-01-01');
 SELECT customer_id, name, tier FROM customers;
 ROLLBACK;
+
+-- case: forms-cursor-over-several-shards-has-a-current-row
+BEGIN;
+DECLARE walk CURSOR FOR SELECT order_id, total FROM orders o WHERE order_id <= 12 ORDER BY 1 FOR UPDATE;
+SAVEPOINT early;
+-- expect-error: 24000
+UPDATE orders SET note = 'none' WHERE CURRENT OF walk;
+ROLLBACK TO early;
+FETCH walk;
+UPDATE orders SET note = 'first' WHERE CURRENT OF walk RETURNING order_id;
+UPDATE orders SET note = note || ' again' WHERE CURRENT OF walk RETURNING order_id, note;
+FETCH 3 FROM walk;
+SAVEPOINT undone;
+UPDATE orders SET note = 'undone' WHERE CURRENT OF walk;
+ROLLBACK TO undone;
+UPDATE orders SET note = 'fourth' WHERE CURRENT OF walk;
+MOVE 2 IN walk;
+UPDATE orders SET note = 'sixth' WHERE CURRENT OF walk;
+FETCH ABSOLUTE 12 FROM walk;
+UPDATE orders SET note = 'last' WHERE CURRENT OF walk;
+FETCH walk;
+SAVEPOINT late;
+-- expect-error: 24000
+UPDATE orders SET note = 'none' WHERE CURRENT OF walk;
+ROLLBACK TO late;
+CLOSE walk;
+DECLARE walk CURSOR FOR SELECT order_id FROM orders WHERE customer_id = (2) ORDER BY 1 FOR UPDATE;
+CLOSE walk;
+DECLARE walk BINARY CURSOR FOR SELECT order_id FROM orders WHERE order_id > 20 ORDER BY order_id LIMIT 3 FOR UPDATE SKIP LOCKED;
+FETCH 2 FROM walk;
+UPDATE orders SET note = 'limited' WHERE CURRENT OF walk;
+SELECT order_id, note FROM orders WHERE order_id < 30;
+ROLLBACK;
+CREATE TABLE f_walked (k text, v int) PARTITION BY LIST (v);
+CREATE TABLE f_ones PARTITION OF f_walked FOR VALUES IN (1);
+CREATE TABLE f_others PARTITION OF f_walked DEFAULT;
+SELECT create_distributed_table('f_walked', 'k');
+INSERT INTO f_walked SELECT 'é' || g, g % 2 FROM generate_series(1, 8) g;
+BEGIN;
+DECLARE walk CURSOR FOR SELECT FROM f_walked WHERE k LIKE '%3' FOR SHARE;
+FETCH walk;
+DELETE FROM f_walked WHERE CURRENT OF walk RETURNING *;
+COMMIT;
+TABLE f_walked;
+DROP TABLE f_walked;
+
+-- case: forms-current-row-with-other-tables-may-refuse
+BEGIN;
+DECLARE mine CURSOR FOR SELECT order_id FROM orders WHERE customer_id = 2 ORDER BY 1 FOR UPDATE;
+FETCH mine;
+UPDATE orders SET note = (SELECT count(*) FROM customers) WHERE CURRENT OF mine RETURNING note;
+ROLLBACK;

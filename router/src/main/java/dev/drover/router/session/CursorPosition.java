@@ -1,0 +1,121 @@
+package dev.drover.router.session;
+
+import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
+import dev.drover.planner.placement.Shard;
+import dev.drover.planner.sql.Command;
+import dev.drover.planner.sql.Quote;
+import dev.drover.planner.sql.Source;
+import dev.drover.planner.write.PositionColumns;
+import dev.drover.planner.write.Rights;
+import dev.drover.planner.write.WriteSql;
+import dev.drover.router.exec.Access;
+import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
+import dev.drover.router.exec.RowSink;
+import dev.drover.router.query.FanoutCursor;
+import dev.drover.router.wire.Formats;
+import dev.drover.router.wire.Parameters;
+import dev.drover.router.wire.Row;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The row on which a cursor over several shards stands. For WHERE CURRENT OF, that row's shard gets a cursor of the same
+ * name that stands on it too, so PostgreSQL runs the write as it came.
+ */
+final class CursorPosition {
+    private final PositionColumns columns;
+    private final Run query;
+    private final Set<Shard> standIns = new LinkedHashSet<>();
+    private @Nullable Row current;
+
+    private CursorPosition(PositionColumns columns, Run query) {
+        this.columns = columns;
+        this.query = query;
+    }
+
+    /** Empty unless the query has a table to write, and the role may read where its rows are. */
+    static CompletableFuture<Optional<CursorPosition>> of(Run declared) {
+        PositionColumns columns = PositionColumns.of(declared.plan().resolution()).orElse(null);
+        if (columns == null) {
+            return CompletableFuture.completedFuture(Optional.empty());
+        }
+        Source source = WriteSql.statement(columns.query().render(declared.source()), declared.source());
+        Run query = declared.inner(source, declared.parameters(), Formats.TEXT);
+        Request allowed = Request.of("SELECT " + Rights.onWhole(columns.table(), "SELECT"));
+        return declared.join(declared.session.dispatcher().shards(declared).first(), Access.READ)
+                .thenCompose(link -> link.rows(allowed))
+                .thenCompose(rows -> !rows.getFirst().isTrue(0)
+                        ? CompletableFuture.completedFuture(Optional.empty())
+                        : query.session
+                                .dispatcher()
+                                .place(query, false)
+                                .thenCompose(shards -> Spread.prepare(query, shards))
+                                .thenApply(described -> Optional.of(new CursorPosition(columns, query))));
+    }
+
+    /** What to open in place of the client's query. */
+    Run query() {
+        return query;
+    }
+
+    /** As {@link FanoutCursor#fetch}. A MOVE must see its rows too. */
+    CompletableFuture<Outcome> fetch(FanoutCursor rows, Command.Fetch fetch, Formats formats, RowSink client) {
+        RowSink sink = client.through(frame -> {
+            Row row = Row.read(frame, query.charset());
+            byte[] @Nullable [] values = row.values();
+            int own = values.length - columns.count();
+            current = new Row(Arrays.copyOfRange(values, own, values.length), row.charset());
+            if (!fetch.move()) {
+                ByteBuf shorter = Unpooled.buffer();
+                new Row(Arrays.copyOf(values, own), row.charset()).write(shorter);
+                client.accept(shorter);
+            }
+        });
+        return rows.fetch(fetch, formats.withText(columns.count()), sink).thenApply(outcome -> {
+            current = rows.isOnRow() ? current : null;
+            return outcome;
+        });
+    }
+
+    /** Gives the write's shard. */
+    CompletableFuture<Shard> standIn(Run write, String name) {
+        Row row = current;
+        if (row == null) {
+            throw SqlError.of(SqlState.INVALID_CURSOR_STATE, "cursor \"" + name + "\" is not positioned on a row");
+        }
+        Run locating = write.inner(Source.of(columns.locating(row::textOrNull)), Parameters.NONE, Formats.TEXT);
+        return write.session.dispatcher().place(locating, false).thenCompose(shards -> {
+            if (shards.size() != 1 || !shards.equals(locating.plan().footprint().shards(query.map(), locating.arguments()))) {
+                throw SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
+                        .with(SqlError.DETAIL, "The cursor's row has moved to another shard.");
+            }
+            standIns.add(shards.first());
+            String arguments = Stream.of(name, columns.table().name().sql(), row.text(columns.count() - 1))
+                    .map(Quote::literal)
+                    .collect(Collectors.joining(", "));
+            return write.join(shards.first(), Access.WRITE)
+                    .thenCompose(link -> link.command("SELECT drover.open_stand_in(" + arguments + ")"))
+                    .thenApply(opened -> shards.first());
+        });
+    }
+
+    /** The end of the transaction closes them by itself. */
+    CompletableFuture<?> closeStandIns(Run run, String name) {
+        return run.join(List.copyOf(standIns), Access.READ)
+                .thenCompose(links -> Futures.all(links.stream()
+                        .map(link -> link.command("SELECT drover.close_stand_in(" + Quote.literal(name) + ")"))
+                        .toList()));
+    }
+}
