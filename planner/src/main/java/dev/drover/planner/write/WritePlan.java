@@ -4,6 +4,7 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Template;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -121,7 +122,17 @@ public sealed interface WritePlan {
      * @param query yields the rows; or, if there is a write, only has their columns
      * @param write a statement to run with a RETURNING clause of the expressions in {@code returning}
      */
-    record Input(int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning) {}
+    record Input(int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning) {
+        /** For a write that returns its table's row, whose columns only PostgreSQL knows. */
+        static final List<WriteSql> WHOLE_ROW = List.of(new WriteSql(Template.of("*")));
+
+        /** The same, now that the query has been described. */
+        public Input withColumns(List<String> names) {
+            return returning.equals(WHOLE_ROW)
+                    ? new Input(hole, query, write, names.stream().map(name -> new WriteSql(Template.of(Quote.identifier(name)))).toList())
+                    : this;
+        }
+    }
 
     /**
      * An INSERT without its rows. If it returns rows, its last column is the setting {@link Keys#ROW_SETTING}.

@@ -152,6 +152,13 @@ final class WritingCtes {
                     "Move its queries to the outer WITH.");
         }
         Outputs outputs = resolution.outputs(write);
+        List<Part.Target> targets = write.returning().targets().items();
+        if (!outputs.complete() && otherItems(write).isEmpty() && targets.size() == 1 && resolution.source().text(targets.getFirst().span()).equals("*")) {
+            Template row = Template.builder(resolution.source()).text("SELECT * FROM ").copy(write.table().span()).build();
+            // Only a temporary table's columns are unknown, and two writes to one of those are refused.
+            WriteSql statement = new WriteSql(sql.copy(body, sharing.edits(overlaps.edits(write))).build());
+            return new Input(sharing.nextHole(), new WriteSql(row), statement, Input.WHOLE_ROW);
+        }
         List<WriteSql> returning = new ArrayList<>();
         Template.Builder columns = sharing.select(parts(write), "");
         if (write.with() != null) {

@@ -102,7 +102,7 @@ final class SharedInputs {
             return Layout.of(execution, query, parameters).thenCompose(layout -> {
                 Batch rows = new Batch();
                 held.put(input.hole(), new Held(layout, names, rows));
-                String sql = write == null ? layout.sending(query) : returning(input, layout, statement::render);
+                String sql = write == null ? layout.sending(query) : returning(input.withColumns(names), layout, statement::render);
                 return statement.open(sql, Formats.BINARY).thenCompose(source -> drain(source, rows));
             });
         });

@@ -69,8 +69,9 @@ END $$;
 -- The place is from drover.place_of.
 CREATE FUNCTION drover.open_stand_in(stand_in refcursor, target text, place text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    leaf pg_catalog.oid := pg_catalog.split_part(place, '(', 1);
-    latest pg_catalog.tid := drover.latest_in_partition(leaf, pg_catalog.ltrim(place, '0123456789')::pg_catalog.tid);
+    tid_end integer := pg_catalog.strpos(place, ')');
+    leaf pg_catalog.oid := pg_catalog.substr(place, tid_end + 1)::pg_catalog.regclass;
+    latest pg_catalog.tid := drover.latest_in_partition(leaf, pg_catalog.left(place, tid_end)::pg_catalog.tid);
 BEGIN
     PERFORM drover.close_stand_in(stand_in);
     OPEN stand_in NO SCROLL FOR EXECUTE

@@ -35,11 +35,11 @@ BEGIN
     RETURN strpos(drover.notes(run, notes), ' ' || note) > 0;
 END $$;
 
--- The identity of a row that has no key. Given its xmax, an old version has that of its latest.
+-- A row's ctid and table, which identify one that has no key. Given its xmax, an old version has that of its latest.
 CREATE FUNCTION drover.place_of(leaf oid, place tid, ended xid DEFAULT '0') RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN concat(leaf, CASE WHEN ended = '0' THEN place ELSE drover.latest_in_partition(leaf, place) END);
+    RETURN concat(CASE WHEN ended = '0' THEN place ELSE drover.latest_in_partition(leaf, place) END, leaf::regclass);
 END $$;
 
 CREATE FUNCTION drover.conflicts_twice() RETURNS boolean LANGUAGE plpgsql AS $$

@@ -112,6 +112,7 @@ WITH i AS (INSERT INTO f_merged VALUES (800, 1, NULL, 0), (801, 2, NULL, 1)) MER
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 MERGE INTO f_merged t USING stock s ON t.id = s.product_id WHEN MATCHED THEN UPDATE SET v = on_hand WHEN NOT MATCHED AND product_id < 60 THEN INSERT VALUES (product_id, on_hand);
 COMMIT;
+WITH taken AS (DELETE FROM f_staged WHERE id > 20 RETURNING *) INSERT INTO f_merged SELECT id + 900, v, email || '!' FROM taken;
 SELECT * FROM f_merged ORDER BY id;
 DROP VIEW f_shown;
 DROP TABLE f_merged;
