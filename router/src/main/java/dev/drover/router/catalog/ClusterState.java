@@ -103,14 +103,29 @@ public final class ClusterState {
     }
 
     /** The state as a transaction sees it after its own DDL, given its session on each shard. */
-    public ClusterState asSeenBy(Function<Shard, JsonSource> transaction) {
-        Definitions seen = definitions.reread(transaction.apply(map.home()));
+    public ClusterState asSeenBy(Function<Shard, JsonSource> transaction, Changes changes) {
+        JsonSource home = transaction.apply(map.home());
+        Definitions seen = definitions.reread(home, changes);
         Map<Integer, LocalOids> oids = new HashMap<>(localOids);
         if (map.shards().size() > 1 && !seen.hasTypesOf(definitions)) {
-            map.shards().forEach(shard -> oids.put(shard.id(), LocalOids.read(transaction.apply(shard))));
+            LocalOids.Renewal renewal = localOids(Shard.HOME_ID).renew(home, changes);
+            for (Shard shard : map.shards()) {
+                oids.put(
+                        shard.id(),
+                        shard.equals(map.home())
+                                ? renewal.home()
+                                : renewal.elsewhere().apply(localOids(shard.id()), transaction.apply(shard)));
+            }
         }
         Roster unannounced = new Roster(roster.epoch(), roster.shards(), roster.verifiers(), Map.of());
         return new ClusterState(unannounced, homeAddress, seen, oids);
+    }
+
+    /** What {@code drover.object_version} said of the relations among these, by OID. */
+    public Map<Integer, Long> relationVersions(Changes changes) {
+        Map<Integer, Long> versions = new HashMap<>(definitions.versions().of("relation"));
+        versions.keySet().removeIf(oid -> !changes.includes(oid));
+        return versions;
     }
 
     /** The epochs whose older statements someone waits for. A transit's names no relations. */

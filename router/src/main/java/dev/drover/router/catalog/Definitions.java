@@ -8,15 +8,14 @@ import dev.drover.planner.schema.Routine;
 import dev.drover.planner.schema.Schema;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
-import tools.jackson.core.type.TypeReference;
 
 /** One reading of the home shard's schema, from which the next is made by reading only what has changed. */
 final class Definitions {
     private static final AtomicLong SCHEMA_VERSIONS = new AtomicLong();
 
+    private final Versions versions;
     private final Objects objects;
     private final Placement placement;
     private final Schema schema;
@@ -28,7 +27,7 @@ final class Definitions {
             Described<DataType> types,
             Described<Cast> casts) {
 
-        Objects reread(JsonSource home, Map<String, Map<Integer, Long>> versions, Set<String> oldNames) {
+        Objects reread(JsonSource home, Versions versions, Set<String> oldNames) {
             return new Objects(
                     relations.reread(home, versions, oldNames),
                     routines.reread(home, versions, oldNames),
@@ -46,7 +45,8 @@ final class Definitions {
         }
     }
 
-    private Definitions(Objects objects, Placement placement) {
+    private Definitions(Versions versions, Objects objects, Placement placement) {
+        this.versions = versions;
         this.objects = objects;
         this.placement = placement;
         schema = new Schema(
@@ -60,6 +60,7 @@ final class Definitions {
 
     /** The schema, and so every plan, stays when slots move. */
     private Definitions(Definitions same, Placement placement) {
+        versions = same.versions;
         objects = same.objects;
         schema = same.schema;
         this.placement = placement;
@@ -67,6 +68,7 @@ final class Definitions {
 
     static Definitions builtIn(JsonSource home) {
         return new Definitions(
+                Versions.NONE,
                 new Objects(
                         Described.RELATIONS.withBuiltIns(home),
                         Described.ROUTINES.withBuiltIns(home),
@@ -77,24 +79,28 @@ final class Definitions {
     }
 
     /** This same object if nothing has changed. */
-    Definitions reread(JsonSource home) {
-        Map<String, Map<Integer, Long>> versions = home.read("drover.describe_versions()", new TypeReference<>() {});
-        Objects read = objects.reread(home, versions, Set.of());
+    Definitions reread(JsonSource home, Changes changes) {
+        Versions current = versions.reread(home, changes);
+        Objects read = objects.reread(home, current, Set.of());
         Set<String> oldNames = read.namesLostSince(objects);
         if (!oldNames.isEmpty()) {
-            read = read.reread(home, versions, oldNames);
+            read = read.reread(home, current, oldNames);
         }
-        Placement placed = home.read("drover.describe_placement()", Placement.class);
+        Placement placed = placement.reread(home, changes);
         if (read.equals(objects) && placed.declaresSameAs(placement)) {
             return placed.equals(placement) ? this : new Definitions(this, placed);
         }
-        return new Definitions(read, placed);
+        return new Definitions(current, read, placed);
     }
 
     /** Whether no relation or type has changed, so that each shard's OIDs are as they were. */
     boolean hasTypesOf(Definitions other) {
         return objects.relations().equals(other.objects.relations())
                 && objects.types().equals(other.objects.types());
+    }
+
+    Versions versions() {
+        return versions;
     }
 
     Schema schema() {

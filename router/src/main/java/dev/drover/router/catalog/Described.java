@@ -112,8 +112,8 @@ final class Described<T> {
      *
      * @param oldNames unchanged objects that mention one of these are read again too
      */
-    Described<T> reread(JsonSource home, Map<String, Map<Integer, Long>> versionsByKind, Set<String> oldNames) {
-        Map<Integer, Long> wanted = versionsByKind.getOrDefault(kind.name(), Map.of());
+    Described<T> reread(JsonSource home, Versions current, Set<String> oldNames) {
+        Map<Integer, Long> wanted = current.of(kind.name());
         if (oldNames.isEmpty() && wanted.equals(versions) && objects.size() == versions.size()) {
             return this;
         }
@@ -160,6 +160,9 @@ final class Described<T> {
     }
 
     Set<Integer> incomplete() {
+        if (objects.size() == versions.size()) {
+            return Set.of();
+        }
         Set<Integer> oids = new HashSet<>(objects.keySet());
         oids.removeAll(versions.keySet());
         return oids;

@@ -34,6 +34,12 @@ public final class Epochs {
         awaitRouters(pool.atHome(home -> home.number("SELECT drover.publish()")));
     }
 
+    /** The same after a transaction that made these announcements, and changed no other definitions than these. */
+    public void publish(Changes changes, List<Long> announced) {
+        awaitRouters(pool.atHome(home ->
+                home.number("SELECT drover.publish_change(" + changes.sql() + ", ARRAY" + announced + "::int8[])")));
+    }
+
     /**
      * Has every router hold back new statements on the relations, until the transaction on the home shard ends.
      *

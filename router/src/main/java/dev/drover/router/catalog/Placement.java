@@ -11,22 +11,37 @@ import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Routine;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The catalog's keyspaces, and what is placed in them, as {@code drover.describe_placement} gives them. */
 record Placement(
         List<Keyspace> keyspaces,
-        Map<Integer, Mapping.Description> mappings,
+        Map<Integer, Stamped> mappings,
         List<Range> ranges,
         List<Moving> transits,
         List<Table> tables,
         List<Declared> routines) {
     static final Placement NONE = new Placement(List.of(), Map.of(), List.of(), List.of(), List.of(), List.of());
+
+    record Stamped(long stamp, Mapping mapping) {}
+
+    private record Sent(long stamp, Mapping.@Nullable Description description) {}
+
+    private record Reading(
+            List<Keyspace> keyspaces,
+            Map<Integer, Sent> mappings,
+            List<Range> ranges,
+            List<Moving> transits,
+            List<Table> tables,
+            List<Declared> routines) {}
 
     record Range(int keyspaceId, int first, int last, int shardId) {}
 
@@ -51,6 +66,35 @@ record Placement(
 
     record Declared(int oid, @Nullable Integer keyspaceId, int parameter) {}
 
+    Placement reread(JsonSource home, Changes changes) {
+        List<Long> stamps = mappings.values().stream().map(Stamped::stamp).toList();
+        Reading read =
+                home.read("drover.describe_placement(" + changes.sql() + ", ARRAY" + stamps + "::int8[])", Reading.class);
+        // Another transaction's change to a keyspace goes with changes to its tables.
+        if (!changes.equals(Changes.ANY) && !Set.copyOf(read.keyspaces).containsAll(keyspaces)) {
+            return reread(home, Changes.ANY);
+        }
+        List<Table> all = Stream.concat(tables.stream().filter(table -> !changes.includes(table.oid())), read.tables.stream())
+                .sorted(Comparator.comparingInt(Table::oid))
+                .toList();
+        return new Placement(read.keyspaces, mappingsAfter(read), read.ranges, read.transits, all, read.routines);
+    }
+
+    private Map<Integer, Stamped> mappingsAfter(Reading read) {
+        Map<Integer, Stamped> next = new HashMap<>();
+        for (Keyspace keyspace : read.keyspaces) {
+            Sent sent = read.mappings.get(keyspace.id());
+            if (sent != null) {
+                next.put(
+                        keyspace.id(),
+                        sent.description == null
+                                ? Objects.requireNonNull(mappings.get(keyspace.id()))
+                                : new Stamped(sent.stamp, new Mapping(sent.description, keyspace.keyType())));
+            }
+        }
+        return next;
+    }
+
     ShardMap map(long epoch, Collection<Shard> shards) {
         Map<Integer, Integer> limits = new HashMap<>();
         ranges.forEach(range -> limits.merge(range.keyspaceId(), range.last() + 1, Math::max));
@@ -60,12 +104,7 @@ record Placement(
         ranges.forEach(
                 range -> Arrays.fill(owners.get(range.keyspaceId()), range.first(), range.last() + 1, range.shardId()));
         Map<Integer, Mapping> read = new HashMap<>();
-        for (Keyspace keyspace : keyspaces) {
-            Mapping.Description description = mappings.get(keyspace.id());
-            if (description != null) {
-                read.put(keyspace.id(), new Mapping(description, keyspace.keyType()));
-            }
-        }
+        mappings.forEach((id, stamped) -> read.put(id, stamped.mapping()));
         return new ShardMap(
                 epoch,
                 shards,

@@ -15,7 +15,7 @@ public final class SchemaReader {
 
     /** As the session's open transaction sees it, which must keep DDL out. */
     public static Schema inTransaction(AdminSession home) {
-        return Definitions.builtIn(home).reread(home).schema();
+        return Definitions.builtIn(home).reread(home, Changes.ANY).schema();
     }
 
     /** It waits up to a minute for DDL that keeps a definition from being read. */
@@ -23,7 +23,7 @@ public final class SchemaReader {
         Definitions definitions = Definitions.builtIn(home);
         for (int i = 0; i < TRIES; i++) {
             Definitions last = definitions;
-            definitions = home.inSnapshot(() -> last.reread(home));
+            definitions = home.inSnapshot(() -> last.reread(home, Changes.ANY));
             if (definitions.isComplete()) {
                 return definitions.schema();
             }

@@ -24,6 +24,7 @@ final class Announcements {
 
     private final Catalog catalog;
     private final Map<Integer, Relation> announced = new HashMap<>();
+    private final List<Long> epochs = new ArrayList<>();
     private final List<Long> undrained = new ArrayList<>();
 
     Announcements(Catalog catalog) {
@@ -45,9 +46,14 @@ final class Announcements {
         relations.forEach(relation -> announced.put(relation.oid(), relation));
         long epoch = catalog.epochs()
                 .announce(transactionId, relations.stream().map(Relation::oid).toList());
+        epochs.add(epoch);
         if (!catalog.epochs().awaitDrained(epoch, BEFORE_LOCKING)) {
             undrained.add(epoch);
         }
+    }
+
+    List<Long> epochs() {
+        return List.copyOf(epochs);
     }
 
     boolean isEmpty() {

@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.sql.Ddl;
@@ -18,19 +19,19 @@ record CatalogCalls(PendingChange change, Shards shards) {
     }
 
     /** A table whose rows stay on the home shard needs no announcement, as older plans for it remain right. */
-    void carryOut(boolean rowsRewritten) {
+    void carryOut(boolean afterBlock) {
         List<Recall> recalls = List.of(shards.atHome().read("drover.take_recalls()", Recall[].class));
-        place(List.of(), rowsRewritten);
+        place(List.of(), !afterBlock && recalls.isEmpty() ? new Extent.Additions(List.of()) : Extent.ANYTHING, afterBlock);
         for (Recall recall : recalls) {
             change.announce(shards, recall.members());
             boolean wasSpread = recall.run(shards, () -> change.settle(shards, false));
-            place(wasSpread ? List.of(recall.table()) : List.of(), false);
+            place(wasSpread ? List.of(recall.table()) : List.of(), Extent.ANYTHING, false);
         }
         runQueued();
     }
 
     /** @param wereSpread the tables that go out to the shards even though they have rows */
-    private void place(List<Integer> wereSpread, boolean rowsRewritten) {
+    private void place(List<Integer> wereSpread, Extent extent, boolean rowsRewritten) {
         Declared declared =
                 shards.atHome().read("drover.survey_declared(" + Shards.ints(wereSpread) + ")", Declared.class);
         if (declared.any()) {
@@ -39,7 +40,7 @@ record CatalogCalls(PendingChange change, Shards shards) {
             shards.call(List.of(shards.home()), "drover.lock_declared(" + Shards.ints(declared.leaving()) + ")");
             change.keyspaces().assign(shards, declared.spread());
         }
-        change.settle(shards, rowsRewritten);
+        change.settle(shards, declared.any() ? extent : Extent.ANYTHING, rowsRewritten);
         List<QualifiedName> views = declared.leaving().isEmpty()
                 ? List.of()
                 : PlainViews.over(
@@ -47,7 +48,7 @@ record CatalogCalls(PendingChange change, Shards shards) {
         for (QualifiedName view : views) {
             shards.call(
                     shards.all(),
-                    "drover.make_gathering(" + Shards.text(view.schema()) + ", " + Shards.text(view.name()) + ")");
+                    "drover.make_gathering(" + JsonSource.text(view.schema()) + ", " + JsonSource.text(view.name()) + ")");
         }
         if (!views.isEmpty()) {
             change.settle(shards, false);

@@ -76,7 +76,7 @@ final class DdlStatement {
             }
             guardAgain.run();
         }
-        change.settle(shards, statement.mayRewriteRows());
+        change.settle(shards, statement.extent(targets.lastingAndOwned()), statement.mayRewriteRows());
         return tag;
     }
 

@@ -93,6 +93,21 @@ record DdlText(Ddl ddl, Words words) {
         };
     }
 
+    Extent extent(List<Integer> targets) {
+        String kind = ddl.objectKind();
+        boolean drops = words.has("drop");
+        if (!(RELATIONS.contains(kind) || TABLE_PARTS.contains(kind) || kind.equals("column"))
+                || (drops && words.has("cascade"))) {
+            return Extent.ANYTHING;
+        }
+        boolean takesAway = drops
+                || replaces()
+                || is("alter", "index")
+                || words.has("set", "schema")
+                || Stream.of("rename", "detach", "inherit", "owner").anyMatch(words::has);
+        return takesAway ? new Extent.Locked() : new Extent.Additions(targets);
+    }
+
     /** The lock that it is sure to take on its targets, if writes must wait for that. */
     Optional<String> tableLockMode() {
         if (is("create", "index")) {

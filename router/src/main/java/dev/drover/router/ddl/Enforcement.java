@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.router.constraint.EntryCarrier;
@@ -19,20 +20,21 @@ final class Enforcement {
      * Follows a change to these tables.
      *
      * @param filledNow whether this transaction will {@link #fill} the new indexes
+     * @param renamed whether an index may have been renamed, which doesn't lock its table
      * @return the ids of the new global indexes, which have no entries yet
      */
-    static List<Integer> follow(Shards shards, List<PlacedTable> tables, boolean filledNow) {
+    static List<Integer> follow(Shards shards, List<PlacedTable> tables, boolean filledNow, boolean renamed) {
         String changed = oids(tables);
         String fresh = oids(tables.stream().filter(PlacedTable::fresh).toList());
         String[] statements =
                 shards.atHome().read("drover.plan_foreign_keys(" + changed + ", " + fresh + ")", String[].class);
         if (statements.length > 0) {
-            shards.call(shards.all(), "drover.run_statements(" + Shards.json(statements) + ")");
+            shards.call(shards.all(), "drover.run_statements(" + JsonSource.json(statements) + ")");
         }
         IndexPlan plan =
-                shards.atHome().read("drover.plan_indexes(" + changed + ", " + filledNow + ")", IndexPlan.class);
+                shards.atHome().read("drover.plan_indexes(" + changed + ", " + filledNow + ", " + renamed + ")", IndexPlan.class);
         if (plan.sealed() != null) {
-            String keep = "drover.keep_indexes(" + Shards.json(Map.of("sealed", plan.sealed())) + ")";
+            String keep = "drover.keep_indexes(" + JsonSource.json(Map.of("sealed", plan.sealed())) + ")";
             // Changes queue on the home shard, and so can't deadlock on the others.
             shards.call(List.of(shards.home()), keep);
             shards.call(shards.others(), keep);

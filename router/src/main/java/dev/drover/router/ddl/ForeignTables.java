@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
 import java.util.List;
@@ -19,7 +20,7 @@ final class ForeignTables {
     static String importSchema(Shards shards, String sql) {
         String known = shards.atHome().evaluate("ARRAY(SELECT ftrelid FROM pg_catalog.pg_foreign_table)");
         String tag = shards.execution().execute(shards.home(), sql).tag();
-        String definitions = "drover.foreign_table_definitions(" + Shards.text(known) + "::pg_catalog.oid[])";
+        String definitions = "drover.foreign_table_definitions(" + JsonSource.text(known) + "::pg_catalog.oid[])";
         for (String definition : shards.atHome().read(definitions, String[].class)) {
             shards.execute(shards.others(), shard -> definition);
         }

@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.sql.Token;
 
 /**
@@ -21,10 +22,10 @@ final class KeyRetyping {
             int before = words.skip(column + 1, "set", "data");
             int type = words.skip(before, "type");
             if (type > before && keepsValues(words, words.at(column), type)) {
-                String name = Shards.text(words.at(column).text());
+                String name = JsonSource.text(words.at(column).text());
                 String keyspace = shards.atHome()
                         .evaluate("drover.retyped_keyspace(" + table + ", " + name + ", "
-                                + Shards.text(words.at(type).text()) + ")");
+                                + JsonSource.text(words.at(type).text()) + ")");
                 if (!keyspace.isEmpty()) {
                     shards.call(shards.all(), "drover.guard_tree(" + table + ", 'unguarded', NULL, NULL)");
                     return () -> shards.call(

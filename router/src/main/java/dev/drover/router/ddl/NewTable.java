@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Dml;
@@ -77,7 +78,7 @@ record NewTable(Name name, String head, String query, String closing, Kind kind,
 
     /** After the home shard has made it. */
     void createElsewhere(Shards shards, String target) {
-        String regclass = Shards.text(target) + "::pg_catalog.regclass";
+        String regclass = JsonSource.text(target) + "::pg_catalog.regclass";
         BlockingExecution execution = shards.execution();
         if (kind != Kind.MATERIALIZED_VIEW) {
             // The query may name temporary tables, which only the home shard has, so the columns are spelled out.

@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.placement.Shard;
 import java.util.List;
 
@@ -26,7 +27,7 @@ public record OnlineIndex(int id, String sql, int tableOid) {
     }
 
     static List<OnlineIndex> start(Shards shards, PlacedTable table) {
-        Enforcement.follow(shards, List.of(table), false);
+        Enforcement.follow(shards, List.of(table), false, true);
         return List.of(shards.atHome().read(call(table), OnlineIndex[].class));
     }
 
@@ -46,6 +47,6 @@ public record OnlineIndex(int id, String sql, int tableOid) {
 
     void end(Shards shards, boolean filled) {
         String statement = filled ? "SELECT drover.mark_index_ready(" + id + ")" : "DROP INDEX " + sql;
-        shards.call(shards.all(), "drover.run_statements(" + Shards.json(List.of(statement)) + ")");
+        shards.call(shards.all(), "drover.run_statements(" + JsonSource.json(List.of(statement)) + ")");
     }
 }

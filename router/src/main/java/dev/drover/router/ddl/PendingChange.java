@@ -3,9 +3,11 @@ package dev.drover.router.ddl;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import dev.drover.router.catalog.Catalog;
+import dev.drover.router.catalog.Changes;
 import dev.drover.router.catalog.ClusterState;
 import dev.drover.router.exec.BlockingExecution;
 import java.util.List;
+import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,6 +26,8 @@ final class PendingChange {
     private String transactionId = "";
     private RunningMoves moves = RunningMoves.NONE;
     private volatile List<OnlineIndex> onlineIndexes = List.of();
+    private Changes changes = Changes.NONE;
+    private Map<Integer, Long> settled = Map.of();
     private boolean changedInTransaction;
     private boolean changedOutsideTransaction;
 
@@ -69,6 +73,7 @@ final class PendingChange {
     /** Routers must then hear of it even if the transaction rolls back. */
     void noteChangeOutsideTransaction() {
         changedOutsideTransaction = true;
+        changes = Changes.ANY;
     }
 
     boolean isStale() {
@@ -76,8 +81,15 @@ final class PendingChange {
     }
 
     void reread(BlockingExecution execution) {
-        basis = catalog.current();
-        state = changedInTransaction ? state.asSeenBy(shards(execution)::on) : basis;
+        settled = Map.of();
+        reread(execution, Changes.ANY);
+    }
+
+    private void reread(BlockingExecution execution, Changes own) {
+        ClusterState latest = catalog.current();
+        Changes unread = latest.schema().equals(basis.schema()) ? own : Changes.ANY;
+        basis = latest;
+        state = changedInTransaction ? state.asSeenBy(shards(execution)::on, unread) : basis;
     }
 
     void beforeCommit(BlockingExecution execution) {
@@ -91,7 +103,7 @@ final class PendingChange {
     void finished(boolean committed) {
         try {
             if ((committed && changedInTransaction) || changedOutsideTransaction || !announcements.isEmpty()) {
-                catalog.epochs().publish();
+                catalog.epochs().publish(changes, announcements.epochs());
             }
             keyspaces.forgetUnused(initial, committed ? state : initial);
         } catch (SqlError e) {
@@ -136,16 +148,26 @@ final class PendingChange {
             begin(shards, true);
             announce(shards, List.of(table.oid()));
             changedInTransaction = true;
+            changes = Changes.ANY;
             onlineIndexes = OnlineIndex.start(shards, table);
             reread(shards.execution());
         }
     }
 
     void settle(Shards shards, boolean rowsRewritten) {
+        settle(shards, Extent.ANYTHING, rowsRewritten);
+    }
+
+    void settle(Shards shards, Extent extent, boolean rowsRewritten) {
         changedInTransaction = true;
         moves.afterChange(shards);
-        List<Integer> newIndexes = Enforcement.follow(shards, Settlement.settle(shards, rowsRewritten), true);
-        reread(shards.execution());
+        List<PlacedTable> tables = Settlement.settle(shards, extent, settled, rowsRewritten);
+        List<Integer> newIndexes = Enforcement.follow(shards, tables, true, !(extent instanceof Extent.Additions));
+        Changes locked = Changes.read(shards.atHome(), "drover.changed_objects()");
+        Changes own = extent.changes(locked);
+        changes = changes.plus(own);
+        reread(shards.execution(), own);
+        settled = locked.equals(Changes.ANY) ? Map.of() : state.relationVersions(locked);
         Enforcement.fill(shards, newIndexes);
     }
 }

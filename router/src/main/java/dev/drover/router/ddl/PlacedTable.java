@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.sql.Quote;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -41,6 +42,6 @@ record PlacedTable(
 
     /** An expression for it that holds on every shard. */
     String regclass() {
-        return Shards.text(sql()) + "::pg_catalog.regclass";
+        return JsonSource.text(sql()) + "::pg_catalog.regclass";
     }
 }

@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.placement.Shard;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -42,12 +43,12 @@ record Recall(
         }
         if (keyColumn == null) {
             String orders = shards.atHome().evaluate("drover.restore_sequences(" + oids + ")");
-            shards.call(shards.all(), "drover.confine_sequences(" + Shards.text(orders) + "::pg_catalog.json)");
+            shards.call(shards.all(), "drover.confine_sequences(" + JsonSource.text(orders) + "::pg_catalog.json)");
             return false;
         }
         shards.call(
                 home,
-                "drover.declare_distributed(" + relation(table) + ", " + Shards.text(keyColumn) + ", "
+                "drover.declare_distributed(" + relation(table) + ", " + JsonSource.text(keyColumn) + ", "
                         + relation(partner) + ", " + alone + ")");
         return !spread.isEmpty();
     }

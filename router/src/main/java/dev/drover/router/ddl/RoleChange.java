@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Token;
@@ -65,11 +66,11 @@ final class RoleChange {
                     .getFirst();
             shards.call(
                     List.of(shards.home()),
-                    "drover.record_verifier(" + Shards.text(role) + ", " + Shards.text(verifier) + ", "
+                    "drover.record_verifier(" + JsonSource.text(role) + ", " + JsonSource.text(verifier) + ", "
                             + Quote.literal(voucher) + ")");
         }
         if (verifier != null || statement.is("create", "role")) {
-            shards.call(shards.all(), "drover.admit_admin(" + Shards.text(role) + ")");
+            shards.call(shards.all(), "drover.admit_admin(" + JsonSource.text(role) + ")");
         }
     }
 }

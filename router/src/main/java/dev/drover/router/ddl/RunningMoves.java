@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.placement.Shard;
 import java.util.List;
 
@@ -32,7 +33,7 @@ record RunningMoves(List<Integer> shardIds, List<Long> held) {
             }
             call(
                     shards,
-                    "drover.clear_way(" + Shards.text(words.text()) + ", " + tables + ", ARRAY" + held
+                    "drover.clear_way(" + JsonSource.text(words.text()) + ", " + tables + ", ARRAY" + held
                             + "::pg_catalog.int8[])");
         }
     }

@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Query;
@@ -115,8 +116,8 @@ public final class SchemaChange {
 
     private String newTable(Shards shards, NewTable table) {
         boolean temporary = table.kind() == NewTable.Kind.TEMPORARY_TABLE;
-        String find = "drover.created_as(" + Shards.text(table.name().schema()) + ", "
-                + Shards.text(table.name().name()) + ", " + temporary + ")";
+        String find = "drover.created_as(" + JsonSource.text(table.name().schema()) + ", "
+                + JsonSource.text(table.name().name()) + ", " + temporary + ")";
         if (!temporary) {
             change.begin(shards, true);
         }

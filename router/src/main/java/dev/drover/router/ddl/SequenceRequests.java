@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.BlockingExecution;
 import dev.drover.router.exec.Execution;
@@ -28,13 +29,13 @@ public final class SequenceRequests {
         for (Object request : shards.atHome().read("drover.sequence_requests()", Object[].class)) {
             List<Object> surveys = shards.all().stream()
                     .map(shard ->
-                            shards.on(shard).read("drover.survey_sequence(" + Shards.json(request) + ")", Object.class))
+                            shards.on(shard).read("drover.survey_sequence(" + JsonSource.json(request) + ")", Object.class))
                     .toList();
             Object orders = shards.atHome()
                     .read(
-                            "drover.grant_sequence_request(" + Shards.json(request) + ", " + Shards.json(surveys) + ")",
+                            "drover.grant_sequence_request(" + JsonSource.json(request) + ", " + JsonSource.json(surveys) + ")",
                             Object.class);
-            shards.call(shards.all(), "drover.confine_sequences(" + Shards.json(orders) + ")");
+            shards.call(shards.all(), "drover.confine_sequences(" + JsonSource.json(orders) + ")");
         }
     }
 }

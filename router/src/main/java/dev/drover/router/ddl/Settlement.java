@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
 import java.util.List;
@@ -19,9 +20,16 @@ final class Settlement {
         sequences = touched.sequences();
     }
 
-    /** @param rowsRewritten whether each shard may have computed new values for its rows */
-    static List<PlacedTable> settle(Shards shards, boolean rowsRewritten) {
-        Settlement settlement = new Settlement(shards, shards.atHome().read("drover.settle()", Touched.class));
+    /**
+     * @param settled the relations' versions after the transaction's last settlement
+     * @param rowsRewritten whether each shard may have computed new values for its rows
+     */
+    static List<PlacedTable> settle(Shards shards, Extent extent, Map<Integer, Long> settled, boolean rowsRewritten) {
+        String skipped = extent instanceof Extent.Additions additions && !settled.isEmpty()
+                ? JsonSource.json(settled) + ", " + Shards.oids(additions.named())
+                : "NULL, NULL";
+        Settlement settlement =
+                new Settlement(shards, shards.atHome().read("drover.settle(" + skipped + ")", Touched.class));
         settlement.place();
         if (rowsRewritten) {
             settlement.requireEqualCopies();
@@ -31,7 +39,7 @@ final class Settlement {
 
     private void place() {
         if (!sequences.isEmpty()) {
-            shards.call(shards.all(), "drover.confine_sequences(" + Shards.json(sequences) + ")");
+            shards.call(shards.all(), "drover.confine_sequences(" + JsonSource.json(sequences) + ")");
         }
         List<PlacedTable> filled = tables.stream()
                 .filter(table -> table.fresh() && table.leaf() && table.spread() && hasRows(table))
@@ -50,7 +58,7 @@ final class Settlement {
     }
 
     private void guard(List<Shard> where, boolean filled) {
-        shards.call(where, "drover.guard_tables(" + Shards.json(tables) + ", " + filled + ")");
+        shards.call(where, "drover.guard_tables(" + JsonSource.json(tables) + ", " + filled + ")");
     }
 
     /** Every row is copied before any is deleted, as a deletion can cascade to another partition. */

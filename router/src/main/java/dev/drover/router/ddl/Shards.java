@@ -23,8 +23,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The shards, as the client's role reaches them. Names and JSON travel as Base64, as the client's encoding may have no
- * spelling for them.
+ * The shards, as the client's role reaches them. Answers travel as Base64, as the client's encoding may have no spelling
+ * for them.
  */
 record Shards(BlockingExecution execution, Supplier<ShardMap> latest) {
 
@@ -102,17 +102,9 @@ record Shards(BlockingExecution execution, Supplier<ShardMap> latest) {
                         link -> link.run(shard.equals(home()) ? request : request.withoutNotices(), RowSink.DISCARD)));
     }
 
-    /** An expression for any text. */
-    static String text(@Nullable String value) {
-        return value == null
-                ? "NULL"
-                : "pg_catalog.convert_from(pg_catalog.decode('"
-                        + Base64.getEncoder().encodeToString(value.getBytes(UTF_8)) + "', 'base64'), 'UTF8')";
-    }
-
     /** An expression for the relation of this name, given as SQL, that is NULL if there is none. */
     static String relation(String name) {
-        return "pg_catalog.to_regclass(" + text(name) + ")";
+        return "pg_catalog.to_regclass(" + JsonSource.text(name) + ")";
     }
 
     static String relations(List<String> names) {
@@ -127,10 +119,6 @@ record Shards(BlockingExecution execution, Supplier<ShardMap> latest) {
 
     static String ints(List<Integer> values) {
         return "ARRAY" + values + "::pg_catalog.int4[]";
-    }
-
-    static String json(Object value) {
-        return text(JsonSource.MAPPER.writeValueAsString(value)) + "::pg_catalog.json";
     }
 
     private static String encoded(String expression) {

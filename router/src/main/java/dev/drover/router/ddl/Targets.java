@@ -1,5 +1,6 @@
 package dev.drover.router.ddl;
 
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -15,7 +16,7 @@ record Targets(long temporaryObjects, List<Target> relations) {
     /** @param names as SQL */
     static Targets find(Shards shards, List<String> names) {
         String array =
-                names.stream().map(Shards::text).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
+                names.stream().map(JsonSource::text).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
         return shards.atHome().read("drover.describe_targets(" + array + ")", Targets.class);
     }
 

@@ -70,6 +70,14 @@ CREATE TABLE drover.placed_table (
 CREATE INDEX ON drover.placed_table (keyspace_id);
 CREATE INDEX ON drover.placed_table (key_column, keyspace_id, relation);
 
+CREATE TABLE drover.trusted_index (
+    relation   regclass,
+    index_name name,
+    index_oid  regclass NOT NULL,
+    PRIMARY KEY (relation, index_name)
+);
+GRANT SELECT ON drover.trusted_index TO PUBLIC;
+
 -- pg_upgrade gives functions new OIDs; the name keeps a declaration from passing to another function.
 CREATE TABLE drover.declared_routine (
     routine     oid PRIMARY KEY,

@@ -4,53 +4,46 @@
 CREATE FUNCTION drover.row_version(place tid, writer xid) RETURNS bigint LANGUAGE sql STABLE
 RETURN hashtidextended(place, writer::text::bigint);
 
--- A number for each object that changes whenever its definition does.
+-- A number for each object that changes whenever its definition does. It is one GROUP BY, so that a condition on the OID
+-- reaches each catalog's index. Part 0 is the object's own row.
 CREATE VIEW drover.object_version AS
-SELECT 'relation' AS kind, c.oid, hashtextextended(n.nspname || pg_get_userbyid(c.relowner), 0)
-           # drover.row_version(c.ctid, c.xmin) # coalesce(parts.version, 0) AS version
-FROM pg_class c
-JOIN drover.lasting_namespace n ON n.oid = c.relnamespace
-LEFT JOIN (
-    SELECT relation, bit_xor(hashint8extended(drover.row_version(ctid, xmin), catalog)) AS version FROM (
-        SELECT 1, attrelid, ctid, xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0
-        UNION ALL SELECT 2, adrelid, ctid, xmin FROM pg_attrdef
-        UNION ALL SELECT 3, conrelid, ctid, xmin FROM pg_constraint WHERE conrelid >= 16384
-        UNION ALL SELECT 4, indrelid, ctid, xmin FROM pg_index WHERE indisunique
-        UNION ALL SELECT 5, tgrelid, ctid, xmin FROM pg_trigger WHERE NOT tgisinternal
-        UNION ALL SELECT 6, polrelid, ctid, xmin FROM pg_policy
-        UNION ALL SELECT 7, ev_class, ctid, xmin FROM pg_rewrite
-        UNION ALL SELECT 8, inhrelid, ctid, xmin FROM pg_inherits
-        UNION ALL SELECT 9, relation, ctid, xmin FROM drover.global_index) part (catalog, relation, ctid, xmin)
-    GROUP BY relation) parts ON parts.relation = c.oid
-WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
-UNION ALL
-SELECT 'routine', p.oid, hashtextextended(n.nspname, 0) # drover.row_version(p.ctid, p.xmin)
-FROM pg_proc p JOIN drover.lasting_namespace n ON n.oid = p.pronamespace
-WHERE p.oid >= 16384 AND NOT (n.nspname = 'drover' AND p.proname ~ '^keyspace_\d') AND n.nspname <> 'drover_index'
-UNION ALL
-SELECT 'type', t.oid, hashtextextended(n.nspname, 0) # drover.row_version(t.ctid, t.xmin) # coalesce(parts.version, 0)
-FROM pg_type t
-JOIN drover.lasting_namespace n ON n.oid = t.typnamespace
-LEFT JOIN (
-    SELECT type, bit_xor(drover.row_version(ctid, xmin)) AS version FROM (
-        SELECT enumtypid, ctid, xmin FROM pg_enum
-        UNION ALL SELECT contypid, ctid, xmin FROM pg_constraint WHERE contypid <> 0
-        UNION ALL SELECT c.reltype, a.ctid, a.xmin FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
-            WHERE c.relkind = 'c') part (type, ctid, xmin)
-    GROUP BY type) parts ON parts.type = t.oid
-WHERE t.oid >= 16384
-UNION ALL
-SELECT 'operator', o.oid, hashtextextended(n.nspname, 0) # drover.row_version(o.ctid, o.xmin)
-FROM pg_operator o JOIN drover.lasting_namespace n ON n.oid = o.oprnamespace
-WHERE o.oid >= 16384
-UNION ALL
-SELECT 'cast', c.oid, hashtextextended(n.nspname, 0) # drover.row_version(c.ctid, c.xmin)
-           # hashint8extended(drover.row_version(p.ctid, p.xmin), 1)
-FROM pg_cast c
-JOIN pg_proc p ON p.oid = c.castfunc
-JOIN pg_language l ON l.oid = p.prolang
-JOIN drover.lasting_namespace n ON n.oid = p.pronamespace
-WHERE c.oid >= 16384 AND l.lanname NOT IN ('c', 'internal');
+SELECT kind, oid, hashint8extended(bit_xor(hashint8extended(drover.row_version(ctid, xmin) # names, part)), oid::int8) AS version
+FROM (
+    SELECT 'relation', c.oid, 0, c.ctid, c.xmin, hashtextextended(n.nspname || pg_get_userbyid(c.relowner), 0)
+    FROM pg_class c JOIN drover.lasting_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
+    UNION ALL SELECT 'relation', attrelid, 1, ctid, xmin, 0::int8 FROM pg_attribute WHERE attnum > 0
+    UNION ALL SELECT 'relation', adrelid, 2, ctid, xmin, 0::int8 FROM pg_attrdef
+    UNION ALL SELECT 'relation', conrelid, 3, ctid, xmin, 0::int8 FROM pg_constraint
+    UNION ALL SELECT 'relation', indrelid, 4, ctid, xmin, 0::int8 FROM pg_index WHERE indisunique
+    UNION ALL SELECT 'relation', tgrelid, 5, ctid, xmin, 0::int8 FROM pg_trigger WHERE NOT tgisinternal
+    UNION ALL SELECT 'relation', polrelid, 6, ctid, xmin, 0::int8 FROM pg_policy
+    UNION ALL SELECT 'relation', ev_class, 7, ctid, xmin, 0::int8 FROM pg_rewrite
+    UNION ALL SELECT 'relation', inhrelid, 8, ctid, xmin, 0::int8 FROM pg_inherits
+    UNION ALL SELECT 'relation', relation::oid, 9, ctid, xmin, 0::int8 FROM drover.global_index
+    UNION ALL SELECT 'relation', relation::oid, 10, ctid, xmin, 0::int8 FROM drover.trusted_index
+    UNION ALL
+    SELECT 'type', t.oid, 0, t.ctid, t.xmin, hashtextextended(n.nspname, 0)
+    FROM pg_type t JOIN drover.lasting_namespace n ON n.oid = t.typnamespace
+    UNION ALL SELECT 'type', enumtypid, 1, ctid, xmin, 0::int8 FROM pg_enum
+    UNION ALL SELECT 'type', contypid, 2, ctid, xmin, 0::int8 FROM pg_constraint
+    UNION ALL
+    SELECT 'type', t.oid, 3, a.ctid, a.xmin, 0::int8
+    FROM pg_type t JOIN pg_class c ON c.oid = t.typrelid JOIN pg_attribute a ON a.attrelid = c.oid WHERE c.relkind = 'c'
+    UNION ALL
+    SELECT 'routine', p.oid, 0, p.ctid, p.xmin, hashtextextended(n.nspname, 0)
+    FROM pg_proc p JOIN drover.lasting_namespace n ON n.oid = p.pronamespace
+    WHERE NOT (n.nspname = 'drover' AND p.proname ~ '^keyspace_\d') AND n.nspname <> 'drover_index'
+    UNION ALL
+    SELECT 'operator', o.oid, 0, o.ctid, o.xmin, hashtextextended(n.nspname, 0)
+    FROM pg_operator o JOIN drover.lasting_namespace n ON n.oid = o.oprnamespace
+    UNION ALL
+    SELECT 'cast', c.oid, 0, c.ctid, c.xmin, hashtextextended(n.nspname, drover.row_version(p.ctid, p.xmin))
+    FROM pg_cast c
+    JOIN pg_proc p ON p.oid = c.castfunc
+    JOIN pg_language l ON l.oid = p.prolang
+    JOIN drover.lasting_namespace n ON n.oid = p.pronamespace
+    WHERE l.lanname NOT IN ('c', 'internal')) parts (kind, oid, part, ctid, xmin, names)
+WHERE oid >= 16384 GROUP BY kind, oid HAVING min(part) = 0;
 
 CREATE VIEW drover.built_in AS
 SELECT 'relation' AS kind, oid FROM pg_class WHERE oid < 16384 AND relkind IN ('r', 'v')
@@ -304,23 +297,36 @@ BEGIN
         FROM (SELECT kind, json_object_agg(oid::int4, version) AS versions FROM drover.object_version GROUP BY kind) kinds);
 END $$;
 
+CREATE FUNCTION drover.describe_versions(objects oid[]) RETURNS json
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off AS $$
+BEGIN
+    RETURN (
+        SELECT coalesce(json_object_agg(kind, versions), '{}') FROM (
+            SELECT kind, json_object_agg(oid::int4, version) AS versions FROM drover.object_version
+            WHERE kind IN ('relation', 'type') AND oid = ANY (objects) GROUP BY kind) kinds);
+END $$;
+
 CREATE FUNCTION drover.schema_version() RETURNS bigint
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
-    RETURN (SELECT bit_xor(hashint8extended(version, oid::int8)) FROM drover.object_version);
+    RETURN (SELECT bit_xor(version) FROM drover.object_version);
 END $$;
 
--- A partition made outside a router has no row yet, so the root's is used.
-CREATE FUNCTION drover.describe_placement() RETURNS json
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+-- It lists only the tables among the objects, unless that is NULL. A partition made outside a router has no row yet, so the
+-- root's is used. A mapping can be large, so one whose stamp is known comes without its description.
+CREATE FUNCTION drover.describe_placement(objects oid[], known_mappings bigint[]) RETURNS json
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
+    objects := coalesce(objects, ARRAY(SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND oid >= 16384));
     RETURN json_build_object(
         'keyspaces', ARRAY(
             SELECT json_build_object('id', id, 'name', name, 'keyType', upper(key_type), 'ranged', ranged, 'split', split_since > 0)
             FROM drover.keyspace ORDER BY id),
         'mappings', (
-            SELECT coalesce(json_object_agg(id, drover.describe_mapping(id) - 'keyType' - 'slotCount'), '{}')
-            FROM drover.keyspace WHERE version > 0),
+            SELECT coalesce(json_object_agg(id, json_build_object('stamp', stamp, 'description',
+                CASE WHEN stamp <> ALL (known_mappings) THEN drover.describe_mapping(id) - 'keyType' - 'slotCount' END)), '{}')
+            FROM drover.keyspace k, hashint8extended(drover.row_version(k.ctid, k.xmin), version) stamp WHERE version > 0),
         'ranges', ARRAY(
             SELECT json_build_object('keyspaceId', keyspace_id, 'first', first_slot, 'last', last_slot, 'shardId', shard_id)
             FROM drover.slot_range ORDER BY keyspace_id, first_slot),
@@ -332,9 +338,10 @@ BEGIN
                 'splitColumn', CASE WHEN split_column IS NULL THEN NULL
                     WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = p.relation AND attname = split_column) THEN split_column
                     ELSE drover.split_column(p.relation) END)
-            FROM pg_class c JOIN drover.placed_table p
-                ON p.relation = CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid ELSE c.oid END
-            WHERE c.relkind IN ('r', 'p') ORDER BY c.oid),
+            FROM pg_class c, LATERAL (
+                SELECT * FROM drover.placed_table
+                WHERE relation = CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid ELSE c.oid END LIMIT 1) p
+            WHERE c.oid = ANY (objects) AND c.relkind IN ('r', 'p')),
         'routines', ARRAY(
             SELECT json_build_object('oid', routine::int4, 'keyspaceId', keyspace_id, 'parameter', parameter)
             FROM drover.declared_routine JOIN pg_proc p ON p.oid = routine AND proname = name ORDER BY routine));

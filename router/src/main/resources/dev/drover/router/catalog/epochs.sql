@@ -21,7 +21,16 @@ CREATE TABLE drover.router (
 CREATE TABLE drover.announcement (
     epoch          bigint PRIMARY KEY,
     transaction_id xid8 NOT NULL,
-    relations      oid[] NOT NULL
+    relations      oid[] NOT NULL,
+    announcer      name NOT NULL DEFAULT session_user
+);
+
+-- The latest epochs for which routers need to read only these relations and types again. ended lists the announcements
+-- of the transaction that changed them.
+CREATE TABLE drover.narrow_epoch (
+    epoch   bigint PRIMARY KEY,
+    objects oid[] NOT NULL,
+    ended   bigint[] NOT NULL
 );
 
 CREATE VIEW drover.open_announcement AS
@@ -67,6 +76,38 @@ BEGIN ATOMIC
     SELECT pg_notify('drover_epoch', '');
     SELECT epoch FROM drover.cluster;
 END;
+
+-- NULL objects stand for the whole schema. A caller who lists too few misleads routers about its own change alone, as it can
+-- end only its own role's announcements.
+CREATE FUNCTION drover.publish_change(objects oid[], announced bigint[]) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own bigint[] := ARRAY(SELECT epoch FROM drover.announcement WHERE epoch = ANY (announced) AND announcer = session_user);
+    published bigint := drover.publish();
+BEGIN
+    DELETE FROM drover.narrow_epoch WHERE epoch NOT BETWEEN published - 100 AND published - 1;
+    INSERT INTO drover.narrow_epoch SELECT published, ARRAY(SELECT o FROM unnest(objects) o WHERE o IS NOT NULL), own
+    WHERE cardinality(objects) <= 10000;
+    RETURN published;
+END $$;
+
+-- What a router must read again that has this epoch, and knows of these open announcements. NULL if that is everything.
+CREATE FUNCTION drover.changed_since(known bigint, announced bigint[]) RETURNS int4[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    latest bigint := (SELECT epoch FROM drover.cluster);
+BEGIN
+    IF latest - known NOT BETWEEN 0 AND 100 THEN
+        RETURN NULL;
+    ELSIF EXISTS (
+        SELECT generate_series(known + 1, latest) UNION SELECT unnest(announced)
+        EXCEPT SELECT epoch FROM drover.open_announcement
+        EXCEPT SELECT unnest(ended || epoch) FROM drover.narrow_epoch WHERE epoch > known)
+    THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY(SELECT DISTINCT unnest(objects)::int4 FROM drover.narrow_epoch WHERE epoch > known);
+END $$;
 
 -- A change to a table also changes its partitions, its parents and the views over any of them. Their owner could hold
 -- up their users with a lock just as well.

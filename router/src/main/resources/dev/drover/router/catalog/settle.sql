@@ -44,11 +44,61 @@ BEGIN
         ORDER BY c.oid));
 END $$;
 
--- Follows drops, renames and new partitions. Returns the touched relations, with the tables that refer to new ones.
-CREATE FUNCTION drover.follow_ddl() RETURNS oid[]
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+-- The relations and types that the transaction has made, changed or dropped, if its DDL has been about relations alone: that
+-- locks whatever it changes. NULL if an event trigger may have done more, or an array type may have given up its name.
+CREATE FUNCTION drover.changed_objects() RETURNS int4[]
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off AS $$
 DECLARE
     touched oid[] := drover.touched();
+BEGIN
+    IF EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')
+        OR EXISTS (SELECT FROM pg_class WHERE oid = ANY (touched) AND starts_with(relname, '_'))
+    THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY(
+        SELECT unnest(touched)
+        UNION SELECT indrelid FROM pg_index WHERE indexrelid = ANY (touched)
+        UNION SELECT unnest(ARRAY[relation, entries]::oid[]) FROM drover.global_index WHERE age(xmin) <= 0
+        UNION SELECT unnest(ARRAY[reltype, (SELECT typarray FROM pg_type WHERE oid = reltype)]) FROM pg_class
+            WHERE oid = ANY (touched) AND reltype <> 0
+        UNION SELECT objid FROM pg_locks WHERE pid = pg_backend_pid() AND classid = 'pg_type'::regclass AND mode = 'AccessExclusiveLock');
+END $$;
+
+-- Locks last as long as their transaction, so each statement of a migration would check the tables of all before it. settled
+-- has their versions. This leaves out those that are as they were, unless the statement names them or they are a parent or
+-- a sequence of one that isn't.
+CREATE FUNCTION drover.touched_anew(settled json, named oid[]) RETURNS oid[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off AS $$
+DECLARE
+    touched oid[] := drover.touched();
+    same oid[];
+    changed oid[];
+BEGIN
+    IF touched_anew.settled IS NULL THEN
+        RETURN touched;
+    END IF;
+    same := ARRAY(
+        SELECT key::int4::oid FROM (
+            SELECT * FROM json_each_text(touched_anew.settled) INTERSECT SELECT * FROM json_each_text(drover.describe_versions(touched) -> 'relation')) kept
+        EXCEPT SELECT unnest(named) EXCEPT SELECT relation::oid FROM drover.placed_table p WHERE NOT p.settled);
+    changed := ARRAY(SELECT oid FROM pg_class WHERE oid = ANY (touched) AND relkind NOT IN ('i', 'I', 't') EXCEPT SELECT unnest(same));
+    RETURN changed || ARRAY(
+        SELECT unnest(same) INTERSECT (
+            SELECT confrelid FROM pg_constraint WHERE conrelid = ANY (changed)
+            UNION SELECT relid::oid FROM unnest(changed) child, pg_partition_ancestors(child)
+            UNION SELECT inhparent FROM pg_inherits WHERE inhrelid = ANY (changed)
+            UNION SELECT objid FROM pg_depend
+            WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (changed) AND classid = 'pg_class'::regclass AND refobjsubid > 0));
+END $$;
+
+-- Follows drops, renames and new partitions. Returns the touched relations, with the tables that refer to new ones.
+CREATE FUNCTION drover.follow_ddl(settled_before json, named oid[]) RETURNS oid[]
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    touched oid[] := drover.touched_anew(settled_before, named);
 BEGIN
     PERFORM drover.forget_dropped();
     UPDATE drover.declared_routine SET name = proname FROM pg_proc p
@@ -70,13 +120,13 @@ BEGIN ATOMIC
     UPDATE drover.placed_table SET settled = true WHERE NOT settled;
 END;
 
-REVOKE EXECUTE ON FUNCTION drover.forget_dropped FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.forget_dropped, drover.touched_anew FROM PUBLIC;
 
 -- Runs as the client, after each change.
-CREATE FUNCTION drover.settle() RETURNS json
+CREATE FUNCTION drover.settle(settled_before json, named oid[]) RETURNS json
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    touched oid[] := drover.follow_ddl();
+    touched oid[] := drover.follow_ddl(settled_before, named);
     tables json;
 BEGIN
     PERFORM drover.check_tables(touched, false);

@@ -29,17 +29,27 @@ CREATE VIEW drover.lasting_namespace AS
 SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_(toast|temp_)';
 GRANT SELECT ON drover.lasting_namespace TO PUBLIC;
 
--- The OIDs that differ from server to server, by name.
-CREATE FUNCTION drover.local_oids() RETURNS json LANGUAGE sql STABLE
-RETURN json_build_object(
-    'relations', (
-        SELECT json_object_agg(format('%I.%I', n.nspname, c.relname), c.oid::int4)
-        FROM pg_class c JOIN drover.lasting_namespace n ON n.oid = c.relnamespace
-        WHERE c.oid >= 16384 AND c.relkind NOT IN ('i', 'I')),
-    'types', (
-        SELECT json_object_agg(format('%I.%I', n.nspname, t.typname), t.oid::int4)
-        FROM pg_type t JOIN drover.lasting_namespace n ON n.oid = t.typnamespace
-        WHERE t.oid >= 16384));
+-- The OIDs that differ from server to server, by name: all, or those of some objects, or those that have some names.
+CREATE FUNCTION drover.local_oids(objects oid[] DEFAULT NULL, names json DEFAULT NULL) RETURNS json
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
+BEGIN
+    IF names IS NOT NULL THEN
+        objects := ARRAY(
+            SELECT unnest(ARRAY[
+                (SELECT oid FROM pg_class WHERE relname = path[2]::name AND relnamespace = schema),
+                (SELECT oid FROM pg_type WHERE typname = path[2]::name AND typnamespace = schema)])
+            FROM json_array_elements_text(names) name, parse_ident(name) path, to_regnamespace(quote_ident(path[1])) schema);
+    END IF;
+    RETURN json_build_object(
+        'relations', (
+            SELECT coalesce(json_object_agg(format('%I.%I', n.nspname, c.relname), c.oid::int4), '{}')
+            FROM pg_class c JOIN drover.lasting_namespace n ON n.oid = c.relnamespace
+            WHERE c.oid >= 16384 AND c.relkind NOT IN ('i', 'I') AND (objects IS NULL OR c.oid = ANY (objects))),
+        'types', (
+            SELECT coalesce(json_object_agg(format('%I.%I', n.nspname, t.typname), t.oid::int4), '{}')
+            FROM pg_type t JOIN drover.lasting_namespace n ON n.oid = t.typnamespace
+            WHERE t.oid >= 16384 AND (objects IS NULL OR t.oid = ANY (objects))));
+END $$;
 
 -- The users' relations and their columns, for comparing two shards.
 CREATE VIEW drover.outline AS

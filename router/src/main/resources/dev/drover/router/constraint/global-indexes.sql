@@ -4,14 +4,7 @@ CREATE SEQUENCE drover.global_index_id AS int;
 
 -- Keyspaces whose constraints are kept as if their rows were spread, because a first move is about to spread them.
 CREATE TABLE drover.prepared_keyspace (keyspace_id int PRIMARY KEY REFERENCES drover.keyspace ON DELETE CASCADE);
-
-CREATE TABLE drover.trusted_index (
-    relation   regclass,
-    index_name name,
-    index_oid  regclass NOT NULL,
-    PRIMARY KEY (relation, index_name)
-);
-GRANT SELECT ON drover.prepared_keyspace, drover.trusted_index TO PUBLIC;
+GRANT SELECT ON drover.prepared_keyspace TO PUBLIC;
 
 CREATE FUNCTION drover.is_enforced(t drover.table_placement) RETURNS boolean LANGUAGE sql STABLE
 RETURN (t).kind = 'distributed' AND ((t).spread OR (t).keyspace_id IN (TABLE drover.prepared_keyspace));
@@ -124,7 +117,7 @@ RETURN EXISTS (
     WHERE age(writer) <= 0);
 
 -- The indexes to make, renew and drop, if any, and the ids of the new ones. ready says whether this transaction will fill them.
-CREATE FUNCTION drover.plan_indexes(relations oid[], ready boolean) RETURNS json
+CREATE FUNCTION drover.plan_indexes(relations oid[], ready boolean, renamed boolean DEFAULT true) RETURNS json
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     i pg_index;
@@ -137,12 +130,12 @@ DECLARE
     family text;
 BEGIN
     -- Renaming an index doesn't lock its table.
-    relations := relations || ARRAY(SELECT indrelid FROM unnest(drover.touched()) touched JOIN pg_index ON indexrelid = touched);
+    relations := relations || ARRAY(SELECT indrelid FROM unnest(drover.touched()) touched JOIN pg_index ON indexrelid = touched WHERE renamed);
     UPDATE drover.trusted_index SET index_name = relname FROM pg_class c
     WHERE relation = ANY (relations) AND c.oid = index_oid AND relname <> index_name;
     DELETE FROM drover.trusted_index
     WHERE drover.index_named(relation, index_name) IS NULL AND (relation = ANY (relations) OR pg_relation_size(relation) IS NULL);
-    IF EXISTS (SELECT FROM drover.global_index) AND drover.may_have_renamed() THEN
+    IF renamed AND EXISTS (SELECT FROM drover.global_index) AND drover.may_have_renamed() THEN
         relations := relations || ARRAY(SELECT relation::oid FROM drover.global_index);
     END IF;
     FOR i IN SELECT * FROM drover.wanted_indexes(relations) LOOP

@@ -14,8 +14,8 @@ CREATE VIEW drover.lasting_table AS
 WITH RECURSIVE chain (relation, root, depth) AS (
     SELECT oid, relname, 0 FROM pg_class
     WHERE relnamespace = 'drover'::regnamespace AND relkind = 'r' AND relpersistence = 'p' AND relname NOT IN (
-        'announcement', 'barred_router', 'catalog_copy', 'commit_decision', 'departure', 'in_doubt_report', 'move_marker', 'router',
-        'standing_note')
+        'announcement', 'barred_router', 'catalog_copy', 'commit_decision', 'departure', 'in_doubt_report', 'move_marker',
+        'narrow_epoch', 'router', 'standing_note')
     UNION
     SELECT conrelid, root, depth + 1 FROM chain JOIN pg_constraint ON confrelid = relation AND conrelid <> relation
     WHERE depth < 20)
