@@ -38,7 +38,7 @@ public final class SchemaDump {
         try (AdminSession session = AdminSession.open(home, 0)) {
             major = ServerCheck.major(session);
             leftOut = DumpPrograms.leftOut(
-                    session, "(?:TRIGGER|POLICY) .* (?:zzz_)?drover_\\w+ |INDEX .* drover_identity_\\d+ ");
+                    session, "(?:TRIGGER|POLICY) .* (?:zzz_)?[Dd]rover_\\w+ |INDEX .* drover_identity_\\d+ ");
         }
         DumpPrograms programs = DumpPrograms.find(
                 dumpPrograms,

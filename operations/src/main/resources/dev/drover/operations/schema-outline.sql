@@ -40,7 +40,7 @@ WITH own_schema AS (
     WHERE contype NOT IN ('n', 't') AND (conrelid IN (SELECT oid FROM relation) OR conrelid = 0 AND connamespace IN (SELECT oid FROM own_schema))
     UNION ALL
     SELECT false, pg_get_triggerdef(oid, true), NULL, NULL FROM pg_trigger
-    WHERE tgrelid IN (SELECT oid FROM relation) AND NOT tgisinternal AND tgname !~ '^(zzz_)?drover_'
+    WHERE tgrelid IN (SELECT oid FROM relation) AND NOT tgisinternal AND tgname !~ '^(zzz_)?[Dd]rover_'
     UNION ALL
     SELECT false, pg_get_ruledef(oid, true), NULL, NULL FROM pg_rewrite
     WHERE ev_class IN (SELECT oid FROM relation) AND rulename <> '_RETURN'

@@ -87,6 +87,20 @@ class KeyChangeRaceTest {
         assertThat(race(cluster.router(), move, sql)).startsWith(CONFLICT);
     }
 
+    /** A subquery in SET has the row updated where it is, and carried afterwards. */
+    @Test
+    void aCarriedRowIsMissedOrFollowedAsAnyOther() throws Exception {
+        String move = "UPDATE task SET (tenant, done) = (SELECT @there, 3) WHERE id = 1";
+        assertThat(race(cluster.router(), move, "UPDATE task SET done = done + 1 WHERE label = 'mine'"))
+                .startsWith(CONFLICT);
+        assertThat(race(cluster.router(), move, "INSERT INTO step VALUES (@here, 1)"))
+                .startsWith("23503");
+        assertSameAsOneServer(move, "UPDATE task SET done = done + 1 WHERE id = 1");
+        assertSameAsOneServer(move, "UPDATE task SET done = 1 WHERE tenant = @here");
+        assertSameAsOneServer(move, "UPDATE task SET done = 1 WHERE label = 'other'");
+        assertSameAsOneServer("UPDATE task SET done = 5", "UPDATE task SET (tenant, done) = (SELECT @there, done + 1)");
+    }
+
     @ParameterizedTest
     @ValueSource(
             strings = {

@@ -115,6 +115,7 @@ class OneMomentTest {
             SELECT, DELETE ON bare                   | DELETE FROM bare WHERE author NOT IN @books AND @gate RETURNING author
             SELECT (id), DELETE ON at_home           | DELETE FROM at_home WHERE id NOT IN @books AND @gate
             SELECT, UPDATE ON author                 | UPDATE author SET id = id + score * 0, score = 7 WHERE id NOT IN @books AND @gate
+            SELECT, UPDATE ON author                 | UPDATE author SET id = id + 1000 WHERE id NOT IN @books AND @gate
             SELECT (id), UPDATE (score) ON author    | MERGE INTO author a USING book b ON a.id = b.author AND @gate WHEN MATCHED THEN UPDATE SET score = 7
             SELECT (id), UPDATE (score) ON author    | UPDATE author SET score = 7 FROM (SELECT 1 AS id) one JOIN note ON true JOIN book USING (author) WHERE author.id = author AND @gate
             """)
@@ -138,7 +139,6 @@ class OneMomentTest {
             42501 | SELECT (id), UPDATE ON author            | UPDATE author SET score = 7 WHERE score IN @books
             42501 | SELECT, UPDATE ON author                 | DELETE FROM author WHERE id IN @books
             42501 | SELECT, INSERT, DELETE ON author         | UPDATE author SET id = id + 1000 + floor(random())
-            0A000 | SELECT, UPDATE ON author                 | UPDATE author SET id = id + 1000
             0A000 | SELECT (score), UPDATE, INSERT ON author | WITH i AS (INSERT INTO author VALUES (50, 0), (51, 0)) UPDATE author SET score = 1
             42501 | SELECT, UPDATE ON author                 | WITH i AS (INSERT INTO author VALUES (50, 0), (51, 0)) UPDATE author SET score = 1
             0A000 | SELECT (score), UPDATE, INSERT ON author | MERGE INTO author USING generate_series(5, 9) n ON score = n WHEN NOT MATCHED THEN INSERT VALUES (n + 50, n)

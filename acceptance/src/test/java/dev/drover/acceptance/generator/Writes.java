@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** One write, whose outcome doesn't depend on the order in which it meets rows. */
 final class Writes {
@@ -111,9 +112,13 @@ final class Writes {
         if (c.percent(40) && mayChangeKey) {
             columns.add(key());
         }
+        Function<Term, String> value =
+                column -> fitted(column, Expressions.of(column.type(), scope, c.at(column.name())));
+        // A row that takes its key from such a subquery is updated where it is, and then carried.
         return columns.stream()
-                .map(column -> column.name() + " = "
-                        + fitted(column, Expressions.of(column.type(), scope, c.at(column.name()))))
+                .map(column -> column.equals(key()) && c.at("carried").percent(50)
+                        ? "(" + column.name() + ") = (SELECT " + value.apply(column) + ")"
+                        : column.name() + " = " + value.apply(column))
                 .collect(joining(", "));
     }
 
@@ -157,7 +162,7 @@ final class Writes {
         Relation source = unique(required(), c.at("source"));
         Scope both = outer.over(Joins.both("", target, source));
         List<Term> columns = inserted(c.at("columns"));
-        String update = " WHEN MATCHED THEN UPDATE SET " + assignments(both, false, c.at("set"));
+        String update = " WHEN MATCHED THEN UPDATE SET " + assignments(both, primaryKey.isEmpty(), c.at("set"));
         String insert = " WHEN NOT MATCHED"
                 + (c.at("if").percent(30) ? " AND " + Conditions.of(outer.over(source), c.at("unmatched"), 1) : "")
                 + " THEN INSERT (" + names(columns) + ") VALUES (" + newRow(columns, source, c.at("row")) + ")";

@@ -85,8 +85,6 @@ class DriverWritesTest {
     @Test
     void refusesWhatItCannotDoExactly() throws SQLException {
         List<String> refused = List.of(
-                "UPDATE numbered SET id = id + 100",
-                "INSERT INTO numbered VALUES (1), (2), (3), (4) ON CONFLICT (id) DO UPDATE SET id = excluded.id + 50",
                 "MERGE INTO numbered t USING generate_series(1, 9) s (n) ON t.n = s.n AND random() < 2 WHEN NOT MATCHED THEN INSERT VALUES (s.n)",
                 "COPY numbered FROM 'rows.csv'");
         for (String sql : refused) {

@@ -101,8 +101,12 @@ public final class Mapping {
 
     /** The slot of a row. {@code bucket} is the value of its split column, or {@link Key#NULL}. */
     public int slot(Key key, Key bucket) {
-        int parts = bucket.isValue() ? parts(key) : 1;
-        return slot(key) + (parts == 1 ? 0 : bucket.hash() % parts);
+        return bucket.isValue() && parts(key) > 1 ? slot(key, bucket.hash()) : slot(key);
+    }
+
+    /** The same, given the hash of that value. */
+    public int slot(Key key, int bucketHash) {
+        return slot(key) + bucketHash % parts(key);
     }
 
     /** The slots of a range keyspace that can hold keys between two bounds. A null one leaves its side open. */

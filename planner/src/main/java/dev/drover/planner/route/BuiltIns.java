@@ -16,7 +16,7 @@ final class BuiltIns {
             "undistribute_table");
 
     /** They hand over changes for other shards. A client that took those would keep them from arriving. */
-    static final Set<String> CARRIERS = Set.of("take_reference_changes", "take_entries");
+    static final Set<String> CARRIERS = Set.of("take_reference_changes", "take_entries", "take_leaving_rows");
 
     /** Drover's functions that a router writes into statements, mostly in place of PostgreSQL's of the same names. */
     static final Set<String> STAND_INS = Set.of(

@@ -123,6 +123,7 @@ final class CodeSurvey {
                 : "works on the rows of the key that it is given";
         Conduct conduct = read.needingOnly(footprint, writesReference ? "writes a reference table" : reason);
         conduct.traits.remove(Conduct.Trait.UNREADABLE);
+        conduct.add(Conduct.Trait.DECLARED);
         if (!writesReference) {
             conduct.traits.remove(Conduct.Trait.WRITES_REFERENCE);
         }

@@ -35,6 +35,10 @@ final class Conduct {
         SETS_CONSTRAINTS,
         /** Where that says IMMEDIATE, and so checks earlier writes. */
         CHECKS_CONSTRAINTS,
+        /** Sets off code that uses the rows of its row's key, and so must run on that key's shard. */
+        USES_ROWS_OF_KEY,
+        /** Runs code whose owner's word stands for what it reads. */
+        DECLARED,
         LOCKS_ROWS,
         /** Running it twice, or beside another client's statement, might show. */
         IMPURE,

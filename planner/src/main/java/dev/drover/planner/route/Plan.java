@@ -34,6 +34,7 @@ public final class Plan {
     private final Set<Conduct.Trait> traits;
     private final boolean pure;
     private final boolean observed;
+    private final boolean usesRowsOfKey;
     private final boolean watchesCluster;
     private final boolean needsParameterTypes;
     private final @Nullable Template scoped;
@@ -65,6 +66,8 @@ public final class Plan {
                     Conduct.Trait.SETS_CONSTRAINTS,
                     Conduct.Trait.CHANGES_SCHEMA));
         }
+        traits.remove(Conduct.Trait.DECLARED);
+        usesRowsOfKey = traits.remove(Conduct.Trait.USES_ROWS_OF_KEY);
         observed = traits.remove(Conduct.Trait.OBSERVED) || traits.contains(Conduct.Trait.UNREADABLE);
         pure = statement() instanceof Query && traits.isEmpty() && effects.isEmpty();
         watchesCluster = statement() instanceof Query
@@ -142,6 +145,11 @@ public final class Plan {
     /** Whether it may change the entries of a global index, also through functions, triggers and cascades. */
     public boolean mayWriteEntries() {
         return traits.contains(Conduct.Trait.WRITES_ENTRIES);
+    }
+
+    /** Whether it sets off a trigger, a policy or a check that uses other rows of its row's key. */
+    public boolean usesRowsOfKey() {
+        return usesRowsOfKey;
     }
 
     /** Whether it may set off a trigger that runs at commit. */

@@ -222,6 +222,9 @@ final class TableSurvey {
                 all.withParts(elsewhere).replace(leaf -> leaf instanceof KeyFilter.Symbol ? KeyFilter.ALL : leaf);
         boolean satisfied = runsAtHome && elsewhere.isEmpty() && !body.has(Conduct.Trait.CHANGES_SCHEMA);
         survey.runs(what + " on " + table, body, footprint, satisfied ? null : wayOut);
+        if (table.isDistributed() && (elsewhere.size() < all.parts().size() || body.has(Conduct.Trait.DECLARED))) {
+            conduct.add(Conduct.Trait.USES_ROWS_OF_KEY);
+        }
         if (all.parts().stream()
                 .anyMatch(
                         part -> !elsewhere.contains(part) && !part.keys().isBeside(table, TableSurvey::isRowBucket))) {

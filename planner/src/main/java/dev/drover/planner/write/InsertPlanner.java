@@ -53,15 +53,6 @@ final class InsertPlanner {
 
     WritePlan plan(Pruning pruning, boolean pinned) {
         boolean distributed = target != null && target.relation().isDistributed();
-        if (distributed
-                && insert.onConflict() != null
-                && pruning.changesKey(insert)
-                && !pruning.conflictsAcrossKeys(insert)) {
-            throw SqlError.refusal(
-                    "run this ON CONFLICT over several shards",
-                    "The row that it conflicts with may be given another shard key.",
-                    "Leave the key out of DO UPDATE SET.");
-        }
         Query query = insert.source();
         boolean listed = query == null || isPlainValues(query);
         Alignment alignment = new Alignment(resolution);

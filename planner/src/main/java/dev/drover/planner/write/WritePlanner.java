@@ -74,6 +74,10 @@ public final class WritePlanner {
     private WritePlan plan(Pruning pruning, boolean pinned) {
         WriteTarget target = WriteTarget.of(named);
         requireSimpleTarget(target);
+        WritePlan returningShared = pinned ? null : Carrying.withReturningShared(resolution, dml, pruning);
+        if (returningShared != null) {
+            return returningShared;
+        }
         if (dml instanceof Dml.Insert insert) {
             return new InsertPlanner(resolution, insert).plan(pruning, pinned);
         }

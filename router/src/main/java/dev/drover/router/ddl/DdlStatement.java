@@ -157,7 +157,7 @@ final class DdlStatement {
         } catch (SqlError e) {
             // The guard depends on the key, and PostgreSQL's message would send the user after the trigger.
             if (statement.is("alter", "table")
-                    && e.fields().getOrDefault(SqlError.DETAIL, "").contains("drover_guard_")) {
+                    && e.fields().getOrDefault(SqlError.DETAIL, "").matches("(?is).*drover_guard_.*")) {
                 throw SqlError.refusal(
                         "drop or retype the key of a distributed table",
                         "It decides which shard holds each row.",

@@ -89,18 +89,26 @@ public final class Upserts {
         if (upsert.freesValues() && !single && upsert.division() != null) {
             return inParts(tooIntricate());
         }
-        return orElse(trials.apply(Writes::open), error -> {
+        return orElse(trials.apply(this::onOwnShards), error -> {
             if (single) {
                 return elsewhere(candidates(error), error, number);
             } else if (upsert.division() != null) {
                 return inParts(unresolved(error));
             } else if (error.is(SqlState.WRONG_SHARD) && upsert.changesKey()) {
-                throw movesRow();
+                throw MovedRows.refusal(execution);
             } else if (isOnTwin(error) && number < MOST_ROUNDS) {
                 return round(number + 1);
             }
             throw unresolved(error);
         });
+    }
+
+    /** A statement that can be divided leaves the carrying of rows to its parts, as it mostly moves none. */
+    private CompletableFuture<RowSource> onOwnShards(Execution trial) {
+        List<Shard> owners = execution.map().owners(upsert.table().keyspace()).list();
+        return upsert.division() != null
+                ? Writes.open(trial)
+                : MovedRows.carriedAfter(trial, owners, () -> Writes.open(trial));
     }
 
     private CompletableFuture<RowSource> inParts(SqlError ifIndivisible) {
@@ -161,7 +169,7 @@ public final class Upserts {
                     : round(number + 1);
         }
         if (upsert.changesKey() && (mayBeRace || first.is(SqlState.WRONG_SHARD))) {
-            throw movesRow();
+            throw MovedRows.refusal(execution);
         }
         throw mayBeRace
                 ? SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
@@ -171,7 +179,9 @@ public final class Upserts {
     private CompletableFuture<RowSource> on(Execution trial, Shard shard) {
         WriteResult result = new WriteResult(trial, upsert.reply(), false);
         Request request = Request.of(execution.source().text(), execution.parameters(), execution.resultFormats());
-        return result.runInTurn(List.of(new ShardRequest(shard, request))).thenApply(done -> result);
+        return MovedRows.carriedAfter(
+                        trial, List.of(shard), () -> result.runInTurn(List.of(new ShardRequest(shard, request))))
+                .thenApply(done -> result);
     }
 
     private boolean isOnArbiter(SqlError error) {
@@ -188,13 +198,6 @@ public final class Upserts {
     private static int holderSlot(SqlError error) {
         String slot = error.fields().getOrDefault(EntryCarrier.HOLDER_SLOT, "");
         return slot.matches("\\d{1,6}") ? Integer.parseInt(slot) : -1;
-    }
-
-    private static SqlError movesRow() {
-        return SqlError.refusal(
-                "move a row to another shard in ON CONFLICT DO UPDATE",
-                "The row that it conflicts with has another shard key, and would be given this one.",
-                "Leave the key out of DO UPDATE SET, or change it with UPDATE.");
     }
 
     private SqlError tooIntricate() {

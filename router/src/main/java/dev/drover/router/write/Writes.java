@@ -6,6 +6,7 @@ import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.write.Carrying;
 import dev.drover.planner.write.Keys;
 import dev.drover.planner.write.Pinning;
 import dev.drover.planner.write.WritePlan;
@@ -29,6 +30,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -144,8 +146,8 @@ public final class Writes {
             case WritePlan.Refused refused -> refuse(refused.error());
             case WritePlan.Scatter scatter -> scatter(scatter);
             case WritePlan.Broadcast broadcast -> broadcast(broadcast);
-            case WritePlan.Values values -> Failures.withoutPosition(new ValuesInsert(execution, values).run());
-            case WritePlan.Feed feed -> Failures.withoutPosition(feed(feed));
+            case WritePlan.Values values -> Failures.withoutPosition(inserting(new ValuesInsert(execution, values)::run));
+            case WritePlan.Feed feed -> Failures.withoutPosition(inserting(() -> feed(feed)));
             case WritePlan.Refresh refresh -> refresh(refresh);
             case WritePlan.Move move -> Failures.withoutPosition(move(move));
             case WritePlan.Shared shared -> Failures.withoutPosition(new SharedInputs(execution).run(shared));
@@ -153,32 +155,39 @@ public final class Writes {
     }
 
     private CompletableFuture<RowSource> scatter(WritePlan.Scatter plan) {
-        if (plan.mayMoveRows() && "replica".equalsIgnoreCase(execution.setting("session_replication_role"))) {
+        WriteResult result = new WriteResult(execution, plan.reply(), false);
+        List<Shard> shards = shards(plan.footprint());
+        Supplier<CompletableFuture<Void>> write = () -> {
+            WriteTurns turns = execution.writeTurns(shards);
+            return turns == null
+                    ? result.runInTurn(statements(plan, execution.resultFormats()))
+                    : turns.take((shard, turn) -> part(plan, shard, turn, execution.resultFormats()), result::add);
+        };
+        return (plan.mayMoveRows() || rekeysInPlace() ? movingRows(shards, write) : write.get())
+                .thenCompose(done -> LastDraw.on(execution, result.lastToWrite()))
+                .thenApply(done -> result);
+    }
+
+    private CompletableFuture<RowSource> inserting(Supplier<CompletableFuture<RowSource>> insert) {
+        return rekeysInPlace() ? movingRows(shards(execution.plan().footprint()), insert) : insert.get();
+    }
+
+    /** {@link Upserts} carries its own rows. */
+    private boolean rekeysInPlace() {
+        Carrying carrying = MovedRows.carrying(execution);
+        return carrying.keyspace() != null && !carrying.acrossKeys();
+    }
+
+    private <T> CompletableFuture<T> movingRows(List<Shard> shards, Supplier<CompletableFuture<T>> write) {
+        if ("replica".equalsIgnoreCase(execution.setting("session_replication_role"))) {
             throw SqlError.refusal(
                     "run this statement while session_replication_role is replica",
                     "It may change a row's key, and that setting turns off the guard that keeps rows on their shards.",
                     "Reset session_replication_role first.");
         }
-        WriteResult result = new WriteResult(execution, plan.reply(), false);
-        WriteTurns turns = execution.writeTurns(shards(plan.footprint()));
-        CompletableFuture<Void> written = turns == null
-                ? result.runInTurn(statements(plan, execution.resultFormats()))
-                : turns.take((shard, turn) -> part(plan, shard, turn, execution.resultFormats()), result::add);
-        return Failures.reworded(written, error -> explain(plan, error))
-                .thenCompose(done -> LastDraw.on(execution, result.lastToWrite()))
-                .thenApply(done -> result);
-    }
-
-    private static SqlError explain(WritePlan.Scatter plan, SqlError error) {
-        if (!plan.mayMoveRows() || !error.is(SqlState.WRONG_SHARD)) {
-            return error;
-        }
-        return SqlError.refusal(
-                "move a row to another shard in this statement",
-                "It moves a row by deleting and inserting it, which a trigger, a policy, a cascading foreign key, a "
-                        + "view, MERGE or what this statement assigns or returns could tell from an update. It also takes the "
-                        + "SELECT, INSERT and DELETE privileges, and for a volatile key or condition a primary key.",
-                "Insert the row under its new key and delete the old one, in one transaction.");
+        return Failures.reworded(
+                MovedRows.carriedAfter(execution, shards, write),
+                error -> error.is(SqlState.WRONG_SHARD) ? MovedRows.refusal(execution) : error);
     }
 
     private List<ShardRequest> statements(WritePlan.Scatter plan, Formats formats) {

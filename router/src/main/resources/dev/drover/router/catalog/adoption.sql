@@ -26,7 +26,7 @@ CREATE VIEW drover.dependent_object AS
 SELECT DISTINCT format('%s uses %s', pg_describe_object(d.classid, d.objid, 0), pg_describe_object(d.refclassid, d.refobjid, 0)) AS line
 FROM pg_depend d, pg_identify_object(d.refclassid, d.refobjid, 0) used, pg_identify_object(d.classid, d.objid, 0) owner
 WHERE d.deptype = 'n' AND d.refobjid >= 16384 AND used.schema IN ('drover', 'drover_index')
-  AND owner.identity !~ '(^|\s)drover(_index)?\.' AND owner.identity !~ '^(zzz_)?drover_\w+ on '
+  AND owner.identity !~ '(^|\s)drover(_index)?\.' AND owner.identity !~ '^((zzz_)?d|"D)rover_\w+"? on '
   AND owner.schema IS DISTINCT FROM 'drover' AND owner.schema IS DISTINCT FROM 'drover_index'
   AND NOT (d.classid = 'pg_proc'::regclass AND d.objid IN (SELECT oid FROM drover.unqualified_call))
   AND used.identity <> 'drover.gathered_rows';

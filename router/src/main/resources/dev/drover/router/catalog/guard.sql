@@ -197,11 +197,13 @@ RETURN (
 CREATE FUNCTION drover.reject_unowned_row() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key_column name := drover.guarded_column(TG_RELID);
     owned boolean;
     rekeyed boolean;
     slot int;
 BEGIN
+    IF TG_OP = 'UPDATE' AND drover.has_left(TG_RELID, NEW.ctid) THEN
+        RETURN NULL;
+    END IF;
     EXECUTE format(
         'SELECT owned, %3$s <> %4$s, slot FROM (VALUES (1, %1$s, %3$s), (2, %2$s, %4$s)) image (place, owned, slot) '
         'ORDER BY owned IS TRUE, place LIMIT 1',
@@ -209,8 +211,8 @@ BEGIN
         drover.guard_call_sql(TG_RELID, 'slot', '($1).'), drover.guard_call_sql(TG_RELID, 'slot', '($2).'))
     INTO owned, rekeyed, slot USING coalesce(OLD, NEW), coalesce(NEW, OLD);
     IF slot IS NULL THEN
-        RAISE not_null_violation USING SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME, COLUMN = key_column,
-            MESSAGE = format('null value in column "%s" of relation "%s", which is its shard key', key_column, TG_TABLE_NAME);
+        RAISE not_null_violation USING SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME, COLUMN = drover.guarded_column(TG_RELID),
+            MESSAGE = format('null value in column "%s" of relation "%s", which is its shard key', drover.guarded_column(TG_RELID), TG_TABLE_NAME);
     ELSIF owned AND rekeyed THEN
         IF drover.has_large_values(TG_RELID) AND NOT drover.writes_whole_rows(TG_RELID) THEN
             PERFORM drover.refuse(format('change the key of a row of table "%s" to one that is being moved', TG_TABLE_NAME),

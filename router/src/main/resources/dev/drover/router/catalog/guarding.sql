@@ -26,6 +26,14 @@ BEGIN ATOMIC
                             'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I%3$s%4$s) END')) t (event, test)
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
+    -- Triggers fire in the order of their names, and the capital puts this one before those of foreign keys.
+    SELECT 'Drover_guard_leaving', 'AFTER UPDATE OF ' || concat_ws(', ', quote_ident(key_column), quote_ident(split_column)),
+           format('ROW WHEN (current_setting(''drover.carrying'', true) = ''on'' '
+               'AND NOT drover.keyspace_%1$s_owns(NEW.%2$I%4$s) AND drover.keyspace_%1$s_owns(OLD.%2$I%3$s))', keyspace_id, key_column,
+               ', ' || drover.bucket_sql(relation, split_column, 'OLD.'), ', ' || drover.bucket_sql(relation, split_column, 'NEW.')),
+           'drover.record_leaving_row'
+    WHERE kind = 'distributed' AND NOT partitioned
+    UNION ALL
     SELECT 'drover_guard_truncate', 'BEFORE TRUNCATE', 'STATEMENT', 'drover.reject_partial_truncate'
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
@@ -57,7 +65,7 @@ BEGIN
     FOR guard IN
         SELECT w.*, t.tgname, t.tgenabled
         FROM drover.wanted_guards(relation, partitioned, kind, keyspace_id, key_column, split_column) w
-        FULL JOIN (SELECT * FROM pg_trigger WHERE tgrelid = relation AND tgname ~ '^drover_guard_') t ON t.tgname = w.name
+        FULL JOIN (SELECT * FROM pg_trigger WHERE tgrelid = relation AND tgname ~ '^[Dd]rover_guard_') t ON t.tgname = w.name
     LOOP
         IF guard.name IS NULL THEN
             EXECUTE format('DROP TRIGGER %I ON %s', guard.tgname, relation);

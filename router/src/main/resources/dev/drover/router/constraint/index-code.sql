@@ -168,7 +168,7 @@ DECLARE
     drover_entry drover_index.entries_%1$s;
 BEGIN
     IF TG_OP <> 'INSERT' OR TG_WHEN = 'BEFORE' THEN
-        IF TG_OP = 'UPDATE' AND record_image_eq(ROW(%2$s), ROW(%3$s)) THEN
+        IF TG_OP = 'UPDATE' AND record_image_eq(ROW(%2$s), ROW(%3$s)) AND %8$s IS NOT TRUE THEN
             RETURN NEW;
         ELSIF TG_OP = 'TRUNCATE' THEN
             PERFORM drover.record_truncation('drover_index.entries_%1$s', TG_RELID);
@@ -176,13 +176,15 @@ BEGIN
         ELSIF TG_WHEN = 'BEFORE' THEN%6$s
             RETURN NEW;
         END IF;%4$s
-        IF TG_OP = 'DELETE' THEN
+        IF TG_OP = 'DELETE' OR %8$s THEN
             RETURN NULL;
         END IF;
     END IF;%7$s%5$s
     RETURN NEW;
 END$code$, (g).id, format((s).inputs, 'OLD'), format((s).inputs, 'NEW'), drover.trigger_step(g, s, -1), drover.trigger_step(g, s, 1),
-    drover.copies_step(g, s), drover.issued_step(g, s));
+    drover.copies_step(g, s), drover.issued_step(g, s),
+    -- A row that has left for another shard gets its new entry there.
+    '(current_setting(''drover.carrying'', true) = ''on'' AND drover.has_left(TG_RELID, NEW.ctid))');
 
 -- Applies the changes whose slots this shard owns, and counts them.
 CREATE FUNCTION drover.apply_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE

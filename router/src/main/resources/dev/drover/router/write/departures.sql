@@ -17,12 +17,9 @@ END;
 CREATE FUNCTION drover.caller_may(leaf oid, privilege text) RETURNS boolean LANGUAGE sql STABLE
 RETURN EXISTS (SELECT FROM drover.lineage(leaf) AS member WHERE has_table_privilege(drover.caller(), member, privilege));
 
-CREATE FUNCTION drover.note_departure(leaf oid, place tid) RETURNS boolean
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+CREATE FUNCTION drover.record_departure(leaf oid, place tid) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 BEGIN
-    IF NOT has_table_privilege(drover.caller(), leaf, 'DELETE') AND NOT drover.caller_may(leaf, 'DELETE') THEN
-        RAISE insufficient_privilege USING MESSAGE = format('permission denied for table %s', leaf::regclass);
-    END IF;
     -- A transaction's first departure clears those that every snapshot shows. Above read committed that could fail it.
     IF current_setting('transaction_isolation') IN ('read committed', 'read uncommitted')
         AND NOT EXISTS (SELECT FROM drover.departure WHERE mover = pg_current_xact_id())
@@ -34,6 +31,16 @@ BEGIN
             FOR UPDATE SKIP LOCKED));
     END IF;
     INSERT INTO drover.departure VALUES (pg_current_xact_id(), leaf, place);
+END $$;
+REVOKE EXECUTE ON FUNCTION drover.record_departure FROM PUBLIC;
+
+CREATE FUNCTION drover.note_departure(leaf oid, place tid) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT has_table_privilege(drover.caller(), leaf, 'DELETE') AND NOT drover.caller_may(leaf, 'DELETE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format('permission denied for table %s', leaf::regclass);
+    END IF;
+    PERFORM drover.record_departure(leaf, place);
     RETURN true;
 END $$;
 

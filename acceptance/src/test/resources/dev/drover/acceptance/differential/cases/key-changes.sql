@@ -1,0 +1,131 @@
+-- Changes of key that run where the row is. A keyed read shows that a row is on its key's shard.
+
+-- case: rekey-through-views-and-in-any-form-of-set
+CREATE TABLE kc_t (k int PRIMARY KEY, v int, tags int[], at timestamptz, span interval, ratio float8, twice int GENERATED ALWAYS AS (v * 2) STORED, body text);
+CREATE TABLE kc_names (k int PRIMARY KEY, name text);
+SELECT create_distributed_table('kc_t', 'k'), create_distributed_table('kc_names', 'k');
+CREATE VIEW kc_small AS SELECT k AS number, v, v + 1 AS next FROM kc_t WHERE k < 1000 WITH CHECK OPTION;
+INSERT INTO kc_t (k, v, tags, at, span, ratio, body) SELECT n, n, ARRAY[n, 0, NULL], '2020-03-04 05:06:07.8+02', '-1 day -2 hours', 1 / 3.0::float8, repeat(md5(n::text) || '"é\,', 300) FROM generate_series(1, 12) n;
+INSERT INTO kc_names SELECT n, 'name ' || n FROM generate_series(1, 600) n;
+BEGIN;
+SET LOCAL DateStyle = 'SQL, DMY';
+SET LOCAL IntervalStyle = sql_standard;
+SET LOCAL extra_float_digits = -3;
+SET CONSTRAINTS ALL IMMEDIATE;
+UPDATE kc_small SET number = number + 100, v = v + 1 RETURNING *;
+SAVEPOINT s;
+UPDATE kc_small SET number = number + 50;
+ROLLBACK TO s;
+COMMIT;
+-- expect-error: 44000
+UPDATE kc_small SET number = number + 1000;
+-- expect-error: 23505
+UPDATE kc_small SET number = 101 WHERE v > 9;
+-- expect-error: 23502
+UPDATE kc_small SET number = nullif(number + 100, 205), v = 0 WHERE number = 105;
+UPDATE kc_t SET k = k + 100, tags[2] = v;
+UPDATE kc_t SET (k, v) = (SELECT k + 100, v * 2);
+UPDATE kc_t t SET k = t.k + 100 FROM kc_names n WHERE n.k = t.k RETURNING t.k, n.k, n.name;
+UPDATE kc_t t SET k = k + 100 RETURNING k, (SELECT name FROM kc_names n WHERE n.k = t.k);
+WITH moved AS (UPDATE kc_small SET number = number + 100 RETURNING number) SELECT sum(number) FROM moved;
+UPDATE kc_small SET number = number + 100 WHERE v IN (SELECT k FROM kc_names WHERE k < 20);
+SELECT k, v, tags, at, span, ratio, twice, md5(body) FROM kc_t ORDER BY 1;
+SELECT v FROM kc_t WHERE k = 701;
+SELECT v FROM kc_t WHERE k = 702;
+SELECT v FROM kc_t WHERE k = 703;
+DROP TABLE kc_t, kc_names CASCADE;
+
+-- case: rekey-in-merge-and-on-conflict
+CREATE TABLE kc_m (k int PRIMARY KEY, v int);
+CREATE TABLE kc_u (id int PRIMARY KEY, tenant int NOT NULL, email text UNIQUE);
+SELECT create_distributed_table('kc_m', 'k'), create_distributed_table('kc_u', 'tenant');
+INSERT INTO kc_m SELECT n, n FROM generate_series(1, 12) n;
+INSERT INTO kc_u SELECT n, n, 'u' || n FROM generate_series(1, 12) n;
+MERGE INTO kc_m m USING generate_series(7, 18) s (k) ON m.k = s.k WHEN MATCHED AND m.v = 7 THEN DELETE WHEN MATCHED THEN UPDATE SET k = m.k + 100, v = m.v + 1 WHEN NOT MATCHED THEN INSERT VALUES (s.k, 0);
+MERGE INTO kc_m m USING (VALUES (0)) s (v) ON m.v = s.v WHEN MATCHED THEN UPDATE SET k = m.k + 200;
+INSERT INTO kc_m VALUES (1, 0), (2, 0), (3, 0), (50, 0) ON CONFLICT (k) DO UPDATE SET k = excluded.k + 300 RETURNING *;
+INSERT INTO kc_m SELECT n, 0 FROM generate_series(4, 8) n ON CONFLICT (k) DO UPDATE SET k = kc_m.k + 300;
+INSERT INTO kc_m SELECT k, 0 FROM kc_m WHERE k > 300 ON CONFLICT (k) DO UPDATE SET k = kc_m.k + 100;
+INSERT INTO kc_m VALUES (50, 0) ON CONFLICT (k) DO UPDATE SET k = 51;
+SELECT * FROM kc_m ORDER BY 1;
+INSERT INTO kc_u VALUES (1, 2, 'one') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant, email = excluded.email RETURNING *;
+INSERT INTO kc_u VALUES (2, 3, 'two'), (3, 4, 'three'), (4, 5, 'four'), (20, 6, 'new') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant RETURNING *;
+INSERT INTO kc_u SELECT n + 30, n, 'u' || n FROM generate_series(5, 9) n ON CONFLICT (email) DO UPDATE SET tenant = kc_u.tenant + 1;
+-- expect-error: 23505
+INSERT INTO kc_u VALUES (10, 11, 'u11') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant, email = excluded.email;
+-- expect-error: 21000
+INSERT INTO kc_u VALUES (10, 1, 'a'), (10, 2, 'b'), (10, 3, 'c') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant;
+-- expect-error: 23505
+INSERT INTO kc_u VALUES (3, 9, 'free');
+INSERT INTO kc_u VALUES (21, 9, 'u1');
+SELECT tenant FROM kc_u WHERE id = 3;
+SELECT tenant FROM kc_u WHERE email = 'u6';
+SELECT * FROM kc_u ORDER BY 1;
+DELETE FROM kc_u;
+INSERT INTO kc_u SELECT n, 1, 'u' || n FROM generate_series(1, 12) n;
+DROP TABLE kc_m, kc_u;
+
+-- case: rekey-with-volatile-keys-and-no-primary-key
+CREATE TABLE kc_bare (k int, v int);
+CREATE TABLE kc_always (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, v int);
+SELECT create_distributed_table('kc_bare', 'k'), create_distributed_table('kc_always', 'id');
+INSERT INTO kc_bare SELECT n / 2, n / 2 FROM generate_series(1, 24) n;
+INSERT INTO kc_always (v) SELECT generate_series(1, 12);
+UPDATE kc_bare SET k = k + 1 + floor(random()), v = v + 1 WHERE random() < 2;
+UPDATE kc_always SET id = DEFAULT RETURNING v;
+SELECT * FROM kc_bare ORDER BY 1;
+SELECT count(*) FROM kc_bare WHERE k = 5;
+SELECT count(DISTINCT id), min(id) > 12, sum(v) FROM kc_always;
+CREATE TABLE kc_keyed (k int PRIMARY KEY, v int);
+SELECT create_distributed_table('kc_keyed', 'k');
+INSERT INTO kc_keyed SELECT n, n FROM generate_series(1, 12) n;
+UPDATE kc_keyed t SET k = b.k + 100 + floor(random() * b.v * 0) FROM (SELECT DISTINCT * FROM kc_bare) b WHERE b.k = t.k;
+UPDATE kc_keyed t SET k = k + 100 + floor(random()) WHERE v IN (SELECT max(v) FROM kc_bare GROUP BY k % 5);
+UPDATE kc_keyed t SET k = k + 200 WHERE random() < (SELECT count(*) + 1 FROM kc_bare b WHERE b.v = t.v);
+SELECT * FROM kc_keyed ORDER BY 1;
+DROP TABLE kc_bare, kc_always, kc_keyed;
+
+-- case: rekey-with-foreign-keys
+CREATE TABLE kc_owner (k int PRIMARY KEY);
+CREATE TABLE kc_list (k int REFERENCES kc_owner ON UPDATE CASCADE ON DELETE CASCADE, n int, PRIMARY KEY (k, n));
+CREATE TABLE kc_item (id int PRIMARY KEY, k int REFERENCES kc_owner ON UPDATE CASCADE, n int, FOREIGN KEY (k, n) REFERENCES kc_list ON UPDATE CASCADE ON DELETE CASCADE);
+CREATE TABLE kc_late (k int REFERENCES kc_owner DEFERRABLE INITIALLY DEFERRED, tags int[]);
+SELECT create_distributed_table('kc_owner', 'k'), create_distributed_table('kc_list', 'k'), create_distributed_table('kc_item', 'k'), create_distributed_table('kc_late', 'k');
+INSERT INTO kc_owner SELECT generate_series(1, 12);
+INSERT INTO kc_list SELECT k, k FROM kc_owner;
+INSERT INTO kc_item SELECT k, k, k FROM kc_owner;
+UPDATE kc_list SET k = k % 12 + 1;
+-- expect-error: 23503
+UPDATE kc_list SET k = k + 100;
+UPDATE kc_owner SET k = k + 100;
+SELECT * FROM kc_item JOIN kc_list USING (k, n) JOIN kc_owner USING (k) ORDER BY 1;
+SELECT k FROM kc_item WHERE id = 5;
+INSERT INTO kc_late SELECT k FROM kc_owner;
+-- expect-error: 23503
+UPDATE kc_owner SET k = k + 100;
+BEGIN;
+UPDATE kc_late SET k = k + 100, tags[1] = 1;
+UPDATE kc_owner SET k = k + 100;
+COMMIT;
+SELECT * FROM kc_item JOIN kc_late USING (k) ORDER BY 1;
+DROP TABLE kc_owner, kc_list, kc_item, kc_late;
+
+-- case: rekey-with-triggers-rules-and-partitions
+CREATE TABLE kc_p (k int, day int, edits int DEFAULT 0) PARTITION BY RANGE (day);
+CREATE TABLE kc_p1 PARTITION OF kc_p FOR VALUES FROM (0) TO (6);
+CREATE TABLE kc_p2 PARTITION OF kc_p DEFAULT;
+CREATE TABLE kc_r (k int, v int);
+SELECT create_distributed_table('kc_p', 'k'), create_distributed_table('kc_r', 'k');
+INSERT INTO kc_p SELECT n, n FROM generate_series(1, 12) n;
+INSERT INTO kc_r SELECT n, n FROM generate_series(1, 12) n;
+CREATE FUNCTION kc_count() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.edits := OLD.edits + 1; RETURN NEW; END $$;
+CREATE FUNCTION kc_forbid() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$;
+CREATE TRIGGER counts BEFORE UPDATE ON kc_p FOR EACH ROW EXECUTE FUNCTION kc_count();
+CREATE TRIGGER forbids BEFORE DELETE ON kc_p FOR EACH ROW EXECUTE FUNCTION kc_forbid();
+CREATE RULE no_insert AS ON INSERT TO kc_r DO INSTEAD NOTHING;
+CREATE RULE no_delete AS ON DELETE TO kc_r DO INSTEAD NOTHING;
+UPDATE kc_p SET k = k + 1 RETURNING *;
+UPDATE kc_r SET k = k + 1;
+SELECT p.tableoid::regclass::text, * FROM kc_p p JOIN kc_r USING (k) ORDER BY k;
+DROP TABLE kc_p, kc_r;
+DROP FUNCTION kc_count, kc_forbid;

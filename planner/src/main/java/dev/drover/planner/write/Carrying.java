@@ -1,0 +1,53 @@
+package dev.drover.planner.write;
+
+import dev.drover.planner.placement.Keyspace;
+import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Analysis;
+import dev.drover.planner.route.Pruning;
+import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.sql.Dml;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a router must know to run a change of key where the row is, and carry the row to its new shard afterwards.
+ *
+ * @param keyspace null unless the statement may change a key
+ * @param acrossKeys whether it is an {@link Upsert}, which must first find the shard of the row
+ * @param readsBesideRow whether its view or its RETURNING would look for rows of the new key on the old shard
+ */
+public record Carrying(@Nullable Keyspace keyspace, boolean acrossKeys, boolean readsBesideRow) {
+    private static final Carrying NONE = new Carrying(null, false, false);
+
+    public static Carrying of(Analysis analysis) {
+        if (!(analysis.statement() instanceof Dml dml)) {
+            return NONE;
+        }
+        WriteTarget target = rekeyed(analysis.resolution(), dml, analysis.pruning());
+        if (target == null) {
+            return NONE;
+        }
+        Contents contents = new Contents(analysis.resolution());
+        return new Carrying(
+                target.relation().keyspace(),
+                analysis.pruning().conflictsAcrossKeys(dml),
+                contents.hasRange(dml.table(), range -> Contents.isDistributed(range) && !range.equals(target.table()))
+                        || dml.returning().targets().items().stream().anyMatch(contents::hasDistributedTable));
+    }
+
+    /** The plan that reads the tables in a key change's RETURNING beforehand; null if it has none. */
+    static @Nullable WritePlan withReturningShared(Resolution resolution, Dml dml, Pruning pruning) {
+        if (rekeyed(resolution, dml, pruning) == null || pruning.conflictsAcrossKeys(dml)) {
+            return null;
+        }
+        Sharing sharing = new Sharing(resolution);
+        sharing.take(dml.returning().targets().items(), new Sharing.Need(Contents::isDistributed, true));
+        return sharing.inputs().isEmpty()
+                ? null
+                : new WritePlan.Shared(sharing.inputs(), sharing.rest(), WritePlanner.reply(dml));
+    }
+
+    private static @Nullable WriteTarget rekeyed(Resolution resolution, Dml dml, Pruning pruning) {
+        WriteTarget target = WriteTarget.of(resolution.range(dml.table()));
+        return target != null && target.relation().isDistributed() && pruning.changesKey(dml) ? target : null;
+    }
+}

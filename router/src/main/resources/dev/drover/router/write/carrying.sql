@@ -1,0 +1,285 @@
+-- Takes a row that a statement has given another shard's key to that shard, in the same transaction. The statement runs as
+-- it came, so its views, policies, rights and results are PostgreSQL's own.
+--
+--   where it runs   expect_leaving_rows(), and then the statement. Trigger Drover_guard_leaving records and deletes each such
+--                   row, before foreign keys would look for its parent here. take_leaving_rows() gives them sealed.
+--   on each owner   stage_arriving_rows(parcel, numbers) for each parcel, and then insert_arriving_rows()
+
+-- No row of these two tables outlives its transaction. An arriving row has no place, slot or key.
+CREATE UNLOGGED TABLE drover.carried_row (
+    xact     xid8 NOT NULL DEFAULT pg_current_xact_id(),
+    position bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000),
+    leaf     regclass NOT NULL,
+    image    text NOT NULL,
+    place    tid,
+    slot     int,
+    key      text
+);
+CREATE INDEX ON drover.carried_row (xact, leaf, place);
+
+-- The tables whose rows no router has taken yet, each with the function that deletes them and the role that it runs as.
+CREATE UNLOGGED TABLE drover.carrying_debt (
+    xact    xid8 NOT NULL DEFAULT pg_current_xact_id(),
+    leaf    regclass NOT NULL,
+    remover text NOT NULL,
+    runs_as regrole NOT NULL,
+    PRIMARY KEY (xact, leaf)
+);
+
+CREATE FUNCTION drover.require_rows_carried() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    owed regclass := (SELECT leaf FROM drover.carrying_debt WHERE xact = pg_current_xact_id_if_assigned() LIMIT 1);
+BEGIN
+    IF owed IS NOT NULL THEN
+        RAISE SQLSTATE 'DR001' USING
+            MESSAGE = format('shard %s does not own the new key of a row of table %s', (SELECT name FROM drover.this_shard), owed),
+            DETAIL = 'No router has taken the row to its owner.', HINT = 'Write through a Drover router.';
+    END IF;
+END $$;
+
+CREATE FUNCTION drover.refuse_uncarried_rows() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM drover.require_rows_carried();
+    RETURN NULL;
+END $$;
+
+CREATE CONSTRAINT TRIGGER rows_are_carried AFTER INSERT ON drover.carrying_debt
+DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION drover.refuse_uncarried_rows();
+ALTER TABLE drover.carrying_debt ENABLE ALWAYS TRIGGER rows_are_carried;
+
+-- Working as the table's owner ------------------------------------------------------------------------------------------
+
+-- Returns the mode that it replaces.
+CREATE FUNCTION drover.switch_triggers(mode text) RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    before text := current_setting('session_replication_role');
+BEGIN
+    PERFORM set_config('session_replication_role', mode, true);
+    RETURN before;
+END $$;
+
+-- The role that deletes and inserts a table's carried rows. That runs the owner's code, such as checks and index expressions,
+-- which must not have the admin's rights unless it is trusted.
+CREATE FUNCTION drover.carrier_of(leaf regclass) RETURNS regrole LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    t pg_class := (SELECT c FROM pg_class c WHERE oid = leaf);
+    action text := format('move a row of table %s to another shard', leaf);
+    telling text := (
+        SELECT format('TRIGGER %I', tgname) FROM drover.user_trigger WHERE tgrelid = leaf AND tgenabled = 'O' AND tgtype & 4 <> 0
+        UNION ALL SELECT drover.replica_behavior(leaf) LIMIT 1);
+    exempt regrole[] := ARRAY(
+        SELECT oid FROM pg_roles WHERE (rolsuper OR rolbypassrls) AND (oid = t.relowner OR rolname = current_user));
+BEGIN
+    IF telling IS NOT NULL THEN
+        PERFORM drover.refuse(action, format('Deleting the row here and inserting it there could set off %s.', telling),
+            'Insert the row under its new key and delete the old one, in one transaction.');
+    ELSIF NOT has_parameter_privilege('session_replication_role', 'SET') THEN
+        PERFORM drover.refuse(action, 'Drover''s admin may not silence its triggers.',
+            format('Run GRANT SET ON PARAMETER session_replication_role TO %I.', current_user));
+    ELSIF NOT pg_has_role(t.relowner, 'USAGE') THEN
+        PERFORM drover.refuse(action, format('Its owner is %s, and Drover''s admin is no member of that role.', t.relowner::regrole),
+            format('Run GRANT %s TO %I, or give the table another owner.', t.relowner::regrole, current_user));
+    ELSIF t.relrowsecurity AND t.relforcerowsecurity AND t.relowner <> ALL (exempt) THEN
+        IF exempt = '{}' OR NOT drover.may_run_as_admin(t.relowner) THEN
+            PERFORM drover.refuse(action, 'Its policies bind its owner too, so only Drover''s admin can do that.',
+                format('Give %I BYPASSRLS. If role %s may have the admin''s rights, run GRANT EXECUTE ON FUNCTION drover.trusted TO %2$s.',
+                    current_user, t.relowner::regrole));
+        END IF;
+        PERFORM drover.require_trusted_code(action, ARRAY[leaf]);
+        RETURN exempt[1];
+    ELSIF NOT (has_schema_privilege(t.relowner, t.relnamespace, 'CREATE') OR (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)) THEN
+        PERFORM drover.refuse(action, 'Its owner does that, in a function that it must be able to create.',
+            format('Run GRANT CREATE ON SCHEMA %s TO %s.', t.relnamespace::regnamespace, t.relowner::regrole));
+    END IF;
+    RETURN t.relowner;
+END $$;
+
+-- Makes a function beside the table, and returns its name. The caller drops it, so no other transaction sees it.
+CREATE FUNCTION drover.lend_function(leaf regclass, runs_as regrole, parameters text, result text, body text) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    schema regnamespace := (SELECT relnamespace FROM pg_class WHERE oid = leaf);
+    name text := format('%s.drover_carrier_%s_%s', schema, leaf::oid, pg_current_xact_id());
+BEGIN
+    EXECUTE format('CREATE FUNCTION %1$s(%2$s) RETURNS %3$s LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, %4$s, pg_temp '
+        'SET row_security = on AS %5$L; REVOKE ALL ON FUNCTION %1$s(%2$s) FROM PUBLIC; ALTER FUNCTION %1$s(%2$s) OWNER TO %6$s',
+        name, parameters, result, schema, body, runs_as);
+    RETURN name;
+END $$;
+
+-- Leaving ---------------------------------------------------------------------------------------------------------------
+
+-- Anybody can change the setting, so rows from before the router's statement must not pass for that one's.
+CREATE FUNCTION drover.expect_leaving_rows() RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM drover.require_rows_carried(), set_config('drover.carrying', 'on', true);
+END $$;
+
+CREATE FUNCTION drover.owe_rows(leaf regclass) RETURNS drover.carrying_debt LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    debt drover.carrying_debt := ROW(pg_current_xact_id(), leaf, '', drover.carrier_of(leaf));
+    mode text := drover.switch_triggers('replica');
+BEGIN
+    debt.remover := drover.lend_function(leaf, debt.runs_as, 'tid', 'text[]', format(
+        'DELETE FROM ONLY %s WHERE ctid = $1 RETURNING ARRAY[%s::text, '
+        'concat(encode(convert_to(drover.spelling(%I), ''UTF8''), ''hex''), '':'', coalesce(%s, 0))]',
+        leaf, drover.guard_call_sql(leaf, 'slot', ''), drover.guarded_column(leaf),
+        coalesce(drover.bucket_sql(leaf, drover.split_column(leaf), ''), '0')));
+    PERFORM drover.switch_triggers(mode);
+    -- The client may have said SET CONSTRAINTS ALL IMMEDIATE, which would leave the router no turn.
+    SET CONSTRAINTS drover.rows_are_carried DEFERRED;
+    INSERT INTO drover.carrying_debt SELECT debt.*;
+    RETURN debt;
+END $$;
+
+-- The image is made by format() and not by a cast, because a table's owner can define the cast.
+CREATE FUNCTION drover.record_leaving_row() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    debt drover.carrying_debt := (SELECT d FROM drover.carrying_debt d WHERE xact = pg_current_xact_id() AND leaf = TG_RELID::regclass);
+    image text := format('%s', NEW);
+    mode text;
+    removed text[];
+BEGIN
+    IF debt.leaf IS NULL THEN
+        debt := drover.owe_rows(TG_RELID);
+    END IF;
+    -- The owner's triggers run between two rows, and could have made the function run as its caller.
+    IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = (debt.remover || '(tid)')::regprocedure AND prosecdef AND proowner = debt.runs_as) THEN
+        RAISE insufficient_privilege USING MESSAGE = format('function %s has been altered', debt.remover);
+    END IF;
+    mode := drover.switch_triggers('replica');
+    EXECUTE format('SELECT %s($1)', debt.remover) INTO removed USING NEW.ctid;
+    PERFORM drover.switch_triggers(mode);
+    -- If the statement has changed the row again, the guard rejects it.
+    IF removed IS NOT NULL THEN
+        -- No stream may take the passing version for a change of its owner's.
+        PERFORM drover.hold_copies(keyspace_id) FROM drover.moving_slots WHERE keyspace_id = TG_ARGV[0]::int AND removed[1]::int <@ slots;
+        PERFORM drover.record_departure(TG_RELID, OLD.ctid);
+        INSERT INTO drover.carried_row (leaf, image, place, slot, key) VALUES (TG_RELID, image, NEW.ctid, removed[1]::int, removed[2]);
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- Whether the statement under way has recorded and deleted this row version.
+CREATE FUNCTION drover.has_left(relation regclass, version tid) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM drover.carried_row WHERE xact = pg_current_xact_id_if_assigned() AND leaf = relation AND place = version);
+END $$;
+
+CREATE FUNCTION drover.rows_purpose() RETURNS text LANGUAGE sql STABLE RETURN format('parcel of rows for %s', session_user);
+
+-- Hands the rows over in parcels of about 256 kB, each good for one login and a day. This shard's mapping may be older than
+-- the router's, so keys gives each row's key, as the hexadecimal digits of its text, and its bucket.
+CREATE FUNCTION drover.take_leaving_rows() RETURNS TABLE (keys text, parcel text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    removers text;
+    mode text;
+BEGIN
+    IF current_query() IS DISTINCT FROM 'SELECT * FROM drover.take_leaving_rows()' THEN
+        RAISE insufficient_privilege USING MESSAGE = 'only a router can carry rows to other shards';
+    END IF;
+    PERFORM set_config('drover.carrying', '', true);
+    WITH paid AS (DELETE FROM drover.carrying_debt WHERE xact = pg_current_xact_id_if_assigned() RETURNING remover)
+    SELECT string_agg(remover || '(tid)', ', ') INTO removers FROM paid;
+    IF removers IS NULL THEN
+        RETURN;
+    END IF;
+    mode := drover.switch_triggers('replica');
+    EXECUTE 'DROP FUNCTION ' || removers;
+    PERFORM drover.switch_triggers(mode);
+    RETURN QUERY
+    WITH taken AS (DELETE FROM drover.carried_row WHERE xact = pg_current_xact_id() AND place IS NOT NULL RETURNING *)
+    SELECT string_agg(key, ',' ORDER BY position), drover.seal_json(drover.rows_purpose(), json_build_object(
+               'until', extract(epoch FROM clock_timestamp()) + 86400,
+               'rows', json_agg(json_build_array(leaf, relowner::regrole, position, image) ORDER BY position)))
+    FROM (SELECT *, sum(octet_length(image) + 100) OVER (ORDER BY slot, position) / 262144 AS number FROM taken) sized
+    JOIN pg_class c ON c.oid = leaf GROUP BY number;
+END $$;
+
+-- Arriving --------------------------------------------------------------------------------------------------------------
+
+-- numbers says which of the parcel's rows, counted from 1, are this shard's. The guard will check that.
+CREATE FUNCTION drover.stage_arriving_rows(sealed text, numbers int[]) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    parcel jsonb := drover.unseal_json(drover.rows_purpose(), sealed);
+    staged bigint;
+BEGIN
+    IF (parcel ->> 'until')::numeric < extract(epoch FROM clock_timestamp()) THEN
+        RAISE insufficient_privilege USING MESSAGE = 'these rows left their shard more than a day ago', HINT = 'Check the clocks of the shards.';
+    END IF;
+    INSERT INTO drover.carried_row (position, leaf, image) OVERRIDING SYSTEM VALUE
+    SELECT (item ->> 2)::bigint, c.oid, item ->> 3 FROM jsonb_array_elements(parcel -> 'rows') WITH ORDINALITY given (item, number)
+    JOIN pg_class c ON c.oid = (item ->> 0)::regclass AND relowner = (item ->> 1)::regrole
+    WHERE number IN (SELECT unnest(numbers));
+    GET DIAGNOSTICS staged = ROW_COUNT;
+    IF staged <> cardinality(numbers) THEN
+        PERFORM drover.refuse('move these rows to another shard',
+            format('Their table has another owner on shard %s.', (SELECT name FROM drover.this_shard)), 'Change its owner through a router.');
+    END IF;
+END $$;
+
+-- PostgreSQL applies rules before a statement starts, and fires triggers as it runs. Calling this in between leaves out the
+-- former, and keeps foreign keys, the guard and global indexes.
+CREATE FUNCTION drover.resume_triggers() RETURNS boolean LANGUAGE sql SECURITY DEFINER
+RETURN drover.switch_triggers('origin') IS NOT NULL;
+
+-- One statement for all of a role's tables, given in $1 for the images in $2, so that foreign keys are checked at its end.
+CREATE FUNCTION drover.arrival_sql(leaves regclass[]) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT format('WITH %s SELECT', string_agg(format(
+        'arrived_%3$s AS (INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(ARRAY('
+        'SELECT image::%1$s FROM unnest($1, $2) given (leaf, image) WHERE leaf = %3$s::oid)) WHERE (SELECT drover.resume_triggers()))',
+        leaf, drover.copied_columns(leaf), leaf::oid), ', '))
+    FROM unnest(leaves) leaf);
+
+CREATE FUNCTION drover.insert_arriving_rows() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    batch record;
+    inserter text;
+    mode text;
+    message text;
+    schema text;
+    relation text;
+    violated text;
+BEGIN
+    FOR batch IN
+        WITH staged AS (DELETE FROM drover.carried_row WHERE xact = pg_current_xact_id() AND place IS NULL RETURNING *),
+        tables AS MATERIALIZED (SELECT leaf, drover.carrier_of(leaf) AS runs_as FROM staged GROUP BY leaf)
+        SELECT runs_as, array_agg(DISTINCT leaf) AS tables, array_agg(leaf::oid ORDER BY position) AS leaves,
+               array_agg(image ORDER BY position) AS images
+        FROM staged JOIN tables USING (leaf) GROUP BY runs_as ORDER BY min(position)
+    LOOP
+        BEGIN
+            mode := drover.switch_triggers('replica');
+            inserter := drover.lend_function(batch.tables[1], batch.runs_as, 'oid[], text[]', 'void', drover.arrival_sql(batch.tables));
+            EXECUTE format('SELECT %s($1, $2)', inserter) USING batch.leaves, batch.images;
+            PERFORM drover.switch_triggers('replica');
+            EXECUTE format('DROP FUNCTION %s(oid[], text[])', inserter);
+            PERFORM drover.switch_triggers(mode);
+        EXCEPTION WHEN integrity_constraint_violation THEN
+            -- The detail shows values, as the owner may see them.
+            IF (SELECT bool_and(drover.caller_may(leaf, 'SELECT')) FROM unnest(batch.tables) leaf) AND NOT EXISTS (
+                SELECT FROM unnest(batch.tables) leaf, drover.lineage(leaf) member JOIN pg_class c ON c.oid = member WHERE relrowsecurity)
+            THEN
+                RAISE;
+            END IF;
+            GET STACKED DIAGNOSTICS message = MESSAGE_TEXT, schema = SCHEMA_NAME, relation = TABLE_NAME, violated = CONSTRAINT_NAME;
+            RAISE USING ERRCODE = SQLSTATE, MESSAGE = message, SCHEMA = schema, TABLE = relation, CONSTRAINT = violated;
+        END;
+    END LOOP;
+END $$;
+
+-- Images are written and read under settings with which text loses nothing.
+ALTER FUNCTION drover.record_leaving_row SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+SET DateStyle = ISO, YMD SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 SET bytea_output = hex SET lc_monetary = "C";
+ALTER FUNCTION drover.insert_arriving_rows SET search_path = pg_catalog, pg_temp SET jit = off
+SET IntervalStyle = postgres SET lc_monetary = "C" SET xmloption = content SET array_nulls = on;
+
+REVOKE EXECUTE ON FUNCTION drover.require_rows_carried, drover.refuse_uncarried_rows, drover.switch_triggers, drover.carrier_of,
+    drover.lend_function, drover.owe_rows FROM PUBLIC;
