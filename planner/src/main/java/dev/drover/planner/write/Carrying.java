@@ -6,6 +6,9 @@ import dev.drover.planner.route.Analysis;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Template;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,10 +16,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param keyspace null unless the statement may change a key
  * @param acrossKeys whether it is an {@link Upsert}, which must first find the shard of the row
- * @param readsBesideRow whether its view or its RETURNING would look for rows of the new key on the old shard
+ * @param readsBesideRow whether its view or its RETURNING would look for rows of the new key on the old shard, or note
+ *     the row's place there
+ * @param run the name under which it notes its {@link WrittenRows}, if it does
  */
-public record Carrying(@Nullable Keyspace keyspace, boolean acrossKeys, boolean readsBesideRow) {
-    private static final Carrying NONE = new Carrying(null, false, false);
+public record Carrying(@Nullable Keyspace keyspace, boolean acrossKeys, boolean readsBesideRow, @Nullable Template run) {
+    private static final Carrying NONE = new Carrying(null, false, false, null);
 
     public static Carrying of(Analysis analysis) {
         if (!(analysis.statement() instanceof Dml dml)) {
@@ -31,7 +36,19 @@ public record Carrying(@Nullable Keyspace keyspace, boolean acrossKeys, boolean 
                 target.relation().keyspace(),
                 analysis.pruning().conflictsAcrossKeys(dml),
                 contents.hasRange(dml.table(), range -> Contents.isDistributed(range) && !range.equals(target.table()))
-                        || dml.returning().targets().items().stream().anyMatch(contents::hasDistributedTable));
+                        || dml.returning().targets().items().stream().anyMatch(contents::hasDistributedTable)
+                        || returnedCall(dml, "place_of").isPresent(),
+                returnedCall(dml, "note_written")
+                        .flatMap(call -> call.args().stream().findFirst())
+                        .map(run -> Template.builder(analysis.source()).copy(run.span()).build())
+                        .orElse(null));
+    }
+
+    private static Optional<Expr.Call> returnedCall(Dml dml, String function) {
+        return dml.returning().targets().items().stream()
+                .flatMap(target -> target.findAll(Expr.Call.class).stream())
+                .filter(call -> "drover".equals(call.name().schema()) && call.name().name().equals(function))
+                .findFirst();
     }
 
     /** The plan that reads the tables in a key change's RETURNING beforehand; null if it has none. */

@@ -10,6 +10,7 @@ import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
+import dev.drover.planner.sql.Template;
 import dev.drover.planner.write.Carrying;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
@@ -54,6 +55,7 @@ final class MovedRows {
 
     private final Execution execution;
     private final Keyspace keyspace;
+    private final Set<Shard> senders = new TreeSet<>(Comparator.comparingInt(Shard::id));
     private final Set<Shard> receivers = new TreeSet<>(Comparator.comparingInt(Shard::id));
 
     private record Place(Key key, int bucketHash) {}
@@ -102,7 +104,8 @@ final class MovedRows {
     private CompletableFuture<?> carry(List<Shard> from) {
         return Failures.reworded(
                 onEach(from, link -> deliver(link.open(TAKE)))
-                        .thenCompose(staged -> onEach(receivers, link -> link.run(INSERT, RowSink.DISCARD))),
+                        .thenCompose(staged -> onEach(receivers, link -> link.run(INSERT, RowSink.DISCARD)))
+                        .thenCompose(inserted -> onEach(senders, this::passOnNotes)),
                 // The context of an error can list a call's parameters.
                 error -> error.with(SqlError.CONTEXT, null).with(SqlError.POSITION, null));
     }
@@ -125,6 +128,7 @@ final class MovedRows {
                         parcels.close();
                         return CompletableFuture.completedFuture(null);
                     }
+                    senders.add(parcels.shard());
                     return send(fetched.getFirst()).thenCompose(sent -> deliver(parcels));
                 });
     }
@@ -180,5 +184,21 @@ final class MovedRows {
         return execution
                 .join(owner, Access.WRITE)
                 .thenCompose(link -> link.run(request.withoutNotices(), RowSink.DISCARD));
+    }
+
+    /** Later steps of the client's statement must know the rows for written on their new shards. */
+    private CompletableFuture<?> passOnNotes(ShardLink sender) {
+        Template name = carrying(execution).run();
+        if (name == null) {
+            return CompletableFuture.completedFuture(sender);
+        }
+        String run = name.render(execution.source());
+        return sender.rows(Request.of("SELECT drover.notes_of_run(" + run + ")")).thenCompose(rows -> {
+            byte[] notes = rows.getFirst().text(0).getBytes(US_ASCII);
+            execution.hold(notes.length);
+            Request adopt = Request.of(
+                    "SELECT drover.adopt_notes(" + run + ", $1)", Parameters.NONE.plus(Oids.TEXT, false, notes), Formats.TEXT);
+            return onEach(receivers, link -> link.run(adopt, RowSink.DISCARD)).thenApply(adopted -> sender);
+        });
     }
 }

@@ -35,6 +35,18 @@ BEGIN
     RETURN strpos(drover.notes(run, notes), ' ' || note) > 0;
 END $$;
 
+-- A row that is carried to another shard was noted on the one that it left, so these two bring that shard's notes along.
+CREATE FUNCTION drover.notes_of_run(run text) RETURNS text LANGUAGE sql STABLE
+RETURN (
+    SELECT string_agg(substr(drover.notes(run, current_setting(name, true)), length(run) + 1), '')
+    FROM generate_series(0, 255) n, drover.notes_name(run, encode(set_byte('\x00', 0, n), 'base64')) name);
+
+CREATE FUNCTION drover.adopt_notes(run text, notes text) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT set_config(name, concat_ws(' ', run, string_agg(DISTINCT note, ' ')), true)
+    FROM string_to_table(ltrim(notes || drover.notes_of_run(run)), ' ') note, drover.notes_name(run, note) name GROUP BY name;
+END;
+
 -- A row's ctid and table, which identify one that has no key. Given its xmax, an old version has that of its latest.
 CREATE FUNCTION drover.place_of(leaf oid, place tid, ended xid DEFAULT '0') RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

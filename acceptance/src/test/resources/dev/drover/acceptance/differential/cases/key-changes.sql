@@ -29,6 +29,7 @@ UPDATE kc_t t SET k = t.k + 100 FROM kc_names n WHERE n.k = t.k RETURNING t.k, n
 UPDATE kc_t t SET k = k + 100 RETURNING k, (SELECT name FROM kc_names n WHERE n.k = t.k);
 WITH moved AS (UPDATE kc_small SET number = number + 100 RETURNING number) SELECT sum(number) FROM moved;
 UPDATE kc_small SET number = number + 100 WHERE v IN (SELECT k FROM kc_names WHERE k < 20);
+WITH moved AS (UPDATE kc_t SET k = k + 1000, tags[1] = 0 WHERE v % 4 = 0 RETURNING k) UPDATE kc_t SET v = v + (SELECT count(*) FROM moved);
 SELECT k, v, tags, at, span, ratio, twice, md5(body) FROM kc_t ORDER BY 1;
 SELECT v FROM kc_t WHERE k = 701;
 SELECT v FROM kc_t WHERE k = 702;
@@ -47,6 +48,7 @@ INSERT INTO kc_m VALUES (1, 0), (2, 0), (3, 0), (50, 0) ON CONFLICT (k) DO UPDAT
 INSERT INTO kc_m SELECT n, 0 FROM generate_series(4, 8) n ON CONFLICT (k) DO UPDATE SET k = kc_m.k + 300;
 INSERT INTO kc_m SELECT k, 0 FROM kc_m WHERE k > 300 ON CONFLICT (k) DO UPDATE SET k = kc_m.k + 100;
 INSERT INTO kc_m VALUES (50, 0) ON CONFLICT (k) DO UPDATE SET k = 51;
+MERGE INTO kc_m m USING generate_series(1, 30) s (v) ON m.v = s.v WHEN MATCHED THEN UPDATE SET k = m.k + 1000 WHEN NOT MATCHED THEN INSERT VALUES (s.v + 2000, s.v);
 SELECT * FROM kc_m ORDER BY 1;
 INSERT INTO kc_u VALUES (1, 2, 'one') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant, email = excluded.email RETURNING *;
 INSERT INTO kc_u VALUES (2, 3, 'two'), (3, 4, 'three'), (4, 5, 'four'), (20, 6, 'new') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant RETURNING *;
@@ -54,7 +56,11 @@ INSERT INTO kc_u SELECT n + 30, n, 'u' || n FROM generate_series(5, 9) n ON CONF
 -- expect-error: 23505
 INSERT INTO kc_u VALUES (10, 11, 'u11') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant, email = excluded.email;
 -- expect-error: 21000
-INSERT INTO kc_u VALUES (10, 1, 'a'), (10, 2, 'b'), (10, 3, 'c') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant;
+INSERT INTO kc_u VALUES (10, 1, 'a'), (10, 2, 'b') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant;
+-- expect-error: 21000
+INSERT INTO kc_u VALUES (10, 2, 'a'), (10, 3, 'b') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant;
+-- expect-error: 21000
+INSERT INTO kc_u VALUES (10, 3, 'a'), (10, 1, 'b') ON CONFLICT (id) DO UPDATE SET tenant = excluded.tenant;
 -- expect-error: 23505
 INSERT INTO kc_u VALUES (3, 9, 'free');
 INSERT INTO kc_u VALUES (21, 9, 'u1');
