@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
-/** Two shards with a table t, and a router with 128 MB that exits if it runs out. */
+/** Two shards with a table t, and a router that exits if its heap runs out. */
 @Tag("soak")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class OnSmallHeap {
@@ -37,24 +37,28 @@ abstract class OnSmallHeap {
     static final String NO_ROOM = "53200";
     static final String DEADLOCK = "40P01";
     static final String DONE = "";
-    private static final int HEAP_MB = 128;
 
+    private final int heapMegabytes;
     TestCluster cluster;
     private Drover serve;
     WireClient client;
 
+    OnSmallHeap(int heapMegabytes) {
+        this.heapMegabytes = heapMegabytes;
+    }
+
     @BeforeAll
     void start() throws Exception {
         cluster = TestCluster.start(2, 0);
-        serve = startRouter(HEAP_MB);
+        serve = startRouter(heapMegabytes);
         router().execute("CREATE TABLE t (k int PRIMARY KEY, v text)", "SELECT create_distributed_table('t', 'k')");
     }
 
-    Drover startRouter(int heapMegabytes) throws IOException {
+    Drover startRouter(int megabytes) throws IOException {
         return Drover.start(
                 Drover.command("serve", "--catalog", cluster.shard(0).urlWithoutPassword(), "--port", "0")
                         .env("PGPASSWORD", TestServer.PASSWORD)
-                        .env("JDK_JAVA_OPTIONS", "-XX:+ExitOnOutOfMemoryError -Xmx" + heapMegabytes + "m"));
+                        .env("JDK_JAVA_OPTIONS", "-XX:+ExitOnOutOfMemoryError -Xmx" + megabytes + "m"));
     }
 
     Endpoint router() {
@@ -64,7 +68,7 @@ abstract class OnSmallHeap {
     @BeforeEach
     void connect() throws IOException {
         if (!serve.process().isAlive()) {
-            serve = startRouter(HEAP_MB);
+            serve = startRouter(heapMegabytes);
         }
         client = WireClient.connect(router());
     }

@@ -34,6 +34,10 @@ class SmallHeapTest extends OnSmallHeap {
     private static final String UPSERT =
             "INSERT INTO t SELECT n, repeat('x', 100000) FROM generate_series(1, %d) n ON CONFLICT (k) DO UPDATE SET v = excluded.v";
 
+    SmallHeapTest() {
+        super(128);
+    }
+
     /** Repeats a request until it fails, and returns the SQLSTATE. */
     private String firstFailure(int most, IntConsumer request) throws IOException {
         String outcome = DONE;

@@ -108,6 +108,12 @@ BEGIN
     ELSIF EXISTS (SELECT FROM drover.shard FULL JOIN jsonb_object_keys(receivers) receiver ON receiver = id::text
                   WHERE id IS DISTINCT FROM 0 AND num_nulls(id, receiver) > 0) THEN
         RAISE serialization_failure USING MESSAGE = 'could not serialize access due to a concurrent change of shards';
+    ELSIF (SELECT sum(coalesce(octet_length(old_image), 0) + coalesce(octet_length(new_image), 0))
+           FROM drover.reference_changes WHERE xact = pg_current_xact_id()) > 256 * 1024 * 1024
+    THEN
+        -- Each other shard applies them in one statement, which takes ten times their size in memory.
+        RAISE program_limit_exceeded USING MESSAGE = 'one statement can change at most 256 MB of rows in reference tables',
+            HINT = 'Change them in several statements, which may share a transaction.';
     END IF;
     DELETE FROM drover.reference_debts WHERE xact = pg_current_xact_id();
     RETURN QUERY
