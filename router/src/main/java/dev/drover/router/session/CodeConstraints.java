@@ -5,6 +5,7 @@ import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Source;
+import java.lang.ref.WeakReference;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,8 @@ final class CodeConstraints {
     /** A statement that is rerouted comes again, and hasn't run where it was first sent. */
     private State beforeLast = state;
 
-    private @Nullable Run last;
+    /** Weak, as a run holds its arguments and plan, which an idle transaction must not keep. */
+    private @Nullable WeakReference<Run> last;
 
     static void admit(Run run, ShardSet shards, boolean alone) {
         boolean sets = run.plan().maySetConstraints();
@@ -35,14 +37,14 @@ final class CodeConstraints {
     }
 
     private void note(Run run, ShardSet shards, List<String> clientModes) {
-        State before = run == last ? beforeLast : state;
+        State before = last != null && last.refersTo(run) ? beforeLast : state;
         ShardSet written = before.written.union(shards);
         ShardSet setOn = isOverruled(before, clientModes) ? ShardSet.ANY : before.setOn;
         if ((!setOn.isAny() && setOn.union(shards).size() > 1)
                 || (run.plan().mayCheckConstraints() && written.size() > 1)) {
             throw refusal();
         }
-        last = run;
+        last = new WeakReference<>(run);
         beforeLast = before;
         state = run.plan().maySetConstraints()
                 ? new State(written, shards, clientModes)
