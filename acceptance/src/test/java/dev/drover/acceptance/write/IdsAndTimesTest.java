@@ -52,6 +52,17 @@ class IdsAndTimesTest {
     }
 
     @Test
+    void aSimpleInsertCommitsOnAConnectionWhereAnotherClientDrew() throws SQLException {
+        router.execute("CREATE TABLE visits (id serial)");
+        for (int session = 0; session < 20; session++) {
+            try (Connection connection = router.connect(Map.of("preferQueryMode", "simple"))) {
+                Sql.execute(connection, "INSERT INTO visits DEFAULT VALUES");
+            }
+        }
+        assertThat(router.value("SELECT count(*) FROM visits")).isEqualTo("20");
+    }
+
+    @Test
     void currvalFollowsAnInsertWhoseIdWasDrawnOnAnotherShard() throws SQLException {
         cluster.router()
                 .execute(

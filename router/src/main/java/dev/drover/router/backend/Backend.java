@@ -129,7 +129,7 @@ public final class Backend extends Sender {
         charset = next;
     }
 
-    private void syncIfNeeded() {
+    public void syncIfNeeded() {
         if (unsynced) {
             sync(Reply.SWALLOW);
         }

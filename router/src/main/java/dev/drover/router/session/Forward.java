@@ -67,6 +67,10 @@ final class Forward implements Reply {
             }
         }
         delivery.announceNoRows(output);
+        if (delivery.alone) {
+            // Behind an Execute, PostgreSQL 18 runs a Query in that one's transaction, and doesn't commit it.
+            backend.syncIfNeeded();
+        }
         backend.query(run.source().text(), reply);
         return outcome;
     }
