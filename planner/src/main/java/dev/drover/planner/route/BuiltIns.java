@@ -25,6 +25,7 @@ final class BuiltIns {
             "place_of",
             "conflicts_twice",
             "lost_match",
+            "merges_changed_row",
             "next_identity",
             "exact_text",
             "setval",

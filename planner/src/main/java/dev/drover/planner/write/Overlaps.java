@@ -1,6 +1,7 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Footprint;
@@ -10,9 +11,13 @@ import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.schema.UniqueKey;
 import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
+import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Template;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -31,7 +36,6 @@ final class Overlaps {
     private final List<Dml> writes;
     private final Set<String> rights = new LinkedHashSet<>();
 
-    /** @param writes in the order in which they run */
     Overlaps(Resolution resolution, Sharing sharing, List<Dml> writes) {
         this.resolution = resolution;
         this.sharing = sharing;
@@ -48,13 +52,13 @@ final class Overlaps {
     /** What the write must have in its RETURNING, if anything. */
     Optional<String> note(Dml write) {
         boolean needed = onSameTable(write).stream()
-                .anyMatch(other -> writes.indexOf(other) > writes.indexOf(write) && looksAtRows(other));
+                .anyMatch(other -> other.span().end() > write.span().end() && looksAtRows(other));
         return needed ? Optional.of(rows(write).note()) : Optional.empty();
     }
 
     /** The edits that keep a write from the rows of earlier ones. Its inputs must have been taken out. */
     List<Template.Edit> edits(Dml write) {
-        List<Dml> earlier = onSameTable(write).stream().takeWhile(other -> !other.equals(write)).toList();
+        List<Dml> earlier = onSameTable(write).stream().filter(other -> other.span().end() < write.span().end()).toList();
         if (earlier.isEmpty() || !looksAtRows(write)) {
             return List.of();
         }
@@ -64,10 +68,42 @@ final class Overlaps {
             boolean fails = sharing.followsWrite(write) || earlier.stream().anyMatch(Overlaps::inserts);
             return List.of(written.guard(resolution.source(), Objects.requireNonNull(insert.onConflict()), sharing.edits(), fails));
         }
-        if (inserts(write) && earlier.stream().anyMatch(Overlaps::looksAtRows)) {
-            throw refusal(write, "The MERGE would insert the source rows whose matches the first write has changed.");
+        List<Template.Edit> edits = new ArrayList<>(new TargetRows(resolution, write, sharing).confinedTo("NOT " + written.test()));
+        if (write instanceof Dml.Merge merge && inserts(merge) && earlier.stream().anyMatch(Overlaps::looksAtRows)) {
+            edits.add(keepingMatches(merge));
         }
-        return new TargetRows(resolution, write, sharing).confinedTo("NOT " + written.test());
+        return edits;
+    }
+
+    /** A source row whose match an earlier write has changed now seems to have none, and must not be inserted. */
+    private Template.Edit keepingMatches(Dml.Merge merge) {
+        Contents contents = sharing.contents();
+        List<Node> parts = List.of(merge.source(), merge.on());
+        if (parts.stream().anyMatch(part -> sharing.followsWrite(part) || contents.isVolatile(part))
+                || contents.bindings(merge.on()).contains(Binding.UNKNOWN)
+                || (merge.with() != null && !merge.equals(resolution.statement()))) {
+            throw refusal(merge, "It can't tell beforehand which rows of the MERGE's source have a match.");
+        }
+        Template.Builder row = Template.builder(resolution.source()).text("drover.exact_text(ROW(true");
+        merge.on().findAll(Expr.Column.class).stream()
+                .filter(column -> contents.rangesNamedIn(column).anyMatch(range -> merge.source().span().contains(range.item().span())))
+                .forEach(column -> row.text(", ").copy(column.span()));
+        Template compared = row.text("))").build();
+        int matched = sharing.add(sharing.select(parts, "SELECT ")
+                .append(compared)
+                .text(" FROM ")
+                .copy(merge.source().span(), sharing.edits())
+                .text(" JOIN ")
+                .copy(merge.table().span())
+                .text(" ON ")
+                .copy(merge.on().span(), sharing.edits()));
+        return new Template.Edit(
+                Span.at(merge.whens().getFirst().span().start()),
+                Template.builder(resolution.source())
+                        .text("WHEN NOT MATCHED AND CASE WHEN ")
+                        .append(compared)
+                        .text(" IN (" + WriteSql.hole(matched) + ") THEN drover.merges_changed_row() END THEN DO NOTHING")
+                        .build());
     }
 
     /** The plan, if the role may read what the notes and edits do. */

@@ -59,3 +59,10 @@ BEGIN
     RAISE cardinality_violation USING MESSAGE = 'ON CONFLICT DO UPDATE command cannot affect row a second time',
         HINT = 'Ensure that no rows proposed for insertion within the same command have duplicate constrained values.';
 END $$;
+
+CREATE FUNCTION drover.merges_changed_row() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE feature_not_supported USING MESSAGE = 'Drover can''t merge into a row that has changed since the statement began',
+        DETAIL = 'An earlier write of the WITH, or another transaction, has taken away the match of a source row.',
+        HINT = 'Keep the writes to different rows, or run them as separate statements in one transaction.';
+END $$;

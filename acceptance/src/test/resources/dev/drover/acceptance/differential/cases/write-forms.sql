@@ -109,6 +109,8 @@ MERGE INTO f_merged t USING generate_series(1, 6) g ON t.id = 600 WHEN NOT MATCH
 MERGE INTO f_merged t USING generate_series(700, 701) g ON t.id = g WHEN NOT MATCHED THEN INSERT (id) VALUES (g);
 MERGE INTO f_merged t USING (SELECT 1 WHERE false) s (id) ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (id, id);
 WITH i AS (INSERT INTO f_merged VALUES (800, 1, NULL, 0), (801, 2, NULL, 1)) MERGE INTO f_merged t USING generate_series(0, 1) g ON t.v = g AND t.id >= 800 WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (802 + g, 3 + g);
+WITH wanted AS (SELECT g AS id, g % 4 AS org FROM generate_series(1, 40) g), d AS (DELETE FROM f_merged WHERE id NOT IN (SELECT id FROM wanted) AND id < 210) MERGE INTO f_merged t USING wanted w ON t.id = w.id WHEN MATCHED THEN UPDATE SET v = 1 WHEN NOT MATCHED THEN INSERT VALUES (w.id, w.org);
+WITH u AS (UPDATE f_merged SET v = 2 WHERE id > 100) MERGE INTO f_merged t USING (VALUES (1, 1), (41, 2), (42, 3), (43, 4)) w (id, org) ON t.id = w.id AND t.org = w.org WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (w.id, w.org);
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 MERGE INTO f_merged t USING stock s ON t.id = s.product_id WHEN MATCHED THEN UPDATE SET v = on_hand WHEN NOT MATCHED AND product_id < 60 THEN INSERT VALUES (product_id, on_hand);
 COMMIT;
