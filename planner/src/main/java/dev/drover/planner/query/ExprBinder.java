@@ -9,6 +9,7 @@ import dev.drover.planner.query.Term.Trait;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Analysis;
+import dev.drover.planner.route.RowPlaces;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
@@ -215,6 +216,9 @@ final class ExprBinder {
         if (traits.readsDistributed(function)) {
             return once(function, () -> bodies.value(function, this::term));
         }
+        if (RowPlaces.testsWritten(function)) {
+            return form(Kind.OTHER, function, this::onOwnShard);
+        }
         if (function.over() != null) {
             return form(Kind.WINDOW_CALL, function, this::term);
         }
@@ -241,6 +245,16 @@ final class ExprBinder {
                 function.distinct(),
                 operands.subList(0, count),
                 operands.subList(count, operands.size()));
+    }
+
+    /** As {@link #term}, but tableoid is that of the row's shard, not the home shard's. */
+    private Term onOwnShard(Node node) {
+        Term term = term(node);
+        return Terms.findAll(term, Term.Ref.class).stream()
+                .filter(Term.Ref::isTableName)
+                .findFirst()
+                .<Term>map(name -> Form.of("?::pg_catalog.regclass", name))
+                .orElse(term);
     }
 
     /** The query behind a function in FROM that reads distributed tables; null for any other. */

@@ -22,6 +22,7 @@ final class BuiltIns {
     static final Set<String> STAND_INS = Set.of(
             "note_written",
             "was_written",
+            "was_written_at",
             "place_of",
             "conflicts_twice",
             "lost_match",

@@ -45,10 +45,18 @@ public final class RowPlaces {
         }
         resolution.statement().findAll(Expr.Call.class).stream()
                 .filter(call -> (call.name().name().equals("count") && !call.distinct())
-                        || ("drover".equals(call.name().schema())
-                                && call.name().name().equals("place_of")))
+                        || isDrovers(call, "place_of") || testsWritten(call))
                 .forEach(call -> harmless.addAll(call.args()));
         return !harmless.containsAll(places);
+    }
+
+    /** Whether it asks if a statement has written a row, which only the row's own shard can answer. */
+    public static boolean testsWritten(Expr.Call call) {
+        return isDrovers(call, "was_written") || isDrovers(call, "was_written_at");
+    }
+
+    private static boolean isDrovers(Expr.Call call, String name) {
+        return "drover".equals(call.name().schema()) && call.name().name().equals(name);
     }
 
     static boolean isPlace(Binding binding) {

@@ -6,6 +6,7 @@ import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
@@ -139,7 +140,11 @@ final class Overlaps {
         }
         Relation named = Alignment.table(rows.named());
         rights.add(rows.keepsPoliciesSql(target.relation()));
-        Optional<List<String>> key = keys(root(target.relation()))
+        Relation root = root(target.relation());
+        boolean partitioned = root.kind() == Relation.Kind.PARTITIONED_TABLE;
+        // In a partitioned table, a later write's list can't be followed through a change of its key.
+        Optional<List<String>> key = keys(root)
+                .filter(columns -> !(partitioned && anyAssigns(all, columns)))
                 .filter(columns -> all.stream().allMatch(each -> asNamed(each, columns).size() == columns.size()))
                 .findFirst();
         if (key.isPresent()) {
@@ -150,7 +155,19 @@ final class Overlaps {
             throw refusal(write, "The view shows no primary key, by which to tell the rows that one write has changed.");
         }
         rights.add(Rights.onWhole(named, "SELECT"));
-        return WrittenRows.byPlace(rows.named());
+        Stream<Column> placing = partitioned ? root.columns().stream() : root.isDistributed() ? root.placingColumns().stream() : Stream.empty();
+        return WrittenRows.byPlace(rows.named(), anyAssigns(all, placing.map(Column::name).toList()) ? named : null);
+    }
+
+    /** The last write doesn't count, as none comes after it. */
+    private boolean anyAssigns(List<Dml> all, List<String> columns) {
+        return all.subList(0, all.size() - 1).stream()
+                .map(write -> new TargetRows(resolution, write, sharing))
+                .anyMatch(rows -> rows.mayAssign(tableOf(rows), columns));
+    }
+
+    private static Relation tableOf(TargetRows rows) {
+        return Objects.requireNonNull(WriteTarget.of(rows.named())).relation();
     }
 
     private static boolean isPlain(Range range) {
@@ -163,7 +180,7 @@ final class Overlaps {
 
     private List<String> asNamed(Dml write, List<String> columns) {
         TargetRows rows = new TargetRows(resolution, write, sharing);
-        return rows.asNamed(Objects.requireNonNull(WriteTarget.of(rows.named())).relation(), columns);
+        return rows.asNamed(tableOf(rows), columns);
     }
 
     /** A key doesn't hold over inheritance children, nor between two writes if it is deferred. */

@@ -39,7 +39,7 @@ public record PositionColumns(Relation table, Template query) {
             String name = range.columns().get(table.columnIndex(column.name()));
             values.add("drover.exact_text(" + Quote.qualified(range.name(), name) + ")");
         }
-        values.add(WrittenRows.byPlace(range).noted());
+        values.add(WrittenRows.byPlace(range, null).noted());
         String more = (select.targets().items().isEmpty() ? "" : ", ") + String.join(", ", values);
         Template.Edit edit = new Template.Edit(Span.at(select.targets().span().end()), more);
         return Optional.of(new PositionColumns(table, WritePlanner.edited(resolution.source(), List.of(edit)).template()));

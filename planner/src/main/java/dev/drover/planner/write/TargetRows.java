@@ -144,6 +144,14 @@ record TargetRows(Resolution resolution, Dml dml, Sharing sharing) {
         return dml instanceof Dml.Merge merge && Matching.changesMatches(merge) && MergePlanner.needsMatching(resolution);
     }
 
+    boolean mayAssign(Relation table, List<String> columns) {
+        List<String> named = asNamed(table, columns);
+        boolean generated = table.columns().stream().anyMatch(column -> column.isGenerated() && columns.contains(column.name()));
+        return dml.findAll(Part.Assignment.class).stream()
+                .flatMap(assignment -> assignment.columns().stream())
+                .anyMatch(column -> generated || named.contains(column.name()));
+    }
+
     String locking() {
         return " FOR NO KEY UPDATE OF " + Quote.identifier(named().name());
     }

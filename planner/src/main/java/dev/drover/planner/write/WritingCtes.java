@@ -117,16 +117,8 @@ final class WritingCtes {
             noteEffects(
                     target.relation(),
                     key -> (key.onDelete().writes() && Listings.deletes(write))
-                            || (key.onUpdate().writes() && mayAssign(write, target.relation(), key.referencedColumns())));
+                            || (key.onUpdate().writes() && new TargetRows(resolution, write, sharing).mayAssign(target.relation(), key.referencedColumns())));
         }
-    }
-
-    private boolean mayAssign(Dml write, Relation table, List<String> columns) {
-        List<String> named = new TargetRows(resolution, write, sharing).asNamed(table, columns);
-        boolean generated = table.columns().stream().anyMatch(column -> column.isGenerated() && columns.contains(column.name()));
-        return write.findAll(Part.Assignment.class).stream()
-                .flatMap(assignment -> assignment.columns().stream())
-                .anyMatch(column -> generated || named.contains(column.name()));
     }
 
     private void noteEffects(Relation table, Predicate<ForeignKey> acts) {

@@ -1,6 +1,7 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.resolve.Range;
+import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
@@ -8,14 +9,15 @@ import dev.drover.planner.sql.Template;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * SQL with which a statement that runs as several keeps from the rows that it has written. written.sql is the shard's side.
  *
  * @param noted what identifies a row in RETURNING
- * @param tested the same in a condition
+ * @param test whether the row at hand has been noted
  */
-public record WrittenRows(String noted, String tested) {
+public record WrittenRows(String noted, String test) {
     private static final String RUN = WriteSql.hole(WriteSql.RUN);
 
     /** The parts of an upsert can themselves be one of the writes of a WITH, so each kind has notes of its own. */
@@ -34,22 +36,21 @@ public record WrittenRows(String noted, String tested) {
         String identity = columns.stream()
                 .map(column -> Quote.qualified(target.name(), column))
                 .collect(Collectors.joining(", ", "drover.exact_text(ROW(", "))"));
-        return new WrittenRows(identity, identity);
+        return new WrittenRows(identity, "drover.was_written(" + RUN + ", " + identity + ")");
     }
 
-    static WrittenRows byPlace(Range target) {
+    /** @param movable the target, if a write may take a row out of its shard or partition */
+    static WrittenRows byPlace(Range target, @Nullable Relation movable) {
         String name = Quote.identifier(target.name());
-        String place = "drover.place_of(" + name + ".tableoid, " + name + ".ctid";
-        return new WrittenRows(place + ")", place + ", " + name + ".xmax)");
+        String place = name + ".tableoid, " + name + ".ctid";
+        String table = movable == null ? "" : ", " + Quote.literal(movable.name().sql());
+        return new WrittenRows(
+                "drover.place_of(" + place + ")", "drover.was_written_at(" + RUN + ", " + place + ", " + name + ".xmax" + table + ")");
     }
 
     /** For RETURNING. Its value is the text 0. */
     String note() {
         return "drover.note_written(" + RUN + ", " + noted + ")";
-    }
-
-    String test() {
-        return "drover.was_written(" + RUN + ", " + tested + ")";
     }
 
     /** Has DO UPDATE fail at a written row, as it does in one statement; or else pass over it. */

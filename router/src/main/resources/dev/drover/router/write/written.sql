@@ -47,11 +47,32 @@ BEGIN ATOMIC
     FROM string_to_table(ltrim(notes || drover.notes_of_run(run)), ' ') note, drover.notes_name(run, note) name GROUP BY name;
 END;
 
--- A row's ctid and table, which identify one that has no key. Given its xmax, an old version has that of its latest.
-CREATE FUNCTION drover.place_of(leaf oid, place tid, ended xid DEFAULT '0') RETURNS text
+-- A row's ctid and table, which identify one that has no key.
+CREATE FUNCTION drover.place_of(leaf oid, place tid) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN concat(CASE WHEN ended = '0' THEN place ELSE drover.latest_in_partition(leaf, place) END, leaf::regclass);
+    RETURN concat(place, leaf::regclass);
+END $$;
+
+-- Whether this transaction has deleted a row that an older snapshot shows. Being volatile, this sees the present.
+CREATE FUNCTION drover.has_removed(target text, leaf oid, place tid, ended xid) RETURNS boolean LANGUAGE plpgsql STRICT AS $$
+DECLARE
+    present boolean;
+BEGIN
+    EXECUTE pg_catalog.format('SELECT EXISTS (SELECT FROM %s WHERE tableoid = $1 AND ctid = $2)', target) INTO present USING leaf, place;
+    RETURN CASE WHEN present THEN false ELSE drover.is_own_xid(ended) END;
+END $$;
+
+-- The test for a row without a key, by its tableoid, ctid and xmax. It may be the version before the write, which leads to
+-- the noted one unless the row has left its shard or partition. Where one can have, movable names the table.
+CREATE FUNCTION drover.was_written_at(run text, leaf oid, place tid, ended xid, movable text DEFAULT NULL) RETURNS boolean
+LANGUAGE plpgsql STABLE COST 1000 AS $$
+BEGIN
+    IF ended = '0'::pg_catalog.xid THEN
+        RETURN drover.was_written(run, drover.place_of(leaf, place));
+    END IF;
+    place := drover.latest_in_partition(leaf, place);
+    RETURN drover.was_written(run, drover.place_of(leaf, place)) OR drover.has_removed(movable, leaf, place, ended) IS TRUE;
 END $$;
 
 CREATE FUNCTION drover.conflicts_twice() RETURNS boolean LANGUAGE plpgsql AS $$

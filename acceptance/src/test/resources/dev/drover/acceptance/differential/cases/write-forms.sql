@@ -39,11 +39,33 @@ WITH i AS (INSERT INTO f_bare SELECT * FROM f_bare WHERE v = 1) DELETE FROM f_ba
 WITH a AS (UPDATE f_bare SET v = v + 1 WHERE k < 5 RETURNING k) UPDATE f_bare SET v = v * 10 WHERE k > (SELECT min(k) FROM a) RETURNING *;
 WITH a AS (DELETE FROM f_bare WHERE k < 3 RETURNING k) UPDATE f_bare SET v = 0 WHERE k <= (SELECT max(k) + 1 FROM a) RETURNING *;
 WITH a AS (UPDATE f_low SET v = v + 1 WHERE v < 5 RETURNING k), b AS (INSERT INTO f_high VALUES (1, 50), (2, 50), (3, 50)) DELETE FROM f_parted WHERE v % 2 = 0 AND (SELECT count(*) FROM a) > 0 RETURNING *;
+WITH a AS (UPDATE f_bare SET k = k + 1 WHERE k % 2 = 0 RETURNING k) UPDATE f_bare SET k = k + 20 WHERE (SELECT count(*) FROM a) > 0 RETURNING *;
+WITH a AS (UPDATE f_parted SET v = v + 10 WHERE v < 8 RETURNING k) UPDATE f_parted SET k = k + 1 WHERE (SELECT count(*) FROM a) > 0 RETURNING *;
+-- Rows of different shards have the same ctids.
+CREATE TABLE f_even (k int, v int);
+SELECT create_distributed_table('f_even', 'k');
+INSERT INTO f_even SELECT g, 0 FROM generate_series(1, 60) g;
+SET drover.pushdown = off;
+WITH a AS (DELETE FROM f_even WHERE k % 3 = 0 RETURNING k) UPDATE f_even SET v = 1 WHERE (SELECT count(*) FROM a) > 0 RETURNING k;
+RESET drover.pushdown;
+WITH a AS (DELETE FROM f_even WHERE k % 2 = 0 RETURNING k) UPDATE f_even SET v = 2 WHERE (SELECT count(*) FROM a) > 0 RETURNING k;
+DROP TABLE f_even;
 WITH a AS (INSERT INTO f_copied SELECT k, v FROM f_bare) UPDATE f_copied SET v = -1 RETURNING *;
 SELECT * FROM f_bare UNION ALL SELECT * FROM f_parted UNION ALL SELECT * FROM f_copied;
 DROP TABLE f_bare, f_parted, f_copied;
 
--- case: forms-with-writes-twice-in-the-shop-view
+-- case: forms-with-changes-a-partitioned-key-twice
+CREATE TABLE f_dated (k int, d int, v int, PRIMARY KEY (k, d)) PARTITION BY RANGE (d);
+CREATE TABLE f_old PARTITION OF f_dated FOR VALUES FROM (0) TO (10);
+CREATE TABLE f_new PARTITION OF f_dated DEFAULT;
+SELECT create_distributed_table('f_dated', 'k');
+INSERT INTO f_dated SELECT g, g, 0 FROM generate_series(1, 15) g;
+WITH a AS (UPDATE f_dated SET d = d + 5 WHERE k % 2 = 0 RETURNING k) UPDATE f_dated SET v = 1 WHERE (SELECT count(*) FROM a) > 0 RETURNING *;
+WITH a AS (DELETE FROM f_dated WHERE k % 3 = 0 RETURNING k) UPDATE f_dated SET v = 2 WHERE (SELECT count(*) FROM a) > 0 RETURNING *;
+TABLE f_dated;
+DROP TABLE f_dated;
+
+-- case: forms-with-writes-twice-in-the-shop
 BEGIN;
 WITH a AS (UPDATE orders SET note = 'first' WHERE order_id % 5 = 0 RETURNING order_id) UPDATE orders SET note = 'second' WHERE order_id % 3 = 0 AND (SELECT count(*) FROM a) > 0 RETURNING order_id;
 SELECT note, count(*) FROM orders GROUP BY 1;
