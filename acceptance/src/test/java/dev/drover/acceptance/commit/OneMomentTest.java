@@ -220,6 +220,8 @@ class OneMomentTest {
                 "MERGE INTO author a USING book b ON a.id + 85 = b.id WHEN MATCHED THEN UPDATE SET score = b.author"
                         + " WHEN NOT MATCHED BY SOURCE AND a.id % 2 = 0 THEN DELETE WHEN NOT MATCHED BY SOURCE THEN UPDATE SET score = -1"
                         + " WHEN NOT MATCHED BY TARGET THEN INSERT VALUES (b.id + 70, 7) RETURNING (merge_action(), b, a)::text",
+                "MERGE INTO writer w USING generate_series(2, 6) n ON points = n WHEN MATCHED THEN UPDATE SET points = 9"
+                        + " WHEN NOT MATCHED THEN INSERT VALUES (n, n + 40)",
                 "WITH m AS (MERGE INTO author a USING generate_series(18, 24) n ON a.id + 0 = n WHEN MATCHED THEN DELETE"
                         + " WHEN NOT MATCHED THEN INSERT VALUES (n * 2, 7) RETURNING *)"
                         + " UPDATE author SET score = (SELECT sum(n + id) FROM m) WHERE id > 15",

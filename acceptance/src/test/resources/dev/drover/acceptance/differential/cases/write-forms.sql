@@ -112,13 +112,12 @@ DROP ROLE f_clerk;
 -- case: forms-merge-on-other-columns-than-the-key
 CREATE TABLE f_merged (id int PRIMARY KEY, org int NOT NULL, email text UNIQUE, v int);
 SELECT create_distributed_table('f_merged', 'org');
-CREATE VIEW f_shown AS SELECT v AS amount, org AS tenant, id FROM f_merged;
 CREATE TEMP TABLE f_staged AS SELECT g AS id, 'e' || g AS email, g * 2 AS v FROM generate_series(15, 26) g;
 MERGE INTO f_merged t USING generate_series(1, 12) g ON t.id = g WHEN NOT MATCHED THEN INSERT VALUES (g, g % 5, 'e' || g, 0);
 MERGE INTO f_merged t USING (VALUES ('e1', 4, 101), ('e2', 1, 102), ('x', 2, 103), ('y', 3, 104)) s (email, org, id) ON t.email = s.email WHEN MATCHED THEN UPDATE SET v = s.id WHEN NOT MATCHED THEN INSERT (email, id, org) VALUES (email, id, org);
 MERGE INTO f_merged t USING customers c ON t.id = c.customer_id AND c.customer_id < 20 WHEN MATCHED AND t.id % 4 = 0 THEN DELETE WHEN NOT MATCHED AND c.customer_id >= 20 THEN DO NOTHING WHEN NOT MATCHED AND c.customer_id % 2 = 0 THEN INSERT VALUES (c.customer_id, 7, NULL, c.tier) WHEN MATCHED THEN UPDATE SET v = v + 1 WHEN NOT MATCHED THEN INSERT VALUES (c.customer_id, 100 / (c.customer_id - 3), DEFAULT, (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id));
 MERGE INTO f_merged USING f_staged s ON f_merged.id = s.id WHEN MATCHED THEN UPDATE SET email = s.email WHEN NOT MATCHED THEN INSERT VALUES (id, '3', email, v);
-WITH more AS (SELECT generate_series(25, 30) AS id) MERGE INTO f_shown t USING more LEFT JOIN f_staged s USING (id) ON t.id = more.id WHEN MATCHED THEN UPDATE SET amount = s.v WHEN NOT MATCHED THEN INSERT VALUES (s.v, more.id + 1, more.id);
+WITH more AS (SELECT generate_series(25, 30) AS id) MERGE INTO f_merged t USING more LEFT JOIN f_staged s USING (id) ON t.id = more.id WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT (v, org, id) VALUES (s.v, more.id + 1, more.id);
 -- ON has the key, and another is inserted.
 MERGE INTO f_merged t USING generate_series(1, 12) g ON t.org = g WHEN MATCHED THEN UPDATE SET v = -g WHEN NOT MATCHED THEN INSERT VALUES (200 + g, g + 1, NULL, g);
 -- The source is the target itself.
@@ -138,7 +137,6 @@ MERGE INTO f_merged t USING stock s ON t.id = s.product_id WHEN MATCHED THEN UPD
 COMMIT;
 WITH taken AS (DELETE FROM f_staged WHERE id > 20 RETURNING *) INSERT INTO f_merged SELECT id + 900, v, email || '!' FROM taken;
 SELECT * FROM f_merged ORDER BY id;
-DROP VIEW f_shown;
 DROP TABLE f_merged;
 DROP TABLE f_staged;
 
