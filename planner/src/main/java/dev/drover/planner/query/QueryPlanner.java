@@ -1,5 +1,6 @@
 package dev.drover.planner.query;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.route.Analysis;
 import dev.drover.planner.route.RowPlaces;
 import dev.drover.planner.sql.Expr;
@@ -24,7 +25,8 @@ public final class QueryPlanner {
      * @throws SqlError a refusal
      */
     public static QueryPlan plan(Analysis analysis, Query query, boolean pushdown) {
-        Planning planning = new Planning(analysis, pushdown || query.findAll(Expr.Call.class).stream().anyMatch(RowPlaces::testsWritten));
+        Planning planning = new Planning(
+                analysis, pushdown || query.findAll(Expr.Call.class).stream().anyMatch(RowPlaces::testsWritten));
         Locality locality = new Locality(analysis.context().schema());
         Block bound = new QueryBinder(planning, analysis, analysis.resolution(), FunctionBodies.Call.NONE).root(query);
         Views views = new Views(planning, locality);

@@ -45,7 +45,8 @@ public final class RowPlaces {
         }
         resolution.statement().findAll(Expr.Call.class).stream()
                 .filter(call -> (call.name().name().equals("count") && !call.distinct())
-                        || isDrovers(call, "place_of") || testsWritten(call))
+                        || isDrovers(call, "place_of")
+                        || testsWritten(call))
                 .forEach(call -> harmless.addAll(call.args()));
         return !harmless.containsAll(places);
     }

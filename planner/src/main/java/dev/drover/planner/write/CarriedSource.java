@@ -32,13 +32,16 @@ final class CarriedSource {
                 .filter(part -> !merge.source().span().contains(part.span()))
                 .toList();
         Contents contents = new Contents(resolution);
-        List<Binding> bindings = readers.stream().flatMap(part -> contents.bindings(part).stream()).toList();
+        List<Binding> bindings = readers.stream()
+                .flatMap(part -> contents.bindings(part).stream())
+                .toList();
         leaves(merge.source()).forEach(item -> add(resolution.range(item), bindings));
         boolean namesJoinedColumn = readers.stream()
                 .flatMap(part -> part.findAll(Expr.Column.class).stream())
                 .map(resolution::binding)
                 .anyMatch(this::isJoinedInSource);
-        if (namesJoinedColumn || resolution.outputs(merge).columns().stream().anyMatch(each -> isJoinedInSource(each.binding()))) {
+        if (namesJoinedColumn
+                || resolution.outputs(merge).columns().stream().anyMatch(each -> isJoinedInSource(each.binding()))) {
             throw unnamed();
         }
     }
@@ -52,7 +55,8 @@ final class CarriedSource {
     }
 
     private boolean isJoinedInSource(Binding binding) {
-        return merge.source().findAll(FromItem.Join.class).stream().anyMatch(join -> resolution.mergedColumns(join).contains(binding));
+        return merge.source().findAll(FromItem.Join.class).stream()
+                .anyMatch(join -> resolution.mergedColumns(join).contains(binding));
     }
 
     private static Stream<FromItem> leaves(FromItem item) {
@@ -79,14 +83,16 @@ final class CarriedSource {
                     throw unnamed();
                 }
                 String carried = "drover_column" + packed.size();
-                packed.add((range.name().isEmpty() ? Quote.identifier(name) : Quote.qualified(range.name(), name)) + " AS " + carried);
+                packed.add((range.name().isEmpty() ? Quote.identifier(name) : Quote.qualified(range.name(), name))
+                        + " AS " + carried);
                 restored.add(ALIAS + "." + carried + " AS " + Quote.identifier(name));
             }
         }
         aliases.add(range.name().isEmpty() ? "drover_range" + aliases.size() : Quote.identifier(range.name()));
         // Merged into the join, a missing source row would show as a row of nulls, not as null.
         String fence = all && Pinning.actsOnUnmatched(merge) ? " OFFSET 0" : "";
-        unpacking.append(" CROSS JOIN LATERAL (SELECT " + String.join(", ", restored) + fence + ") AS " + aliases.getLast());
+        unpacking.append(
+                " CROSS JOIN LATERAL (SELECT " + String.join(", ", restored) + fence + ") AS " + aliases.getLast());
     }
 
     /** The columns for a select list over the source itself, each after a comma. */
@@ -101,11 +107,14 @@ final class CarriedSource {
 
     /** A bare star in RETURNING would show what travels with the source. */
     List<Template.Edit> stars() {
-        String columns = Stream.concat(aliases.stream(), Stream.of(Quote.identifier(merge.table().visibleName())))
+        String columns = Stream.concat(
+                        aliases.stream(),
+                        Stream.of(Quote.identifier(merge.table().visibleName())))
                 .map(alias -> alias + ".*")
                 .collect(Collectors.joining(", "));
         return merge.returning().targets().items().stream()
-                .filter(target -> target.value() instanceof Expr.Star && resolution.source().text(target.span()).equals("*"))
+                .filter(target -> target.value() instanceof Expr.Star
+                        && resolution.source().text(target.span()).equals("*"))
                 .map(target -> new Template.Edit(target.span(), columns))
                 .toList();
     }

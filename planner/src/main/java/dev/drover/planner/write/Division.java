@@ -99,7 +99,9 @@ public sealed interface Division {
         Stream<String> ofConstraint = table.constraints().uniqueKeys().stream()
                 .filter(key -> key.name().equals(conflict.constraint()))
                 .flatMap(key -> key.columns().stream());
-        return WrittenRows.byColumns(resolution.range(insert.table()), Stream.concat(listed, ofConstraint).toList());
+        return WrittenRows.byColumns(
+                resolution.range(insert.table()),
+                Stream.concat(listed, ofConstraint).toList());
     }
 
     private static Template tail(Resolution resolution, Dml.Insert insert, @Nullable WrittenRows written) {

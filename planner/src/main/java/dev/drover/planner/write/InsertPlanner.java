@@ -48,7 +48,10 @@ final class InsertPlanner {
         Query query = insert.source();
         Outputs outputs = query == null ? new Outputs(List.of(), true) : resolution.outputs(query);
         columns = new InsertedColumns(
-                named, insert.columns(), insert.overriding(), outputs.complete() ? outputs.columns().size() : -1);
+                named,
+                insert.columns(),
+                insert.overriding(),
+                outputs.complete() ? outputs.columns().size() : -1);
     }
 
     WritePlan plan(Pruning pruning, boolean pinned) {
@@ -130,7 +133,9 @@ final class InsertPlanner {
         return new WritePlan.Values(
                 destination(parts, columns.omitted()),
                 sharing.select(parts, "").build(),
-                query == null ? List.of(cut.defaultRow()) : rows.stream().map(cut::row).toList(),
+                query == null
+                        ? List.of(cut.defaultRow())
+                        : rows.stream().map(cut::row).toList(),
                 Pinning.tableReads(resolution) > 0,
                 rows.stream().anyMatch(cut::keysReadTables));
     }
@@ -148,7 +153,9 @@ final class InsertPlanner {
         List<WritePlan.Placing> placing = (distributed ? table().placingColumns() : List.<Column>of())
                 .stream()
                         .map(column -> new WritePlan.Placing(
-                                column, columns.place(column), columns.place(column) < 0 ? columns.defaultSql(column) : null))
+                                column,
+                                columns.place(column),
+                                columns.place(column) < 0 ? columns.defaultSql(column) : null))
                         .toList();
         List<Column> ids = distributed ? orderedIds(query) : List.of();
         List<Column> added = new ArrayList<>(distributed ? columns.omitted() : List.of());
@@ -201,7 +208,9 @@ final class InsertPlanner {
         List<Template.Edit> edits = new ArrayList<>();
         List<Outputs.Output> outputs = resolution.outputs(query).columns();
         Relation relation = named.relation();
-        for (int i = 0; relation != null && i < Math.min(outputs.size(), columns.given().size()); i++) {
+        for (int i = 0;
+                relation != null && i < Math.min(outputs.size(), columns.given().size());
+                i++) {
             Expr value = outputs.get(i).value();
             Column column = relation.column(columns.given().get(i));
             boolean partial = insert.columns().isPresent()

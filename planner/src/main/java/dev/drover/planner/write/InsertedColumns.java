@@ -39,7 +39,11 @@ final class InsertedColumns {
 
     static InsertedColumns of(Range named, Part.MergeWhen insert) {
         Part.ValuesRow row = insert.values();
-        return new InsertedColumns(named, insert.columns(), insert.overriding(), row == null ? 0 : row.values().size());
+        return new InsertedColumns(
+                named,
+                insert.columns(),
+                insert.overriding(),
+                row == null ? 0 : row.values().size());
     }
 
     /** In order. Where the statement doesn't say, there may be too many. */
@@ -76,9 +80,7 @@ final class InsertedColumns {
         if (table().equals(named.relation())) {
             return column;
         }
-        return Alignment.table(named)
-                .columns()
-                .get(places(column).getFirst());
+        return Alignment.table(named).columns().get(places(column).getFirst());
     }
 
     String defaultSql(Column column) {
@@ -108,6 +110,7 @@ final class InsertedColumns {
                     .collect(Collectors.joining(", ", "", ")")));
         }
         // PostgreSQL has already rejected any value of the client's that needed this.
-        return sql.text(overriding == Dml.Overriding.USER_VALUE ? " OVERRIDING USER VALUE " : " OVERRIDING SYSTEM VALUE ");
+        return sql.text(
+                overriding == Dml.Overriding.USER_VALUE ? " OVERRIDING USER VALUE " : " OVERRIDING SYSTEM VALUE ");
     }
 }

@@ -63,7 +63,8 @@ final class Matching {
     /** Only then does PostgreSQL look at a match again, and insert after all if another transaction has taken it away. */
     static boolean changesMatches(Dml.Merge merge) {
         return merge.whens().stream()
-                .anyMatch(when -> when.match() == Part.MergeWhen.Match.MATCHED && when.action() != Part.MergeWhen.Action.NOTHING);
+                .anyMatch(when ->
+                        when.match() == Part.MergeWhen.Match.MATCHED && when.action() != Part.MergeWhen.Action.NOTHING);
     }
 
     static boolean hasStar(Part.MergeWhen when) {
@@ -73,15 +74,21 @@ final class Matching {
 
     WritePlan plan() {
         if (sharing.contents().isVolatile(merge.on()) || unmatched.stream().anyMatch(Matching::hasStar)) {
-            throw refusal("ON is volatile, or a * hides which value is the key.", "List the values, and move volatile calls to the source.");
+            throw refusal(
+                    "ON is volatile, or a * hides which value is the key.",
+                    "List the values, and move volatile calls to the source.");
         }
-        int rows = sharing.add(sharing.select(List.of(merge.source()), "SELECT pg_catalog.row_number() OVER () AS drover_number")
-                .text(source.columns() + " FROM ")
-                .copy(merge.source().span()));
+        int rows = sharing.add(
+                sharing.select(List.of(merge.source()), "SELECT pg_catalog.row_number() OVER () AS drover_number")
+                        .text(source.columns() + " FROM ")
+                        .copy(merge.source().span()));
         int placed = sharing.add(withKeys(withWhens(rows, sharing.add(matches(rows)))));
         WritePlan plan = new WritePlan.Shared(sharing.inputs(), sharing.rest(edits(placed)), WritePlanner.reply(merge));
-        String rights = Rights.onColumns(Alignment.table(named), "SELECT", placing.stream().map(this::asNamed).toList())
-                + " AND " + new TargetRows(resolution, merge, sharing).keepsPoliciesSql(target.relation());
+        String rights = Rights.onColumns(
+                        Alignment.table(named),
+                        "SELECT",
+                        placing.stream().map(this::asNamed).toList()) + " AND "
+                + new TargetRows(resolution, merge, sharing).keepsPoliciesSql(target.relation());
         return new WritePlan.ByRights(
                 Footprint.all(target.relation().keyspace()),
                 List.of(new WritePlan.Option(rights, plan)),
@@ -95,7 +102,10 @@ final class Matching {
         for (int i = 0; i < placing.size(); i++) {
             sql.text(", " + Quote.qualified(named.name(), asNamed(placing.get(i))) + " AS " + found(i));
         }
-        return sql.text(" FROM " + from(rows) + " JOIN ").copy(merge.table().span()).text(" ON ").copy(merge.on().span());
+        return sql.text(" FROM " + from(rows) + " JOIN ")
+                .copy(merge.table().span())
+                .text(" ON ")
+                .copy(merge.on().span());
     }
 
     /** Being sorted, it isn't merged into the query around it, which would ask its conditions again. */
@@ -111,7 +121,8 @@ final class Matching {
                     .append(condition == null ? Template.of("true") : copy(condition))
                     .text(") THEN " + unmatched.indexOf(when));
         }
-        return sql.text(" END AS drover_when FROM " + from(rows) + " LEFT JOIN (SELECT DISTINCT ON (drover_number) * FROM ("
+        return sql.text(" END AS drover_when FROM " + from(rows)
+                        + " LEFT JOIN (SELECT DISTINCT ON (drover_number) * FROM ("
                         + WriteSql.hole(matches) + ") matches) drover_match ON drover_match.drover_number = " + SOURCE
                         + ".drover_number ORDER BY " + SOURCE + ".drover_number")
                 .build();
@@ -121,7 +132,8 @@ final class Matching {
         Template.Builder sql = sharing.select(unmatched, "SELECT " + SOURCE + ".*");
         for (int i = 0; i < placing.size(); i++) {
             String type = Keys.typeSql(placing.get(i));
-            sql.text(", CASE " + WHEN + " WHEN " + MATCHED + " THEN CAST(" + SOURCE + "." + found(i) + " AS " + type + ")");
+            sql.text(", CASE " + WHEN + " WHEN " + MATCHED + " THEN CAST(" + SOURCE + "." + found(i) + " AS " + type
+                    + ")");
             for (Part.MergeWhen when : unmatched) {
                 if (when.action() == Part.MergeWhen.Action.INSERT) {
                     sql.text(" WHEN " + unmatched.indexOf(when) + " THEN CAST(")
@@ -147,11 +159,16 @@ final class Matching {
         edits.add(new Template.Edit(merge.source().span(), from(placed)));
         edits.add(new Template.Edit(
                 merge.on().span(),
-                builder().text("(").copy(merge.on().span()).text(") AND " + WHEN + " = " + MATCHED).build()));
+                builder()
+                        .text("(")
+                        .copy(merge.on().span())
+                        .text(") AND " + WHEN + " = " + MATCHED)
+                        .build()));
         if (changesMatches(merge)) {
             edits.add(new Template.Edit(
                     Span.at(merge.whens().getFirst().span().start()),
-                    "WHEN NOT MATCHED AND CASE WHEN " + WHEN + " = " + MATCHED + " THEN drover.lost_match() END THEN DO NOTHING"));
+                    "WHEN NOT MATCHED AND CASE WHEN " + WHEN + " = " + MATCHED
+                            + " THEN drover.lost_match() END THEN DO NOTHING"));
         }
         unmatched.forEach(when -> edits.add(new Template.Edit(
                 when.span(), when.action() == Part.MergeWhen.Action.INSERT ? insert(when) : Template.of(""))));
@@ -160,7 +177,8 @@ final class Matching {
 
     private Template insert(Part.MergeWhen when) {
         InsertedColumns columns = InsertedColumns.of(named, when);
-        List<Template> values = new ArrayList<>(values(when).stream().map(this::copy).toList());
+        List<Template> values =
+                new ArrayList<>(values(when).stream().map(this::copy).toList());
         for (Column column : placing) {
             Template key = Template.of(SOURCE + "." + key(placing.indexOf(column)));
             if (columns.place(column) < 0) {
@@ -169,7 +187,8 @@ final class Matching {
                 values.set(columns.place(column), key);
             }
         }
-        Template.Builder sql = builder().text("WHEN NOT MATCHED AND " + WHEN + " = " + unmatched.indexOf(when) + " THEN INSERT");
+        Template.Builder sql =
+                builder().text("WHEN NOT MATCHED AND " + WHEN + " = " + unmatched.indexOf(when) + " THEN INSERT");
         columns.list(sql, columns.omitted());
         for (int i = 0; i < values.size(); i++) {
             sql.text(i == 0 ? "VALUES (" : ", ").append(values.get(i));

@@ -92,7 +92,9 @@ final class MergePlanner {
             Template.Builder others = Template.builder(source).text("WHEN NOT MATCHED AND NOT ");
             edits.add(new Template.Edit(
                     Span.at(merge.whens().getFirst().span().start()),
-                    Keys.owned(others, target.relation(), values).text(" THEN DO NOTHING").build()));
+                    Keys.owned(others, target.relation(), values)
+                            .text(" THEN DO NOTHING")
+                            .build()));
         }
         return new WritePlan.Scatter(
                 WritePlanner.reply(merge),
@@ -146,7 +148,9 @@ final class MergePlanner {
             return true;
         }
         int place = InsertedColumns.of(named, when).place(column);
-        Expr stored = place < 0 ? null : Objects.requireNonNull(when.values()).values().get(place);
+        Expr stored = place < 0
+                ? null
+                : Objects.requireNonNull(when.values()).values().get(place);
         return stored != null
                 && (copy(stored).equals(copy(value))
                         || (stored instanceof Expr.Column one

@@ -47,7 +47,8 @@ final class Overlaps {
     /** Whether what a write does to existing rows depends on which it sees. */
     static boolean looksAtRows(Dml write) {
         return !(write instanceof Dml.Insert insert)
-                || (insert.onConflict() != null && !insert.onConflict().assignments().isEmpty());
+                || (insert.onConflict() != null
+                        && !insert.onConflict().assignments().isEmpty());
     }
 
     /** What the write must have in its RETURNING, if anything. */
@@ -59,7 +60,9 @@ final class Overlaps {
 
     /** The edits that keep a write from the rows of earlier ones. Its inputs must have been taken out. */
     List<Template.Edit> edits(Dml write) {
-        List<Dml> earlier = onSameTable(write).stream().filter(other -> other.span().end() < write.span().end()).toList();
+        List<Dml> earlier = onSameTable(write).stream()
+                .filter(other -> other.span().end() < write.span().end())
+                .toList();
         if (earlier.isEmpty() || !looksAtRows(write)) {
             return List.of();
         }
@@ -67,10 +70,14 @@ final class Overlaps {
         if (write instanceof Dml.Insert insert) {
             // PostgreSQL would run it first unless it reads a write, and then change the row once without an error.
             boolean fails = sharing.followsWrite(write) || earlier.stream().anyMatch(Overlaps::inserts);
-            return List.of(written.guard(resolution.source(), Objects.requireNonNull(insert.onConflict()), sharing.edits(), fails));
+            return List.of(written.guard(
+                    resolution.source(), Objects.requireNonNull(insert.onConflict()), sharing.edits(), fails));
         }
-        List<Template.Edit> edits = new ArrayList<>(new TargetRows(resolution, write, sharing).confinedTo("NOT " + written.test()));
-        if (write instanceof Dml.Merge merge && inserts(merge) && earlier.stream().anyMatch(Overlaps::looksAtRows)) {
+        List<Template.Edit> edits =
+                new ArrayList<>(new TargetRows(resolution, write, sharing).confinedTo("NOT " + written.test()));
+        if (write instanceof Dml.Merge merge
+                && inserts(merge)
+                && earlier.stream().anyMatch(Overlaps::looksAtRows)) {
             edits.add(keepingMatches(merge));
         }
         return edits;
@@ -87,7 +94,9 @@ final class Overlaps {
         }
         Template.Builder row = Template.builder(resolution.source()).text("drover.exact_text(ROW(true");
         merge.on().findAll(Expr.Column.class).stream()
-                .filter(column -> contents.rangesNamedIn(column).anyMatch(range -> merge.source().span().contains(range.item().span())))
+                .filter(column -> contents.rangesNamedIn(column)
+                        .anyMatch(range ->
+                                merge.source().span().contains(range.item().span())))
                 .forEach(column -> row.text(", ").copy(column.span()));
         Template compared = row.text("))").build();
         int matched = sharing.add(sharing.select(parts, "SELECT ")
@@ -103,7 +112,8 @@ final class Overlaps {
                 Template.builder(resolution.source())
                         .text("WHEN NOT MATCHED AND CASE WHEN ")
                         .append(compared)
-                        .text(" IN (" + WriteSql.hole(matched) + ") THEN drover.merges_changed_row() END THEN DO NOTHING")
+                        .text(" IN (" + WriteSql.hole(matched)
+                                + ") THEN drover.merges_changed_row() END THEN DO NOTHING")
                         .build());
     }
 
@@ -114,10 +124,11 @@ final class Overlaps {
                 : new WritePlan.ByRights(
                         Footprint.ANYWHERE,
                         List.of(new WritePlan.Option(String.join(" AND ", rights), plan)),
-                        new WritePlan.Refused(SqlError.refusal(
-                                "change one table twice in a statement over several shards, as this role",
-                                "To keep the writes apart it reads each row's primary key, which takes SELECT on that and brings in the policies for SELECT.",
-                                "Have each write return its primary key, or run them as separate statements in one transaction.")));
+                        new WritePlan.Refused(
+                                SqlError.refusal(
+                                        "change one table twice in a statement over several shards, as this role",
+                                        "To keep the writes apart it reads each row's primary key, which takes SELECT on that and brings in the policies for SELECT.",
+                                        "Have each write return its primary key, or run them as separate statements in one transaction.")));
     }
 
     static SqlError refusal(Dml write, String why) {
@@ -145,18 +156,23 @@ final class Overlaps {
         // In a partitioned table, a later write's list can't be followed through a change of its key.
         Optional<List<String>> key = keys(root)
                 .filter(columns -> !(partitioned && anyAssigns(all, columns)))
-                .filter(columns -> all.stream().allMatch(each -> asNamed(each, columns).size() == columns.size()))
+                .filter(columns ->
+                        all.stream().allMatch(each -> asNamed(each, columns).size() == columns.size()))
                 .findFirst();
         if (key.isPresent()) {
             rights.add(Rights.onColumns(named, "SELECT", asNamed(write, key.get())));
             return WrittenRows.byColumns(rows.named(), asNamed(write, key.get()));
         }
         if (!named.equals(target.relation())) {
-            throw refusal(write, "The view shows no primary key, by which to tell the rows that one write has changed.");
+            throw refusal(
+                    write, "The view shows no primary key, by which to tell the rows that one write has changed.");
         }
         rights.add(Rights.onWhole(named, "SELECT"));
-        Stream<Column> placing = partitioned ? root.columns().stream() : root.isDistributed() ? root.placingColumns().stream() : Stream.empty();
-        return WrittenRows.byPlace(rows.named(), anyAssigns(all, placing.map(Column::name).toList()) ? named : null);
+        Stream<Column> placing = partitioned
+                ? root.columns().stream()
+                : root.isDistributed() ? root.placingColumns().stream() : Stream.empty();
+        return WrittenRows.byPlace(
+                rows.named(), anyAssigns(all, placing.map(Column::name).toList()) ? named : null);
     }
 
     /** The last write doesn't count, as none comes after it. */
@@ -175,7 +191,8 @@ final class Overlaps {
         return relation != null
                 && relation.kind() != Relation.Kind.FOREIGN_TABLE
                 && relation.behavior().rules().isEmpty()
-                && (relation.kind() != Relation.Kind.VIEW || relation.behavior().triggers().isEmpty());
+                && (relation.kind() != Relation.Kind.VIEW
+                        || relation.behavior().triggers().isEmpty());
     }
 
     private List<String> asNamed(Dml write, List<String> columns) {

@@ -51,7 +51,8 @@ public final class Pinning {
         sharing.take(Sharing.partsOf(dml), EVERY_TABLE);
         // The list is a query over several shards, in which every name must be known.
         if (dml.findAll(Expr.Column.class).stream()
-                .anyMatch(column -> column.qualifier().isEmpty() || resolution.binding(column) instanceof Binding.Unknown)) {
+                .anyMatch(column ->
+                        column.qualifier().isEmpty() || resolution.binding(column) instanceof Binding.Unknown)) {
             WritingCtes.otherItems(dml).forEach(sharing::takeUnknown);
         }
     }
@@ -208,7 +209,9 @@ public final class Pinning {
         if (rows.mustKeepMatches()) {
             sql = rows.matching(Template.of(totals), List.of());
         } else {
-            sql = listing.identity() == Listings.Identity.KEY ? rows.all(Template.of(totals), List.of()) : matching(totals);
+            sql = listing.identity() == Listings.Identity.KEY
+                    ? rows.all(Template.of(totals), List.of())
+                    : matching(totals);
         }
         return new WriteSql(
                 sql.text(" AND " + among(listing.identitySql(), picked)).build());

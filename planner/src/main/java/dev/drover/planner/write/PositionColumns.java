@@ -42,7 +42,8 @@ public record PositionColumns(Relation table, Template query) {
         values.add(WrittenRows.byPlace(range, null).noted());
         String more = (select.targets().items().isEmpty() ? "" : ", ") + String.join(", ", values);
         Template.Edit edit = new Template.Edit(Span.at(select.targets().span().end()), more);
-        return Optional.of(new PositionColumns(table, WritePlanner.edited(resolution.source(), List.of(edit)).template()));
+        return Optional.of(new PositionColumns(
+                table, WritePlanner.edited(resolution.source(), List.of(edit)).template()));
     }
 
     public int count() {
@@ -54,7 +55,8 @@ public record PositionColumns(Relation table, Template query) {
         List<String> conditions = new ArrayList<>();
         for (Column column : table.placingColumns()) {
             String value = values.apply(conditions.size());
-            conditions.add(Quote.identifier(column.name()) + (value == null ? " IS NULL" : " = " + Quote.literal(value)));
+            conditions.add(
+                    Quote.identifier(column.name()) + (value == null ? " IS NULL" : " = " + Quote.literal(value)));
         }
         return "SELECT FROM " + table.name().sql() + " WHERE " + String.join(" AND ", conditions) + " FOR KEY SHARE";
     }
@@ -63,7 +65,8 @@ public record PositionColumns(Relation table, Template query) {
     public static boolean readsOtherRows(Resolution resolution) {
         return resolution.statement().findAll(FromItem.Table.class).stream()
                         .filter(item -> !(resolution.range(item).origin() instanceof Range.Cte))
-                        .filter(item -> new Contents(resolution).hasRange(item, range -> WritePlanner.isForeign(range, Set.of())))
+                        .filter(item -> new Contents(resolution)
+                                .hasRange(item, range -> WritePlanner.isForeign(range, Set.of())))
                         .count()
                 > 1;
     }

@@ -141,12 +141,15 @@ record TargetRows(Resolution resolution, Dml dml, Sharing sharing) {
 
     /** Whether a row that stops matching would call for an INSERT that no shard is ready to make. */
     boolean mustKeepMatches() {
-        return dml instanceof Dml.Merge merge && Matching.changesMatches(merge) && MergePlanner.needsMatching(resolution);
+        return dml instanceof Dml.Merge merge
+                && Matching.changesMatches(merge)
+                && MergePlanner.needsMatching(resolution);
     }
 
     boolean mayAssign(Relation table, List<String> columns) {
         List<String> named = asNamed(table, columns);
-        boolean generated = table.columns().stream().anyMatch(column -> column.isGenerated() && columns.contains(column.name()));
+        boolean generated =
+                table.columns().stream().anyMatch(column -> column.isGenerated() && columns.contains(column.name()));
         return dml.findAll(Part.Assignment.class).stream()
                 .flatMap(assignment -> assignment.columns().stream())
                 .anyMatch(column -> generated || named.contains(column.name()));
@@ -188,7 +191,8 @@ record TargetRows(Resolution resolution, Dml dml, Sharing sharing) {
             return "true";
         }
         return table.equals(named().relation())
-                ? "NOT pg_catalog.row_security_active(" + Quote.literal(table.name().sql()) + ")"
+                ? "NOT pg_catalog.row_security_active("
+                        + Quote.literal(table.name().sql()) + ")"
                 : "false";
     }
 
@@ -206,7 +210,8 @@ record TargetRows(Resolution resolution, Dml dml, Sharing sharing) {
         return table.constraints().uniqueKeys().stream()
                 .filter(key -> !key.partialOrExpression())
                 .filter(key -> key.columns().stream()
-                        .allMatch(name -> Objects.requireNonNull(table.column(name)).notNull()))
+                        .allMatch(name ->
+                                Objects.requireNonNull(table.column(name)).notNull()))
                 .sorted(Comparator.comparing(key -> !key.primary()));
     }
 

@@ -33,7 +33,8 @@ final class ValuesRows {
     }
 
     boolean keysReadTables(Part.ValuesRow row) {
-        return written.stream().anyMatch(column -> Pinning.readsTables(resolution, row.values().get(columns.place(column))));
+        return written.stream()
+                .anyMatch(column -> Pinning.readsTables(resolution, row.values().get(columns.place(column))));
     }
 
     WritePlan.Row row(Part.ValuesRow row) {
@@ -53,8 +54,8 @@ final class ValuesRows {
                                     false));
             at = value.span().end();
         }
-        Template.Builder rest =
-                Template.builder(resolution.source()).copy(new Span(at, row.span().end() - 1));
+        Template.Builder rest = Template.builder(resolution.source())
+                .copy(new Span(at, row.span().end() - 1));
         if (omitted.isEmpty()) {
             return new WritePlan.Row(cells, rest.text(")").build());
         }

@@ -129,7 +129,13 @@ public sealed interface WritePlan {
         /** The same, now that the query has been described. */
         public Input withColumns(List<String> names) {
             return returning.equals(WHOLE_ROW)
-                    ? new Input(hole, query, write, names.stream().map(name -> new WriteSql(Template.of(Quote.identifier(name)))).toList())
+                    ? new Input(
+                            hole,
+                            query,
+                            write,
+                            names.stream()
+                                    .map(name -> new WriteSql(Template.of(Quote.identifier(name))))
+                                    .toList())
                     : this;
         }
     }

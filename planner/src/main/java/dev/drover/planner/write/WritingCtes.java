@@ -51,7 +51,8 @@ final class WritingCtes {
         this.resolution = resolution;
         schema = resolution.names().schema();
         sharing = new Sharing(resolution);
-        List<Dml> writes = Stream.concat(with.ctes().stream().map(Part.Cte::statement), Stream.of(resolution.statement()))
+        List<Dml> writes = Stream.concat(
+                        with.ctes().stream().map(Part.Cte::statement), Stream.of(resolution.statement()))
                 .filter(Dml.class::isInstance)
                 .map(Dml.class::cast)
                 .toList();
@@ -106,7 +107,8 @@ final class WritingCtes {
     private void requireNoCascade(Dml write) {
         boolean onlyAdds = write instanceof Dml.Insert insert && insert.onConflict() == null;
         if (!onlyAdds && cascaded.contains(overlaps.family(resolution.range(write.table())))) {
-            throw Overlaps.refusal(write, "An earlier write cascades to it, which in PostgreSQL happens only at the end.");
+            throw Overlaps.refusal(
+                    write, "An earlier write cascades to it, which in PostgreSQL happens only at the end.");
         }
     }
 
@@ -117,7 +119,9 @@ final class WritingCtes {
             noteEffects(
                     target.relation(),
                     key -> (key.onDelete().writes() && Listings.deletes(write))
-                            || (key.onUpdate().writes() && new TargetRows(resolution, write, sharing).mayAssign(target.relation(), key.referencedColumns())));
+                            || (key.onUpdate().writes()
+                                    && new TargetRows(resolution, write, sharing)
+                                            .mayAssign(target.relation(), key.referencedColumns())));
         }
     }
 
@@ -128,7 +132,8 @@ final class WritingCtes {
                     .anyMatch(key -> key.referenced().equals(table.name()) && acts.test(key));
             if (reached && cascaded.add(overlaps.family(child))) {
                 changed.add(overlaps.family(child));
-                noteEffects(child, key -> key.onDelete().writes() || key.onUpdate().writes());
+                noteEffects(
+                        child, key -> key.onDelete().writes() || key.onUpdate().writes());
             }
         }
     }
@@ -145,10 +150,17 @@ final class WritingCtes {
         }
         Outputs outputs = resolution.outputs(write);
         List<Part.Target> targets = write.returning().targets().items();
-        if (!outputs.complete() && otherItems(write).isEmpty() && targets.size() == 1 && resolution.source().text(targets.getFirst().span()).equals("*")) {
-            Template row = Template.builder(resolution.source()).text("SELECT * FROM ").copy(write.table().span()).build();
+        if (!outputs.complete()
+                && otherItems(write).isEmpty()
+                && targets.size() == 1
+                && resolution.source().text(targets.getFirst().span()).equals("*")) {
+            Template row = Template.builder(resolution.source())
+                    .text("SELECT * FROM ")
+                    .copy(write.table().span())
+                    .build();
             // Only a temporary table's columns are unknown, and two writes to one of those are refused.
-            WriteSql statement = new WriteSql(sql.copy(body, sharing.edits(overlaps.edits(write))).build());
+            WriteSql statement = new WriteSql(
+                    sql.copy(body, sharing.edits(overlaps.edits(write))).build());
             return new Input(sharing.nextHole(), new WriteSql(row), statement, Input.WHOLE_ROW);
         }
         List<WriteSql> returning = new ArrayList<>();

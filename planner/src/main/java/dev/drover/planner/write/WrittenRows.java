@@ -27,7 +27,8 @@ public record WrittenRows(String noted, String test) {
 
         /** What fills the hole {@link WriteSql#RUN}. */
         public String newRun() {
-            return Quote.literal(name().charAt(0) + Long.toHexString(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE));
+            return Quote.literal(name().charAt(0)
+                    + Long.toHexString(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE));
         }
     }
 
@@ -43,9 +44,11 @@ public record WrittenRows(String noted, String test) {
     static WrittenRows byPlace(Range target, @Nullable Relation movable) {
         String name = Quote.identifier(target.name());
         String place = name + ".tableoid, " + name + ".ctid";
-        String table = movable == null ? "" : ", " + Quote.literal(movable.name().sql());
+        String table =
+                movable == null ? "" : ", " + Quote.literal(movable.name().sql());
         return new WrittenRows(
-                "drover.place_of(" + place + ")", "drover.was_written_at(" + RUN + ", " + place + ", " + name + ".xmax" + table + ")");
+                "drover.place_of(" + place + ")",
+                "drover.was_written_at(" + RUN + ", " + place + ", " + name + ".xmax" + table + ")");
     }
 
     /** For RETURNING. Its value is the text 0. */
@@ -56,7 +59,8 @@ public record WrittenRows(String noted, String test) {
     /** Has DO UPDATE fail at a written row, as it does in one statement; or else pass over it. */
     Template.Edit guard(Source source, Part.OnConflict conflict, List<Template.Edit> inner, boolean fails) {
         Template.Builder sql = Template.builder(source)
-                .text(" WHERE CASE WHEN " + test() + " THEN " + (fails ? "drover.conflicts_twice()" : "false") + " ELSE ");
+                .text(" WHERE CASE WHEN " + test() + " THEN " + (fails ? "drover.conflicts_twice()" : "false")
+                        + " ELSE ");
         if (conflict.where().isPresent()) {
             sql.copy(conflict.where().content(), inner);
         } else {
