@@ -47,7 +47,8 @@ final class CursorPosition {
 
     /** Empty unless the query has a table to write, and the role may read where its rows are. */
     static CompletableFuture<Optional<CursorPosition>> of(Run declared) {
-        PositionColumns columns = PositionColumns.of(declared.plan().resolution()).orElse(null);
+        PositionColumns columns =
+                PositionColumns.of(declared.plan().resolution()).orElse(null);
         if (columns == null) {
             return CompletableFuture.completedFuture(Optional.empty());
         }
@@ -97,7 +98,8 @@ final class CursorPosition {
         }
         Run locating = write.inner(Source.of(columns.locating(row::textOrNull)), Parameters.NONE, Formats.TEXT);
         return write.session.dispatcher().place(locating, false).thenCompose(shards -> {
-            if (shards.size() != 1 || !shards.equals(locating.plan().footprint().shards(query.map(), locating.arguments()))) {
+            if (shards.size() != 1
+                    || !shards.equals(locating.plan().footprint().shards(query.map(), locating.arguments()))) {
                 throw SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
                         .with(SqlError.DETAIL, "The cursor's row has moved to another shard.");
             }

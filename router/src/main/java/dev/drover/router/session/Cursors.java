@@ -36,7 +36,12 @@ final class Cursors {
 
     private record OnShard(Shard shard) implements Place {}
 
-    private record InRouter(FanoutCursor rows, List<Column> columns, Run run, Departures watch, @Nullable CursorPosition position) implements Place {}
+    private record InRouter(
+            FanoutCursor rows,
+            List<Column> columns,
+            Run run,
+            Departures watch,
+            @Nullable CursorPosition position) implements Place {}
 
     private static final class Cursor {
         final Place place;
@@ -82,7 +87,8 @@ final class Cursors {
 
     /** For WHERE CURRENT OF. */
     CompletableFuture<Shard> shardOf(Run run, String name) {
-        if (session.dispatcher().shards(run).size() > 1 && PositionColumns.readsOtherRows(run.plan().resolution())) {
+        if (session.dispatcher().shards(run).size() > 1
+                && PositionColumns.readsOtherRows(run.plan().resolution())) {
             throw SqlError.refusal(
                     "read other tables in a write with WHERE CURRENT OF",
                     "It runs on the shard of the cursor's row, which has only some of their rows.",
@@ -149,7 +155,8 @@ final class Cursors {
             List<Column> columns = Objects.requireNonNull(description.columns());
             if (FanoutCursor.streams(declare)) {
                 query.lifetime.outlivesStatement = true;
-                return CursorPosition.of(query).thenCompose(position -> stream(query, declare, columns, position.orElse(null)));
+                return CursorPosition.of(query)
+                        .thenCompose(position -> stream(query, declare, columns, position.orElse(null)));
             }
             return query.enlist(query.map().home(), Access.READ, false).thenCompose(home -> {
                 markHolding(home, declare);
@@ -172,8 +179,7 @@ final class Cursors {
             run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
-            CompletableFuture<Outcome> fetched = Futures.attempt(
-                            () -> cursor.position != null
+            CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.position != null
                             ? cursor.position.fetch(cursor.rows, fetch, formats, run.toClient())
                             : cursor.rows.fetch(fetch, formats, fetch.move() ? RowSink.DISCARD : run.toClient()))
                     .thenCompose(outcome -> cursor.watch.check(run, outcome));

@@ -111,8 +111,11 @@ final class Departures {
                 ? asker.session.effects().sequences.lease()
                 : null;
         return Futures.all(posts.stream().map(post -> checkAt(post, asker)).toList())
-                .thenCompose(passed ->
-                        asker.join(drewLast == null ? List.of() : List.of(drewLast.backend().shard()), Access.READ))
+                .thenCompose(passed -> asker.join(
+                        drewLast == null
+                                ? List.of()
+                                : List.of(drewLast.backend().shard()),
+                        Access.READ))
                 .thenApply(joined -> result);
     }
 

@@ -37,8 +37,9 @@ final class LastDraw {
     /** After a write with inputs. The keys that a MERGE inserts are worked out among those, on the home shard. */
     static CompletableFuture<Void> ofInputs(Execution execution) {
         Plan plan = execution.plan();
-        WriteTarget target =
-                plan.statement() instanceof Dml.Merge merge ? WriteTarget.of(plan.resolution().range(merge.table())) : null;
+        WriteTarget target = plan.statement() instanceof Dml.Merge merge
+                ? WriteTarget.of(plan.resolution().range(merge.table()))
+                : null;
         return target == null || !target.relation().isDistributed()
                 ? CompletableFuture.completedFuture(null)
                 : ofInsert(execution, target.relation(), target.relation().placingColumns(), null);

@@ -6,7 +6,6 @@ import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlan.Input;
 import dev.drover.planner.write.WriteSql;
 import dev.drover.planner.write.WrittenRows;
-import dev.drover.router.backend.Reply;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
@@ -102,7 +101,9 @@ final class SharedInputs {
             return Layout.of(execution, query, parameters).thenCompose(layout -> {
                 Batch rows = new Batch();
                 held.put(input.hole(), new Held(layout, names, rows));
-                String sql = write == null ? layout.sending(query) : returning(input.withColumns(names), layout, statement::render);
+                String sql = write == null
+                        ? layout.sending(query)
+                        : returning(input.withColumns(names), layout, statement::render);
                 return statement.open(sql, Formats.BINARY).thenCompose(source -> drain(source, rows));
             });
         });
@@ -133,7 +134,8 @@ final class SharedInputs {
         private Parameters parameters = execution.parameters();
 
         String render(WriteSql sql) {
-            return sql.render(execution.source(), hole -> hole == WriteSql.RUN ? run : filled.computeIfAbsent(hole, this::fill));
+            return sql.render(
+                    execution.source(), hole -> hole == WriteSql.RUN ? run : filled.computeIfAbsent(hole, this::fill));
         }
 
         private String fill(int hole) {

@@ -78,9 +78,7 @@ final class UpsertParts {
             }
             String source = part.rows() == 1 ? one : "SELECT * FROM " + arrays + " WHERE true";
             parts.add(new Part(
-                    queried.head().render(execution.source())
-                            + source
-                            + render(queried.tail()),
+                    queried.head().render(execution.source()) + source + render(queried.tail()),
                     layout.withArrays(kept, part.frames())));
         }
         return parts;
@@ -90,8 +88,7 @@ final class UpsertParts {
     private Parameters stillUsed(Division.Queried queried) {
         Source source = execution.source();
         Set<String> used = Lexer.tokens(
-                        queried.head().render(source) + render(queried.tail()),
-                        source.standardConformingStrings())
+                        queried.head().render(source) + render(queried.tail()), source.standardConformingStrings())
                 .stream()
                 .filter(token -> token.kind() == Token.Kind.PARAMETER)
                 .map(Token::text)
@@ -114,9 +111,7 @@ final class UpsertParts {
         CompletableFuture<?> done = CompletableFuture.completedFuture(null);
         for (Part part : parts) {
             done = done.thenCompose(previous -> execution.nested(
-                            WriteSql.statement(part.sql, execution.source()),
-                            part.parameters,
-                            formats))
+                            WriteSql.statement(part.sql, execution.source()), part.parameters, formats))
                     .thenCompose(result::add);
         }
         return Failures.reworded(done, error -> mayLackLaterRow(error) ? ifIndivisible : error)
