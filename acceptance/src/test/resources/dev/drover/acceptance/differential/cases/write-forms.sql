@@ -17,6 +17,10 @@ WITH d AS (DELETE FROM f_two WHERE id > 40) INSERT INTO f_two VALUES (1, 5, 1), 
 WITH u AS (UPDATE f_two SET v = 9 WHERE id < 4 RETURNING *) INSERT INTO f_two SELECT * FROM u ON CONFLICT (id) DO UPDATE SET v = 10;
 WITH u AS (UPDATE f_two SET v = v + 9 WHERE id < 4), i AS (INSERT INTO f_two VALUES (1, 1, 0), (2, 2, 0), (51, 3, 0) ON CONFLICT (id) DO UPDATE SET v = f_two.v + 9) SELECT 1;
 WITH u AS (INSERT INTO f_two VALUES (1, 4, 0), (2, 5, 0), (52, 6, 0) ON CONFLICT (id) DO UPDATE SET v = 0 RETURNING id) DELETE FROM f_two WHERE v = 0 AND (SELECT count(*) FROM u) > 0 RETURNING id;
+WITH u AS (INSERT INTO f_two VALUES (1, 3, 0), (2, 4, 0), (20, 5, 0), (53, 6, 0) ON CONFLICT (id) DO UPDATE SET org = excluded.org RETURNING id) UPDATE f_two SET v = -5 WHERE id < 22 AND (SELECT count(*) FROM u) > 0 RETURNING id;
+-- expect-error: 21000
+INSERT INTO f_two VALUES (1, 1, 0), (2, 2, 0), (1, 6, 0) ON CONFLICT (id) DO UPDATE SET org = excluded.org;
+WITH m AS (UPDATE f_two SET org = org + 1 WHERE id < 22 RETURNING id, (SELECT count(*) FROM stock)) DELETE FROM f_two WHERE id % 2 = 0 AND (SELECT count(*) FROM m) > 0 RETURNING id;
 WITH i AS (INSERT INTO f_two VALUES (60, 1, 0), (61, 2, 0)) MERGE INTO f_two t USING generate_series(50, 62) g ON t.id = g WHEN MATCHED THEN UPDATE SET v = g;
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 WITH i AS (INSERT INTO f_two SELECT g, g % 7, 0 FROM generate_series(70, 75) g) UPDATE f_two SET v = v + 1 WHERE id > 55;
@@ -118,6 +122,7 @@ MERGE INTO f_merged t USING (VALUES ('e1', 4, 101), ('e2', 1, 102), ('x', 2, 103
 MERGE INTO f_merged t USING customers c ON t.id = c.customer_id AND c.customer_id < 20 WHEN MATCHED AND t.id % 4 = 0 THEN DELETE WHEN NOT MATCHED AND c.customer_id >= 20 THEN DO NOTHING WHEN NOT MATCHED AND c.customer_id % 2 = 0 THEN INSERT VALUES (c.customer_id, 7, NULL, c.tier) WHEN MATCHED THEN UPDATE SET v = v + 1 WHEN NOT MATCHED THEN INSERT VALUES (c.customer_id, 100 / (c.customer_id - 3), DEFAULT, (SELECT count(*) FROM orders o WHERE o.customer_id = c.customer_id));
 MERGE INTO f_merged USING f_staged s ON f_merged.id = s.id WHEN MATCHED THEN UPDATE SET email = s.email WHEN NOT MATCHED THEN INSERT VALUES (id, '3', email, v);
 WITH more AS (SELECT generate_series(25, 30) AS id) MERGE INTO f_merged t USING more LEFT JOIN f_staged s USING (id) ON t.id = more.id WHEN MATCHED THEN UPDATE SET v = s.v WHEN NOT MATCHED THEN INSERT (v, org, id) VALUES (s.v, more.id + 1, more.id);
+MERGE INTO f_merged t USING generate_series(20, 36) g ON t.id = g WHEN MATCHED THEN UPDATE SET org = org + g WHEN NOT MATCHED THEN INSERT VALUES (g, g);
 -- ON has the key, and another is inserted.
 MERGE INTO f_merged t USING generate_series(1, 12) g ON t.org = g WHEN MATCHED THEN UPDATE SET v = -g WHEN NOT MATCHED THEN INSERT VALUES (200 + g, g + 1, NULL, g);
 -- The source is the target itself.
