@@ -159,6 +159,12 @@ class ReplicationTrapsTest extends OnMoves {
         moves.poll(move, () -> "1".equals(moves.shard("s2").value(marker)) || moves.isAt(move, "done"));
         assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM audited"))
                 .isEqualTo("(100,7)");
+
+        // The row is carried from the shard that holds copies to the one whose changes stream to it.
+        moves.router().execute("UPDATE audited SET (k, v) = (SELECT " + moving + ", 8) WHERE v = 7");
+        Await.until(() -> moves.shard("s2").value("SELECT sum(v) FROM audited"), "8");
+        assertThat(moves.router().value("SELECT (count(*), sum(v))::text FROM audited"))
+                .isEqualTo("(100,8)");
         moves.home().execute("UPDATE drover.job SET wake_at = now() WHERE id = " + move);
         moves.await(move, "done");
         assertThat(moves.show(move, "warnings")).contains("a copy was in the way of a unique value");

@@ -3,6 +3,7 @@ package dev.drover.planner.write;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.route.RowPlaces;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Operation;
 import dev.drover.planner.schema.Relation;
@@ -21,7 +22,10 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Plans an UPDATE of the shard key or the split column as a DELETE and an INSERT of the rows that must change shards. */
+/**
+ * Plans an UPDATE of the shard key or the split column as a DELETE and an INSERT of the rows that must change shards. Any
+ * other change of key is left to {@link Carrying}, which is slower, and tests policies and checks on the row's old shard.
+ */
 final class KeyChange {
     private static final Set<Operation> ROW_OPERATIONS =
             Set.of(Operation.SELECT, Operation.INSERT, Operation.UPDATE, Operation.DELETE);
@@ -41,6 +45,15 @@ final class KeyChange {
         table = Alignment.table(named);
         contents = new Contents(resolution);
         sharing = new Sharing(resolution);
+    }
+
+    /** The rewrite locks its rows in a query, which can't test a table's OID on the shards. */
+    static boolean canLock(Dml.Update update) {
+        return update.where().items().stream()
+                .flatMap(whole -> whole.conjuncts().stream())
+                .filter(condition -> condition.findAll(Expr.Call.class).stream().noneMatch(RowPlaces::testsWritten))
+                .flatMap(condition -> condition.findAll(Expr.Column.class).stream())
+                .noneMatch(column -> column.name().equals("tableoid"));
     }
 
     /** Null if deleting and inserting would differ from updating. */

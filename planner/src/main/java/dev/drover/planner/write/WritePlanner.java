@@ -87,7 +87,8 @@ public final class WritePlanner {
             merge.align(alignment);
         }
         Sharing.Need need = merge != null && merge.needsMatching() ? Pinning.EVERY_TABLE : need(target, alignment);
-        boolean changesKey = distributed && dml instanceof Dml.Update && pruning.changesKey(dml);
+        boolean changesKey =
+                distributed && dml instanceof Dml.Update update && pruning.changesKey(dml) && KeyChange.canLock(update);
         if (pinned) {
             return Pinning.plan(resolution, dml, changesKey, pruning);
         }
