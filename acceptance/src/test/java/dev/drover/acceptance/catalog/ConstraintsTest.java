@@ -175,9 +175,11 @@ class ConstraintsTest extends WithGlobalIndexes {
                 "CREATE PROCEDURE verify(key int) LANGUAGE plpgsql AS"
                         + " 'BEGIN DELETE FROM nests WHERE tenant = key; SET CONSTRAINTS ALL IMMEDIATE; END'");
         String everywhere = "INSERT INTO nests SELECT generate_series(1, 20), 1";
-        router.execute("BEGIN", "CALL relax(1)", "INSERT INTO nests VALUES (1, 0)", "TABLE nests", "CALL verify(1)", "COMMIT");
+        router.execute(
+                "BEGIN", "CALL relax(1)", "INSERT INTO nests VALUES (1, 0)", "TABLE nests", "CALL verify(1)", "COMMIT");
         router.execute("BEGIN", everywhere, "CALL relax(1)", "SET CONSTRAINTS ALL DEFERRED", everywhere, "ROLLBACK");
-        assertThat(fails(router, "0A000", "BEGIN; CALL relax(1); " + everywhere).getMessage()).contains("SET CONSTRAINTS");
+        assertThat(fails(router, "0A000", "BEGIN; CALL relax(1); " + everywhere).getMessage())
+                .contains("SET CONSTRAINTS");
         refused("BEGIN; " + everywhere + "; CALL verify(1)");
         refused("CALL relax(1); " + everywhere);
         router.execute("DROP PROCEDURE relax, verify", "DROP TABLE nests");

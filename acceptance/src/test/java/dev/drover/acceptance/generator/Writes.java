@@ -67,8 +67,8 @@ final class Writes {
         Scope again = after.over(target);
         String write = c.percent(35) ? "DELETE FROM " + target.sql() : update(again, c.at("set"));
         return new Write(
-                with + write + " WHERE (SELECT count(*) FROM changed) >= 0 AND (" + Conditions.of(again, c.at("where"), 1) + ")"
-                        + returning(c.at("returning")),
+                with + write + " WHERE (SELECT count(*) FROM changed) >= 0 AND ("
+                        + Conditions.of(again, c.at("where"), 1) + ")" + returning(c.at("returning")),
                 List.of(table.sql()));
     }
 
@@ -167,7 +167,8 @@ final class Writes {
                 + (c.at("if").percent(30) ? " AND " + Conditions.of(outer.over(source), c.at("unmatched"), 1) : "")
                 + " THEN INSERT (" + names(columns) + ") VALUES (" + newRow(columns, source, c.at("row")) + ")";
         // Compared as text, the key names no shard.
-        String on = c.at("on").percent(50) ? match(required()) : match(required()).replaceAll("(\\w+\\.\\w+)", "$1::text");
+        String on =
+                c.at("on").percent(50) ? match(required()) : match(required()).replaceAll("(\\w+\\.\\w+)", "$1::text");
         return "MERGE INTO " + target.sql() + " USING " + source.sql() + " ON " + on
                 + (c.percent(40) ? " WHEN MATCHED AND " + Conditions.of(both, c.at("when"), 1) + " THEN DELETE" : "")
                 + c.oneOf(update, insert, update + insert, update + insert);

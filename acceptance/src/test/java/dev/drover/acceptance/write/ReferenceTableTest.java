@@ -73,7 +73,8 @@ class ReferenceTableTest {
         reference("badges (code int PRIMARY KEY, n int GENERATED ALWAYS AS IDENTITY)");
         reference("worn (code int REFERENCES badges ON DELETE CASCADE)");
         router.execute("INSERT INTO badges VALUES (1)", "INSERT INTO worn VALUES (1)");
-        assertThatThrownBy(() -> router.execute("UPDATE badges SET n = DEFAULT")).hasMessageContaining("Drover can't");
+        assertThatThrownBy(() -> router.execute("UPDATE badges SET n = DEFAULT"))
+                .hasMessageContaining("Drover can't");
         assertEqualCopies("worn", 1);
     }
 
