@@ -8,9 +8,12 @@ import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestServer;
 import dev.drover.acceptance.harness.WireClient;
+import java.io.StringReader;
 import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
 
 /** The limits that don't follow the heap: all works at each, and one more is refused. */
 class LargestCountsTest extends OnSmallHeap {
@@ -38,6 +41,51 @@ class LargestCountsTest extends OnSmallHeap {
             assertThat(outcome(many.bind("", "").execute("").parse("more", select + 0).sync()))
                     .isEqualTo(DONE);
         }
+    }
+
+    @Test
+    void messagesTokensAndRowsOnAHeapThatAllowsTheMost() throws Exception {
+        try (Drover large = startRouter(3072);
+                Connection client = large.endpoint(TestServer.PASSWORD).connect()) {
+            String list = "SELECT count(*) FROM t WHERE k = 1 AND 0 IN (0%s)";
+            assertThatThrownBy(() -> Sql.value(client, list.formatted(",1".repeat(2_500_000))))
+                    .hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);
+            assertThat(Sql.value(client, list.formatted(",1".repeat(2_499_990)))).isEqualTo("0");
+
+            CopyManager copy = client.unwrap(PGConnection.class).getCopyAPI();
+            assertThatThrownBy(() -> copy.copyIn("COPY t FROM STDIN", new StringReader("1\t" + "x".repeat(129 * MB))))
+                    .hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);
+            assertThat(copy.copyIn("COPY t FROM STDIN", new StringReader("1\t" + "x".repeat(127 * MB))))
+                    .isEqualTo(1);
+
+            String length = "SELECT length('%s') FROM t WHERE k = 1";
+            assertThat(Sql.value(client, length.formatted("x".repeat(255 * MB)))).isEqualTo("" + 255 * MB);
+            assertThatThrownBy(() -> Sql.value(client, length.formatted("x".repeat(256 * MB))))
+                    .hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);
+        }
+    }
+
+    @Test
+    void partitionsOfOneCall() throws Exception {
+        router().execute(
+                        "CREATE TABLE daily (k int, day date) PARTITION BY RANGE (day)",
+                        "SELECT create_distributed_table('daily', 'k')");
+        String create = "SELECT create_time_partitions('daily', '1 day', date '2020-01-01' + %d, '2020-01-01')";
+        assertThat(outcome(client.query(create.formatted(1001)))).isEqualTo(TOO_LARGE);
+        router().execute(create.formatted(1000), "INSERT INTO daily SELECT n, date '2020-01-01' + n FROM generate_series(0, 999) n");
+        assertThat(router().value("SELECT count(DISTINCT day) FROM daily")).isEqualTo("1000");
+        router().execute("DROP TABLE daily");
+    }
+
+    @Test
+    void bytesOfAPlacedKeyAndOfABound() throws Exception {
+        String distribute = "CREATE TABLE named (k text COLLATE \"C\"); SELECT create_distributed_table('named', 'k', 'range',"
+                + " split_at => ARRAY[repeat('x', %d)])";
+        assertThat(outcome(client.query(distribute.formatted(1001)))).isEqualTo(TOO_LARGE);
+        assertThat(outcome(client.query(distribute.formatted(1000)))).isEqualTo(DONE);
+        String move = "SELECT drover.move_key('named', repeat('a', %d), 's2', rollback_window => '0')";
+        assertThat(finish(move.formatted(1000))).isEqualTo(DONE);
+        assertThat(finish(move.formatted(1001))).isEqualTo("22023");
     }
 
     @Test

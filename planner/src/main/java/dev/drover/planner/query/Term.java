@@ -139,7 +139,10 @@ sealed interface Term
 
         @Override
         public Form map(UnaryOperator<Term> change) {
-            return new Form(kind, traits, Terms.mapAll(parts, change));
+            List<Term> changed = Terms.mapAll(parts, change);
+            // The constants of a long list would otherwise fill the heap with a copy for each rewrite.
+            boolean isSameConstant = (kind == Kind.CONSTANT || kind == Kind.UNTYPED) && changed.equals(parts);
+            return isSameConstant ? this : new Form(kind, traits, changed);
         }
     }
 

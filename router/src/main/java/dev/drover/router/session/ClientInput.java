@@ -41,8 +41,8 @@ final class ClientInput {
     private final MessageRoom room;
     private final Room.Share readAhead = Room.READ_AHEAD.newShare();
     private final BooleanSupplier standardStrings;
-    /** A large message that has been read, and has yet to find room for its weight. */
-    private @Nullable Unparsed unparsed;
+    /** Of the next message, once its tokens have been counted. */
+    private int knownWeight;
 
     /** It is due once its message has gone by. libpq would wait for ever if the answer came while it was still sending. */
     private @Nullable Malformed refusal;
@@ -50,8 +50,6 @@ final class ClientInput {
     private int bytesSinceStarved;
     private boolean paused;
     private boolean released;
-
-    private record Unparsed(byte type, ClientMessage message, int weight) {}
 
     ClientInput(Channel channel, int maxMessageBytes, MessageRoom room, BooleanSupplier standardStrings) {
         this.channel = channel;
@@ -85,12 +83,6 @@ final class ClientInput {
     @Nullable
     ClientMessage peek(int ahead) {
         while (decoded.size() <= ahead) {
-            if (unparsed != null) {
-                if (!admit(unparsed)) {
-                    return heldBack();
-                }
-                continue;
-            }
             if (refusal != null && !frames.isDiscarding()) {
                 decoded.add(refusal);
                 refusal = null;
@@ -120,14 +112,16 @@ final class ClientInput {
                 readOn();
                 return null;
             }
-            ClientMessage message = ClientMessage.read(frame);
-            if (isLarge) {
-                weigh((byte) type, message, length);
-            } else {
+            if (!isLarge) {
                 if (estimate > 0) {
                     room.passedSmall(estimate);
                 }
-                decoded.add(message);
+                decoded.add(ClientMessage.read(frame));
+            } else if (type == FromClient.COPY_DATA) {
+                pass(ClientMessage.read(frame));
+            } else if (!takeLarge((byte) type, frame, length)) {
+                frames.unread(length + 1);
+                return heldBack();
             }
         }
         return decoded.get(ahead);
@@ -155,34 +149,39 @@ final class ClientInput {
         return decoded.isEmpty() ? null : ClientMessage.Signal.FLUSH;
     }
 
-    /** Bytes beyond ASCII are letters to the lexer in any encoding. */
-    private void weigh(byte type, ClientMessage message, int length) {
+    /**
+     * Takes a large message that has arrived, or returns false if it must wait. It then stays off the heap, where another's
+     * plan may need all the room.
+     */
+    private boolean takeLarge(byte type, ByteBuf frame, int length) {
+        Turn turn = room.admitWeight(Math.max(knownWeight, Weight.ofValues(length)), decoded.isEmpty());
+        if (turn == Turn.WAIT) {
+            return false;
+        } else if (turn == Turn.REFUSED) {
+            pass(new Malformed(type, Room.full("a statement of this size")));
+            return true;
+        }
+        ClientMessage message = ClientMessage.read(frame);
         byte[] sql = message instanceof Query query ? query.sql() : message instanceof Parse parse ? parse.sql() : null;
-        try {
-            if (sql != null) {
-                unparsed = new Unparsed(
-                        type, message, Weight.ofSql(new String(sql, ISO_8859_1), standardStrings.getAsBoolean()));
-            } else if (message instanceof ClientMessage.CopyData) {
-                pass(message);
-            } else {
-                unparsed = new Unparsed(type, message, Weight.ofValues(length));
+        if (sql != null && knownWeight == 0) {
+            try {
+                // Bytes beyond ASCII are letters to the lexer in any encoding.
+                knownWeight = Weight.ofSql(new String(sql, ISO_8859_1), standardStrings.getAsBoolean());
+            } catch (SqlError tooLong) {
+                pass(new Malformed(type, tooLong));
+                return true;
             }
-        } catch (SqlError tooLong) {
-            pass(new Malformed(type, tooLong));
+            if (room.reweigh(Math.max(knownWeight, Weight.ofValues(length)), decoded.isEmpty()) != Turn.GO) {
+                return false;
+            }
         }
-    }
-
-    private boolean admit(Unparsed next) {
-        Turn turn = room.admitWeight(next.weight, decoded.isEmpty());
-        if (turn != Turn.WAIT) {
-            unparsed = null;
-            pass(turn == Turn.GO ? next.message : new Malformed(next.type, Room.full("a statement of this size")));
-        }
-        return turn != Turn.WAIT;
+        pass(message);
+        return true;
     }
 
     private void pass(ClientMessage message) {
         room.passed();
+        knownWeight = 0;
         decoded.add(message);
     }
 
@@ -210,7 +209,6 @@ final class ClientInput {
     void release() {
         released = true;
         skip(decoded.size());
-        unparsed = null;
         frames.release();
         readOn();
         room.release();

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The {@link Room} that one client's messages take. A large one needs it for its bytes before it is read, and for its
- * weight before it is parsed; a small one by an estimate from its length. A client waits only when its earlier messages
+ * weight before it is decoded; a small one by an estimate from its length. A client waits only when its earlier messages
  * have given theirs back, so no two wait for each other.
  */
 final class MessageRoom {
@@ -55,6 +55,11 @@ final class MessageRoom {
 
     Turn admitWeight(int count, boolean isNext) {
         return weight.admit(count, isNext);
+    }
+
+    /** The message weighs more than it was admitted for. It gives that back before it waits, or two could wait for each other. */
+    Turn reweigh(int count, boolean isNext) {
+        return weight.grow(count) ? Turn.GO : weight.admit(count, isNext);
     }
 
     /** Those who have the room may be waiting for a client that holds a connection, and the pools keep such clients few. */
@@ -154,6 +159,16 @@ final class MessageRoom {
             long total = share.size() + count;
             admitted = admitted || (total <= room.largestShare() / PARTS_AHEAD && share.tryResize(total));
             return admitted ? Turn.GO : Turn.WAIT;
+        }
+
+        boolean grow(long count) {
+            long earlier = Math.max(0, share.size() - current);
+            current = count;
+            admitted = earlier == 0 && share.tryResize(count);
+            if (!admitted) {
+                share.tryResize(earlier);
+            }
+            return admitted;
         }
 
         void admitAnyway(long count) {

@@ -20,6 +20,9 @@ final class Planning {
     /** Longer statements are planned off the event loop, which other clients need meanwhile. */
     static final int MAX_CHARS_ON_LOOP = 32 << 10;
 
+    /** A longer unnamed statement finds its plan in the cache each time. */
+    private static final int MAX_CHARS_OF_HELD_PLAN = 4 << 10;
+
     private static final long MAX_WAIT_FOR_DDL_MILLIS = TimeUnit.MINUTES.toMillis(30);
     /** A transaction may hold a lock that the DDL waits for, in a deadlock that no shard can see. */
     private static final long MAX_WAIT_HOLDING_LOCKS_MILLIS = TimeUnit.SECONDS.toMillis(10);
@@ -58,7 +61,7 @@ final class Planning {
         if (needsTypes(run, plan) || mustWait(plan, cluster)) {
             return false;
         }
-        if (!statement.isNamed && plan.isLarge()) {
+        if (!statement.isNamed && run.source().text().length() > MAX_CHARS_OF_HELD_PLAN) {
             // An idle client would hold it until its next statement.
             statement.forgetPlan();
         }

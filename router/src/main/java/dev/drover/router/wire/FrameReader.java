@@ -79,6 +79,11 @@ public final class FrameReader {
         return buffer.setIndex(frameStart, start);
     }
 
+    /** Makes the frame that {@link #next} has just lent the next one again. */
+    public void unread(int frameBytes) {
+        start -= frameBytes;
+    }
+
     /** The length that the next frame's header gives, or -1 if that hasn't arrived. Fails as {@link #next} does. */
     public int nextLength() {
         if (limit - start < Frames.HEADER_BYTES) {
