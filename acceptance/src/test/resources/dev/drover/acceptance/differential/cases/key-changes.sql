@@ -135,6 +135,6 @@ CREATE RULE no_insert AS ON INSERT TO kc_r DO INSTEAD NOTHING;
 CREATE RULE no_delete AS ON DELETE TO kc_r DO INSTEAD NOTHING;
 UPDATE kc_p SET k = k + 1 RETURNING *;
 UPDATE kc_r SET k = k + 1;
-SELECT p.tableoid::regclass::text, * FROM kc_p p JOIN kc_r USING (k) ORDER BY k;
+SELECT p.tableoid::regclass::text, * FROM kc_p p JOIN kc_r USING (k) ORDER BY day;
 DROP TABLE kc_p, kc_r;
 DROP FUNCTION kc_count, kc_forbid;
