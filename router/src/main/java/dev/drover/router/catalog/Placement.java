@@ -68,13 +68,14 @@ record Placement(
 
     Placement reread(JsonSource home, Changes changes) {
         List<Long> stamps = mappings.values().stream().map(Stamped::stamp).toList();
-        Reading read =
-                home.read("drover.describe_placement(" + changes.sql() + ", ARRAY" + stamps + "::int8[])", Reading.class);
+        Reading read = home.read(
+                "drover.describe_placement(" + changes.sql() + ", ARRAY" + stamps + "::int8[])", Reading.class);
         // Another transaction's change to a keyspace goes with changes to its tables.
         if (!changes.equals(Changes.ANY) && !Set.copyOf(read.keyspaces).containsAll(keyspaces)) {
             return reread(home, Changes.ANY);
         }
-        List<Table> all = Stream.concat(tables.stream().filter(table -> !changes.includes(table.oid())), read.tables.stream())
+        List<Table> all = Stream.concat(
+                        tables.stream().filter(table -> !changes.includes(table.oid())), read.tables.stream())
                 .sorted(Comparator.comparingInt(Table::oid))
                 .toList();
         return new Placement(read.keyspaces, mappingsAfter(read), read.ranges, read.transits, all, read.routines);

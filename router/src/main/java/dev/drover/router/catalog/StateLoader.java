@@ -44,7 +44,9 @@ final class StateLoader {
                         shard.id(),
                         last == null || behind.contains(shard.id())
                                 ? ask(shard, LocalOids::read)
-                                : ask(shard, session -> read.oids().elsewhere().apply(last.localOids(shard.id()), session)));
+                                : ask(
+                                        shard,
+                                        session -> read.oids().elsewhere().apply(last.localOids(shard.id()), session)));
             }
         }
         CompletableFuture.allOf(late.values().toArray(CompletableFuture<?>[]::new))
@@ -56,7 +58,9 @@ final class StateLoader {
 
     private Reading read(AdminSession home, @Nullable ClusterState last, boolean trustsEpochs) {
         Roster roster = pool.roster(home);
-        Changes changes = trustsEpochs && last != null && roster.shards().equals(last.roster().shards())
+        Changes changes = trustsEpochs
+                        && last != null
+                        && roster.shards().equals(last.roster().shards())
                 ? Changes.read(
                         home,
                         "drover.changed_since(" + last.epoch() + ", ARRAY"
@@ -79,7 +83,9 @@ final class StateLoader {
 
     private ClusterState withLateOids(ClusterState last) {
         for (Roster.Member shard : last.roster().shards()) {
-            late.computeIfPresent(shard.id(), (id, answer) -> answer.isCompletedExceptionally() ? ask(shard, LocalOids::read) : answer);
+            late.computeIfPresent(
+                    shard.id(),
+                    (id, answer) -> answer.isCompletedExceptionally() ? ask(shard, LocalOids::read) : answer);
         }
         return late.values().stream().anyMatch(StateLoader::hasAnswered)
                 ? assemble(last.roster(), last.definitions(), last.localOids(Shard.HOME_ID), last)
@@ -97,8 +103,7 @@ final class StateLoader {
     }
 
     private CompletableFuture<LocalOids> ask(Roster.Member shard, Function<AdminSession, LocalOids> question) {
-        return CompletableFuture.supplyAsync(
-                () -> pool.call(shard.address(), question), Thread::startVirtualThread);
+        return CompletableFuture.supplyAsync(() -> pool.call(shard.address(), question), Thread::startVirtualThread);
     }
 
     private static boolean hasAnswered(CompletableFuture<LocalOids> answer) {

@@ -1,11 +1,11 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Source;
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.catalog.PlainViews;
 import java.util.List;
 
@@ -21,7 +21,10 @@ record CatalogCalls(PendingChange change, Shards shards) {
     /** A table whose rows stay on the home shard needs no announcement, as older plans for it remain right. */
     void carryOut(boolean afterBlock) {
         List<Recall> recalls = List.of(shards.atHome().read("drover.take_recalls()", Recall[].class));
-        place(List.of(), !afterBlock && recalls.isEmpty() ? new Extent.Additions(List.of()) : Extent.ANYTHING, afterBlock);
+        place(
+                List.of(),
+                !afterBlock && recalls.isEmpty() ? new Extent.Additions(List.of()) : Extent.ANYTHING,
+                afterBlock);
         for (Recall recall : recalls) {
             change.announce(shards, recall.members());
             boolean wasSpread = recall.run(shards, () -> change.settle(shards, false));
@@ -48,7 +51,8 @@ record CatalogCalls(PendingChange change, Shards shards) {
         for (QualifiedName view : views) {
             shards.call(
                     shards.all(),
-                    "drover.make_gathering(" + JsonSource.text(view.schema()) + ", " + JsonSource.text(view.name()) + ")");
+                    "drover.make_gathering(" + JsonSource.text(view.schema()) + ", " + JsonSource.text(view.name())
+                            + ")");
         }
         if (!views.isEmpty()) {
             change.settle(shards, false);

@@ -1,8 +1,8 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.ShardMap;
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.constraint.EntryCarrier;
 import java.util.List;
 import java.util.Map;
@@ -31,8 +31,8 @@ final class Enforcement {
         if (statements.length > 0) {
             shards.call(shards.all(), "drover.run_statements(" + JsonSource.json(statements) + ")");
         }
-        IndexPlan plan =
-                shards.atHome().read("drover.plan_indexes(" + changed + ", " + filledNow + ", " + renamed + ")", IndexPlan.class);
+        IndexPlan plan = shards.atHome()
+                .read("drover.plan_indexes(" + changed + ", " + filledNow + ", " + renamed + ")", IndexPlan.class);
         if (plan.sealed() != null) {
             String keep = "drover.keep_indexes(" + JsonSource.json(Map.of("sealed", plan.sealed())) + ")";
             // Changes queue on the home shard, and so can't deadlock on the others.

@@ -1,8 +1,8 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
+import dev.drover.router.catalog.JsonSource;
 import java.util.List;
 
 /** Only the home shard talks to foreign servers. Another that did couldn't prepare its transaction afterwards. */

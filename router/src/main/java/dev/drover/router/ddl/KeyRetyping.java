@@ -1,7 +1,7 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.sql.Token;
+import dev.drover.router.catalog.JsonSource;
 
 /**
  * PostgreSQL won't change the type of a column that a trigger depends on. Where the change leaves every key in its slot,

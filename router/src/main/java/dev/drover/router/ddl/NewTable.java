@@ -1,6 +1,5 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Dml;
@@ -13,6 +12,7 @@ import dev.drover.planner.sql.Source;
 import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.exec.BlockingExecution;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;

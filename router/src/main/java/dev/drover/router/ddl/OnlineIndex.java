@@ -1,7 +1,7 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.placement.Shard;
+import dev.drover.router.catalog.JsonSource;
 import java.util.List;
 
 /**

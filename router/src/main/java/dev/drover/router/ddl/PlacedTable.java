@@ -1,7 +1,7 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.sql.Quote;
+import dev.drover.router.catalog.JsonSource;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;

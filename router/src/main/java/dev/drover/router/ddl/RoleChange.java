@@ -1,10 +1,10 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Token;
 import dev.drover.router.catalog.Catalog;
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.login.ScramVerifier;
 import java.util.List;
 import java.util.regex.Pattern;

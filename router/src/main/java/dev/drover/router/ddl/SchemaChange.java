@@ -1,6 +1,5 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.sql.Ddl;
 import dev.drover.planner.sql.Parser;
 import dev.drover.planner.sql.Query;
@@ -9,6 +8,7 @@ import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.catalog.Catalog;
 import dev.drover.router.catalog.ClusterState;
+import dev.drover.router.catalog.JsonSource;
 import dev.drover.router.exec.BlockingExecution;
 import java.util.List;
 import java.util.Objects;

@@ -28,12 +28,13 @@ public final class SequenceRequests {
         Shards shards = new Shards(execution, execution.execution()::map);
         for (Object request : shards.atHome().read("drover.sequence_requests()", Object[].class)) {
             List<Object> surveys = shards.all().stream()
-                    .map(shard ->
-                            shards.on(shard).read("drover.survey_sequence(" + JsonSource.json(request) + ")", Object.class))
+                    .map(shard -> shards.on(shard)
+                            .read("drover.survey_sequence(" + JsonSource.json(request) + ")", Object.class))
                     .toList();
             Object orders = shards.atHome()
                     .read(
-                            "drover.grant_sequence_request(" + JsonSource.json(request) + ", " + JsonSource.json(surveys) + ")",
+                            "drover.grant_sequence_request(" + JsonSource.json(request) + ", "
+                                    + JsonSource.json(surveys) + ")",
                             Object.class);
             shards.call(shards.all(), "drover.confine_sequences(" + JsonSource.json(orders) + ")");
         }

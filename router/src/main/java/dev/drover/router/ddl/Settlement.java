@@ -1,8 +1,8 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Shard;
+import dev.drover.router.catalog.JsonSource;
 import java.util.List;
 import java.util.Map;
 

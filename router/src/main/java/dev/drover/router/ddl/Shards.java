@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The shards, as the client's role reaches them. Answers travel as Base64, as the client's encoding may have no spelling

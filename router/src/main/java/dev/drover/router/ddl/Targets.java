@@ -1,7 +1,7 @@
 package dev.drover.router.ddl;
 
-import dev.drover.router.catalog.JsonSource;
 import dev.drover.planner.SqlError;
+import dev.drover.router.catalog.JsonSource;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -15,8 +15,9 @@ record Targets(long temporaryObjects, List<Target> relations) {
 
     /** @param names as SQL */
     static Targets find(Shards shards, List<String> names) {
-        String array =
-                names.stream().map(JsonSource::text).collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
+        String array = names.stream()
+                .map(JsonSource::text)
+                .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
         return shards.atHome().read("drover.describe_targets(" + array + ")", Targets.class);
     }
 

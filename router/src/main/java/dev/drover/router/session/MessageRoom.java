@@ -103,7 +103,11 @@ final class MessageRoom {
     /** The session waits for its client, which is cut off if it stays silent while others wait for its room. */
     void starved() {
         boolean holds = bytes.share.size() > 0 || small.share.size() > 0;
-        if (holds && stallTimer == null && bytes.deadline == null && weight.deadline == null && small.deadline == null) {
+        if (holds
+                && stallTimer == null
+                && bytes.deadline == null
+                && weight.deadline == null
+                && small.deadline == null) {
             long millis = Math.max(1, maxWait.toMillis() / 2 / SILENT_TICKS);
             silentTicks = 0;
             stallTimer =
