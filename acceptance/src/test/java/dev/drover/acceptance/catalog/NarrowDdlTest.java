@@ -68,7 +68,8 @@ class NarrowDdlTest extends OnThreeShards {
     @Test
     void oneTransactionEndsAsSeparateStatementsDoAndRoutersMissNothing() throws SQLException {
         router.execute("CREATE SCHEMA apart", "CREATE SCHEMA together");
-        try (Catalog follower = Catalog.open(cluster.catalog(), (epoch, held) -> CompletableFuture.completedFuture(null));
+        try (Catalog follower =
+                        Catalog.open(cluster.catalog(), (epoch, held) -> CompletableFuture.completedFuture(null));
                 Connection client = router.connect()) {
             Sql.execute(client, "SET search_path = apart, public");
             List<String> readInFull = new ArrayList<>();
@@ -86,7 +87,8 @@ class NarrowDdlTest extends OnThreeShards {
             Sql.execute(client, MIGRATION.toArray(String[]::new));
             Sql.execute(client, "COMMIT");
             requireCurrent(follower, "together", "COMMIT");
-            assertThat(onEachShard(SAFEGUARDS.formatted("together"))).isEqualTo(onEachShard(SAFEGUARDS.formatted("apart")));
+            assertThat(onEachShard(SAFEGUARDS.formatted("together")))
+                    .isEqualTo(onEachShard(SAFEGUARDS.formatted("apart")));
 
             for (String statement : List.of("CREATE TABLE _lines (a int)", "DROP TABLE purchases CASCADE")) {
                 Sql.execute(client, statement);
@@ -109,7 +111,9 @@ class NarrowDdlTest extends OnThreeShards {
     void onlyItsOwnRoleCanSayWhatAnAnnouncedTransactionChanged() throws SQLException {
         router.execute("CREATE ROLE other LOGIN PASSWORD 'test-only-secret'");
         String announced = cluster.shard(0).value("SELECT drover.announce(pg_current_xact_id(), '{}')");
-        cluster.shard(0).as("other", "test-only-secret").execute("SELECT drover.publish_change('{}', '{" + announced + "}')");
+        cluster.shard(0)
+                .as("other", "test-only-secret")
+                .execute("SELECT drover.publish_change('{}', '{" + announced + "}')");
         assertThat(cluster.shard(0).value("SELECT drover.changed_since(%1$s, '{%1$s}')".formatted(announced)))
                 .isNull();
     }

@@ -30,7 +30,8 @@ class LargestCountsTest extends OnSmallHeap {
             for (int i = 0; i < 100_000; i++) {
                 many.parse("s" + i, select + i);
                 if (i % 500 == 499) {
-                    assertThat(outcome(many.bind("", "s" + i).execute("").sync())).isEqualTo(DONE);
+                    assertThat(outcome(many.bind("", "s" + i).execute("").sync()))
+                            .isEqualTo(DONE);
                 }
             }
             assertThat(outcome(many.parse("more", select + 0).sync())).isEqualTo(TOO_LARGE);
@@ -38,7 +39,10 @@ class LargestCountsTest extends OnSmallHeap {
             assertThat(many.query("SELECT count(*) FROM pg_prepared_statements").transcript())
                     .contains("DataRow ['100000']");
             assertThat(outcome(many.parse("", "DEALLOCATE s0").sync())).isEqualTo(DONE);
-            assertThat(outcome(many.bind("", "").execute("").parse("more", select + 0).sync()))
+            assertThat(outcome(many.bind("", "")
+                            .execute("")
+                            .parse("more", select + 0)
+                            .sync()))
                     .isEqualTo(DONE);
         }
     }
@@ -50,7 +54,8 @@ class LargestCountsTest extends OnSmallHeap {
             String list = "SELECT count(*) FROM t WHERE k = 1 AND 0 IN (0%s)";
             assertThatThrownBy(() -> Sql.value(client, list.formatted(",1".repeat(2_500_000))))
                     .hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);
-            assertThat(Sql.value(client, list.formatted(",1".repeat(2_499_990)))).isEqualTo("0");
+            assertThat(Sql.value(client, list.formatted(",1".repeat(2_499_990))))
+                    .isEqualTo("0");
 
             CopyManager copy = client.unwrap(PGConnection.class).getCopyAPI();
             assertThatThrownBy(() -> copy.copyIn("COPY t FROM STDIN", new StringReader("1\t" + "x".repeat(129 * MB))))
@@ -59,7 +64,8 @@ class LargestCountsTest extends OnSmallHeap {
                     .isEqualTo(1);
 
             String length = "SELECT length('%s') FROM t WHERE k = 1";
-            assertThat(Sql.value(client, length.formatted("x".repeat(255 * MB)))).isEqualTo("" + 255 * MB);
+            assertThat(Sql.value(client, length.formatted("x".repeat(255 * MB))))
+                    .isEqualTo("" + 255 * MB);
             assertThatThrownBy(() -> Sql.value(client, length.formatted("x".repeat(256 * MB))))
                     .hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);
         }
@@ -72,15 +78,18 @@ class LargestCountsTest extends OnSmallHeap {
                         "SELECT create_distributed_table('daily', 'k')");
         String create = "SELECT create_time_partitions('daily', '1 day', date '2020-01-01' + %d, '2020-01-01')";
         assertThat(outcome(client.query(create.formatted(1001)))).isEqualTo(TOO_LARGE);
-        router().execute(create.formatted(1000), "INSERT INTO daily SELECT n, date '2020-01-01' + n FROM generate_series(0, 999) n");
+        router().execute(
+                        create.formatted(1000),
+                        "INSERT INTO daily SELECT n, date '2020-01-01' + n FROM generate_series(0, 999) n");
         assertThat(router().value("SELECT count(DISTINCT day) FROM daily")).isEqualTo("1000");
         router().execute("DROP TABLE daily");
     }
 
     @Test
     void bytesOfAPlacedKeyAndOfABound() throws Exception {
-        String distribute = "CREATE TABLE named (k text COLLATE \"C\"); SELECT create_distributed_table('named', 'k', 'range',"
-                + " split_at => ARRAY[repeat('x', %d)])";
+        String distribute =
+                "CREATE TABLE named (k text COLLATE \"C\"); SELECT create_distributed_table('named', 'k', 'range',"
+                        + " split_at => ARRAY[repeat('x', %d)])";
         assertThat(outcome(client.query(distribute.formatted(1001)))).isEqualTo(TOO_LARGE);
         assertThat(outcome(client.query(distribute.formatted(1000)))).isEqualTo(DONE);
         String move = "SELECT drover.move_key('named', repeat('a', %d), 's2', rollback_window => '0')";
@@ -93,7 +102,8 @@ class LargestCountsTest extends OnSmallHeap {
         String limit = "SELECT drover.limit_key('t', k::text, %s) FROM generate_series(%d, %d) k";
         assertThat(outcome(client.query(limit.formatted("1000", 1, 10_000)))).isEqualTo(DONE);
         assertThat(outcome(client.query(limit.formatted("1000", 0, 0)))).isEqualTo(TOO_LARGE);
-        assertThat(outcome(client.query(limit.formatted("NULL, 1", 10_000, 10_000)))).isEqualTo(DONE);
+        assertThat(outcome(client.query(limit.formatted("NULL, 1", 10_000, 10_000))))
+                .isEqualTo(DONE);
 
         // A router has the limits once it has started.
         try (Drover late = startRouter(128);
@@ -141,8 +151,11 @@ class LargestCountsTest extends OnSmallHeap {
         assertThat(router().value("SELECT max(slot) FROM drover.placed_keys")).isEqualTo("99999");
         assertThat(finish(move.formatted(-1))).isEqualTo(TOO_LARGE);
 
-        router().execute("INSERT INTO e SELECT 0, generate_series(5001, 6000)", "UPDATE e SET n = 1 WHERE k BETWEEN 1 AND 50");
-        assertThat(router().rows("SELECT count(*) FILTER (WHERE k = 0), count(*) FILTER (WHERE n = 1), count(*) FROM e"))
+        router().execute(
+                        "INSERT INTO e SELECT 0, generate_series(5001, 6000)",
+                        "UPDATE e SET n = 1 WHERE k BETWEEN 1 AND 50");
+        assertThat(router().rows(
+                                "SELECT count(*) FILTER (WHERE k = 0), count(*) FILTER (WHERE n = 1), count(*) FROM e"))
                 .containsExactly(List.of("6000", "51", "11000"));
         assertThat(router().value("SELECT count(*) FROM e WHERE k = 0")).isEqualTo("6000");
         assertThat(cluster.shard(1).value("SELECT count(*) BETWEEN 2500 AND 3500 FROM e WHERE k = 0"))
@@ -161,7 +174,8 @@ class LargestCountsTest extends OnSmallHeap {
     void changedRowsOfReferenceTables() throws Exception {
         router().execute("CREATE TABLE r (k int PRIMARY KEY, v text)", "SELECT create_reference_table('r')");
         String insert = "INSERT INTO r SELECT n, repeat('x', " + MB + ") FROM generate_series(1, %d) n";
-        assertThatThrownBy(() -> router().execute(insert.formatted(256))).hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);
+        assertThatThrownBy(() -> router().execute(insert.formatted(256)))
+                .hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);
         router().execute(insert.formatted(255));
         assertThatThrownBy(() -> router().execute("UPDATE r SET v = v WHERE k <= 128"))
                 .hasFieldOrPropertyWithValue("SQLState", TOO_LARGE);

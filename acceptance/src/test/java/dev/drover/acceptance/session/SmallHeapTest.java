@@ -2,32 +2,19 @@ package dev.drover.acceptance.session;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.drover.acceptance.commands.Drover;
-import dev.drover.acceptance.harness.Endpoint;
-import dev.drover.acceptance.harness.TestCluster;
-import dev.drover.acceptance.harness.TestServer;
 import dev.drover.acceptance.harness.WireClient;
-import dev.drover.acceptance.harness.WireMessage;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** The limits on what clients send and keep: the router does what is below each, and refuses what is above. */
 class SmallHeapTest extends OnSmallHeap {
@@ -209,7 +196,13 @@ class SmallHeapTest extends OnSmallHeap {
         assertThat(atOnce(clients, (member, k) -> {
                     if (k > 0) {
                         String sql = update.formatted(",1".repeat(7000 + k));
-                        (k % 2 == 0 ? member.query(sql) : member.parse("", sql).bind("", "").execute("").sync()).send();
+                        (k % 2 == 0
+                                        ? member.query(sql)
+                                        : member.parse("", sql)
+                                                .bind("", "")
+                                                .execute("")
+                                                .sync())
+                                .send();
                         sent.countDown();
                         return outcome(member);
                     }

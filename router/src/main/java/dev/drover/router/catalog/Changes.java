@@ -19,7 +19,7 @@ public record Changes(@Nullable Set<Integer> oids) {
     /** Reading the whole schema is as quick as reading this many one by one. */
     private static final int MOST_LISTED = 10_000;
 
-    /** @param expression of type int4[] */
+    /** Evaluates an expression of type int4[]. */
     public static Changes read(JsonSource home, String expression) {
         return home.read("pg_catalog.json_build_object('oids', " + expression + ")", Changes.class);
     }

@@ -23,12 +23,12 @@ record CatalogCalls(PendingChange change, Shards shards) {
         List<Recall> recalls = List.of(shards.atHome().read("drover.take_recalls()", Recall[].class));
         place(
                 List.of(),
-                !afterBlock && recalls.isEmpty() ? new Extent.Additions(List.of()) : Extent.ANYTHING,
+                !afterBlock && recalls.isEmpty() ? new Extent.Additions(List.of()) : new Extent.Anything(),
                 afterBlock);
         for (Recall recall : recalls) {
             change.announce(shards, recall.members());
             boolean wasSpread = recall.run(shards, () -> change.settle(shards, false));
-            place(wasSpread ? List.of(recall.table()) : List.of(), Extent.ANYTHING, false);
+            place(wasSpread ? List.of(recall.table()) : List.of(), new Extent.Anything(), false);
         }
         runQueued();
     }
@@ -43,7 +43,7 @@ record CatalogCalls(PendingChange change, Shards shards) {
             shards.call(List.of(shards.home()), "drover.lock_declared(" + Shards.ints(declared.leaving()) + ")");
             change.keyspaces().assign(shards, declared.spread());
         }
-        change.settle(shards, declared.any() ? extent : Extent.ANYTHING, rowsRewritten);
+        change.settle(shards, declared.any() ? extent : new Extent.Anything(), rowsRewritten);
         List<QualifiedName> views = declared.leaving().isEmpty()
                 ? List.of()
                 : PlainViews.over(

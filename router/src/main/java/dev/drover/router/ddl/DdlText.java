@@ -98,7 +98,7 @@ record DdlText(Ddl ddl, Words words) {
         boolean drops = words.has("drop");
         if (!(RELATIONS.contains(kind) || TABLE_PARTS.contains(kind) || kind.equals("column"))
                 || (drops && words.has("cascade"))) {
-            return Extent.ANYTHING;
+            return new Extent.Anything();
         }
         boolean takesAway = drops
                 || replaces()

@@ -6,8 +6,6 @@ import java.util.Set;
 
 /** How much of the schema a statement can have changed, which decides how much is checked and read again after it. */
 sealed interface Extent {
-    Extent ANYTHING = new Anything();
-
     default Changes changes(Changes locked) {
         return switch (this) {
             case Anything anything -> Changes.ANY;

@@ -155,7 +155,7 @@ final class PendingChange {
     }
 
     void settle(Shards shards, boolean rowsRewritten) {
-        settle(shards, Extent.ANYTHING, rowsRewritten);
+        settle(shards, new Extent.Anything(), rowsRewritten);
     }
 
     void settle(Shards shards, Extent extent, boolean rowsRewritten) {
