@@ -155,8 +155,9 @@ BEGIN
     PERFORM drover.switch_triggers(mode);
     -- If the statement has changed the row again, the guard rejects it.
     IF removed IS NOT NULL THEN
-        -- No stream may take the passing version for a change of its owner's.
-        PERFORM drover.hold_copies(keyspace_id) FROM drover.moving_slots WHERE keyspace_id = TG_ARGV[0]::int AND removed[1]::int <@ slots;
+        -- No stream may take the passing version for a change of its owner's. One that is yet to start waits for this transaction.
+        PERFORM drover.hold_copies(keyspace_id) FROM drover.moving_slots WHERE keyspace_id = TG_ARGV[0]::int AND removed[1]::int <@ slots
+            AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database());
         PERFORM drover.record_departure(TG_RELID, OLD.ctid);
         INSERT INTO drover.carried_row (leaf, image, place, slot, key) VALUES (TG_RELID, image, NEW.ctid, removed[1]::int, removed[2]);
     END IF;
