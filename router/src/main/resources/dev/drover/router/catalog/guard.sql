@@ -23,7 +23,8 @@ CREATE TABLE drover.moving_slots (
 GRANT SELECT ON drover.guarded_keyspace, drover.moving_slots TO PUBLIC;
 
 CREATE FUNCTION drover.guard_functions(keyspace int) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN format('drover.keyspace_%1$s_slot, drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys, drover.keyspace_%1$s_hashes', keyspace);
+RETURN format('drover.keyspace_%1$s_slot, drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys, drover.keyspace_%1$s_leaves, '
+    'drover.keyspace_%1$s_hashes', keyspace);
 
 -- A bit for each hash, set if every key that has it is in one of the slots. Keys in ranges have none.
 CREATE FUNCTION drover.hashes_within(mapping jsonb, slots int4multirange) RETURNS bytea LANGUAGE sql STABLE
@@ -66,6 +67,10 @@ BEGIN
             CASE WHEN gates IS NULL THEN slot ELSE 'slot' END, length(bitmap) - 1));
     EXECUTE format(definition, keyspace, 'rekeys', format('old_key %1$s, key %1$s, old_bucket int DEFAULT NULL', type), 'boolean',
         format('BEGIN RETURN drover.keyspace_%1$s_owns(old_key, old_bucket) AND drover.keyspace_%1$s_owns(key, bucket)%2$s; END', keyspace, entries));
+    -- Whether a router is to carry the row away. As one call it costs an update that names the key least.
+    EXECUTE format(definition, keyspace, 'leaves', format('old_key %1$s, key %1$s, old_bucket int DEFAULT NULL', type), 'boolean',
+        format('BEGIN RETURN pg_catalog.current_setting(''drover.carrying'', true) OPERATOR(pg_catalog.=) ''on'' '
+            'AND NOT drover.keyspace_%1$s_owns(key, bucket) AND drover.keyspace_%1$s_owns(old_key, old_bucket); END', keyspace));
     EXECUTE format('CREATE OR REPLACE FUNCTION drover.keyspace_%s_hashes() RETURNS bytea LANGUAGE plpgsql IMMUTABLE AS %L', keyspace,
         format('BEGIN RETURN pg_catalog.decode(%L, ''hex''); END', encode(drover.hashes_within(k.mapping, k.owned - gated), 'hex')));
     EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', drover.guard_functions(keyspace));

@@ -28,8 +28,7 @@ BEGIN ATOMIC
     UNION ALL
     -- Triggers fire in the order of their names, and the capital puts this one before those of foreign keys.
     SELECT 'Drover_guard_leaving', 'AFTER UPDATE OF ' || concat_ws(', ', quote_ident(key_column), quote_ident(split_column)),
-           format('ROW WHEN (current_setting(''drover.carrying'', true) = ''on'' '
-               'AND NOT drover.keyspace_%1$s_owns(NEW.%2$I%4$s) AND drover.keyspace_%1$s_owns(OLD.%2$I%3$s))', keyspace_id, key_column,
+           format('ROW WHEN (drover.keyspace_%1$s_leaves(OLD.%2$I, NEW.%2$I%3$s%4$s))', keyspace_id, key_column,
                ', ' || drover.bucket_sql(relation, split_column, 'OLD.'), ', ' || drover.bucket_sql(relation, split_column, 'NEW.')),
            'drover.record_leaving_row'
     WHERE kind = 'distributed' AND NOT partitioned
