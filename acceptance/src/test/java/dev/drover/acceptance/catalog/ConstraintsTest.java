@@ -182,7 +182,21 @@ class ConstraintsTest extends WithGlobalIndexes {
                 .contains("SET CONSTRAINTS");
         refused("BEGIN; " + everywhere + "; CALL verify(1)");
         refused("CALL relax(1); " + everywhere);
-        router.execute("DROP PROCEDURE relax, verify", "DROP TABLE nests");
+        distributed("twigs", "tenant int", "tenant");
+        router.execute("BEGIN", "CALL relax(1)", "INSERT INTO twigs SELECT generate_series(1, 20)", "CALL verify(1)", "COMMIT");
+        router.execute("DROP PROCEDURE relax, verify", "DROP TABLE nests, twigs");
+    }
+
+    @Test
+    void codeThatSaysImmediateOnAShardStillCannotCommitWhatNoRouterCarried() throws Exception {
+        distributed("guests", "tenant int NOT NULL, email text UNIQUE", "tenant");
+        router.execute("CREATE TABLE rooms (n int)", "SELECT create_reference_table('rooms')");
+        String guests = "guests SELECT " + tenantOn("guests", 0) + ", generate_series(1, 30)";
+        for (String rows : List.of(guests, "rooms VALUES (1)")) {
+            String block = "DO 'BEGIN INSERT INTO " + rows + "; SET CONSTRAINTS ALL IMMEDIATE; END'";
+            assertThat(fails(cluster.shard(0), "0A000", block).getMessage()).contains("no router carried");
+        }
+        router.execute("DROP TABLE guests, rooms");
     }
 
     @Test

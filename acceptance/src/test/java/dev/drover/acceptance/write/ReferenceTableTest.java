@@ -79,6 +79,16 @@ class ReferenceTableTest {
     }
 
     @Test
+    void anIdentityIsNotRenewedWhereAForeignKeysCheckCouldMissItsRow() throws Exception {
+        reference("ranks (code int PRIMARY KEY, n int GENERATED ALWAYS AS IDENTITY UNIQUE)");
+        reference("by_number (n int REFERENCES ranks (n))");
+        router.execute("INSERT INTO ranks VALUES (1)", "UPDATE ranks SET n = DEFAULT");
+        reference("by_code (code int REFERENCES ranks)");
+        assertThatThrownBy(() -> router.execute("UPDATE ranks SET n = DEFAULT")).hasMessageContaining("Drover can't");
+        assertEqualCopies("ranks", 1);
+    }
+
+    @Test
     void equalRowsWithoutAKeyChangeOneByOne() throws Exception {
         reference("twins (n int, p point)");
         router.execute(

@@ -96,7 +96,7 @@ final class FutureSchema {
                         true));
             }
         }
-        return new Relation.Constraints(uniques, twins, List.of(), indexes);
+        return new Relation.Constraints(uniques, twins, List.of(), indexes, false);
     }
 
     private static List<String> after(String key, List<String> columns) {

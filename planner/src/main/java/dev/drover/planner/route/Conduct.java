@@ -20,6 +20,9 @@ final class Conduct {
     final Set<String> customSettings = new TreeSet<>();
     final Map<QualifiedName, Relation> relations = new LinkedHashMap<>();
 
+    /** For each table, what its triggers may write, or read once the statement has written all its rows. */
+    final Map<QualifiedName, Set<Relation>> usedByTriggers = new LinkedHashMap<>();
+
     private final List<Footprint> footprints = new ArrayList<>();
     private @Nullable String firstReason;
 
@@ -31,6 +34,8 @@ final class Conduct {
         WRITES_ENTRIES,
         /** Sets off a trigger that may wait until commit. */
         DEFERS_CODE,
+        /** Writes what a deferrable constraint may have to check. */
+        MEETS_DEFERRABLE,
         /** Runs code with SET CONSTRAINTS in it. */
         SETS_CONSTRAINTS,
         /** Where that says IMMEDIATE, and so checks earlier writes. */
@@ -79,7 +84,7 @@ final class Conduct {
         firstReason = reason;
         needs(Footprint.HOME);
         schema.declaredKeyspaces().forEach(keyspace -> needs(Footprint.all(keyspace)));
-        add(Trait.UNREADABLE, Trait.IMPURE);
+        add(Trait.UNREADABLE, Trait.IMPURE, Trait.MEETS_DEFERRABLE);
         if (schema.hasGlobalIndexes()) {
             add(Trait.WRITES_ENTRIES);
         }

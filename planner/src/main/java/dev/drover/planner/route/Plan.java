@@ -63,7 +63,9 @@ public final class Plan {
                     Conduct.Trait.WRITES_REFERENCE,
                     Conduct.Trait.WRITES_FOREIGN,
                     Conduct.Trait.WRITES_ENTRIES,
+                    Conduct.Trait.MEETS_DEFERRABLE,
                     Conduct.Trait.SETS_CONSTRAINTS,
+                    Conduct.Trait.CHECKS_CONSTRAINTS,
                     Conduct.Trait.CHANGES_SCHEMA));
         }
         traits.remove(Conduct.Trait.DECLARED);
@@ -155,6 +157,11 @@ public final class Plan {
     /** Whether it may set off a trigger that runs at commit. */
     public boolean mayDeferCode() {
         return traits.contains(Conduct.Trait.DEFERS_CODE);
+    }
+
+    /** Whether SET CONSTRAINTS could change when its writes are checked. */
+    public boolean mayMeetDeferrable() {
+        return traits.contains(Conduct.Trait.MEETS_DEFERRABLE);
     }
 
     /** Whether it runs code with SET CONSTRAINTS in it. */

@@ -76,6 +76,12 @@ final class TableSurvey {
         if (changesEntries(table, operation, columns)) {
             conduct.add(Conduct.Trait.WRITES_ENTRIES);
         }
+        if (table.constraints().deferrable()
+                || (operation != Operation.INSERT
+                        && code.schema().referrers(table).stream()
+                                .anyMatch(child -> child.constraints().deferrable()))) {
+            conduct.add(Conduct.Trait.MEETS_DEFERRABLE);
+        }
         for (Trigger trigger : table.behavior().triggers()) {
             if (trigger.operations().contains(operation)
                     && (operation != Operation.UPDATE || overlap(columns, trigger.updateColumns()))) {
@@ -169,6 +175,12 @@ final class TableSurvey {
             if (function.parameters().isEmpty()) {
                 Conduct body = code.routine(function, survey.callerNames(), table);
                 perRow(table, what, body, DECLARE);
+                if (!trigger.deferrable()
+                        && (trigger.timing() == Trigger.Timing.AFTER || body.has(Conduct.Trait.WRITES))) {
+                    conduct.usedByTriggers
+                            .computeIfAbsent(table.name(), name -> new HashSet<>())
+                            .addAll(body.relations.values());
+                }
                 if (body.has(Conduct.Trait.ASSIGNS_KEY) && trigger.timing() == Trigger.Timing.BEFORE) {
                     Conduct assigns =
                             body.needingOnly(Footprint.all(table.keyspace()), "assigns a column that places the row");

@@ -44,13 +44,15 @@ public record Relation(
      * A table's constraints.
      *
      * @param checks each CHECK constraint's expression
+     * @param deferrable whether any is, exclusion constraints and constraint triggers included
      */
     public record Constraints(
             List<UniqueKey> uniqueKeys,
             List<ForeignKey> foreignKeys,
             List<String> checks,
-            List<GlobalIndex> globalIndexes) {
-        public static final Constraints NONE = new Constraints(List.of(), List.of(), List.of(), List.of());
+            List<GlobalIndex> globalIndexes,
+            boolean deferrable) {
+        public static final Constraints NONE = new Constraints(List.of(), List.of(), List.of(), List.of(), false);
     }
 
     /**

@@ -82,17 +82,25 @@ final class CarriedSource {
                 if (names.indexOf(name) != names.lastIndexOf(name)) {
                     throw unnamed();
                 }
-                String carried = "drover_column" + packed.size();
-                packed.add((range.name().isEmpty() ? Quote.identifier(name) : Quote.qualified(range.name(), name))
-                        + " AS " + carried);
-                restored.add(ALIAS + "." + carried + " AS " + Quote.identifier(name));
+                restored.add(carry(range, name) + " AS " + Quote.identifier(name));
             }
+        }
+        if (new Contents(resolution).isUsedAsValue(range)) {
+            restored.add(carry(range, names.getFirst()) + " AS " + Quote.identifier(range.name()));
         }
         aliases.add(range.name().isEmpty() ? "drover_range" + aliases.size() : Quote.identifier(range.name()));
         // Merged into the join, a missing source row would show as a row of nulls, not as null.
         String fence = all && Pinning.actsOnUnmatched(merge) ? " OFFSET 0" : "";
         unpacking.append(
                 " CROSS JOIN LATERAL (SELECT " + String.join(", ", restored) + fence + ") AS " + aliases.getLast());
+    }
+
+    /** Gives the column's name after the journey. */
+    private String carry(Range range, String column) {
+        String carried = "drover_column" + packed.size();
+        packed.add((range.name().isEmpty() ? Quote.identifier(column) : Quote.qualified(range.name(), column)) + " AS "
+                + carried);
+        return ALIAS + "." + carried;
     }
 
     /** The columns for a select list over the source itself, each after a comma. */

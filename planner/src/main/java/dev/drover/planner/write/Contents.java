@@ -1,5 +1,6 @@
 package dev.drover.planner.write;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
@@ -126,6 +127,27 @@ record Contents(Resolution resolution, Predicate<Node> isReplaced) {
             case Binding.SystemColumn column -> Stream.of(column.range());
             default -> Stream.empty();
         });
+    }
+
+    /**
+     * Whether the name of a function in FROM is used for its one value. A subquery in its place needs one more column, of that
+     * name, or the name would stand for a row.
+     */
+    boolean isUsedAsValue(Range range) {
+        Node statement = resolution.statement();
+        boolean used = range.origin() instanceof Range.Computed function
+                && function.scalar()
+                && bindings(statement).contains(new Binding.WholeRow(range));
+        if (used
+                && statement.findAll(Expr.Star.class).stream()
+                        .flatMap(this::rangesNamedIn)
+                        .anyMatch(range::equals)) {
+            throw SqlError.refusal(
+                    "send the rows of " + range.name() + " to several shards",
+                    "The statement has both a * for its column, and its bare name for that column's value.",
+                    "Use the column's name in place of either.");
+        }
+        return used;
     }
 
     /** Whether a node certainly refers to no column from outside it. */

@@ -44,7 +44,7 @@ public sealed interface Division {
     static @Nullable Division of(Analysis analysis, Dml.Insert insert, Relation table) {
         Resolution resolution = analysis.resolution();
         Query query = insert.source();
-        WritePlan plan = WritePlanner.plan(resolution, analysis.context());
+        WritePlan plan = WritePlanner.plan(analysis);
         if (plan instanceof WritePlan.Values values && values.rows().size() == 1) {
             return new Single();
         }

@@ -31,6 +31,9 @@ import java.util.stream.Stream;
  * over those: in PostgreSQL they can't see a new row, and leave alone one that has been changed.
  */
 final class Overlaps {
+    private static final String HAS_ONE_SNAPSHOT =
+            "pg_catalog.current_setting('transaction_isolation') = 'repeatable read'";
+
     private final Resolution resolution;
     private final Schema schema;
     private final Sharing sharing;
@@ -75,10 +78,13 @@ final class Overlaps {
         }
         List<Template.Edit> edits =
                 new ArrayList<>(new TargetRows(resolution, write, sharing).confinedTo("NOT " + written.test()));
-        if (write instanceof Dml.Merge merge
-                && inserts(merge)
-                && earlier.stream().anyMatch(Overlaps::looksAtRows)) {
-            edits.add(keepingMatches(merge));
+        if (write instanceof Dml.Merge merge && earlier.stream().anyMatch(Overlaps::looksAtRows)) {
+            if (sharing.followsWrite(merge)) {
+                throw refusal(merge, "A MERGE that reads a write must fail at a row that has been changed before it.");
+            }
+            if (inserts(merge)) {
+                edits.add(keepingMatches(merge));
+            }
         }
         return edits;
     }
@@ -87,7 +93,7 @@ final class Overlaps {
     private Template.Edit keepingMatches(Dml.Merge merge) {
         Contents contents = sharing.contents();
         List<Node> parts = List.of(merge.source(), merge.on());
-        if (parts.stream().anyMatch(part -> sharing.followsWrite(part) || contents.isVolatile(part))
+        if (parts.stream().anyMatch(contents::isVolatile)
                 || contents.bindings(merge.on()).contains(Binding.UNKNOWN)
                 || (merge.with() != null && !merge.equals(resolution.statement()))) {
             throw refusal(merge, "It can't tell beforehand which rows of the MERGE's source have a match.");
@@ -127,7 +133,7 @@ final class Overlaps {
                         new WritePlan.Refused(
                                 SqlError.refusal(
                                         "change one table twice in a statement over several shards, as this role",
-                                        "To keep the writes apart it reads each row's primary key, which takes SELECT on that and brings in the policies for SELECT.",
+                                        "To keep the writes apart it reads each row's primary key, which takes SELECT on that (on the whole table, if a write sets it) and brings in the policies for SELECT.",
                                         "Have each write return its primary key, or run them as separate statements in one transaction.")));
     }
 
@@ -161,6 +167,10 @@ final class Overlaps {
                 .findFirst();
         if (key.isPresent()) {
             rights.add(Rights.onColumns(named, "SELECT", asNamed(write, key.get())));
+            if (anyAssigns(all, key.get())) {
+                // A later write's list has the old key, from which only a row's place leads to the noted one.
+                rights.add("(" + Rights.onWhole(target.relation(), "SELECT") + " OR " + HAS_ONE_SNAPSHOT + ")");
+            }
             return WrittenRows.byColumns(rows.named(), asNamed(write, key.get()));
         }
         if (!named.equals(target.relation())) {

@@ -240,6 +240,9 @@ final class Sharing {
         if (bindings.contains(new Binding.SystemColumn(range, "ctid"))) {
             throw RowPlaces.refusal();
         }
+        if (contents.isUsedAsValue(range)) {
+            return "*, " + Quote.identifier(range.name());
+        }
         boolean all = !range.isComplete()
                 || bindings.contains(Binding.UNKNOWN)
                 || bindings.contains(new Binding.WholeRow(range))

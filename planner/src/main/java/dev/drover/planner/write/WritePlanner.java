@@ -3,6 +3,7 @@ package dev.drover.planner.write;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Analysis;
 import dev.drover.planner.route.Footprint;
 import dev.drover.planner.route.PlanContext;
 import dev.drover.planner.route.Pruning;
@@ -42,16 +43,18 @@ public final class WritePlanner {
     }
 
     /** Plans INSERT, UPDATE, DELETE, MERGE, a statement whose WITH writes, TRUNCATE, LOCK or REFRESH. */
-    public static WritePlan plan(Resolution resolution, PlanContext context) {
-        return plan(resolution, context, false);
+    public static WritePlan plan(Analysis analysis) {
+        return plan(analysis, false);
     }
 
     /** If {@code pinned}, its writes are to read no table themselves, as its queries read an earlier moment. */
-    public static WritePlan plan(Resolution resolution, PlanContext context, boolean pinned) {
+    public static WritePlan plan(Analysis analysis, boolean pinned) {
+        Resolution resolution = analysis.resolution();
+        PlanContext context = analysis.context();
         Statement statement = resolution.statement();
         Part.With with = Sharing.withOf(statement);
         if (with != null && with.ctes().stream().anyMatch(cte -> cte.statement() instanceof Dml)) {
-            return new WritingCtes(resolution, with).plan();
+            return new WritingCtes(analysis, with).plan();
         }
         return switch (statement) {
             case Dml dml -> new WritePlanner(resolution, dml).plan(Pruning.of(resolution, context), pinned);
@@ -139,8 +142,8 @@ public final class WritePlanner {
     private void requireSimpleTarget(@Nullable WriteTarget target) {
         if (!dml.findAll(Expr.CurrentOf.class).isEmpty()) {
             throw SqlError.refusal(
-                    "use WHERE CURRENT OF over several shards",
-                    "The shards don't know the cursor's position.",
+                    "use WHERE CURRENT OF in a write that runs in several steps",
+                    "Only one shard knows the cursor's position.",
                     "Name the row by its primary key.");
         }
         if (named.origin() instanceof Range.View view) {

@@ -5,6 +5,7 @@ import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Analysis;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.ForeignKey;
 import dev.drover.planner.schema.Relation;
@@ -32,6 +33,7 @@ import java.util.stream.Stream;
  * changes, so whatever a later part reads of a changed table is read before the first.
  */
 final class WritingCtes {
+    private final Analysis analysis;
     private final Resolution resolution;
     private final Schema schema;
     private final Sharing sharing;
@@ -44,11 +46,15 @@ final class WritingCtes {
     /** Those that a foreign key's action may have changed, which PostgreSQL would put off until the end. */
     private final Set<String> cascaded = new HashSet<>();
 
+    /** Those that triggers have used, which in PostgreSQL would come after a later write, or be hidden from it. */
+    private final Set<String> usedByTriggers = new HashSet<>();
+
     private boolean triggersHaveRun;
 
-    WritingCtes(Resolution resolution, Part.With with) {
+    WritingCtes(Analysis analysis, Part.With with) {
+        this.analysis = analysis;
         this.with = with;
-        this.resolution = resolution;
+        resolution = analysis.resolution();
         schema = resolution.names().schema();
         sharing = new Sharing(resolution);
         List<Dml> writes = Stream.concat(
@@ -64,7 +70,7 @@ final class WritingCtes {
         Contents contents = new Contents(resolution);
         for (Part.Cte cte : with.ctes()) {
             if (cte.statement() instanceof Dml write) {
-                requireNoCascade(write);
+                requireNoSideEffects(write);
                 sharing.take(readers(parts(write)), unchanged);
                 sharing.replaceCte(cte, cte.columns(), true, input(write));
                 noteChanges(resolution.range(write.table()), write);
@@ -78,7 +84,7 @@ final class WritingCtes {
             sharing.take(Sharing.partsOf(main), unchanged);
             return overlaps.ifAllowed(new WritePlan.Shared(sharing.inputs(), sharing.rest(), null));
         }
-        requireNoCascade(write);
+        requireNoSideEffects(write);
         sharing.take(readers(Sharing.partsOf(write)), unchanged);
         WriteSql rest = sharing.rest(overlaps.edits(write));
         return overlaps.ifAllowed(new WritePlan.Shared(sharing.inputs(), rest, WritePlanner.reply(write)));
@@ -104,11 +110,18 @@ final class WritingCtes {
                 && (triggersHaveRun || changed.contains(overlaps.family(range)));
     }
 
-    private void requireNoCascade(Dml write) {
+    private void requireNoSideEffects(Dml write) {
         boolean onlyAdds = write instanceof Dml.Insert insert && insert.onConflict() == null;
-        if (!onlyAdds && cascaded.contains(overlaps.family(resolution.range(write.table())))) {
+        String family = overlaps.family(resolution.range(write.table()));
+        if (!onlyAdds && cascaded.contains(family)) {
             throw Overlaps.refusal(
                     write, "An earlier write cascades to it, which in PostgreSQL happens only at the end.");
+        }
+        if (usedByTriggers.contains(family)) {
+            throw SqlError.refusal(
+                    "write " + write.table().name() + " after a write whose trigger uses it, over several shards",
+                    "The trigger would run between the two writes, and PostgreSQL runs them as one.",
+                    "Run the writes as separate statements in one transaction.");
         }
     }
 
@@ -126,7 +139,7 @@ final class WritingCtes {
     }
 
     private void noteEffects(Relation table, Predicate<ForeignKey> acts) {
-        triggersHaveRun |= !table.behavior().triggers().isEmpty();
+        noteTriggers(table);
         for (Relation child : schema.referrers(table)) {
             boolean reached = child.constraints().foreignKeys().stream()
                     .anyMatch(key -> key.referenced().equals(table.name()) && acts.test(key));
@@ -136,6 +149,12 @@ final class WritingCtes {
                         child, key -> key.onDelete().writes() || key.onUpdate().writes());
             }
         }
+    }
+
+    private void noteTriggers(Relation table) {
+        triggersHaveRun |= !table.behavior().triggers().isEmpty();
+        analysis.usedByTriggers(table).forEach(used -> usedByTriggers.add(overlaps.family(used)));
+        schema.children(table).forEach(this::noteTriggers);
     }
 
     private Input input(Dml write) {

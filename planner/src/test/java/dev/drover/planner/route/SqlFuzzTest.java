@@ -102,7 +102,7 @@ class SqlFuzzTest {
     private static void planOverSeveral(Plan plan) {
         try {
             if (plan.statement() instanceof Dml) {
-                WritePlanner.plan(plan.resolution(), plan.context());
+                WritePlanner.plan(new Analysis(plan.source(), plan.context()));
             } else if (plan.statement() instanceof Query && !plan.mayWrite()) {
                 QueryPlanner.plan(new Analysis(plan.source(), plan.context()), true);
                 QueryPlanner.plan(new Analysis(plan.source(), plan.context()), false);

@@ -122,7 +122,7 @@ public final class TestSchema {
         UniqueKey key = new UniqueKey(table + "_pkey", List.of(columns), true, false, false);
         return change(
                 old,
-                new Relation.Constraints(List.of(key), old.constraints().foreignKeys(), List.of(), List.of()),
+                new Relation.Constraints(List.of(key), old.constraints().foreignKeys(), List.of(), List.of(), false),
                 old.behavior());
     }
 
@@ -142,7 +142,7 @@ public final class TestSchema {
                 true));
         return change(
                 old,
-                new Relation.Constraints(old.constraints().uniqueKeys(), keys, List.of(), List.of()),
+                new Relation.Constraints(old.constraints().uniqueKeys(), keys, List.of(), List.of(), false),
                 old.behavior());
     }
 

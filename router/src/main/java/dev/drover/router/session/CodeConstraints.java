@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * SET CONSTRAINTS in a function, procedure or trigger reaches the shard that runs it alone, and no shard can be asked
- * whether it ran. So a transaction's writes that it could bear on must stay on that shard.
+ * whether it ran. So a transaction's writes that meet a deferrable constraint must stay on that shard.
  */
 final class CodeConstraints {
     private record State(ShardSet written, ShardSet setOn, List<String> clientModes) {}
@@ -26,10 +26,11 @@ final class CodeConstraints {
 
     static void admit(Run run, ShardSet shards, boolean alone) {
         boolean sets = run.plan().maySetConstraints();
-        if (sets && shards.size() > 1) {
+        boolean meets = run.plan().mayMeetDeferrable();
+        if (sets && meets && shards.size() > 1) {
             throw refusal();
         }
-        if (!alone && (sets || run.plan().mayWrite())) {
+        if (!alone && (sets || meets)) {
             Transaction transaction = run.attempt.transaction();
             transaction.codeConstraints.note(
                     run, shards.isAny() ? run.map().only(run.anyShard()) : shards, transaction.constraintModes());
@@ -38,17 +39,21 @@ final class CodeConstraints {
 
     private void note(Run run, ShardSet shards, List<String> clientModes) {
         State before = last != null && last.refersTo(run) ? beforeLast : state;
-        ShardSet written = before.written.union(shards);
+        boolean meets = run.plan().mayMeetDeferrable();
+        ShardSet written = meets ? before.written.union(shards) : before.written;
         ShardSet setOn = isOverruled(before, clientModes) ? ShardSet.ANY : before.setOn;
-        if ((!setOn.isAny() && setOn.union(shards).size() > 1)
-                || (run.plan().mayCheckConstraints() && written.size() > 1)) {
+        if ((meets && isBeyond(setOn, shards)) || (run.plan().mayCheckConstraints() && isBeyond(written, shards))) {
             throw refusal();
         }
         last = new WeakReference<>(run);
         beforeLast = before;
         state = run.plan().maySetConstraints()
-                ? new State(written, shards, clientModes)
+                ? new State(written, setOn.union(shards), clientModes)
                 : new State(written, before.setOn, before.clientModes);
+    }
+
+    private static boolean isBeyond(ShardSet earlier, ShardSet shards) {
+        return !earlier.isAny() && earlier.union(shards).size() > 1;
     }
 
     /** The client's own SET CONSTRAINTS ALL reaches every shard. Each change of its modes gives a new list. */
@@ -64,7 +69,7 @@ final class CodeConstraints {
     private static SqlError refusal() {
         return SqlError.refusal(
                 "write on several shards in a transaction that runs SET CONSTRAINTS inside a function, procedure or trigger",
-                "There it acts on one shard alone.",
+                "There it acts on one shard alone, and the writes meet deferrable constraints.",
                 "Run SET CONSTRAINTS as a statement of its own, or call that code in a transaction of its own.");
     }
 }

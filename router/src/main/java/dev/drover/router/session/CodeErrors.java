@@ -1,16 +1,23 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 
-/** Explains the errors that users' code meets on a shard, and wouldn't on one server. */
+/** Explains the errors that users' code or cursors meet on a shard, and wouldn't on one server. */
 final class CodeErrors {
     private static final String OUT_OF_RANGE = "22003";
     private static final String INVALID_TERMINATION = "2D000";
 
     private CodeErrors() {}
 
-    /** Only PostgreSQL's error says that it was setval, and it can't say whether the bounds are a shard's. */
     static SqlError hinted(Run run, SqlError error) {
+        if (error.is(SqlState.WRONG_SHARD) && run.isPlanned() && ShapeNotes.of(run.plan()).currentOf != null) {
+            return SqlError.refusal(
+                    "move a row to another shard in a write with WHERE CURRENT OF",
+                    "The cursor could not follow it there.",
+                    "Name the row by its primary key.");
+        }
+        // Only PostgreSQL's error says that it was setval, and it can't say whether the bounds are a shard's.
         return error.code().equals(OUT_OF_RANGE)
                         && "do_setval".equals(error.fields().get(SqlError.ROUTINE))
                         && error.fields().containsKey(SqlError.CONTEXT)

@@ -104,7 +104,7 @@ public final class Writes {
                     .across(
                             execution.source(),
                             Pinned.class,
-                            analysis -> new Pinned(WritePlanner.plan(analysis.resolution(), analysis.context(), true)))
+                            analysis -> new Pinned(WritePlanner.plan(analysis, true)))
                     .plan();
         }
         return execution
@@ -112,7 +112,7 @@ public final class Writes {
                 .across(
                         execution.source(),
                         WritePlan.class,
-                        analysis -> WritePlanner.plan(analysis.resolution(), analysis.context()));
+                        analysis -> WritePlanner.plan(analysis));
     }
 
     private CompletableFuture<WritePlan> choose(WritePlan plan) {

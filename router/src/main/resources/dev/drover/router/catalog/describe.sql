@@ -110,6 +110,7 @@ BEGIN
                 'onUpdate', drover.referential_action(confupdtype), 'onDelete', drover.referential_action(confdeltype),
                 'validated', convalidated)
             FROM pg_constraint WHERE conrelid = relation AND contype = 'f' ORDER BY conname),
+        'deferrable', EXISTS (SELECT FROM pg_constraint WHERE conrelid = relation AND condeferrable),
         'globalIndexes', drover.describe_indexes_of(relation, with_sql),
         'checks', ARRAY(
             SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint

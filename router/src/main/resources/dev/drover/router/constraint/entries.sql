@@ -135,12 +135,29 @@ BEGIN
     END IF;
 END $$;
 
+-- Whether a user's code has fired the deferred trigger at hand by SET CONSTRAINTS, before a router has had its turn.
+CREATE FUNCTION drover.is_fired_by_code() RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    callers text;
+BEGIN
+    GET DIAGNOSTICS callers = PG_CONTEXT;
+    RETURN (SELECT line ~* '\mset\s+constraints\s' FROM string_to_table(callers, chr(10)) line WHERE line !~ 'drover\.' LIMIT 1) IS TRUE;
+END $$;
+
+-- The index whose changes must be settled now, if any. A debt that can wait is made anew, so that it fires again.
 CREATE FUNCTION drover.index_in_debt(debt drover.index_changes) RETURNS int
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
-BEGIN
-    RETURN (
+DECLARE
+    owed int := (
         SELECT g.id FROM drover.index_changes c JOIN drover.global_index g ON g.entries = c.entries
         WHERE (c.xact, c.entries, c.change, c.position) = (pg_current_xact_id(), debt.entries, 0, debt.position));
+BEGIN
+    IF owed IS NULL OR NOT drover.is_fired_by_code() THEN
+        RETURN owed;
+    END IF;
+    SET CONSTRAINTS drover.entries_are_carried DEFERRED;
+    INSERT INTO drover.index_changes (entries, change) VALUES (debt.entries, 0);
+    RETURN NULL;
 END $$;
 
 -- What no router has taken is applied here if this shard owns it, and otherwise stops the commit.

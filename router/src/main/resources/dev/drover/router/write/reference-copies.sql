@@ -102,15 +102,17 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             ELSE format('UPDATE ONLY %s t SET %s FROM change_%s c', leaf, assignments, leaf::oid) END,
         concat('0', old_identities), concat('0', new_identities), CASE WHEN assignments IS NOT NULL THEN 'RETURNING 1' END,
         '(' || names || ')', new_values,
-        -- UPDATE can't give a GENERATED ALWAYS identity a value. Its row is replaced, unless a foreign key would act on that:
-        -- then it is left uncounted, and refused.
-        NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = leaf AND (confdeltype <> 'a' OR confupdtype <> 'a')))
+        -- UPDATE can't give a GENERATED ALWAYS identity a value. Its row is replaced, unless a foreign key would act on that,
+        -- or a concurrent check of one could miss the row: then it is left uncounted, and refused.
+        NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid = leaf
+            AND (confdeltype <> 'a' OR confupdtype <> 'a' OR NOT identities <@ confkey)))
     FROM (
         SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) AS names,
             string_agg(format('(c.r).%I', attname), ', ' ORDER BY attnum) AS new_values,
             string_agg(format('%1$I = (c.r).%1$I', attname), ', ') FILTER (WHERE attidentity <> 'a') AS assignments,
             string_agg(format(', (c.o).%I', attname), '' ORDER BY attnum) FILTER (WHERE attidentity = 'a') AS old_identities,
-            string_agg(format(', (c.r).%I', attname), '' ORDER BY attnum) FILTER (WHERE attidentity = 'a') AS new_identities
+            string_agg(format(', (c.r).%I', attname), '' ORDER BY attnum) FILTER (WHERE attidentity = 'a') AS new_identities,
+            array_agg(attnum) FILTER (WHERE attidentity = 'a') AS identities
         FROM pg_attribute WHERE attrelid = leaf AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
     ) columns
 $$;
@@ -151,7 +153,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             IF applied <> cardinality(relations) THEN
                 RAISE feature_not_supported USING
                     MESSAGE = 'Drover can''t repeat this change on the copies of a reference table',
-                    DETAIL = 'It renews a GENERATED ALWAYS identity column where a foreign key has an action, or a rule or policy hides some of its rows.',
+                    DETAIL = 'It renews a GENERATED ALWAYS identity column where a foreign key has an action or names other columns, or a rule or policy hides some of its rows.',
                     HINT = 'Delete the rows and insert them again.';
             END IF;
         END$block$,

@@ -26,7 +26,13 @@ CREATE UNLOGGED TABLE drover.reference_deliveries (xact xid8 PRIMARY KEY DEFAULT
 CREATE FUNCTION drover.refuse_uncarried() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF EXISTS (SELECT FROM drover.reference_debts WHERE xact = NEW.xact AND id = NEW.id) THEN
+    IF NOT EXISTS (SELECT FROM drover.reference_debts WHERE xact = NEW.xact AND id = NEW.id) THEN
+        RETURN NULL;
+    ELSIF drover.is_fired_by_code() THEN
+        SET CONSTRAINTS drover.reference_debt_is_paid DEFERRED;
+        DELETE FROM drover.reference_debts WHERE xact = NEW.xact;
+        INSERT INTO drover.reference_debts SELECT NEW.*;
+    ELSE
         RAISE feature_not_supported USING
             MESSAGE = format('Drover can''t commit a change to reference table %s that no router carried', NEW.relation),
             DETAIL = 'The table''s copies on the other shards would differ from this one.',

@@ -26,6 +26,7 @@ BEGIN ISOLATION LEVEL REPEATABLE READ;
 WITH i AS (INSERT INTO f_two SELECT g, g % 7, 0 FROM generate_series(70, 75) g) UPDATE f_two SET v = v + 1 WHERE id > 55;
 WITH i AS (INSERT INTO f_two SELECT g, g % 7, 0 FROM generate_series(76, 79) g) UPDATE f_two SET v = v + 1 WHERE id > 55;
 COMMIT;
+WITH a AS (UPDATE f_two SET id = id + 100 WHERE id > 75 RETURNING id) UPDATE f_two SET v = -9 WHERE id > 72 AND (SELECT count(*) FROM a) > 0 RETURNING id;
 SELECT * FROM f_two ORDER BY id;
 DROP TABLE f_two;
 
@@ -217,3 +218,91 @@ DECLARE mine CURSOR FOR SELECT order_id FROM orders WHERE customer_id = 2 ORDER 
 FETCH mine;
 UPDATE orders SET note = (SELECT count(*) FROM customers) WHERE CURRENT OF mine RETURNING note;
 ROLLBACK;
+
+-- case: forms-current-row-with-another-key-may-refuse
+CREATE TABLE f_current (k int, v int);
+SELECT create_distributed_table('f_current', 'k');
+INSERT INTO f_current SELECT g, g FROM generate_series(1, 9) g;
+BEGIN;
+DECLARE walk CURSOR FOR SELECT v FROM f_current ORDER BY v FOR UPDATE;
+FETCH walk;
+SAVEPOINT one;
+UPDATE f_current SET k = 2 WHERE CURRENT OF walk;
+ROLLBACK TO one;
+UPDATE f_current SET k = 3 WHERE CURRENT OF walk;
+ROLLBACK TO one;
+UPDATE f_current SET k = 5 WHERE CURRENT OF walk;
+ROLLBACK;
+DROP TABLE f_current;
+
+-- case: forms-a-function-name-stands-for-its-value
+CREATE TABLE f_values (id int PRIMARY KEY, org int NOT NULL, note text);
+SELECT create_distributed_table('f_values', 'org');
+MERGE INTO f_values t USING jsonb_array_elements('[1, 2, 3, 4]') e ON t.id = e::int WHEN NOT MATCHED THEN INSERT VALUES (e::int, e.value::int, e::text);
+MERGE INTO f_values t USING jsonb_array_elements((SELECT jsonb_agg(jsonb_build_object('id', id + 2)) FROM f_values)) e ON t.id = (e ->> 'id')::int WHEN MATCHED THEN UPDATE SET note = e::text WHEN NOT MATCHED THEN INSERT VALUES ((e ->> 'id')::int, 7, e::text);
+UPDATE f_values SET note = note || e::text FROM jsonb_array_elements((SELECT jsonb_agg(org) FROM f_values WHERE id < 4)) e WHERE id = e.value::int RETURNING e, note;
+DELETE FROM f_values WHERE id::text IN (SELECT e::text FROM jsonb_array_elements(jsonb_build_array(2, 5, random())) e WHERE e::text <> note);
+TABLE f_values;
+DROP TABLE f_values;
+
+-- case: forms-with-changes-a-key-through-a-view-may-refuse
+CREATE ROLE f_viewer;
+SET client_min_messages = warning;
+GRANT f_viewer TO CURRENT_USER;
+RESET client_min_messages;
+CREATE TABLE f_hidden (id int PRIMARY KEY, org int NOT NULL, v int);
+SELECT create_distributed_table('f_hidden', 'org');
+INSERT INTO f_hidden SELECT g, g, 0 FROM generate_series(1, 9) g;
+CREATE VIEW f_shown AS SELECT * FROM f_hidden;
+GRANT ALL ON f_shown TO f_viewer;
+SET ROLE f_viewer;
+WITH a AS (UPDATE f_shown SET id = id + 10 WHERE org < 5 RETURNING id) UPDATE f_shown SET v = 1 WHERE (SELECT count(*) FROM a) > 0;
+RESET ROLE;
+TABLE f_hidden;
+DROP VIEW f_shown;
+DROP TABLE f_hidden;
+DROP ROLE f_viewer;
+
+-- case: forms-with-and-triggers-may-refuse
+CREATE TABLE f_sales (org int, n int);
+CREATE TABLE f_sums (org int, n int);
+SELECT create_distributed_table('f_sales', 'org');
+SELECT create_distributed_table('f_sums', 'org');
+CREATE FUNCTION f_add() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE f_sums SET n = n + NEW.n WHERE org = NEW.org; RETURN NULL; END';
+CREATE TRIGGER adds AFTER INSERT ON f_sales FOR EACH ROW EXECUTE FUNCTION f_add();
+INSERT INTO f_sums SELECT g, 1 FROM generate_series(1, 6) g;
+WITH s AS (INSERT INTO f_sales SELECT g, 1 FROM generate_series(1, 6) g) UPDATE f_sums SET n = n * 10;
+WITH s AS (INSERT INTO f_sales SELECT g, 1 FROM generate_series(7, 12) g RETURNING org) INSERT INTO f_sums SELECT org, 0 FROM s;
+-- expect-error: 21000
+WITH u AS (UPDATE f_sums SET n = 0 WHERE org < 4 RETURNING org) MERGE INTO f_sums t USING u ON t.org = u.org + 1 WHEN MATCHED THEN DELETE;
+TABLE f_sums;
+DROP TABLE f_sales, f_sums;
+DROP FUNCTION f_add;
+
+-- case: forms-code-sets-constraints-that-change-nothing
+CREATE TABLE f_members (org int NOT NULL, email text UNIQUE);
+CREATE TABLE f_plans (n int);
+SELECT create_distributed_table('f_members', 'org');
+SELECT create_reference_table('f_plans');
+CREATE FUNCTION f_join(o int, e text) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+    SET CONSTRAINTS ALL DEFERRED; INSERT INTO f_members VALUES (o, e); SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL IMMEDIATE;
+END $$;
+CREATE FUNCTION f_plan() RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO f_plans VALUES (1); SET CONSTRAINTS ALL IMMEDIATE; END';
+BEGIN;
+SELECT f_join(1, 'a');
+SELECT f_join(2, 'b');
+INSERT INTO f_members SELECT g, g FROM generate_series(1, 9) g;
+SELECT f_plan();
+SELECT f_join(3, 'c');
+COMMIT;
+SELECT f_join(1, 'd');
+SELECT f_join(1, 'e');
+SELECT f_join(1, 'f');
+-- expect-error: 23505
+SELECT f_join(2, 'a');
+-- expect-error: 23505
+SELECT f_join(3, 'e');
+SELECT f_plan();
+SELECT * FROM f_members, f_plans;
+DROP FUNCTION f_join, f_plan;
+DROP TABLE f_members, f_plans;
