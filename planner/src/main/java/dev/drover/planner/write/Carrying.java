@@ -20,7 +20,11 @@ import org.jspecify.annotations.Nullable;
  *     the row's place there
  * @param run the name under which it notes its {@link WrittenRows}, if it does
  */
-public record Carrying(@Nullable Keyspace keyspace, boolean acrossKeys, boolean readsBesideRow, @Nullable Template run) {
+public record Carrying(
+        @Nullable Keyspace keyspace,
+        boolean acrossKeys,
+        boolean readsBesideRow,
+        @Nullable Template run) {
     private static final Carrying NONE = new Carrying(null, false, false, null);
 
     public static Carrying of(Analysis analysis) {
@@ -40,14 +44,17 @@ public record Carrying(@Nullable Keyspace keyspace, boolean acrossKeys, boolean 
                         || returnedCall(dml, "place_of").isPresent(),
                 returnedCall(dml, "note_written")
                         .flatMap(call -> call.args().stream().findFirst())
-                        .map(run -> Template.builder(analysis.source()).copy(run.span()).build())
+                        .map(run -> Template.builder(analysis.source())
+                                .copy(run.span())
+                                .build())
                         .orElse(null));
     }
 
     private static Optional<Expr.Call> returnedCall(Dml dml, String function) {
         return dml.returning().targets().items().stream()
                 .flatMap(target -> target.findAll(Expr.Call.class).stream())
-                .filter(call -> "drover".equals(call.name().schema()) && call.name().name().equals(function))
+                .filter(call -> "drover".equals(call.name().schema())
+                        && call.name().name().equals(function))
                 .findFirst();
     }
 

@@ -193,12 +193,16 @@ final class MovedRows {
             return CompletableFuture.completedFuture(sender);
         }
         String run = name.render(execution.source());
-        return sender.rows(Request.of("SELECT drover.notes_of_run(" + run + ")")).thenCompose(rows -> {
-            byte[] notes = rows.getFirst().text(0).getBytes(US_ASCII);
-            execution.hold(notes.length);
-            Request adopt = Request.of(
-                    "SELECT drover.adopt_notes(" + run + ", $1)", Parameters.NONE.plus(Oids.TEXT, false, notes), Formats.TEXT);
-            return onEach(receivers, link -> link.run(adopt, RowSink.DISCARD)).thenApply(adopted -> sender);
-        });
+        return sender.rows(Request.of("SELECT drover.notes_of_run(" + run + ")"))
+                .thenCompose(rows -> {
+                    byte[] notes = rows.getFirst().text(0).getBytes(US_ASCII);
+                    execution.hold(notes.length);
+                    Request adopt = Request.of(
+                            "SELECT drover.adopt_notes(" + run + ", $1)",
+                            Parameters.NONE.plus(Oids.TEXT, false, notes),
+                            Formats.TEXT);
+                    return onEach(receivers, link -> link.run(adopt, RowSink.DISCARD))
+                            .thenApply(adopted -> sender);
+                });
     }
 }

@@ -146,7 +146,8 @@ public final class Writes {
             case WritePlan.Refused refused -> refuse(refused.error());
             case WritePlan.Scatter scatter -> scatter(scatter);
             case WritePlan.Broadcast broadcast -> broadcast(broadcast);
-            case WritePlan.Values values -> Failures.withoutPosition(inserting(new ValuesInsert(execution, values)::run));
+            case WritePlan.Values values ->
+                Failures.withoutPosition(inserting(new ValuesInsert(execution, values)::run));
             case WritePlan.Feed feed -> Failures.withoutPosition(inserting(() -> feed(feed)));
             case WritePlan.Refresh refresh -> refresh(refresh);
             case WritePlan.Move move -> Failures.withoutPosition(move(move));
