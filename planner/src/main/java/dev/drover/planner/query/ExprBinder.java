@@ -216,7 +216,7 @@ final class ExprBinder {
         if (traits.readsDistributed(function)) {
             return once(function, () -> bodies.value(function, this::term));
         }
-        if (RowPlaces.testsWritten(function)) {
+        if (RowPlaces.needsOwnShard(function)) {
             return form(Kind.OTHER, function, this::onOwnShard);
         }
         if (function.over() != null) {

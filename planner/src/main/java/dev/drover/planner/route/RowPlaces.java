@@ -44,11 +44,14 @@ public final class RowPlaces {
             shown(resolution.statement()).forEach(target -> harmless.add(target.value()));
         }
         resolution.statement().findAll(Expr.Call.class).stream()
-                .filter(call -> (call.name().name().equals("count") && !call.distinct())
-                        || isDrovers(call, "place_of")
-                        || testsWritten(call))
+                .filter(call -> (call.name().name().equals("count") && !call.distinct()) || needsOwnShard(call))
                 .forEach(call -> harmless.addAll(call.args()));
         return !harmless.containsAll(places);
+    }
+
+    /** Whether it names or tests a row's place, on that row's shard. */
+    public static boolean needsOwnShard(Expr.Call call) {
+        return isDrovers(call, "place_of") || testsWritten(call);
     }
 
     /** Whether it asks if a statement has written a row, which only the row's own shard can answer. */
