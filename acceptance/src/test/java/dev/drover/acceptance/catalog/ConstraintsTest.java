@@ -183,7 +183,12 @@ class ConstraintsTest extends WithGlobalIndexes {
         refused("BEGIN; " + everywhere + "; CALL verify(1)");
         refused("CALL relax(1); " + everywhere);
         distributed("twigs", "tenant int", "tenant");
-        router.execute("BEGIN", "CALL relax(1)", "INSERT INTO twigs SELECT generate_series(1, 20)", "CALL verify(1)", "COMMIT");
+        router.execute(
+                "BEGIN",
+                "CALL relax(1)",
+                "INSERT INTO twigs SELECT generate_series(1, 20)",
+                "CALL verify(1)",
+                "COMMIT");
         router.execute("DROP PROCEDURE relax, verify", "DROP TABLE nests, twigs");
     }
 

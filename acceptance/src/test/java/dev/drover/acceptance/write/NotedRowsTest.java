@@ -23,7 +23,9 @@ class NotedRowsTest {
                     "CREATE TABLE noted (k int, id int, PRIMARY KEY (k, id))",
                     "SELECT create_distributed_table('noted', 'k')");
             assertThatThrownBy(() -> router.execute(TWICE.formatted(1_200_000)))
-                    .isInstanceOfSatisfying(SQLException.class, error -> assertThat(error.getSQLState()).isEqualTo("54000"))
+                    .isInstanceOfSatisfying(
+                            SQLException.class,
+                            error -> assertThat(error.getSQLState()).isEqualTo("54000"))
                     .hasMessageContaining("a million rows");
             router.execute("BEGIN ISOLATION LEVEL REPEATABLE READ", TWICE.formatted(1_000_000), "COMMIT");
             assertThat(router.value("SELECT count(*) FROM noted WHERE id > 0")).isEqualTo("1000000");

@@ -69,8 +69,7 @@ final class MovingWrites {
                 .across(run.source(), Rekeying.class, analysis -> {
                     try {
                         return new Rekeying(analysis.pruning().changesKey((Dml) analysis.statement())
-                                && WritePlanner.plan(analysis)
-                                        instanceof WritePlan.ByRights);
+                                && WritePlanner.plan(analysis) instanceof WritePlan.ByRights);
                     } catch (SqlError refusedOverSeveral) {
                         return new Rekeying(false);
                     }

@@ -1,8 +1,8 @@
 package dev.drover.router.session;
 
-import dev.drover.planner.sql.Dml;
 import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Effects.Kind;
+import dev.drover.planner.sql.Dml;
 import dev.drover.router.backend.Lease;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +40,8 @@ final class SequenceHolder {
         boolean later = drewInTransaction != transactionId;
         boolean isCurrent = on.lastDrawNanos != 0 || (lease == holder && !outdated);
         if (lease.claimSequences(session, isCurrent)) {
-            // In the statement's own batch it would take a snapshot ahead of BEGIN, and keep a procedure from committing.
+            // In the statement's own batch it would take a snapshot ahead of BEGIN, and keep a procedure from
+            // committing.
             lease.discardSequences(alone && run.plan().statement() instanceof Dml);
         }
         readsAcrossTransactions |= later && !draws;

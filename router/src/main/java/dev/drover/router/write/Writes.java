@@ -101,18 +101,10 @@ public final class Writes {
         if (execution.needsPinning()) {
             return execution
                     .plan()
-                    .across(
-                            execution.source(),
-                            Pinned.class,
-                            analysis -> new Pinned(WritePlanner.plan(analysis, true)))
+                    .across(execution.source(), Pinned.class, analysis -> new Pinned(WritePlanner.plan(analysis, true)))
                     .plan();
         }
-        return execution
-                .plan()
-                .across(
-                        execution.source(),
-                        WritePlan.class,
-                        analysis -> WritePlanner.plan(analysis));
+        return execution.plan().across(execution.source(), WritePlan.class, analysis -> WritePlanner.plan(analysis));
     }
 
     private CompletableFuture<WritePlan> choose(WritePlan plan) {
