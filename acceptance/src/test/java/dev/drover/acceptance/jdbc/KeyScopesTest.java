@@ -5,6 +5,7 @@ import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.UUID;
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.drover.acceptance.harness.Endpoint;
@@ -100,6 +101,24 @@ class KeyScopesTest {
 
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("sources")
+    void aWriteThatIsItsOwnTransactionIsCommitted(DataSource source) throws Exception {
+        for (String write : List.of("UPDATE orders SET note = '%s'", "/* tagged */ UPDATE orders SET note = '%s'")) {
+            String note = UUID.randomUUID().toString();
+            shards.forKey(6, () -> execute(source, write.formatted(note)));
+            assertThat(column(source, "SELECT customer FROM orders WHERE note = '" + note + "'"))
+                    .containsExactly("6");
+        }
+        execute(source, "UPDATE orders SET note = NULL WHERE customer = 6");
+        try (Connection listener = cluster.shard(0).connect()) {
+            Sql.execute(listener, "LISTEN scoped");
+            shards.forKey(6, () -> execute(source, "NOTIFY scoped"));
+            assertThat(listener.unwrap(PGConnection.class).getNotifications(30_000))
+                    .hasSize(1);
+        }
+    }
+
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("sources")
     void itAppliesToWhatWasOpenedBeforeIt(DataSource source) throws Exception {
         try (Connection connection = source.getConnection();
                 PreparedStatement byId = connection.prepareStatement("SELECT sum(customer) FROM orders WHERE id = ?")) {
@@ -110,6 +129,8 @@ class KeyScopesTest {
                 assertThat(number(byId)).isEqualTo(45);
             }
             assertThat(shards.forKey(5, () -> Sql.value(connection, "SELECT current_setting('drover.key')")))
+                    .isEqualTo("5");
+            assertThat(shards.forKey(5, () -> Sql.value(connection, "SHOW drover.key")))
                     .isEqualTo("5");
             assertThat(Sql.value(connection, "SELECT coalesce(current_setting('drover.key', true), '')"))
                     .isEmpty();

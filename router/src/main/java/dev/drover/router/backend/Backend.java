@@ -129,7 +129,12 @@ public final class Backend extends Sender {
         charset = next;
     }
 
-    public void syncIfNeeded() {
+    /** Whether the next message would follow extended ones with no Sync between. */
+    public boolean isInBatch() {
+        return unsynced || hasPreface();
+    }
+
+    private void syncIfNeeded() {
         if (unsynced) {
             sync(Reply.SWALLOW);
         }

@@ -31,6 +31,10 @@ abstract class Sender extends ChannelInboundHandlerAdapter {
         preface = messages;
     }
 
+    boolean hasPreface() {
+        return preface != null;
+    }
+
     private ByteBuf nextMessage() {
         Runnable messages = preface;
         if (messages != null) {

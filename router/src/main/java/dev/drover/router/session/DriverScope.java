@@ -62,8 +62,8 @@ final class DriverScope {
     }
 
     /**
-     * For a statement that is a transaction by itself, and so gets no BEGIN and no SET LOCAL. The scope goes in the same
-     * batch, and ends with it.
+     * For a query or write that is a transaction by itself, and so gets no BEGIN and no SET LOCAL. The scope goes in the
+     * same batch, and ends with it.
      */
     void sendAhead(Backend backend) {
         if (!isSet()) {

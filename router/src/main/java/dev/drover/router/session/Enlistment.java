@@ -1,7 +1,8 @@
 package dev.drover.router.session;
 
 import dev.drover.planner.route.Plan;
-import dev.drover.planner.sql.Ddl;
+import dev.drover.planner.sql.Dml;
+import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Utility;
 import dev.drover.router.exec.Access;
 
@@ -30,7 +31,7 @@ final class Enlistment {
         }
         if (!alone) {
             participant.enter();
-        } else if (plan == null || !(plan.statement() instanceof Ddl)) {
+        } else if (plan != null && (plan.statement() instanceof Query || plan.statement() instanceof Dml)) {
             session.driverScope().sendAhead(participant.backend());
         }
         return participant;

@@ -66,11 +66,11 @@ final class Forward implements Reply {
                 return asExtendedQuery(shared, reply);
             }
         }
-        delivery.announceNoRows(output);
-        if (delivery.alone) {
+        if (delivery.alone && backend.isInBatch()) {
             // Behind an Execute, PostgreSQL 18 runs a Query in that one's transaction, and doesn't commit it.
-            backend.syncIfNeeded();
+            return asExtendedQuery(Wording.asWritten(run), reply);
         }
+        delivery.announceNoRows(output);
         backend.query(run.source().text(), reply);
         return outcome;
     }
@@ -134,7 +134,7 @@ final class Forward implements Reply {
             case FromServer.COMMAND_COMPLETE -> end(Outcome.read(frame, backend.charset()));
             case FromServer.EMPTY_QUERY -> end(Dispatcher.EMPTY);
             case FromServer.PORTAL_SUSPENDED -> end(Outcome.SUSPENDED);
-            case FromServer.READY_FOR_QUERY -> complete();
+            case FromServer.READY_FOR_QUERY -> ready();
             case FromServer.COPY_IN_RESPONSE -> {
                 output.accept(frame);
                 relayCopy(new CopyIn(backend, frame, outcome));
@@ -169,6 +169,14 @@ final class Forward implements Reply {
     private void end(Outcome ended) {
         result = ended;
         if (!endsAtReady) {
+            complete();
+        }
+    }
+
+    private void ready() {
+        if (delivery.alone && backend.inTransaction()) {
+            fail(SqlError.of(SqlState.INTERNAL_ERROR, "the shard did not commit the statement, which is rolled back"));
+        } else {
             complete();
         }
     }

@@ -53,6 +53,7 @@ final class OwnSettings {
     }
 
     static CompletableFuture<Outcome> show(Run run, Command.Show show, Portal portal, Delivery delivery) {
+        run.session.driverScope().apply();
         String set = run.setting(Objects.requireNonNull(show.name()));
         String value = set == null || set.isEmpty() ? Objects.requireNonNull(defaultOf(show)) : set;
         delivery.announce(run.session.output(), describe(run, show).columns(), run.resultFormats());
