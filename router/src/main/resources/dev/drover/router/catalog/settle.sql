@@ -67,8 +67,8 @@ BEGIN
 END $$;
 
 -- Locks last as long as their transaction, so each statement of a migration would check the tables of all before it. settled
--- has their versions. This leaves out those that are as they were, unless the statement names them or they are a parent or
--- a sequence of one that isn't.
+-- has their versions. This leaves out those that are as they were, unless the statement names them or they are a partition,
+-- a parent or a sequence of one that isn't.
 CREATE FUNCTION drover.touched_anew(settled json, named oid[]) RETURNS oid[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off AS $$
@@ -83,8 +83,13 @@ BEGIN
     same := ARRAY(
         SELECT key::int4::oid FROM (
             SELECT * FROM json_each_text(touched_anew.settled) INTERSECT SELECT * FROM json_each_text(drover.describe_versions(touched) -> 'relation')) kept
-        EXCEPT SELECT unnest(named) EXCEPT SELECT relation::oid FROM drover.placed_table p WHERE NOT p.settled);
-    changed := ARRAY(SELECT oid FROM pg_class WHERE oid = ANY (touched) AND relkind NOT IN ('i', 'I', 't') EXCEPT SELECT unnest(same));
+        EXCEPT SELECT unnest(drover.declared_tables())::oid);
+    -- ATTACH names a table without changing it, and its other partitions stay as they are.
+    changed := ARRAY(
+        WITH RECURSIVE tree (relation) AS (
+            (SELECT oid FROM pg_class WHERE oid = ANY (touched) AND relkind NOT IN ('i', 'I', 't') EXCEPT SELECT unnest(same))
+            UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = relation)
+        (SELECT relation FROM tree UNION SELECT unnest(named)) INTERSECT SELECT unnest(touched));
     RETURN changed || ARRAY(
         SELECT unnest(same) INTERSECT (
             SELECT confrelid FROM pg_constraint WHERE conrelid = ANY (changed)
