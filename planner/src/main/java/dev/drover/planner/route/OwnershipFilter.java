@@ -18,7 +18,6 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class OwnershipFilter {
     private static final int MAX_KEPT = 64;
-    private static final int MAX_KEPT_CHARS = 100_000;
 
     private final PlanContext context;
     private final Map<Key, Optional<Template>> kept = new ConcurrentHashMap<>();
@@ -50,7 +49,7 @@ public final class OwnershipFilter {
     }
 
     private Optional<Template> template(Source source, Keyspace keyspace, SlotSet hidden) {
-        if (source.text().length() > MAX_KEPT_CHARS) {
+        if (source.text().length() > Plan.MAX_KEPT_CHARS) {
             return rewrite(source, keyspace, hidden);
         }
         if (kept.size() >= MAX_KEPT) {
