@@ -7,7 +7,6 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -85,7 +84,7 @@ final class GrowthTrials {
                 Statement statement = connection.createStatement()) {
             statement.execute("CREATE SCHEMA growth");
             try {
-                createTables(statement, List.of("item"));
+                createTable(statement, "growth.item");
                 double before = router.cpuMicros();
                 double millis = Turns.millis(() -> job.run(router.url(), statement, size));
                 return new Cost(millis, (router.cpuMicros() - before) / 1000, router.peakResident());
@@ -95,22 +94,16 @@ final class GrowthTrials {
         }
     }
 
-    /** In one block, since each statement of DDL has routers look through the whole schema for what it changed. */
-    private static void createTables(Statement statement, List<String> names) throws SQLException {
-        statement.execute(names.stream()
-                .map(
-                        "CREATE TABLE growth.%1$s (k int PRIMARY KEY, v text); PERFORM create_distributed_table('growth.%1$s', 'k');"
-                                ::formatted)
-                .collect(Collectors.joining("\n", "DO $$ BEGIN ", " END $$")));
+    private static void createTable(Statement statement, String name) throws SQLException {
+        statement.execute("CREATE TABLE " + name + " (k int PRIMARY KEY, v text)");
+        statement.execute("SELECT create_distributed_table('" + name + "', 'k')");
     }
 
     private static void useTables(Statement statement, int count) throws SQLException {
-        List<String> names =
-                IntStream.range(0, count).mapToObj(number -> "t" + number).toList();
-        createTables(statement, names);
-        for (String name : names) {
-            statement.execute(
-                    "INSERT INTO growth.%1$s VALUES (1), (2); SELECT count(*) FROM growth.%1$s".formatted(name));
+        for (int number = 0; number < count; number++) {
+            String name = "growth.t" + number;
+            createTable(statement, name);
+            statement.execute("INSERT INTO %1$s VALUES (1), (2); SELECT count(*) FROM %1$s".formatted(name));
         }
     }
 

@@ -50,6 +50,7 @@ final class ShardCountTrials {
                 cells.add(Table.whole(figures.getFirst()));
                 cells.add(Table.tenths(figures.getLast()));
             }
+            cells.add(router.peakResident());
             turns.report()
                     .table(
                             "Keyed selects on",
@@ -58,7 +59,8 @@ final class ShardCountTrials {
                             "A second, " + CLIENTS_FOR_EACH_SHARD + " clients a shard",
                             "Router's CPU, µs",
                             "A second, 1 client",
-                            "Router's CPU, µs")
+                            "Router's CPU, µs",
+                            "Peak resident")
                     .add(cells.toArray(String[]::new));
         }
     }
