@@ -36,6 +36,7 @@ final class Run {
             UNION ALL SELECT 'a row of reference_changes' FROM drover.reference_changes
             UNION ALL SELECT 'a row of reference_debts' FROM drover.reference_debts
             UNION ALL SELECT 'a row of carried_row' FROM drover.carried_row
+            UNION ALL SELECT 'a row of carrying_debt' FROM drover.carrying_debt
             UNION ALL SELECT 'a row of gathered_batches' FROM drover.gathered_batches
             UNION ALL SELECT 'a row of set_aside' FROM drover.set_aside""";
 
