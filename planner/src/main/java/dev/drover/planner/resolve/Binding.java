@@ -1,11 +1,12 @@
 package dev.drover.planner.resolve;
 
 import dev.drover.planner.sql.FromItem;
+import org.jspecify.annotations.Nullable;
 
 /** What a column reference means. */
 public sealed interface Binding {
     Binding UNKNOWN = new Unknown();
-    Binding NOT_FOUND = new NotFound();
+    Binding NOT_FOUND = new NotFound(null);
 
     /**
      * A column of a range.
@@ -28,6 +29,10 @@ public sealed interface Binding {
     /** No column: it is ambiguous, or a range with unknown columns may have it. */
     record Unknown() implements Binding {}
 
-    /** Certainly no column: a variable of the function around it, {@code row.function}, or a mistake. */
-    record NotFound() implements Binding {}
+    /**
+     * Certainly no column: a variable of the function around it, {@code row.function}, or a mistake.
+     *
+     * @param row the range that its qualifier names
+     */
+    record NotFound(@Nullable Range row) implements Binding {}
 }

@@ -78,7 +78,8 @@ record Namespace(@Nullable Namespace outer, List<Entry> entries, Map<String, Par
         for (Namespace at = this; at != null; at = at.outer) {
             Entry entry = at.named(bare ? column.names() : column.qualifier());
             if (entry != null && entry.range() != null) {
-                return bare ? new Binding.WholeRow(entry.range()) : findIn(List.of(entry), column.name());
+                Binding found = bare ? new Binding.WholeRow(entry.range()) : findIn(List.of(entry), column.name());
+                return found instanceof Binding.NotFound ? new Binding.NotFound(entry.range()) : found;
             }
         }
         return Binding.NOT_FOUND;

@@ -2,7 +2,6 @@ package dev.drover.planner.route;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Resolution;
-import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.Parser;
@@ -97,11 +96,6 @@ public final class Analysis {
      */
     public Need need(Expr call) {
         return calls.need(call);
-    }
-
-    /** What a table's triggers may write in this statement, or read after it has written all its rows. */
-    public Set<Relation> usedByTriggers(Relation table) {
-        return conduct.usedByTriggers.getOrDefault(table.name(), Set.of());
     }
 
     Conduct conduct() {

@@ -209,8 +209,12 @@ final class CodeSurvey {
         if (body != null && table != null && table.isDistributed() && assignsPlace(body, table)) {
             conduct.add(Conduct.Trait.ASSIGNS_KEY);
         }
-        if (conduct.has(Conduct.Trait.UNREADABLE) && routine.volatility() == Routine.Volatility.VOLATILE) {
-            mayDoAnything(conduct);
+        if (routine.volatility() == Routine.Volatility.VOLATILE) {
+            // Each of its statements takes a snapshot of its own.
+            conduct.seen = TableSet.NONE;
+            if (conduct.has(Conduct.Trait.UNREADABLE)) {
+                mayDoAnything(conduct);
+            }
         }
     }
 
@@ -242,6 +246,7 @@ final class CodeSurvey {
 
     static void mayDoAnything(Conduct conduct) {
         conduct.add(Conduct.Trait.WRITES, Conduct.Trait.WRITES_REFERENCE);
+        conduct.writes(TableSet.ALL);
         conduct.effects.add(Effects.Kind.OPAQUE);
     }
 

@@ -20,11 +20,18 @@ final class Conduct {
     final Set<String> customSettings = new TreeSet<>();
     final Map<QualifiedName, Relation> relations = new LinkedHashMap<>();
 
-    /** For each table, what its triggers may write, or read once the statement has written all its rows. */
-    final Map<QualifiedName, Set<Relation>> usedByTriggers = new LinkedHashMap<>();
+    /** The code that it runs directly, if that uses tables. */
+    final List<CodeUse> code = new ArrayList<>();
+
+    // As in CodeUse.
+    TableSet seen = TableSet.NONE;
+    TableSet written = TableSet.NONE;
+    TableSet used = TableSet.NONE;
 
     private final List<Footprint> footprints = new ArrayList<>();
     private @Nullable String firstReason;
+    private CodeUse.Kind kind = CodeUse.Kind.EXPRESSION;
+    private @Nullable Relation table;
 
     enum Trait {
         WRITES,
@@ -79,9 +86,38 @@ final class Conduct {
         }
     }
 
+    void reads(TableSet tables) {
+        seen = seen.union(tables);
+        used = used.union(tables);
+    }
+
+    void writes(TableSet tables) {
+        written = written.union(tables);
+        used = used.union(tables);
+    }
+
+    void runs(String what, Conduct body) {
+        absorb(body);
+        if (!body.used.isEmpty()) {
+            code.add(new CodeUse(what, body.kind, body.table, body.seen, body.written, body.used));
+        }
+    }
+
+    /** A copy, for this code as a trigger or a policy of a table. */
+    Conduct as(CodeUse.Kind role, Relation of) {
+        Conduct copy = new Conduct();
+        copy.absorb(this);
+        copy.footprints.addAll(footprints);
+        copy.firstReason = firstReason;
+        copy.kind = role;
+        copy.table = of;
+        return copy;
+    }
+
     /** It runs SQL that could do anything to any table. */
     void unreadable(Schema schema, String reason) {
         firstReason = reason;
+        reads(TableSet.ALL);
         needs(Footprint.HOME);
         schema.declaredKeyspaces().forEach(keyspace -> needs(Footprint.all(keyspace)));
         add(Trait.UNREADABLE, Trait.IMPURE, Trait.MEETS_DEFERRABLE);
@@ -101,6 +137,9 @@ final class Conduct {
         effects.addAll(code.effects);
         customSettings.addAll(code.customSettings);
         relations.putAll(code.relations);
+        seen = seen.union(code.seen);
+        written = written.union(code.written);
+        used = used.union(code.used);
         if (!code.settings.isEmpty()) {
             effects.add(Effects.Kind.OPAQUE);
         }

@@ -129,6 +129,11 @@ public final class Plan {
         return traits.contains(Conduct.Trait.WRITES);
     }
 
+    /** Whether it may write one of these, also through functions, triggers and cascades. */
+    public boolean mayWrite(TableSet tables) {
+        return mayWrite() && analysis.conduct().written.meets(tables);
+    }
+
     /** Whether it may take row locks without writing, also in code that it runs. */
     public boolean locksRows() {
         return traits.contains(Conduct.Trait.LOCKS_ROWS);

@@ -16,13 +16,17 @@ import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.FromItem;
 import dev.drover.planner.sql.Lexer;
 import dev.drover.planner.sql.Name;
+import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Query;
+import dev.drover.planner.sql.Span;
 import dev.drover.planner.sql.Statement;
 import dev.drover.planner.sql.Token;
 import dev.drover.planner.sql.Utility;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Finds what one statement, with its views, needs and does. {@link CallSurvey} and {@link WriteSurvey} do their parts. */
@@ -102,6 +106,40 @@ final class Survey {
         }
     }
 
+    /** Finds the code that a part of the statement runs. */
+    void part(Node root, Inputs inputs, Predicate<Node> enters) {
+        Resolution resolution = inputs.resolution();
+        Set<Span> unread = new HashSet<>();
+        root.walk(node -> {
+            if (!enters.test(node)) {
+                return false;
+            }
+            if (node instanceof Dml.Insert insert
+                    && insert.onConflict() == null
+                    && !insert.returning().targets().isPresent()) {
+                unread.add(insert.table().span());
+            }
+            if (node instanceof Expr expr) {
+                calls.expression(expr, inputs, false);
+            } else if (node instanceof Statement statement) {
+                statement(statement, resolution);
+            } else if (node instanceof FromItem.Table table && !unread.contains(table.span())) {
+                policies(resolution.range(table));
+                if (resolution.range(table).origin() instanceof Range.View view) {
+                    part(view.definition().statement(), Inputs.ofDefinition(view.definition()), each -> true);
+                }
+            }
+            return true;
+        });
+    }
+
+    void policies(Range read) {
+        Relation relation = read.relation();
+        if (relation != null) {
+            tables.policies(relation, Operation.SELECT);
+        }
+    }
+
     private void range(Range range) {
         Relation relation = range.relation();
         if (range.origin() instanceof Range.Unlisted unlisted) {
@@ -109,6 +147,7 @@ final class Survey {
                     .contains(((FromItem.Table) range.item()).name().name())) {
                 conduct.needs(Footprint.HOME, "uses " + range + ", which only the home shard can have");
                 conduct.add(Conduct.Trait.USES_UNLISTED);
+                conduct.reads(TableSet.UNLISTED);
             }
             if (unlisted.temporary()) {
                 conduct.effects.add(Effects.Kind.TEMPORARY_OBJECTS);
@@ -116,7 +155,8 @@ final class Survey {
         } else if (relation != null) {
             conduct.relations.put(relation.name(), relation);
             conduct.needs(pruning.footprint(range), uses(relation));
-            tables.policies(relation, Operation.SELECT);
+            conduct.reads(TableSet.of(range, code.schema()));
+            policies(range);
             if (relation.kind() == Relation.Kind.FOREIGN_TABLE || describesSession(relation.name())) {
                 conduct.add(Conduct.Trait.IMPURE);
             }
@@ -288,7 +328,7 @@ final class Survey {
      * @param wayOut the hint if the statement needs several shards; null if the code needn't stop it from that
      */
     void runs(String what, Conduct body, Footprint footprint, @Nullable String wayOut) {
-        conduct.absorb(body);
+        conduct.runs(what, body);
         Footprint needed = footprint.placesOnly();
         for (Footprint.Part part : footprint.parts()) {
             if (isScopedTo(part.keyspace())) {

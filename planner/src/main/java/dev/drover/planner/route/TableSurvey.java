@@ -47,7 +47,7 @@ final class TableSurvey {
                         .forEach(sql -> perRow(
                                 table,
                                 "policy " + policy.name(),
-                                code.expression(table, sql),
+                                code.expression(table, sql).as(CodeUse.Kind.POLICY, table),
                                 POLICY,
                                 table.distribution() instanceof Distribution.Local));
             }
@@ -65,6 +65,7 @@ final class TableSurvey {
             return;
         }
         conduct.relations.put(table.name(), table);
+        conduct.writes(TableSet.of(table, code.schema()));
         conduct.add(Conduct.Trait.WRITES, Conduct.Trait.IMPURE);
         if (table.isReference()) {
             conduct.add(Conduct.Trait.WRITES_REFERENCE);
@@ -174,13 +175,7 @@ final class TableSurvey {
         for (Routine function : code.schema().routines(trigger.function())) {
             if (function.parameters().isEmpty()) {
                 Conduct body = code.routine(function, survey.callerNames(), table);
-                perRow(table, what, body, DECLARE);
-                if (!trigger.deferrable()
-                        && (trigger.timing() == Trigger.Timing.AFTER || body.has(Conduct.Trait.WRITES))) {
-                    conduct.usedByTriggers
-                            .computeIfAbsent(table.name(), name -> new HashSet<>())
-                            .addAll(body.relations.values());
-                }
+                perRow(table, what, body.as(kind(trigger), table), DECLARE);
                 if (body.has(Conduct.Trait.ASSIGNS_KEY) && trigger.timing() == Trigger.Timing.BEFORE) {
                     Conduct assigns =
                             body.needingOnly(Footprint.all(table.keyspace()), "assigns a column that places the row");
@@ -194,6 +189,13 @@ final class TableSurvey {
                     "It is a statement-level trigger, and would fire once on each shard.",
                     "Confine the statement to one key, or make it a FOR EACH ROW trigger.")));
         }
+    }
+
+    private static CodeUse.Kind kind(Trigger trigger) {
+        if (trigger.deferrable()) {
+            return CodeUse.Kind.DEFERRABLE_TRIGGER;
+        }
+        return trigger.timing() == Trigger.Timing.AFTER ? CodeUse.Kind.AFTER_TRIGGER : CodeUse.Kind.BEFORE_TRIGGER;
     }
 
     /** A rule's actions aren't planned, so only one among undistributed tables is known to be safe. */

@@ -102,6 +102,7 @@ final class WriteSurvey {
 
     private void write(Range named, Operation operation, @Nullable Set<String> columns) {
         conduct.add(Conduct.Trait.WRITES);
+        conduct.writes(TableSet.of(named, code.schema()));
         Relation relation = named.relation();
         if (relation != null) {
             tables.write(relation, operation, columns);

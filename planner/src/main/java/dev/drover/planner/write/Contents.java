@@ -97,7 +97,7 @@ record Contents(Resolution resolution, Predicate<Node> isReplaced) {
                 .count();
     }
 
-    /** What the columns and stars in a node refer to, with a join's merged column as its two sides. */
+    /** What the columns and stars in a node refer to, with a join's merged column as its two sides, and {@code row.function} as the row. */
     List<Binding> bindings(Node root) {
         List<Binding> found = new ArrayList<>();
         root.walk(node -> {
@@ -114,6 +114,9 @@ record Contents(Resolution resolution, Predicate<Node> isReplaced) {
     }
 
     private static Stream<Binding> sides(Binding binding) {
+        if (binding instanceof Binding.NotFound function && function.row() != null) {
+            return Stream.of(new Binding.WholeRow(function.row()));
+        }
         return binding instanceof Binding.Merged merged
                 ? Stream.of(merged.left(), merged.right()).flatMap(Contents::sides)
                 : Stream.of(binding);

@@ -5,9 +5,9 @@ import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.route.TableSet;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Column;
-import dev.drover.planner.schema.QualifiedName;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.schema.UniqueKey;
@@ -157,7 +157,7 @@ final class Overlaps {
         }
         Relation named = Alignment.table(rows.named());
         rights.add(rows.keepsPoliciesSql(target.relation()));
-        Relation root = root(target.relation());
+        Relation root = TableSet.root(target.relation(), schema);
         boolean partitioned = root.kind() == Relation.Kind.PARTITIONED_TABLE;
         // In a partitioned table, a later write's list can't be followed through a change of its key.
         Optional<List<String>> key = keys(root)
@@ -231,12 +231,6 @@ final class Overlaps {
     }
 
     String family(Relation table) {
-        return root(table).name().sql();
-    }
-
-    private Relation root(Relation table) {
-        QualifiedName parentName = table.parent();
-        Relation parent = parentName == null ? null : schema.relation(parentName);
-        return parent == null ? table : root(parent);
+        return TableSet.root(table, schema).name().sql();
     }
 }

@@ -43,6 +43,7 @@ final class Sharing {
     private final Contents contents;
     private final Narrowing narrowing;
     private final List<Input> early = new ArrayList<>();
+    private final List<Node> earlyNodes = new ArrayList<>();
     private final List<Input> afterWrites = new ArrayList<>();
     private final Set<Span> ctesAfterWrites = new HashSet<>();
 
@@ -97,6 +98,11 @@ final class Sharing {
 
     List<Input> inputs() {
         return Stream.concat(early.stream(), afterWrites.stream()).toList();
+    }
+
+    /** The parts that have been taken out to run before any write. */
+    List<Node> early() {
+        return earlyNodes;
     }
 
     /** Takes what is needed out of the nodes, and out of the CTEs that they name. */
@@ -196,6 +202,8 @@ final class Sharing {
         (afterWrite ? afterWrites : early).add(input);
         if (afterWrite) {
             ctesAfterWrites.add(cte.span());
+        } else {
+            earlyNodes.add(cte);
         }
     }
 
@@ -233,6 +241,7 @@ final class Sharing {
             keyword = " AND (";
         }
         share(item, "(", query, ") AS " + Quote.identifier(range.name()));
+        WholeRows.typed(resolution, range).forEach(edit -> edits.put(edit.span(), edit));
     }
 
     private String usedColumns(Range range) {
@@ -301,6 +310,7 @@ final class Sharing {
     }
 
     private void share(Node node, String before, Template.Builder query, String after) {
+        earlyNodes.add(node);
         replace(node, before + WriteSql.hole(add(query)) + after);
     }
 

@@ -28,14 +28,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses the plan for a write that needs several shards. */
 public final class WritePlanner {
+    private final Analysis analysis;
     private final Resolution resolution;
     private final Dml dml;
     private final Range named;
     private final Contents contents;
     private final Alignment alignment;
 
-    private WritePlanner(Resolution resolution, Dml dml) {
-        this.resolution = resolution;
+    private WritePlanner(Analysis analysis, Dml dml) {
+        this.analysis = analysis;
+        resolution = analysis.resolution();
         this.dml = dml;
         named = resolution.range(dml.table());
         contents = new Contents(resolution);
@@ -57,7 +59,7 @@ public final class WritePlanner {
             return new WritingCtes(analysis, with).plan();
         }
         return switch (statement) {
-            case Dml dml -> new WritePlanner(resolution, dml).plan(Pruning.of(resolution, context), pinned);
+            case Dml dml -> new WritePlanner(analysis, dml).plan(Pruning.of(resolution, context), pinned);
             case Utility.Truncate truncate ->
                 broadcast(resolution, truncate.tables(), "TRUNCATE", table -> !table.isReference());
             // Most of the catalog is on the home shard alone.
@@ -103,7 +105,8 @@ public final class WritePlanner {
                 && (target.relation().equals(range.relation()) || (joinsVolatile && Contents.isDistributed(range)));
         sharing.take(Sharing.partsOf(dml), new Sharing.Need(need.foreign().or(rereads), need.onSeveralShards()));
         if (!sharing.inputs().isEmpty()) {
-            return new WritePlan.Shared(sharing.inputs(), sharing.rest(), reply(dml));
+            return new StepEffects(analysis, sharing)
+                    .ifSafe(new WritePlan.Shared(sharing.inputs(), sharing.rest(), reply(dml)));
         }
         if (target == null || !distributed) {
             return atHome(resolution, dml);

@@ -33,30 +33,24 @@ import java.util.stream.Stream;
  * changes, so whatever a later part reads of a changed table is read before the first.
  */
 final class WritingCtes {
-    private final Analysis analysis;
     private final Resolution resolution;
     private final Schema schema;
     private final Sharing sharing;
     private final Part.With with;
     private final Overlaps overlaps;
+    private final StepEffects effects;
 
-    /** Names that stand for the tables changed so far. */
-    private final Set<String> changed = new HashSet<>();
-
-    /** Those that a foreign key's action may have changed, which PostgreSQL would put off until the end. */
+    /** Names for the tables that a foreign key's action may have changed, which PostgreSQL would put off until the end. */
     private final Set<String> cascaded = new HashSet<>();
-
-    /** Those that triggers have used, which in PostgreSQL would come after a later write, or be hidden from it. */
-    private final Set<String> usedByTriggers = new HashSet<>();
 
     private boolean triggersHaveRun;
 
     WritingCtes(Analysis analysis, Part.With with) {
-        this.analysis = analysis;
         this.with = with;
         resolution = analysis.resolution();
         schema = resolution.names().schema();
         sharing = new Sharing(resolution);
+        effects = new StepEffects(analysis, sharing);
         List<Dml> writes = Stream.concat(
                         with.ctes().stream().map(Part.Cte::statement), Stream.of(resolution.statement()))
                 .filter(Dml.class::isInstance)
@@ -72,22 +66,32 @@ final class WritingCtes {
             if (cte.statement() instanceof Dml write) {
                 requireNoSideEffects(write);
                 sharing.take(readers(parts(write)), unchanged);
+                effects.step(write);
                 sharing.replaceCte(cte, cte.columns(), true, input(write));
                 noteChanges(resolution.range(write.table()), write);
             } else if (contents.uses(cte) > 1 && contents.mustRunOnce(cte)) {
                 sharing.take(cte.statement().children(), unchanged);
+                if (sharing.followsWrite(cte)) {
+                    effects.step(cte.statement());
+                }
                 sharing.shareCte(cte);
             }
         }
         Statement main = resolution.statement();
         if (!(main instanceof Dml write)) {
             sharing.take(Sharing.partsOf(main), unchanged);
-            return overlaps.ifAllowed(new WritePlan.Shared(sharing.inputs(), sharing.rest(), null));
+            effects.step(main);
+            return checked(new WritePlan.Shared(sharing.inputs(), sharing.rest(), null));
         }
         requireNoSideEffects(write);
         sharing.take(readers(Sharing.partsOf(write)), unchanged);
+        effects.step(write);
         WriteSql rest = sharing.rest(overlaps.edits(write));
-        return overlaps.ifAllowed(new WritePlan.Shared(sharing.inputs(), rest, WritePlanner.reply(write)));
+        return checked(new WritePlan.Shared(sharing.inputs(), rest, WritePlanner.reply(write)));
+    }
+
+    private WritePlan checked(WritePlan plan) {
+        return effects.ifSafe(overlaps.ifAllowed(plan));
     }
 
     /** An INSERT's query stays in place, where its bare literals take their columns' types. */
@@ -107,7 +111,7 @@ final class WritingCtes {
 
     private boolean mayHaveChanged(Range range) {
         return (range.origin() instanceof Range.Stored || range.origin() instanceof Range.Unlisted)
-                && (triggersHaveRun || changed.contains(overlaps.family(range)));
+                && (triggersHaveRun || effects.mayHaveChanged(range));
     }
 
     private void requireNoSideEffects(Dml write) {
@@ -117,16 +121,9 @@ final class WritingCtes {
             throw Overlaps.refusal(
                     write, "An earlier write cascades to it, which in PostgreSQL happens only at the end.");
         }
-        if (usedByTriggers.contains(family)) {
-            throw SqlError.refusal(
-                    "write " + write.table().name() + " after a write whose trigger uses it, over several shards",
-                    "The trigger would run between the two writes, and PostgreSQL runs them as one.",
-                    "Run the writes as separate statements in one transaction.");
-        }
     }
 
     private void noteChanges(Range range, Dml write) {
-        changed.add(overlaps.family(range));
         WriteTarget target = WriteTarget.of(range);
         if (target != null) {
             noteEffects(
@@ -144,7 +141,7 @@ final class WritingCtes {
             boolean reached = child.constraints().foreignKeys().stream()
                     .anyMatch(key -> key.referenced().equals(table.name()) && acts.test(key));
             if (reached && cascaded.add(overlaps.family(child))) {
-                changed.add(overlaps.family(child));
+                effects.cascadesTo(child);
                 noteEffects(
                         child, key -> key.onDelete().writes() || key.onUpdate().writes());
             }
@@ -153,7 +150,6 @@ final class WritingCtes {
 
     private void noteTriggers(Relation table) {
         triggersHaveRun |= !table.behavior().triggers().isEmpty();
-        analysis.usedByTriggers(table).forEach(used -> usedByTriggers.add(overlaps.family(used)));
         schema.children(table).forEach(this::noteTriggers);
     }
 

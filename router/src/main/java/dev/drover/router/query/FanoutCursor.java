@@ -14,8 +14,11 @@ import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An SQL cursor over several shards. One that only goes forward streams from them. One that is SCROLL or WITH HOLD is
@@ -27,6 +30,11 @@ public final class FanoutCursor {
     private final boolean noScroll;
     private long position;
     private boolean atEnd;
+
+    /** Tells whether a row that was read earlier still belongs to the cursor. */
+    public interface Screen {
+        CompletableFuture<Boolean> passes(ByteBuf row);
+    }
 
     private FanoutCursor(Result result, Formats declaredFormats, boolean noScroll) {
         this.noScroll = noScroll;
@@ -91,12 +99,14 @@ public final class FanoutCursor {
     }
 
     /** Runs a FETCH or a MOVE. The sink gets the rows that a FETCH would return. */
-    public CompletableFuture<Outcome> fetch(Command.Fetch fetch, Formats formats, RowSink sink) {
-        return Futures.attempt(() -> advance(fetch, formats, sink))
+    public CompletableFuture<Outcome> fetch(
+            Command.Fetch fetch, Formats formats, RowSink sink, @Nullable Screen screen) {
+        return Futures.attempt(() -> advance(fetch, formats, sink, screen))
                 .thenApply(rows -> Outcome.of(fetch.move() ? "MOVE" : "FETCH", rows));
     }
 
-    private CompletableFuture<Long> advance(Command.Fetch fetch, Formats formats, RowSink sink) {
+    private CompletableFuture<Long> advance(
+            Command.Fetch fetch, Formats formats, RowSink sink, @Nullable Screen screen) {
         long count = fetch.direction() == Direction.BACKWARD ? -fetch.count() : fetch.count();
         boolean absolute = fetch.direction() == Direction.ABSOLUTE;
         if (count == 0 && (position == 0 || (!absolute && (atEnd || fetch.move())))) {
@@ -114,24 +124,49 @@ public final class FanoutCursor {
                     .with(SqlError.HINT, "Declare it with SCROLL option to enable backward scan.");
         }
         if (absolute || fetch.direction() == Direction.RELATIVE) {
-            return forward(distance - 1, 0, declaredFormats, RowSink.DISCARD)
-                    .thenCompose(skipped -> forward(1, 0, formats, sink));
+            return forward(distance - 1, 0, formats, RowSink.DISCARD, screen)
+                    .thenCompose(skipped -> forward(1, 0, formats, sink, screen));
         }
-        return forward(distance, 0, formats, sink);
+        return forward(distance, 0, formats, sink, screen);
     }
 
-    private CompletableFuture<Long> forward(long count, long passed, Formats formats, RowSink sink) {
+    private CompletableFuture<Long> forward(
+            long count, long passed, Formats formats, RowSink sink, @Nullable Screen screen) {
         if (count == 0 || atEnd) {
             return CompletableFuture.completedFuture(passed);
         }
         int maxRows = count == Command.Fetch.ALL ? 0 : (int) Math.min(count, Integer.MAX_VALUE);
-        boolean asDeclared = formats.count() <= 1 && formats.isBinary(0) == declaredFormats.isBinary(0);
-        return result.fetch(maxRows, asDeclared ? null : formats, sink).thenCompose(outcome -> {
-            long rows = outcome.isSuspended() ? maxRows : outcome.rows();
+        return (screen == null ? read(maxRows, formats, sink) : readOne(formats, sink, screen)).thenCompose(rows -> {
             position += rows;
-            atEnd = !outcome.isSuspended();
-            return forward(count - rows, passed + rows, formats, sink);
+            return forward(count == Command.Fetch.ALL ? count : count - rows, passed + rows, formats, sink, screen);
         });
+    }
+
+    private CompletableFuture<Long> read(int maxRows, Formats formats, RowSink sink) {
+        boolean asDeclared = formats.count() <= 1 && formats.isBinary(0) == declaredFormats.isBinary(0);
+        return result.fetch(maxRows, asDeclared ? null : formats, sink).thenApply(outcome -> {
+            atEnd = !outcome.isSuspended();
+            return outcome.isSuspended() ? maxRows : outcome.rows();
+        });
+    }
+
+    private CompletableFuture<Long> readOne(Formats formats, RowSink sink, Screen screen) {
+        ByteBuf row = Unpooled.buffer();
+        CompletableFuture<Void> room = new CompletableFuture<>();
+        if (sink.isFull()) {
+            sink.whenDrained(() -> room.complete(null));
+        } else {
+            room.complete(null);
+        }
+        return room.thenCompose(ready -> read(1, formats, frame -> row.writeBytes(frame.duplicate())))
+                .thenCompose(
+                        rows -> rows == 0 ? CompletableFuture.completedFuture(false) : screen.passes(row.duplicate()))
+                .thenApply(passes -> {
+                    if (passes) {
+                        sink.accept(row);
+                    }
+                    return passes ? 1L : 0L;
+                });
     }
 
     /** The session calls it at CLOSE, and when the transaction or savepoint that declared the cursor ends. */

@@ -72,22 +72,41 @@ final class CursorPosition {
     }
 
     /** As {@link FanoutCursor#fetch}. A MOVE must see its rows too. */
-    CompletableFuture<Outcome> fetch(FanoutCursor rows, Command.Fetch fetch, Formats formats, RowSink client) {
+    CompletableFuture<Outcome> fetch(
+            FanoutCursor rows,
+            Command.Fetch fetch,
+            Formats formats,
+            RowSink client,
+            FanoutCursor.@Nullable Screen screen) {
         RowSink sink = client.through(frame -> {
             Row row = Row.read(frame, query.charset());
-            byte[] @Nullable [] values = row.values();
-            int own = values.length - columns.count();
-            current = new Row(Arrays.copyOfRange(values, own, values.length), row.charset());
+            current = positionIn(row);
             if (!fetch.move()) {
                 ByteBuf shorter = Unpooled.buffer();
-                new Row(Arrays.copyOf(values, own), row.charset()).write(shorter);
+                new Row(Arrays.copyOf(row.values(), row.values().length - columns.count()), row.charset())
+                        .write(shorter);
                 client.accept(shorter);
             }
         });
-        return rows.fetch(fetch, formats.withText(columns.count()), sink).thenApply(outcome -> {
-            current = rows.isOnRow() ? current : null;
-            return outcome;
-        });
+        return rows.fetch(fetch, formats.withText(columns.count()), sink, screen)
+                .thenApply(outcome -> {
+                    current = rows.isOnRow() ? current : null;
+                    return outcome;
+                });
+    }
+
+    private Row positionIn(Row row) {
+        byte[] @Nullable [] values = row.values();
+        return new Row(Arrays.copyOfRange(values, values.length - columns.count(), values.length), row.charset());
+    }
+
+    /** Whether a row of the query is still the latest version. */
+    CompletableFuture<Boolean> isCurrent(Run fetch, ByteBuf frame) {
+        Row row = positionIn(Row.read(frame, query.charset()));
+        return shardOf(fetch, row)
+                .thenCompose(shard -> fetch.join(shard, Access.READ))
+                .thenCompose(link -> link.rows(Request.of("SELECT drover.is_current(" + arguments(row) + ")")))
+                .thenApply(answer -> answer.getFirst().isTrue(0));
     }
 
     /** Gives the write's shard. */
@@ -96,21 +115,34 @@ final class CursorPosition {
         if (row == null) {
             throw SqlError.of(SqlState.INVALID_CURSOR_STATE, "cursor \"" + name + "\" is not positioned on a row");
         }
-        Run locating = write.inner(Source.of(columns.locating(row::textOrNull)), Parameters.NONE, Formats.TEXT);
-        return write.session.dispatcher().place(locating, false).thenCompose(shards -> {
+        return shardOf(write, row).thenCompose(shard -> {
+            standIns.add(shard);
+            String sql = "SELECT drover.open_stand_in(" + Quote.literal(name) + ", " + arguments(row) + ")";
+            return write.join(shard, Access.WRITE)
+                    .thenCompose(link -> link.command(sql))
+                    .thenApply(opened -> shard);
+        });
+    }
+
+    private CompletableFuture<Shard> shardOf(Run asker, Row row) {
+        Run locating = asker.inner(Source.of(columns.locating(row::textOrNull)), Parameters.NONE, Formats.TEXT);
+        return asker.session.dispatcher().place(locating, false).thenApply(shards -> {
             if (shards.size() != 1
                     || !shards.equals(locating.plan().footprint().shards(query.map(), locating.arguments()))) {
                 throw SqlError.of(SqlState.SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
                         .with(SqlError.DETAIL, "The cursor's row has moved to another shard.");
             }
-            standIns.add(shards.first());
-            String arguments = Stream.of(name, columns.table().name().sql(), row.text(columns.count() - 1))
-                    .map(Quote::literal)
-                    .collect(Collectors.joining(", "));
-            return write.join(shards.first(), Access.WRITE)
-                    .thenCompose(link -> link.command("SELECT drover.open_stand_in(" + arguments + ")"))
-                    .thenApply(opened -> shards.first());
+            return shards.first();
         });
+    }
+
+    /** The table, and the two parts of what drover.place_of gave: the row's partition and its ctid. */
+    private String arguments(Row row) {
+        String place = row.text(columns.count() - 1);
+        int ctidEnd = place.indexOf(')') + 1;
+        return Stream.of(columns.table().name().sql(), place.substring(ctidEnd), place.substring(0, ctidEnd))
+                .map(Quote::literal)
+                .collect(Collectors.joining(", "));
     }
 
     /** The end of the transaction closes them by itself. */

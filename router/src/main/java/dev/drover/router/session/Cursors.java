@@ -4,9 +4,11 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
+import dev.drover.planner.route.Plan;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
+import dev.drover.planner.write.EarlyLocks;
 import dev.drover.planner.write.PositionColumns;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Description;
@@ -41,7 +43,9 @@ final class Cursors {
             List<Column> columns,
             Run run,
             Departures watch,
-            @Nullable CursorPosition position) implements Place {}
+            OwnChanges changes,
+            @Nullable CursorPosition position)
+            implements Place {}
 
     private static final class Cursor {
         final Place place;
@@ -83,6 +87,15 @@ final class Cursors {
                         .map(cursor -> cursor.query)
                         .filter(query -> query.plan().locksRows())
                         .toList();
+    }
+
+    /** As {@link OwnChanges#noteWrite}. */
+    void noteWrite(@Nullable Plan plan) {
+        for (Cursor cursor : cursors.values()) {
+            if (cursor.place instanceof InRouter open) {
+                open.changes.noteWrite(plan);
+            }
+        }
     }
 
     /** For WHERE CURRENT OF. */
@@ -158,6 +171,12 @@ final class Cursors {
                 return CursorPosition.of(query)
                         .thenCompose(position -> stream(query, declare, columns, position.orElse(null)));
             }
+            if (declare.query().locking().isPresent()) {
+                throw SqlError.refusal(
+                        "lock rows with a cursor that is SCROLL or WITH HOLD",
+                        "In PostgreSQL too, such a cursor must be read-only.",
+                        "Declare it without those.");
+            }
             return query.enlist(query.map().home(), Access.READ, false).thenCompose(home -> {
                 markHolding(home, declare);
                 return Spread.read(query, step -> FanoutCursor.declareOn(home.shard(), query, step, declare, columns))
@@ -170,8 +189,12 @@ final class Cursors {
             Run declared, Command.Declare declare, List<Column> columns, @Nullable CursorPosition position) {
         Run query = position == null ? declared : position.query();
         return Departures.watch(query)
-                .thenCompose(watch -> Spread.read(query, step -> FanoutCursor.open(query, step, declare))
-                        .thenApply(rows -> new InRouter(rows, columns, query, watch, position)));
+                .thenCompose(watch -> Spread.read(query, step -> {
+                    OwnChanges changes =
+                            new OwnChanges(EarlyLocks.of(query.plan().resolution(), step), position);
+                    return FanoutCursor.open(query, step, declare)
+                            .<Place>thenApply(rows -> new InRouter(rows, columns, query, watch, changes, position));
+                }));
     }
 
     CompletableFuture<Outcome> fetch(Run run, Command.Fetch fetch, Portal portal, Delivery delivery) {
@@ -179,9 +202,11 @@ final class Cursors {
             run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
+            FanoutCursor.Screen screen = cursor.changes.screen(run);
             CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.position != null
-                            ? cursor.position.fetch(cursor.rows, fetch, formats, run.toClient())
-                            : cursor.rows.fetch(fetch, formats, fetch.move() ? RowSink.DISCARD : run.toClient()))
+                            ? cursor.position.fetch(cursor.rows, fetch, formats, run.toClient(), screen)
+                            : cursor.rows.fetch(
+                                    fetch, formats, fetch.move() ? RowSink.DISCARD : run.toClient(), screen))
                     .thenCompose(outcome -> cursor.watch.check(run, outcome));
             return run.attempt.waitFor(fetched.copy()).whenComplete((outcome, failure) -> {
                 if (failure != null) {

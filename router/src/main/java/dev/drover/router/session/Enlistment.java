@@ -21,6 +21,7 @@ final class Enlistment {
         }
         if (access == Access.WRITE) {
             wroteOn(run, participant);
+            session.cursors().noteWrite(plan);
         }
         participant.wroteForeignTable |= plan != null && plan.mayWriteForeignTable();
         if (!run.effects().isEmpty()) {

@@ -66,16 +66,27 @@ BEGIN
     END IF;
 END $$;
 
--- The place is from drover.place_of.
-CREATE FUNCTION drover.open_stand_in(stand_in refcursor, target text, place text) RETURNS void LANGUAGE plpgsql AS $$
+-- Whether a row version that a cursor has locked is still the latest. A policy that hides it makes it seem deleted.
+CREATE FUNCTION drover.is_current(target text, leaf regclass, place tid) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    tid_end integer := pg_catalog.strpos(place, ')');
-    leaf pg_catalog.oid := pg_catalog.substr(place, tid_end + 1)::pg_catalog.regclass;
-    latest pg_catalog.tid := drover.latest_in_partition(leaf, pg_catalog.left(place, tid_end)::pg_catalog.tid);
+    present boolean;
+BEGIN
+    EXECUTE pg_catalog.format('SELECT EXISTS (SELECT FROM %s WHERE tableoid = $1 AND ctid = $2)', target)
+        INTO present USING leaf::pg_catalog.oid, place;
+    IF NOT present AND pg_catalog.row_security_active(target) AND drover.latest_in_partition(leaf, place) = place THEN
+        RAISE feature_not_supported USING MESSAGE = 'Drover can''t go on with this locking cursor over several shards',
+            DETAIL = 'Its next row has been deleted, or a policy now hides it.', HINT = 'Fetch all its rows before you write.';
+    END IF;
+    RETURN present;
+END $$;
+
+CREATE FUNCTION drover.open_stand_in(stand_in refcursor, target text, leaf regclass, place tid) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    latest pg_catalog.tid := drover.latest_in_partition(leaf, place);
 BEGIN
     PERFORM drover.close_stand_in(stand_in);
     OPEN stand_in NO SCROLL FOR EXECUTE
-        pg_catalog.format('SELECT FROM %s WHERE tableoid = $1 AND ctid = $2 FOR KEY SHARE', target) USING leaf, latest;
+        pg_catalog.format('SELECT FROM %s WHERE tableoid = $1 AND ctid = $2 FOR KEY SHARE', target) USING leaf::pg_catalog.oid, latest;
     MOVE stand_in;
     IF NOT FOUND THEN
         RAISE feature_not_supported USING MESSAGE = 'Drover can''t use WHERE CURRENT OF on a row that is gone',
