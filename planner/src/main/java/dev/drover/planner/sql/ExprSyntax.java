@@ -70,8 +70,18 @@ final class ExprSyntax {
         return left;
     }
 
+    /** Parentheses nest deepest, so their way takes little stack. */
     private Expr prefixed() {
         int start = in.start();
+        Expr prefixed = withPrefix(start);
+        if (prefixed != null) {
+            return prefixed;
+        }
+        Expr operand = OperandSyntax.operand(in);
+        return operand instanceof Expr.Row row && !restricted && in.accept("overlaps") ? overlaps(start, row) : operand;
+    }
+
+    private @Nullable Expr withPrefix(int start) {
         if (!restricted && in.accept("not")) {
             Expr value = above(NOT);
             return new Expr.Not(in.since(start), value);
@@ -86,8 +96,7 @@ final class ExprSyntax {
             Expr value = above(level == SUM ? SIGN : OTHER);
             return new Expr.Operator(in.since(start), name.schema(), name.name(), null, value);
         }
-        Expr operand = OperandSyntax.operand(in);
-        return operand instanceof Expr.Row row && !restricted && in.accept("overlaps") ? overlaps(start, row) : operand;
+        return null;
     }
 
     private Expr overlaps(int start, Expr.Row left) {

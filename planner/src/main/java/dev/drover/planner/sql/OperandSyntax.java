@@ -35,9 +35,10 @@ final class OperandSyntax {
         }
         in.expect("(");
         Expr first = ExprSyntax.expr(in);
-        if (in.accept(")")) {
-            return indirection(in, start, first);
-        }
+        return in.accept(")") ? indirection(in, start, first) : restOfRow(in, start, first);
+    }
+
+    private static Expr restOfRow(Tokens in, int start, Expr first) {
         in.expect(",");
         List<Expr> fields = new ArrayList<>(List.of(first));
         in.descend(CallSyntax.DEPTH);
