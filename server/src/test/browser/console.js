@@ -141,7 +141,7 @@ try {
   await page.goto(CONSOLE_URL);
   await aWrongPasswordIsRefused();
   await signIn(ADMIN, PASSWORD);
-  await region("Shards").getByText("s2").waitFor();
+  await region("Shards").getByText("s2", { exact: true }).waitFor();
   await theMapIsReadByKeyboard();
   await open("Moves");
   await region("Moves").getByText("Nothing has moved yet.").waitFor();

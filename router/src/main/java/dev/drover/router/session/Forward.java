@@ -174,7 +174,9 @@ final class Forward implements Reply {
     }
 
     private void ready() {
-        if (delivery.alone && backend.inTransaction()) {
+        Transaction transaction = backend.inTransaction() ? run.session.transactionOrNull() : null;
+        Participant on = transaction == null ? null : transaction.on(backend.shard());
+        if (on != null && !on.hasBegun()) {
             fail(SqlError.of(SqlState.INTERNAL_ERROR, "the shard did not commit the statement, which is rolled back"));
         } else {
             complete();

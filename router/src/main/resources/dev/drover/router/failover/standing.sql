@@ -38,6 +38,9 @@ BEGIN
     IF shard.shard_id = 0 THEN
         note.stamp := (SELECT epoch FROM drover.cluster);
     END IF;
+    IF note.stamp IS NULL THEN
+        RAISE invalid_schema_name USING MESSAGE = 'Drover is only partly installed in this database';
+    END IF;
     RETURN json_build_object(
         'cluster', drover.cluster_identity(), 'shardId', shard.shard_id, 'standby', standby,
         'system', (SELECT system_identifier::text FROM pg_control_system()), 'timeline', drover.timeline(),
