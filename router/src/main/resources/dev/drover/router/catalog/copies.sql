@@ -6,7 +6,7 @@
 -- checks and cascades, and the move's stream brings the result.
 
 CREATE UNLOGGED TABLE drover.set_aside (
-    id       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id       uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     relation regclass NOT NULL,
     images   text[] NOT NULL,
     due      boolean NOT NULL DEFAULT false

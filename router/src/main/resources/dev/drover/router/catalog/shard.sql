@@ -91,3 +91,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN to_json(ARRAY(
     SELECT json_build_object('name', relname, 'definition', pg_get_indexdef(indexrelid), 'valid', indisvalid)
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = relation ORDER BY indexrelid));
+
+-- Numbers the rows that a transaction notes for Drover. A sequence would change the client's lastval. The count starts from
+-- the clock, so that it goes on rising after RESET ALL.
+CREATE FUNCTION drover.next_position() RETURNS bigint LANGUAGE sql
+RETURN set_config('drover.position', coalesce(nullif(current_setting('drover.position', true), '')::bigint + 1,
+    (date_part('epoch', clock_timestamp()) * 1000000)::bigint)::text, true)::bigint;

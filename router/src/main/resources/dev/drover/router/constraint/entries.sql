@@ -10,7 +10,7 @@ CREATE UNLOGGED TABLE drover.index_changes (
     xact        xid8 NOT NULL DEFAULT pg_current_xact_id(),
     entries     oid NOT NULL,
     change      int NOT NULL,
-    position    bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000),
+    position    bigint NOT NULL DEFAULT drover.next_position(),
     slot        int NOT NULL DEFAULT 0,
     image       text,
     PRIMARY KEY (xact, entries, change, position)

@@ -8,7 +8,7 @@
 -- No row of these two tables outlives its transaction. An arriving row has no place, slot or key.
 CREATE UNLOGGED TABLE drover.carried_row (
     xact     xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    position bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000),
+    position bigint NOT NULL DEFAULT drover.next_position(),
     leaf     regclass NOT NULL,
     image    text NOT NULL,
     place    tid,
@@ -214,7 +214,7 @@ BEGIN
     IF (parcel ->> 'until')::numeric < extract(epoch FROM clock_timestamp()) THEN
         RAISE insufficient_privilege USING MESSAGE = 'these rows left their shard more than a day ago', HINT = 'Check the clocks of the shards.';
     END IF;
-    INSERT INTO drover.carried_row (position, leaf, image) OVERRIDING SYSTEM VALUE
+    INSERT INTO drover.carried_row (position, leaf, image)
     SELECT (item ->> 2)::bigint, c.oid, item ->> 3 FROM jsonb_array_elements(parcel -> 'rows') WITH ORDINALITY given (item, number)
     JOIN pg_class c ON c.oid = (item ->> 0)::regclass AND relowner = (item ->> 1)::regrole
     WHERE number IN (SELECT unnest(numbers));

@@ -7,7 +7,7 @@
 -- No row of these three tables outlives its transaction.
 CREATE UNLOGGED TABLE drover.reference_changes (
     xact xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    position bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000),
+    position bigint NOT NULL DEFAULT drover.next_position(),
     relation oid NOT NULL,
     -- With neither image, the table was truncated.
     old_image text,

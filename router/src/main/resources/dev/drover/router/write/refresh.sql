@@ -3,7 +3,7 @@
 
 CREATE UNLOGGED TABLE drover.gathered_batches (
     xact xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    position bigint GENERATED ALWAYS AS IDENTITY,
+    position bigint NOT NULL DEFAULT drover.next_position(),
     role name NOT NULL,
     rows jsonb,
     PRIMARY KEY (xact, position)
