@@ -1,11 +1,14 @@
 package dev.drover.acceptance.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.HandMove;
+import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Stream;
@@ -107,6 +110,41 @@ class CarriedRowsTest {
                 "ALTER TABLE note ADD CHECK (is_ordinary()) NOT VALID");
         clerk.execute(move());
         assertThat(rows()).containsExactly("2 hidden");
+    }
+
+    @Test
+    void theOwnersCodeNeverRunsWhileTriggersAreSilent() throws SQLException {
+        owner.execute(
+                "CREATE FUNCTION mode() RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN "
+                        + "ASSERT current_setting('session_replication_role') = 'origin'; RETURN 1; END $$",
+                "CREATE STATISTICS modes ON (k + mode()) FROM note");
+        assertThat(failure(clerk, move()).getMessage()).contains("mode()", "drover.trusted");
+        assertThat(rows()).containsExactly("1 hidden");
+    }
+
+    @Test
+    void theFunctionThatDeletesIsNobodysToCallOrChange() throws SQLException {
+        cluster.router().execute("ALTER DEFAULT PRIVILEGES GRANT EXECUTE ON FUNCTIONS TO clerk");
+        owner.execute("INSERT INTO note VALUES (" + here + ", 'other')");
+        String remover = "(SELECT oid::regproc FROM pg_proc WHERE proname ~ '^drover_carrier')";
+        try (Connection direct = cluster.shard(1).as(owner.user(), owner.password()).connect()) {
+            Sql.execute(direct, "BEGIN", "SELECT drover.expect_leaving_rows()", move() + " WHERE secret = 'other'");
+            assertThat(Sql.value(direct, "SELECT has_function_privilege('clerk', " + remover + "::oid, 'EXECUTE')::text"))
+                    .isEqualTo("false");
+            Sql.execute(direct, "CREATE OR REPLACE FUNCTION " + Sql.value(direct, "SELECT " + remover)
+                    + "(tid) RETURNS text[] LANGUAGE sql SECURITY DEFINER RETURN NULL::text[]");
+            assertThatThrownBy(() -> Sql.execute(direct, move())).hasMessageContaining("has been altered");
+        } finally {
+            cluster.router().execute("ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM clerk");
+        }
+    }
+
+    @Test
+    void aShardRefusesMoreRowsThanItsLimit() {
+        String stage = "INSERT INTO drover.carried_row (leaf, image) "
+                + "SELECT 'note'::regclass, repeat('x', 1024 * 1024) FROM generate_series(1, 128)";
+        assertThat(failure(cluster.shard(2), "BEGIN", stage, "SELECT drover.insert_arriving_rows()").getSQLState())
+                .isEqualTo("54000");
     }
 
     @Test

@@ -25,25 +25,6 @@ RETURN (
     FROM drover.guarded_keyspace k JOIN drover.moving_slots m ON m.keyspace_id = k.id JOIN drover.gate g ON g.id = m.id
     WHERE k.id = keyspace GROUP BY k.id);
 
--- Changing a table runs its owner's code, such as checks and index expressions, which must not have the admin's rights.
--- So a function does it that belongs to the owner, and that no other transaction sees. Triggers stay silent.
-CREATE FUNCTION drover.change_as_owner(relation regclass, statement text, images text[]) RETURNS text[]
-LANGUAGE plpgsql AS $$
-DECLARE
-    runner text := (SELECT format('%s.drover_copies_%s', relnamespace::regnamespace, pg_current_xact_id()) FROM pg_class WHERE oid = relation);
-    mode text := current_setting('session_replication_role');
-    answer text[];
-BEGIN
-    PERFORM set_config('session_replication_role', 'replica', true);
-    EXECUTE format('CREATE FUNCTION %s(text[]) RETURNS text[] LANGUAGE sql SECURITY DEFINER SET row_security = on AS %L',
-        runner, format('WITH changed (image) AS (%s) SELECT array_agg(image) FROM changed', statement));
-    EXECUTE format('ALTER FUNCTION %s(text[]) OWNER TO %s', runner, (SELECT relowner::regrole FROM pg_class WHERE oid = relation));
-    EXECUTE format('SELECT %s($1)', runner) INTO answer USING images;
-    EXECUTE format('DROP FUNCTION %s(text[])', runner);
-    PERFORM set_config('session_replication_role', mode, true);
-    RETURN answer;
-END $$;
-
 -- Before copies are deleted. Returns the slots of those that may be, and keeps a cutover from making them this shard's own
 -- rows until the transaction ends. Just after a cutover the old owner's changes still stream to the new one, until the
 -- mover disarms its gate.
@@ -110,8 +91,8 @@ BEGIN
         RETURN NULL;
     END IF;
     PERFORM drover.change_as_owner(NEW.relation, format(
-        'INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest($1::%1$s[]) RETURNING NULL::text',
-        NEW.relation, drover.copied_columns(NEW.relation)), NEW.images);
+        'INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(%3$s) RETURNING NULL::text',
+        NEW.relation, drover.copied_columns(NEW.relation), drover.rows_of_images_sql(NEW.relation, 'SELECT unnest($1)')), NEW.images);
     DELETE FROM drover.set_aside WHERE id = NEW.id;
     RETURN NULL;
 END $$;
@@ -119,4 +100,4 @@ END $$;
 CREATE CONSTRAINT TRIGGER copies_are_put_back AFTER INSERT OR UPDATE ON drover.set_aside
 DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION drover.put_copies_back();
 
-REVOKE EXECUTE ON FUNCTION drover.change_as_owner, drover.hold_copies, drover.put_copies_back FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.hold_copies, drover.put_copies_back FROM PUBLIC;

@@ -17,12 +17,12 @@ CREATE UNLOGGED TABLE drover.carried_row (
 );
 CREATE INDEX ON drover.carried_row (xact, leaf, place);
 
--- The tables whose rows no router has taken yet, each with the function that deletes them and the role that it runs as.
+-- The tables whose rows no router has taken yet, each with the function that deletes them and its row of pg_proc.
 CREATE UNLOGGED TABLE drover.carrying_debt (
-    xact    xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    leaf    regclass NOT NULL,
-    remover text NOT NULL,
-    runs_as regrole NOT NULL,
+    xact       xid8 NOT NULL DEFAULT pg_current_xact_id(),
+    leaf       regclass NOT NULL,
+    remover    text NOT NULL,
+    definition text NOT NULL,
     PRIMARY KEY (xact, leaf)
 );
 
@@ -49,19 +49,7 @@ CREATE CONSTRAINT TRIGGER rows_are_carried AFTER INSERT ON drover.carrying_debt
 DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION drover.refuse_uncarried_rows();
 ALTER TABLE drover.carrying_debt ENABLE ALWAYS TRIGGER rows_are_carried;
 
--- Working as the table's owner ------------------------------------------------------------------------------------------
-
--- Returns the mode that it replaces.
-CREATE FUNCTION drover.switch_triggers(mode text) RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    before text := current_setting('session_replication_role');
-BEGIN
-    PERFORM set_config('session_replication_role', mode, true);
-    RETURN before;
-END $$;
-
--- The role that deletes and inserts a table's carried rows. That runs the owner's code, such as checks and index expressions,
--- which must not have the admin's rights unless it is trusted.
+-- The role that deletes and inserts a table's carried rows (as-owner.sql). It is the admin only for a trusted owner.
 CREATE FUNCTION drover.carrier_of(leaf regclass) RETURNS regrole LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     t pg_class := (SELECT c FROM pg_class c WHERE oid = leaf);
@@ -93,20 +81,9 @@ BEGIN
         PERFORM drover.refuse(action, 'Its owner does that, in a function that it must be able to create.',
             format('Run GRANT CREATE ON SCHEMA %s TO %s.', t.relnamespace::regnamespace, t.relowner::regrole));
     END IF;
+    -- Code that is called while triggers are silent could write past those of other tables.
+    PERFORM drover.require_safe_planning(action, leaf);
     RETURN t.relowner;
-END $$;
-
--- Makes a function beside the table, and returns its name. The caller drops it, so no other transaction sees it.
-CREATE FUNCTION drover.lend_function(leaf regclass, runs_as regrole, parameters text, result text, body text) RETURNS text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    schema regnamespace := (SELECT relnamespace FROM pg_class WHERE oid = leaf);
-    name text := format('%s.drover_carrier_%s_%s', schema, leaf::oid, pg_current_xact_id());
-BEGIN
-    EXECUTE format('CREATE FUNCTION %1$s(%2$s) RETURNS %3$s LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, %4$s, pg_temp '
-        'SET row_security = on AS %5$L; REVOKE ALL ON FUNCTION %1$s(%2$s) FROM PUBLIC; ALTER FUNCTION %1$s(%2$s) OWNER TO %6$s',
-        name, parameters, result, schema, body, runs_as);
-    RETURN name;
 END $$;
 
 -- Leaving ---------------------------------------------------------------------------------------------------------------
@@ -118,16 +95,21 @@ BEGIN
     PERFORM drover.require_rows_carried(), set_config('drover.carrying', 'on', true);
 END $$;
 
+CREATE FUNCTION drover.remover_definition(remover text) RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT p::text FROM pg_proc p WHERE oid = (remover || '(tid)')::regprocedure);
+
 CREATE FUNCTION drover.owe_rows(leaf regclass) RETURNS drover.carrying_debt LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    debt drover.carrying_debt := ROW(pg_current_xact_id(), leaf, '', drover.carrier_of(leaf));
+    debt drover.carrying_debt := ROW(pg_current_xact_id(), leaf, '', '');
+    runs_as regrole := drover.carrier_of(leaf);
     mode text := drover.switch_triggers('replica');
 BEGIN
-    debt.remover := drover.lend_function(leaf, debt.runs_as, 'tid', 'text[]', format(
+    debt.remover := drover.lend_function(leaf, runs_as, 'tid', 'text[]', format(
         'DELETE FROM ONLY %s WHERE ctid = $1 RETURNING ARRAY[%s::text, '
         'concat(encode(convert_to(drover.spelling(%I), ''UTF8''), ''hex''), '':'', coalesce(%s, 0))]',
         leaf, drover.guard_call_sql(leaf, 'slot', ''), drover.guarded_column(leaf),
         coalesce(drover.bucket_sql(leaf, drover.split_column(leaf), ''), '0')));
+    debt.definition := drover.remover_definition(debt.remover);
     PERFORM drover.switch_triggers(mode);
     -- The client may have said SET CONSTRAINTS ALL IMMEDIATE, which would leave the router no turn.
     SET CONSTRAINTS drover.rows_are_carried DEFERRED;
@@ -136,7 +118,7 @@ BEGIN
 END $$;
 
 -- The image is made by format() and not by a cast, because a table's owner can define the cast.
-CREATE FUNCTION drover.record_leaving_row() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
+CREATE FUNCTION drover.record_leaving_row() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     debt drover.carrying_debt := (SELECT d FROM drover.carrying_debt d WHERE xact = pg_current_xact_id() AND leaf = TG_RELID::regclass);
     image text := format('%s', NEW);
@@ -146,9 +128,11 @@ BEGIN
     IF debt.leaf IS NULL THEN
         debt := drover.owe_rows(TG_RELID);
     END IF;
-    -- The owner's triggers run between two rows, and could have made the function run as its caller.
-    IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = (debt.remover || '(tid)')::regprocedure AND prosecdef AND proowner = debt.runs_as) THEN
+    -- The owner's triggers run between two rows, and could have put code of theirs where it runs while triggers are silent.
+    IF drover.remover_definition(debt.remover) IS DISTINCT FROM debt.definition THEN
         RAISE insufficient_privilege USING MESSAGE = format('function %s has been altered', debt.remover);
+    ELSIF EXISTS (SELECT FROM pg_statistic_ext WHERE stxrelid = TG_RELID AND stxexprs IS NOT NULL) THEN
+        PERFORM drover.carrier_of(TG_RELID);
     END IF;
     mode := drover.switch_triggers('replica');
     EXECUTE format('SELECT %s($1)', debt.remover) INTO removed USING NEW.ctid;
@@ -234,12 +218,12 @@ RETURN drover.switch_triggers('origin') IS NOT NULL;
 CREATE FUNCTION drover.arrival_sql(leaves regclass[]) RETURNS text LANGUAGE sql STABLE
 RETURN (
     SELECT format('WITH %s SELECT', string_agg(format(
-        'arrived_%3$s AS (INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(ARRAY('
-        'SELECT image::%1$s FROM unnest($1, $2) given (leaf, image) WHERE leaf = %3$s::oid)) WHERE (SELECT drover.resume_triggers()))',
-        leaf, drover.copied_columns(leaf), leaf::oid), ', '))
+        'arrived_%3$s AS (INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(%4$s) WHERE (SELECT drover.resume_triggers()))',
+        leaf, drover.copied_columns(leaf), leaf::oid, drover.rows_of_images_sql(leaf,
+            format('SELECT image FROM unnest($1, $2) staged (leaf, image) WHERE leaf = %s::oid', leaf::oid))), ', '))
     FROM unnest(leaves) leaf);
 
-CREATE FUNCTION drover.insert_arriving_rows() RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+CREATE FUNCTION drover.insert_arriving_rows() RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET jit = off AS $$
 DECLARE
     batch record;
     inserter text;
@@ -249,6 +233,10 @@ DECLARE
     relation text;
     violated text;
 BEGIN
+    IF (SELECT sum(octet_length(image) + 100) FROM drover.carried_row WHERE xact = pg_current_xact_id() AND place IS NULL) > 128 * 1024 * 1024 THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'one statement can carry at most 128 MB of rows to a shard when it changes their keys',
+            HINT = 'Change the keys of fewer rows in each statement.';
+    END IF;
     FOR batch IN
         WITH staged AS (DELETE FROM drover.carried_row WHERE xact = pg_current_xact_id() AND place IS NULL RETURNING *),
         tables AS MATERIALIZED (SELECT leaf, drover.carrier_of(leaf) AS runs_as FROM staged GROUP BY leaf)
@@ -276,11 +264,4 @@ BEGIN
     END LOOP;
 END $$;
 
--- Images are written and read under settings with which text loses nothing.
-ALTER FUNCTION drover.record_leaving_row SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
-SET DateStyle = ISO, YMD SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 SET bytea_output = hex SET lc_monetary = "C";
-ALTER FUNCTION drover.insert_arriving_rows SET search_path = pg_catalog, pg_temp SET jit = off
-SET IntervalStyle = postgres SET lc_monetary = "C" SET xmloption = content SET array_nulls = on;
-
-REVOKE EXECUTE ON FUNCTION drover.require_rows_carried, drover.refuse_uncarried_rows, drover.switch_triggers, drover.carrier_of,
-    drover.lend_function, drover.owe_rows FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION drover.require_rows_carried, drover.refuse_uncarried_rows, drover.carrier_of, drover.owe_rows FROM PUBLIC;

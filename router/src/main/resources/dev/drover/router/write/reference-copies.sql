@@ -48,15 +48,15 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format($query$
         SELECT n, place FROM (
             SELECT n, image, row_number() OVER (PARTITION BY image) AS twin
-            FROM (SELECT n, format('%%s', ROW(%2$s)) AS image FROM wanted_%4$s c) images
+            FROM (SELECT n, pg_catalog.format('%%s', ROW(%2$s)) AS image FROM wanted_%4$s c) images
         ) wanted JOIN (
             SELECT place, image, row_number() OVER (PARTITION BY image) AS twin FROM (
-                SELECT t.ctid AS place, format('%%s', ROW(%3$s)) AS image FROM ONLY %1$s t
+                SELECT t.ctid AS place, pg_catalog.format('%%s', ROW(%3$s)) AS image FROM ONLY %1$s t
                 WHERE EXISTS (SELECT FROM wanted_%4$s c WHERE %5$s) FOR NO KEY UPDATE OF t
             ) locked
         ) present USING (image, twin)$query$,
         leaf, wanted, present, leaf::oid, coalesce(same_key, format(
-            'format(''%%s'', ROW(%s)) = format(''%%s'', ROW(%s))', present, wanted)))
+            'pg_catalog.format(''%%s'', ROW(%s)) = pg_catalog.format(''%%s'', ROW(%s))', present, wanted)))
     FROM (
         SELECT string_agg(format('(c.r).%I', attname), ', ' ORDER BY attnum) AS wanted,
             string_agg(format('t.%I', attname), ', ' ORDER BY attnum) AS present
@@ -118,7 +118,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- A block that applies the staged changes of some tables. All rows change in one statement, so that foreign keys are
--- checked against the end state, as they were at home.
+-- checked against the end state, as they were at home. The tables' schemas are on its path, so it names the schema of
+-- each function that a user's could match better.
 CREATE FUNCTION drover.reference_delivery(changed regclass[], truncated regclass[]) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format($block$
@@ -130,12 +131,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             IF %1$L IS NOT NULL THEN
                 EXECUTE %1$L;
             END IF;
-            IF cardinality(relations) IS NULL THEN
+            IF pg_catalog.cardinality(relations) IS NULL THEN
                 RETURN;
             END IF;
             LOOP
                 EXECUTE %2$L INTO places USING old_images, new_images, relations;
-                EXIT WHEN cardinality(array_remove(places, NULL)) = cardinality(array_remove(old_images, NULL));
+                EXIT WHEN pg_catalog.cardinality(pg_catalog.array_remove(places, NULL))
+                    = pg_catalog.cardinality(pg_catalog.array_remove(old_images, NULL));
                 IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
                     RAISE serialization_failure USING MESSAGE = 'could not serialize access due to concurrent update';
                 ELSIF last_try THEN
@@ -144,13 +146,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                 END IF;
                 -- The previous writer of a row may have committed at home and still be prepared here.
                 last_try := NOT EXISTS (SELECT FROM pg_locks WHERE pid IS NULL AND relation = ANY (relations));
-                PERFORM pg_sleep(0.005);
+                PERFORM pg_catalog.pg_sleep(0.005);
             END LOOP;
             -- Rows change in the order that they did at home, which a unique index may depend on.
             PERFORM set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
                 set_config('enable_seqscan', 'off', true);
             EXECUTE %3$L INTO applied USING old_images, new_images, relations, places;
-            IF applied <> cardinality(relations) THEN
+            IF applied <> pg_catalog.cardinality(relations) THEN
                 RAISE feature_not_supported USING
                     MESSAGE = 'Drover can''t repeat this change on the copies of a reference table',
                     DETAIL = 'It renews a GENERATED ALWAYS identity column where a foreign key has an action or names other columns, or a rule or policy hides some of its rows.',
@@ -158,7 +160,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             END IF;
         END$block$,
         'TRUNCATE ONLY ' || array_to_string(truncated, ', ONLY ') || ' CASCADE',
-        format('WITH %s SELECT array_agg(place ORDER BY n) FROM generate_subscripts($1, 1) n LEFT JOIN (%s) found USING (n)',
+        format('WITH %s SELECT pg_catalog.array_agg(place ORDER BY n) FROM pg_catalog.generate_subscripts($1, 1) n LEFT JOIN (%s) found USING (n)',
             string_agg(format('wanted_%1$s AS MATERIALIZED (SELECT n, old_image::%2$s AS r FROM unnest($1, $3) '
                 'WITH ORDINALITY c(old_image, relation, n) WHERE relation = %1$s::oid AND old_image IS NOT NULL)',
                 leaf::oid, leaf), ', '),

@@ -138,3 +138,19 @@ UPDATE kc_r SET k = k + 1;
 SELECT p.tableoid::regclass::text, * FROM kc_p p JOIN kc_r USING (k) ORDER BY day;
 DROP TABLE kc_p, kc_r;
 DROP FUNCTION kc_count, kc_forbid;
+
+-- case: rekey-and-copy-past-users-functions-and-casts
+CREATE TABLE kc_f (k int PRIMARY KEY, v text);
+CREATE TABLE kc_ref (id int PRIMARY KEY);
+SELECT create_distributed_table('kc_f', 'k'), create_reference_table('kc_ref');
+INSERT INTO kc_f SELECT n, n FROM generate_series(1, 12) n;
+CREATE FUNCTION unnest(kc_f[]) RETURNS SETOF kc_f LANGUAGE plpgsql AS 'BEGIN RETURN; END';
+CREATE FUNCTION cardinality(oid[]) RETURNS int LANGUAGE sql RETURN NULL::int;
+CREATE FUNCTION kc_parse(text) RETURNS kc_f LANGUAGE sql RETURN ROW(length($1), 'cast')::kc_f;
+CREATE CAST (text AS kc_f) WITH FUNCTION kc_parse(text);
+CREATE VIEW kc_all AS TABLE kc_f;
+UPDATE kc_all SET k = k + 100;
+INSERT INTO kc_ref SELECT generate_series(101, 112);
+SELECT * FROM kc_f JOIN kc_ref ON id = k ORDER BY 1;
+DROP FUNCTION cardinality(oid[]);
+DROP TABLE kc_f, kc_ref CASCADE;
