@@ -47,8 +47,10 @@ final class Conduct {
         SETS_CONSTRAINTS,
         /** Where that says IMMEDIATE, and so checks earlier writes. */
         CHECKS_CONSTRAINTS,
-        /** Sets off code that uses the rows of its row's key, and so must run on that key's shard. */
+        /** Sets off code or a cascade that uses the rows of its row's key, and so must run on that key's shard. */
         USES_ROWS_OF_KEY,
+        /** Changes a reference table's row, from which a foreign key may give a distributed table's row another key. */
+        CASCADES_TO_KEY,
         /** Runs code whose owner's word stands for what it reads. */
         DECLARED,
         LOCKS_ROWS,

@@ -154,9 +154,14 @@ public final class Plan {
         return traits.contains(Conduct.Trait.WRITES_ENTRIES);
     }
 
-    /** Whether it sets off a trigger, a policy or a check that uses other rows of its row's key. */
+    /** Whether it sets off a trigger, a policy, a check or a cascade that uses other rows of its row's key. */
     public boolean usesRowsOfKey() {
         return usesRowsOfKey;
+    }
+
+    /** Whether a cascade from a reference table may change a distributed table's key. */
+    public boolean mayCascadeToKey() {
+        return traits.contains(Conduct.Trait.CASCADES_TO_KEY);
     }
 
     /** Whether it may set off a trigger that runs at commit. */

@@ -161,9 +161,27 @@ final class TableSurvey {
                         && action.writes()
                         && (operation == Operation.DELETE || overlap(columns, key.referencedColumns()))) {
                     boolean deletes = operation == Operation.DELETE && action == ForeignKey.Action.CASCADE;
+                    if (child.isDistributed()) {
+                        noteCascade(table, child, key, operation == Operation.DELETE ? null : columns, deletes);
+                    }
                     change(child, deletes ? Operation.DELETE : Operation.UPDATE, Set.copyOf(key.columns()));
                 }
             }
+        }
+    }
+
+    /** A row that has left its shard would miss a cascade from a row of its own table. One of the key itself finds none. */
+    private void noteCascade(
+            Relation parent, Relation child, ForeignKey key, @Nullable Set<String> assigned, boolean deletes) {
+        List<String> placing = child.placingColumns().stream().map(Column::name).toList();
+        if (parent.isReference()) {
+            if (!deletes && key.columns().stream().anyMatch(placing::contains)) {
+                conduct.add(Conduct.Trait.CASCADES_TO_KEY);
+            }
+        } else if (parent.name().equals(child.name())
+                && key.referencedColumns().stream()
+                        .anyMatch(name -> !placing.contains(name) && (assigned == null || assigned.contains(name)))) {
+            conduct.add(Conduct.Trait.USES_ROWS_OF_KEY);
         }
     }
 

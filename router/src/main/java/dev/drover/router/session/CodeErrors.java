@@ -17,6 +17,12 @@ final class CodeErrors {
                     "The cursor could not follow it there.",
                     "Name the row by its primary key.");
         }
+        if (error.is(SqlState.WRONG_SHARD) && run.isPlanned() && run.plan().mayCascadeToKey()) {
+            return SqlError.refusal(
+                    "move a row to another shard by a cascade from a reference table",
+                    "Each shard runs that cascade on its own rows.",
+                    "Insert the new parent, change its children's keys, and delete the old parent, in one transaction.");
+        }
         // Only PostgreSQL's error says that it was setval, and it can't say whether the bounds are a shard's.
         return error.code().equals(OUT_OF_RANGE)
                         && "do_setval".equals(error.fields().get(SqlError.ROUTINE))

@@ -94,8 +94,8 @@ final class MovedRows {
         return SqlError.refusal(
                 "move a row to another shard in this statement",
                 needsNewShard(execution)
-                        ? "A trigger, a policy, a check, a view or RETURNING uses other rows of the row's key, and "
-                                + "would look for them on the old shard."
+                        ? "A trigger, a policy, a check, a view, RETURNING or a cascade within the table uses other "
+                                + "rows of the row's key, and would look for them on the old shard."
                         : "The row also changes partitions, or is changed twice, or MERGE inserts it with another key "
                                 + "than it looked for.",
                 "Insert the row under its new key and delete the old one, in one transaction.");
