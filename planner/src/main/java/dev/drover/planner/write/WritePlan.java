@@ -21,7 +21,7 @@ public sealed interface WritePlan {
     /**
      * Each shard of the footprint runs the statement on its own rows.
      *
-     * @param mayMoveRows whether it may give a row a key of another shard, which the guard then rejects
+     * @param mayMoveRows whether it may give a row a key of another shard, and so needs the guard
      */
     record Scatter(Reply reply, WriteSql sql, Footprint footprint, boolean mayMoveRows) implements WritePlan {}
 

@@ -32,7 +32,6 @@ public final class Upserts {
 
     static final char CONSTRAINT = 'n';
     private static final int MOST_ROUNDS = 50;
-    private static final int MOST_ROUNDS_IF_KEY_CHANGES = 3;
 
     private final Execution execution;
     private final Upsert upsert;
@@ -162,7 +161,7 @@ public final class Upserts {
 
     private CompletableFuture<RowSource> again(SqlError first, int number) {
         boolean mayBeRace = isOnArbiter(first) || isOnTwin(first);
-        if (mayBeRace && number < (upsert.changesKey() ? MOST_ROUNDS_IF_KEY_CHANGES : MOST_ROUNDS)) {
+        if (mayBeRace && number < MOST_ROUNDS) {
             boolean metOnlyCopy = isOnArbiter(first) && holderSlot(first) < 0;
             return metOnlyCopy
                     ? nameArbiters(arbiterIds() + "stale").thenCompose(named -> round(number + 1))
