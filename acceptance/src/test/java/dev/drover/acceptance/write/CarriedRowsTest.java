@@ -166,6 +166,22 @@ class CarriedRowsTest {
     }
 
     @Test
+    void refusesCascadesThatCannotFollowTheRow() throws SQLException {
+        owner.execute(
+                "CREATE TABLE staff (id int PRIMARY KEY, k int NOT NULL, boss int REFERENCES staff ON UPDATE CASCADE)",
+                "CREATE TABLE tenant (id int PRIMARY KEY)",
+                "SELECT create_distributed_table('staff', 'k', colocate_with => 'member'), create_reference_table('tenant')",
+                "INSERT INTO staff VALUES (1, " + there + ", 2), (2, " + there + ", NULL)",
+                "UPDATE staff SET k = " + here,
+                "INSERT INTO tenant VALUES (" + here + ")",
+                "ALTER TABLE note ADD FOREIGN KEY (k) REFERENCES tenant ON UPDATE CASCADE");
+        assertThat(failure(owner, "UPDATE staff SET id = id - 1, k = " + there).getMessage())
+                .contains("a cascade within the table");
+        assertThat(failure(owner, "UPDATE tenant SET id = " + there).getMessage())
+                .contains("a cascade from a reference table");
+    }
+
+    @Test
     void noRowLeavesUnlessARouterTakesIt() throws SQLException {
         Endpoint direct = cluster.shard(1).as(clerk.user(), clerk.password());
         String expect = "SELECT drover.expect_leaving_rows()";

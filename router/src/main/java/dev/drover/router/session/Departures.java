@@ -106,17 +106,9 @@ final class Departures {
 
     /** Passes the result on if it stands. The asker is the statement under way, which for a cursor is a FETCH. */
     <T> CompletableFuture<T> check(Run asker, T result) {
-        // The session looks for currval on the shard that a statement which draws has joined last.
-        Lease drewLast = !posts.isEmpty() && asker.effects().has(Effects.Kind.ADVANCES_SEQUENCE)
-                ? asker.session.effects().sequences.lease()
-                : null;
-        return Futures.all(posts.stream().map(post -> checkAt(post, asker)).toList())
-                .thenCompose(passed -> asker.join(
-                        drewLast == null
-                                ? List.of()
-                                : List.of(drewLast.backend().shard()),
-                        Access.READ))
-                .thenApply(joined -> result);
+        return SequenceHolder.undisturbedBy(
+                        asker, () -> Futures.all(posts.stream().map(post -> checkAt(post, asker)).toList()))
+                .thenApply(passed -> result);
     }
 
     private CompletableFuture<Void> checkAt(Post post, Run asker) {

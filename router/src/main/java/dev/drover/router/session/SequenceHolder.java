@@ -4,6 +4,9 @@ import dev.drover.planner.route.Effects;
 import dev.drover.planner.route.Effects.Kind;
 import dev.drover.planner.sql.Dml;
 import dev.drover.router.backend.Lease;
+import dev.drover.router.exec.Access;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,6 +62,16 @@ final class SequenceHolder {
         outdated = on.missedDraws;
         holder = lease;
         drewInTransaction = transactionId;
+    }
+
+    /** currval is looked for on the shard that a statement which draws has joined last, so Drover's own work returns there. */
+    static CompletableFuture<Void> undisturbedBy(Run run, Supplier<CompletableFuture<?>> work) {
+        SequenceHolder sequences = run.session.effects().sequences;
+        Lease drewLast = run.effects().has(Kind.ADVANCES_SEQUENCE) ? sequences.holder : null;
+        return work.get()
+                .thenCompose(done -> drewLast == null || drewLast == sequences.holder
+                        ? Session.DONE
+                        : run.join(drewLast.backend().shard(), Access.READ).thenAccept(link -> {}));
     }
 
     void discard() {

@@ -154,23 +154,3 @@ INSERT INTO kc_ref SELECT generate_series(101, 112);
 SELECT * FROM kc_f JOIN kc_ref ON id = k ORDER BY 1;
 DROP FUNCTION cardinality(oid[]);
 DROP TABLE kc_f, kc_ref CASCADE;
-
--- case: rekey-by-cascades-that-cannot-follow
-CREATE TABLE kc_staff (id int PRIMARY KEY, k int NOT NULL, boss int REFERENCES kc_staff ON UPDATE CASCADE);
-CREATE TABLE kc_tenant (id int PRIMARY KEY);
-CREATE TABLE kc_child (k int REFERENCES kc_tenant ON UPDATE CASCADE);
-SELECT create_distributed_table('kc_staff', 'k'), create_reference_table('kc_tenant'), create_distributed_table('kc_child', 'k');
-INSERT INTO kc_staff SELECT n, (n + 2) / 3, CASE n % 3 WHEN 1 THEN n + 1 END FROM generate_series(1, 36) n ORDER BY n;
-UPDATE kc_staff SET k = k + 100;
-SELECT * FROM kc_staff ORDER BY 1;
-INSERT INTO kc_tenant SELECT generate_series(1, 12);
-INSERT INTO kc_child TABLE kc_tenant;
-BEGIN;
--- expect-error: 0A000
-UPDATE kc_staff SET k = k + 100, id = id - 1;
-ROLLBACK;
-BEGIN;
--- expect-error: 0A000
-UPDATE kc_tenant SET id = id + 100;
-ROLLBACK;
-DROP TABLE kc_staff, kc_child, kc_tenant;
