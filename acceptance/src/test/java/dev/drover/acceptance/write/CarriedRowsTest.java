@@ -127,12 +127,16 @@ class CarriedRowsTest {
         cluster.router().execute("ALTER DEFAULT PRIVILEGES GRANT EXECUTE ON FUNCTIONS TO clerk");
         owner.execute("INSERT INTO note VALUES (" + here + ", 'other')");
         String remover = "(SELECT oid::regproc FROM pg_proc WHERE proname ~ '^drover_carrier')";
-        try (Connection direct = cluster.shard(1).as(owner.user(), owner.password()).connect()) {
+        try (Connection direct =
+                cluster.shard(1).as(owner.user(), owner.password()).connect()) {
             Sql.execute(direct, "BEGIN", "SELECT drover.expect_leaving_rows()", move() + " WHERE secret = 'other'");
-            assertThat(Sql.value(direct, "SELECT has_function_privilege('clerk', " + remover + "::oid, 'EXECUTE')::text"))
+            assertThat(Sql.value(
+                            direct, "SELECT has_function_privilege('clerk', " + remover + "::oid, 'EXECUTE')::text"))
                     .isEqualTo("false");
-            Sql.execute(direct, "CREATE OR REPLACE FUNCTION " + Sql.value(direct, "SELECT " + remover)
-                    + "(tid) RETURNS text[] LANGUAGE sql SECURITY DEFINER RETURN NULL::text[]");
+            Sql.execute(
+                    direct,
+                    "CREATE OR REPLACE FUNCTION " + Sql.value(direct, "SELECT " + remover)
+                            + "(tid) RETURNS text[] LANGUAGE sql SECURITY DEFINER RETURN NULL::text[]");
             assertThatThrownBy(() -> Sql.execute(direct, move())).hasMessageContaining("has been altered");
         } finally {
             cluster.router().execute("ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM clerk");
@@ -143,7 +147,8 @@ class CarriedRowsTest {
     void aShardRefusesMoreRowsThanItsLimit() {
         String stage = "INSERT INTO drover.carried_row (leaf, image) "
                 + "SELECT 'note'::regclass, repeat('x', 1024 * 1024) FROM generate_series(1, 128)";
-        assertThat(failure(cluster.shard(2), "BEGIN", stage, "SELECT drover.insert_arriving_rows()").getSQLState())
+        assertThat(failure(cluster.shard(2), "BEGIN", stage, "SELECT drover.insert_arriving_rows()")
+                        .getSQLState())
                 .isEqualTo("54000");
     }
 

@@ -4,11 +4,9 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
-import dev.drover.planner.route.Effects;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.Contention;
 import dev.drover.planner.write.WriteSql;
-import dev.drover.router.backend.Lease;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.HeldSnapshot;
@@ -107,7 +105,9 @@ final class Departures {
     /** Passes the result on if it stands. The asker is the statement under way, which for a cursor is a FETCH. */
     <T> CompletableFuture<T> check(Run asker, T result) {
         return SequenceHolder.undisturbedBy(
-                        asker, () -> Futures.all(posts.stream().map(post -> checkAt(post, asker)).toList()))
+                        asker,
+                        () -> Futures.all(
+                                posts.stream().map(post -> checkAt(post, asker)).toList()))
                 .thenApply(passed -> result);
     }
 

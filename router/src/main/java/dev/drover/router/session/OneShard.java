@@ -182,7 +182,8 @@ final class OneShard {
 
     /** Takes what a statement's writes mean for other shards to them. */
     static CompletableFuture<Void> carry(Run run) {
-        return SequenceHolder.undisturbedBy(run, () -> carryReferenceRows(run).thenCompose(carried -> Entries.after(run)));
+        return SequenceHolder.undisturbedBy(
+                run, () -> carryReferenceRows(run).thenCompose(carried -> Entries.after(run)));
     }
 
     /** A write to a reference table runs on the home shard, and the rows that result go to the others. */
