@@ -2,6 +2,7 @@ package dev.drover.acceptance.catalog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.Sql;
 import java.sql.Connection;
@@ -136,6 +137,33 @@ class IndexRacesTest extends WithGlobalIndexes {
             }
         }
         return true;
+    }
+
+    @Test
+    void aBatchGoesOnWithItsFirstTableWhileAnIndexWaitsForThat() throws Exception {
+        distributed("batched", "tenant int, code int", "tenant");
+        Endpoint home = cluster.shard(0);
+        String insert = "INSERT INTO batched VALUES (" + tenantOn("batched", 0) + ", %d); ";
+        String waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor();
+                Connection gate = home.connect()) {
+            Sql.execute(gate, "SELECT pg_advisory_lock(7)");
+            Future<?> batch = threads.submit(() -> {
+                router.execute(insert.formatted(1) + "SELECT pg_advisory_xact_lock(7), set_config('a.b', 'c', true); "
+                        + insert.formatted(2));
+                return null;
+            });
+            Await.until(() -> home.value(waiting), "1");
+            Future<?> index = threads.submit(() -> {
+                router.execute("CREATE UNIQUE INDEX ON batched (code)");
+                return null;
+            });
+            Await.until(() -> home.value(waiting), "2");
+            Sql.execute(gate, "SELECT pg_advisory_unlock(7)");
+            batch.get();
+            index.get();
+        }
+        assertThat(router.column("SELECT code FROM batched ORDER BY 1")).containsExactly("1", "2");
     }
 
     @Test

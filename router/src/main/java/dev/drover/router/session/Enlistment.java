@@ -17,7 +17,12 @@ final class Enlistment {
         run.attempt.requireAlive();
         participant.hasWork = true;
         if (!alone) {
-            keepMap(run, run.attempt.transaction());
+            Transaction transaction = run.attempt.transaction();
+            keepMap(run, transaction);
+            if (plan != null && transaction.relations.isEmpty()) {
+                // The first statement of an implicit transaction was planned before there was one.
+                transaction.relations.addAll(ShapeNotes.of(plan).relations);
+            }
         }
         if (access == Access.WRITE) {
             wroteOn(run, participant);
