@@ -5,7 +5,6 @@ import static dev.drover.acceptance.jdbc.Application.execute;
 import static dev.drover.acceptance.jdbc.Application.fails;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.UUID;
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.drover.acceptance.harness.Endpoint;
@@ -23,6 +22,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
