@@ -3,6 +3,7 @@
 -- Whether a value is taken is for the global index to say. A copy that still has a value which its owner's row has given
 -- up must not refuse it, so while slots move a trigger looks for such a copy. It gives the stream a moment to bring the
 -- change. Failing that it deletes the copy, and marks the move as spoilt, so that the copy is never taken for whole.
+-- A row that is to be carried away (carrying.sql) first takes its new key here, and so meets copies in the other unique indexes too.
 --
 -- The trigger also has a row that changes slots written whole. Logical replication makes an INSERT of an update that
 -- enters its filter, and would lack the unchanged TOAST values. Its name puts it after the users' triggers.
@@ -28,8 +29,8 @@ RETURN (
     FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE attrelid = guarded AND attnum > 0 AND NOT attisdropped);
 
--- The query for the copies in NEW's way; null if there can be none.
-CREATE FUNCTION drover.rival_copies_sql(guarded regclass) RETURNS text
+-- The query for the copies in NEW's way in the indexes that have the key, or in those that lack it; null if there can be none.
+CREATE FUNCTION drover.rival_copies_sql(guarded regclass, keyed boolean) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres
 SET extra_float_digits = 3 SET standard_conforming_strings = on
 RETURN (
@@ -51,8 +52,8 @@ RETURN (
         JOIN pg_opclass c ON c.oid = indclass[n - 1]
         JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype AND amopstrategy = 3
         JOIN pg_operator o ON o.oid = amopopr) parts
-    WHERE indrelid = guarded AND indisunique AND NOT indisexclusion AND key.attnum <> ALL ((indkey::int2[])[0:indnkeyatts - 1])
-      AND NOT EXISTS (SELECT FROM drover.untrusted_code(guarded)));
+    WHERE indrelid = guarded AND indisunique AND NOT indisexclusion AND keyed = (key.attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]))
+      AND (indimmediate OR NOT keyed) AND NOT EXISTS (SELECT FROM drover.untrusted_code(guarded)));
 
 CREATE FUNCTION drover.evict_copy(guarded regclass, keyspace int, place tid, slot int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -65,6 +66,36 @@ BEGIN
     INSERT INTO drover.spoilt_move SELECT id FROM drover.moving_slots WHERE keyspace_id = keyspace AND slot <@ slots
     ON CONFLICT DO NOTHING;
 END $$;
+
+-- The trigger's work on the copies that a query finds. Waiting for one can't save a move that is spoilt already.
+CREATE FUNCTION drover.eviction_step(rivals text, keyspace int) RETURNS text LANGUAGE sql STABLE STRICT
+RETURN format($code$BEGIN
+                FOR drover_try IN 0..20 LOOP
+                    EXIT WHEN NOT EXISTS (%1$s);
+                    IF drover_try = 20 OR NOT EXISTS (SELECT FROM (%1$s) rival WHERE NOT drover.is_spoilt(%2$s, rival.slot)) THEN
+                        FOR drover_rival IN %1$s LOOP
+                            PERFORM drover.evict_copy(TG_RELID, %2$s, drover_rival.place, drover_rival.slot);
+                        END LOOP;
+                        EXIT;
+                    END IF;
+                    PERFORM pg_sleep(0.005);
+                END LOOP;
+            EXCEPTION WHEN undefined_function OR undefined_table OR undefined_object THEN
+                -- An index's function needs its caller's search_path.
+                NULL;
+            END;$code$, rivals, keyspace);
+
+CREATE FUNCTION drover.is_spoilt(keyspace int, slot int) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM drover.spoilt_move JOIN drover.moving_slots USING (id) WHERE keyspace_id = keyspace AND slot <@ slots);
+END $$;
+
+-- Whether it is worth a trigger to keep copies out of the way of a table's carried rows: its keys are meant to change, or it has
+-- a trigger before each update anyway. Any other table would pay for that with every update.
+CREATE FUNCTION drover.expects_carrying(guarded oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM drover.user_trigger WHERE tgrelid = guarded AND tgtype & 19 = 19) OR EXISTS (
+    SELECT FROM pg_constraint JOIN pg_attribute ON attrelid = guarded AND attname = drover.guarded_column(guarded)
+    WHERE confupdtype = 'c' AND ((conrelid = guarded AND attnum = ANY (conkey)) OR (confrelid = guarded AND attnum = ANY (confkey))));
 
 -- Dropping a trigger would make readers wait. If the table is busy it stays, doing nothing, until a later DDL or move.
 CREATE FUNCTION drover.drop_trigger_unless_busy(guarded regclass, trigger_name name) RETURNS void
@@ -121,10 +152,12 @@ CREATE FUNCTION drover.guard_uniques(guarded regclass, wait_millis int DEFAULT 0
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 DECLARE
     keyspace int := (SELECT min(keyspace_id) FROM drover.guarded_table JOIN drover.moving_slots USING (keyspace_id) WHERE relation = guarded);
-    rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded) END;
+    rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded, false) END;
+    keyed_rivals text := CASE WHEN keyspace IS NOT NULL THEN drover.rival_copies_sql(guarded, true) END;
     routine text := 'drover.make_room_' || guarded::oid;
     present pg_trigger := (SELECT t FROM pg_trigger t WHERE tgrelid = guarded AND tgname = 'zzz_drover_room');
-    due boolean := keyspace IS NOT NULL AND (rivals IS NOT NULL OR present.oid IS NOT NULL OR drover.has_large_values(guarded));
+    due boolean := keyspace IS NOT NULL AND (rivals IS NOT NULL OR present.oid IS NOT NULL OR drover.has_large_values(guarded)
+        OR (keyed_rivals IS NOT NULL AND drover.expects_carrying(guarded)));
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_class WHERE oid = guarded AND relkind = 'r' AND pg_has_role(drover.caller(), relowner, 'USAGE')) THEN
         RETURN;
@@ -147,24 +180,12 @@ BEGIN
             ELSIF TG_OP = 'UPDATE' AND %2$s <> %3$s THEN
                 -- An array holds its elements whole.
                 NEW := (ARRAY[NEW])[1];
+                %5$s
             END IF;
             %4$s
             RETURN NEW;
         END$code$, guarded::oid, drover.guard_call_sql(guarded, 'slot', 'OLD.'), drover.guard_call_sql(guarded, 'slot', 'drover_new.'),
-        CASE WHEN rivals IS NOT NULL THEN format($code$BEGIN
-                FOR drover_try IN 1..20 LOOP
-                    IF NOT EXISTS (%1$s) THEN
-                        RETURN NEW;
-                    END IF;
-                    PERFORM pg_sleep(0.005);
-                END LOOP;
-            EXCEPTION WHEN undefined_function OR undefined_table OR undefined_object THEN
-                -- An index's function needs its caller's search_path.
-                RETURN NEW;
-            END;
-            FOR drover_rival IN %1$s LOOP
-                PERFORM drover.evict_copy(TG_RELID, %2$s, drover_rival.place, drover_rival.slot);
-            END LOOP;$code$, rivals, keyspace) END));
+        drover.eviction_step(rivals, keyspace), drover.eviction_step(keyed_rivals, keyspace)));
     -- A trigger before INSERT slows COPY down.
     IF present.tgfoid IS DISTINCT FROM routine::regproc OR (rivals IS NOT NULL AND present.tgtype & 4 = 0) THEN
         EXECUTE format('CREATE OR REPLACE TRIGGER zzz_drover_room BEFORE %s UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()',
