@@ -57,6 +57,8 @@ public enum SqlState {
     DATA_CORRUPTED("XX001"),
     /** No error: a shard tells its router that it has entries of a global index to hand over. */
     ENTRIES_OWED("DR002"),
+    /** No error: a shard tells its router that this transaction's violations may show values that the client can't read. */
+    VALUES_HIDDEN("DR003"),
     INTERNAL_ERROR("XX000");
 
     private final String code;

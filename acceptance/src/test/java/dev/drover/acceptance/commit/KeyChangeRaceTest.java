@@ -87,6 +87,12 @@ class KeyChangeRaceTest {
         assertThat(race(cluster.router(), move, sql)).startsWith(CONFLICT);
     }
 
+    @Test
+    void failsIfItsRowIsCarriedToAnotherPartition() throws Exception {
+        String move = "UPDATE log SET (tenant, day) = (SELECT @there, 150) WHERE day = 1";
+        assertThat(race(cluster.router(), move, "UPDATE log SET done = 1")).startsWith(CONFLICT);
+    }
+
     /** A subquery in SET has the row updated where it is, and carried afterwards. */
     @Test
     void aCarriedRowIsMissedOrFollowedAsAnyOther() throws Exception {

@@ -4,12 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
 import dev.drover.acceptance.harness.HandMove;
 import dev.drover.acceptance.harness.Sql;
 import dev.drover.acceptance.harness.TestCluster;
+import dev.drover.acceptance.harness.WireClient;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -69,7 +72,8 @@ class CarriedRowsTest {
         for (int shard = 0; shard < 3; shard++) {
             assertThat(cluster.shard(shard).column("""
                             SELECT proname::text FROM pg_proc WHERE proname ~ '^drover_carrier'
-                            UNION ALL SELECT image FROM drover.carried_row UNION ALL SELECT remover FROM drover.carrying_debt""")).isEmpty();
+                            UNION ALL SELECT image FROM drover.carried_row UNION ALL SELECT remover FROM drover.carrying_debt
+                            UNION ALL SELECT pass::text FROM drover.silence_pass""")).isEmpty();
         }
     }
 
@@ -164,9 +168,204 @@ class CarriedRowsTest {
                 "DROP POLICY strangers ON note",
                 "CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.secret := ''new''; RETURN NEW; END'",
                 "CREATE TRIGGER stamps BEFORE INSERT ON note FOR EACH ROW EXECUTE FUNCTION stamp()");
-        SQLException refusal = failure(clerk, move());
+        for (String trigger : List.of(
+                "later AFTER INSERT ON note FOR EACH ROW",
+                "once BEFORE INSERT ON note",
+                "zzz_last BEFORE INSERT ON note FOR EACH ROW")) {
+            String create = "CREATE TRIGGER " + trigger + " EXECUTE FUNCTION stamp()";
+            SQLException refusal = failure(owner, "BEGIN", create, "UPDATE note SET k = " + there);
+            assertThat(refusal.getSQLState()).isEqualTo("0A000");
+            assertThat(refusal.getMessage()).contains("TRIGGER " + trigger.split(" ", 2)[0]);
+        }
+        assertThat(rows()).containsExactly("1 hidden");
+    }
+
+    @Test
+    void anArrivingRowPassesByInsertTriggersAndMeetsItsChecks() throws SQLException {
+        owner.execute(
+                "CREATE FUNCTION forbid() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END'",
+                "ALTER TABLE note ADD FOREIGN KEY (k) REFERENCES member DEFERRABLE INITIALLY DEFERRED",
+                "BEGIN",
+                "INSERT INTO note VALUES (" + here + ", 'other')",
+                "CREATE TRIGGER forbids BEFORE INSERT ON note FOR EACH ROW EXECUTE FUNCTION forbid()",
+                "COMMIT");
+        String mend = "ALTER TABLE note ENABLE REPLICA TRIGGER zzz_drover_guard_arrival";
+        assertThat(failure(clerk, move()).getMessage()).contains(mend.replace("note", "public.note"));
+        owner.execute(mend);
+
+        clerk.execute(move());
+        assertThat(rows()).containsExactly("2 hidden", "2 other");
+        assertThat(failure(clerk, "UPDATE note SET k = " + strangerAt(1)).getSQLState())
+                .isEqualTo("23503");
+        assertThat(failure(owner, "BEGIN", "UPDATE note SET k = " + here, "INSERT INTO note VALUES (" + here + ", '')")
+                        .getSQLState())
+                .isEqualTo("P0001");
+        assertThat(failure(owner, "SELECT drover.silence_triggers(gen_random_uuid())")
+                        .getSQLState())
+                .isEqualTo("42501");
+    }
+
+    @Test
+    void aDeferredViolationShowsOnlyWhatTheClientMayRead() throws SQLException {
+        owner.execute(
+                "CREATE TABLE vault (k int, secret text, PRIMARY KEY (k, secret))",
+                "SELECT create_distributed_table('vault', 'k', colocate_with => 'member')",
+                "INSERT INTO vault VALUES (" + here + ", 'hidden')",
+                "ALTER TABLE note ADD FOREIGN KEY (k, secret) REFERENCES vault DEFERRABLE INITIALLY DEFERRED");
+        for (String check : List.of("COMMIT", "SET CONSTRAINTS ALL IMMEDIATE")) {
+            SQLException violation = failure(clerk, "BEGIN", move(), check);
+            assertThat(violation.getSQLState()).isEqualTo("23503");
+            assertThat(violation.getMessage()).contains("note_k_secret_fkey").doesNotContain("hidden");
+        }
+        assertThat(failure(clerk, move()).getMessage()).doesNotContain("hidden");
+        assertThat(failure(owner, "UPDATE note SET (k) = (SELECT " + there + ")")
+                        .getMessage())
+                .contains("hidden");
+    }
+
+    @Test
+    void refusesAKeyFromWhichACascadeWouldTakeTheRowOn() throws SQLException {
+        String shift = "UPDATE tree SET k = CASE k WHEN " + here + " THEN " + there + " ELSE 1000 END";
+        cluster.onBoth("""
+                CREATE TABLE tree (k int, id int, up int, PRIMARY KEY (k, id), FOREIGN KEY (k, up) REFERENCES tree ON UPDATE CASCADE)""");
+        cluster.router().execute("SELECT create_distributed_table('tree', 'k', colocate_with => 'member')");
+        cluster.onBoth("INSERT INTO tree VALUES (%1$s, 1, NULL), (%2$s, 1, NULL), (%2$s, 2, 1)".formatted(there, here));
+        cluster.oracle().execute(shift);
+        assertThat(cluster.oracle().value("SELECT k FROM tree WHERE id = 2")).isEqualTo("1000");
+        assertThat(failure(cluster.router(), shift).getMessage()).contains("a key that another row gives up");
+
+        String beside = cluster.shard(2).value("SELECT max(k) FROM member");
+        assertThat(failure(cluster.router(), shift.replace("1000", beside)).getMessage())
+                .contains("a key that another row gives up");
+        cluster.router()
+                .execute(
+                        "BEGIN",
+                        "UPDATE tree SET k = k + 1000 WHERE k = " + there,
+                        shift + " WHERE k < 1000",
+                        "COMMIT");
+        assertThat(cluster.router().value("SELECT count(*) FROM tree WHERE k = " + there))
+                .isEqualTo("2");
+    }
+
+    @Test
+    void refusesAKeyThatTwoCascadesWouldPassOnInTurn() throws SQLException {
+        owner.execute(
+                "CREATE TABLE firm (k int PRIMARY KEY)",
+                "CREATE TABLE team (k int REFERENCES firm ON UPDATE CASCADE, n int, PRIMARY KEY (k, n))",
+                "CREATE TABLE seat (k int REFERENCES firm ON UPDATE CASCADE, n int, FOREIGN KEY (k, n) REFERENCES team ON UPDATE CASCADE)",
+                "SELECT create_distributed_table(t, 'k', colocate_with => 'member') FROM unnest('{firm,team,seat}'::regclass[]) t",
+                "INSERT INTO firm VALUES (" + there + "), (" + here + ")",
+                "INSERT INTO team SELECT k, 1 FROM firm",
+                "INSERT INTO seat TABLE team");
+        assertThat(failure(owner, "UPDATE firm SET k = CASE k WHEN " + here + " THEN " + there + " ELSE 1000 END")
+                        .getMessage())
+                .contains("a key that another row gives up");
+    }
+
+    @Test
+    void aStatementThatIsStoppedWhileItsRowsArriveLeavesThemWhereTheyWere() throws Exception {
+        try (Connection rival = owner.connect();
+                WireClient client = WireClient.connect(clerk)) {
+            Sql.execute(rival, "BEGIN", "INSERT INTO note VALUES (" + there + ", 'hidden')");
+            client.query("BEGIN; SAVEPOINT s").transcript();
+            client.query(move()).send();
+            Await.until(() -> cluster.shard(2).value("SELECT count(*) FROM pg_locks WHERE NOT granted"), "1");
+            client.cancel();
+            assertThat(client.transcript().toString()).contains("57014");
+            assertThat(client.query("ROLLBACK TO s; SET LOCAL statement_timeout = 300; " + move())
+                            .transcript()
+                            .toString())
+                    .contains("57014");
+            assertThat(client.query("ROLLBACK TO s; COMMIT").transcript().toString())
+                    .contains("COMMIT");
+            assertThat(failure(clerk, "SET statement_timeout = 300", move()).getSQLState())
+                    .isEqualTo("57014");
+            assertThat(rows()).containsExactly("1 hidden");
+
+            Sql.execute(rival, "ROLLBACK");
+            client.query(move()).transcript();
+        }
+        assertThat(rows()).containsExactly("2 hidden");
+    }
+
+    @Test
+    void rowsHaveMovedWhenTheFirstIsFetchedAndComeBackWithASavepoint() throws Exception {
+        List<List<String>> transcripts = new ArrayList<>();
+        cluster.onBoth("CREATE TABLE pile (k int PRIMARY KEY, id int UNIQUE)");
+        cluster.router().execute("SELECT create_distributed_table('pile', 'k', colocate_with => 'member')");
+        cluster.onBoth("INSERT INTO pile SELECT n, n FROM generate_series(1, 12) n");
+        String shift = "UPDATE pile SET (k) = (SELECT k + 100) RETURNING k / 100";
+        String look =
+                "SELECT * FROM pile ORDER BY 1; SELECT k FROM pile WHERE id = 3; SELECT id FROM pile WHERE k = 104";
+        for (Endpoint side : List.of(cluster.router(), cluster.oracle())) {
+            try (WireClient client = WireClient.connect(side)) {
+                List<String> seen = new ArrayList<>(client.query("BEGIN").transcript());
+                seen.addAll(client.parse("s", shift)
+                        .bind("p", "s")
+                        .execute("p", 1)
+                        .sync()
+                        .transcript());
+                seen.addAll(client.query(look + "; SAVEPOINT s").transcript());
+                seen.addAll(client.bind("q", "s").execute("q", 5).sync().transcript());
+                seen.addAll(client.query(look + "; ROLLBACK TO s; " + look).transcript());
+                seen.addAll(client.execute("p", 4).sync().transcript());
+                seen.addAll(client.query("COMMIT; " + look).transcript());
+                seen.addAll(client.bind("", "s").execute("", 2).sync().transcript());
+                seen.addAll(client.query(look).transcript());
+                transcripts.add(seen);
+            }
+        }
+        assertThat(transcripts.getFirst()).isEqualTo(transcripts.getLast());
+    }
+
+    @Test
+    void codeChangesAKeyOnlyWithinAShard() throws SQLException {
+        String beside = cluster.shard(1).value("SELECT max(k) FROM member");
+        owner.execute("CREATE PROCEDURE hand_on(a int, b int) LANGUAGE sql AS 'UPDATE note SET k = b WHERE k = a'");
+        SQLException refusal = failure(owner, "CALL hand_on(" + here + ", " + there + ")");
         assertThat(refusal.getSQLState()).isEqualTo("0A000");
-        assertThat(refusal.getMessage()).contains("stamps");
+        assertThat(refusal.getMessage()).contains("hand_on");
+        owner.execute("CALL hand_on(" + here + ", " + beside + ")");
+        assertThat(owner.value("SELECT k FROM note")).isEqualTo(beside);
+    }
+
+    @Test
+    void aPartitionTakesNoRowOfAnotherShard() throws SQLException {
+        owner.execute(
+                "CREATE TABLE diary (k int, day int) PARTITION BY LIST (day)",
+                "CREATE TABLE any_day PARTITION OF diary DEFAULT",
+                "SELECT create_distributed_table('diary', 'k', colocate_with => 'member')");
+        Endpoint direct = cluster.shard(1).as(owner.user(), owner.password());
+        String insert = "INSERT INTO diary VALUES (" + there + ", 1)";
+        assertThat(failure(direct, insert).getSQLState()).isEqualTo("DR001");
+        assertThat(failure(direct, "BEGIN", "SELECT drover.expect_leaving_rows()", insert)
+                        .getSQLState())
+                .isEqualTo("DR001");
+        assertThat(failure(direct, "BEGIN", "SELECT drover.expect_leaving_rows(true)", insert, "COMMIT")
+                        .getSQLState())
+                .isEqualTo("DR001");
+        assertThat(failure(direct, "INSERT INTO diary VALUES (NULL, 1)").getSQLState())
+                .isEqualTo("23502");
+    }
+
+    @Test
+    void aStaleCopyIsNoDuplicateOfACarriedRow() throws Exception {
+        owner.execute(
+                "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'",
+                "CREATE TRIGGER touches BEFORE INSERT OR UPDATE ON note FOR EACH ROW EXECUTE FUNCTION touch()",
+                "UPDATE note SET k = " + there,
+                "INSERT INTO note VALUES (" + here + ", 'hidden')");
+        String back = "UPDATE note SET k = " + here + " WHERE k = " + there;
+        HandMove move = HandMove.start(cluster, "note", Long.parseLong(here), 3);
+        try {
+            assertThat(failure(clerk, back).getSQLState()).isEqualTo("23505");
+            assertThat(isSpoilt(move)).isFalse();
+            owner.execute("DELETE FROM note WHERE k = " + here);
+            clerk.execute(back);
+            assertThat(isSpoilt(move)).isTrue();
+        } finally {
+            move.end();
+        }
         assertThat(rows()).containsExactly("1 hidden");
     }
 
@@ -227,6 +426,19 @@ class CarriedRowsTest {
             move.end();
         }
         assertThat(rows()).containsExactly("2 hidden");
+    }
+
+    private static boolean isSpoilt(HandMove move) throws SQLException {
+        return !move.other()
+                .column("SELECT id FROM drover.spoilt_move WHERE id = " + move.id())
+                .isEmpty();
+    }
+
+    /** A key of that shard which no member has. */
+    private static String strangerAt(int shard) throws SQLException {
+        return cluster.shard(0)
+                .value("SELECT min(k) FROM generate_series(100, 200) k, drover.locate('member', k) l (slot, shard) "
+                        + "WHERE shard = 's" + (shard + 1) + "'");
     }
 
     private static String move() {

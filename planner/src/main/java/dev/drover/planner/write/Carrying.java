@@ -3,10 +3,13 @@ package dev.drover.planner.write;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Analysis;
+import dev.drover.planner.route.KeyFilter;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
+import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Template;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,16 +19,20 @@ import org.jspecify.annotations.Nullable;
  *
  * @param keyspace null unless the statement may change a key
  * @param acrossKeys whether it is an {@link Upsert}, which must first find the shard of the row
- * @param readsBesideRow whether its view or its RETURNING would look for rows of the new key on the old shard, or note
+ * @param readsBesideRow whether its view, its RETURNING or a cascade would look for rows of the new key on the old shard, or note
  *     the row's place there
+ * @param neverInserts whether each row that its shard sees inserted has really changed partitions
+ * @param watchesOldKeys whether a row must not be carried to a key that another gives up; see {@link KeyCascades}
  * @param run the name under which it notes its {@link WrittenRows}, if it does
  */
 public record Carrying(
         @Nullable Keyspace keyspace,
         boolean acrossKeys,
         boolean readsBesideRow,
+        boolean neverInserts,
+        boolean watchesOldKeys,
         @Nullable Template run) {
-    private static final Carrying NONE = new Carrying(null, false, false, null);
+    private static final Carrying NONE = new Carrying(null, false, false, false, false, null);
 
     public static Carrying of(Analysis analysis) {
         if (!(analysis.statement() instanceof Dml dml)) {
@@ -36,12 +43,24 @@ public record Carrying(
             return NONE;
         }
         Contents contents = new Contents(analysis.resolution());
+        Relation table = target.relation();
+        boolean hasOneNewKey =
+                table.splitColumn() == null && analysis.pruning().storedKeys(dml) instanceof KeyFilter.Value;
+        boolean watchesOldKeys =
+                !hasOneNewKey && KeyCascades.meet(analysis.resolution().names().schema(), table);
         return new Carrying(
-                target.relation().keyspace(),
+                table.keyspace(),
                 analysis.pruning().conflictsAcrossKeys(dml),
                 contents.hasRange(dml.table(), range -> Contents.isDistributed(range) && !range.equals(target.table()))
                         || dml.returning().targets().items().stream().anyMatch(contents::hasDistributedTable)
-                        || returnedCall(dml, "place_of").isPresent(),
+                        || returnedCall(dml, "place_of").isPresent()
+                        // No trigger sees the old key of a row that changes partitions.
+                        || (watchesOldKeys && table.kind() == Relation.Kind.PARTITIONED_TABLE),
+                dml instanceof Dml.Update
+                        || (dml instanceof Dml.Merge merge
+                                && merge.whens().stream()
+                                        .noneMatch(when -> when.action() == Part.MergeWhen.Action.INSERT)),
+                watchesOldKeys,
                 returnedCall(dml, "note_written")
                         .flatMap(call -> call.args().stream().findFirst())
                         .map(run -> Template.builder(analysis.source())

@@ -23,7 +23,9 @@ public record WrittenRows(String noted, String test) {
     /** The parts of an upsert can themselves be one of the writes of a WITH, so each kind has notes of its own. */
     public enum Steps {
         WRITES_OF_WITH,
-        PARTS_OF_UPSERT;
+        PARTS_OF_UPSERT,
+        /** Not rows, but the keys that they have given up. */
+        VACATED_KEYS;
 
         /** What fills the hole {@link WriteSql#RUN}. */
         public String newRun() {

@@ -36,6 +36,7 @@ public final class Backend extends Sender {
     private static final Logger LOG = LoggerFactory.getLogger(Backend.class);
     private static final int MAX_FRAME_BYTES = 1 << 30;
     private static final String ABANDONED = "the statement was abandoned";
+    private static final String VIOLATIONS = "23";
 
     /** Hears what a connection says unasked, for as long as it is lent out. */
     public interface Listener {
@@ -62,6 +63,7 @@ public final class Backend extends Sender {
     private boolean unsynced;
     private boolean paused;
     private boolean owesEntries;
+    private boolean hidesValues;
     private boolean reading;
     private long portalsMade;
     private @Nullable SqlError lostWith;
@@ -286,6 +288,7 @@ public final class Backend extends Sender {
             case FromServer.READY_FOR_QUERY -> {
                 transactionStatus = frame.getByte(frame.readerIndex() + Frames.HEADER_BYTES);
                 owesEntries &= inTransaction();
+                hidesValues &= inTransaction();
                 replies.accept(type, frame);
                 if (charsetIsAssumed && replies.isEmpty()) {
                     // A change that an error has undone is never reported.
@@ -302,9 +305,12 @@ public final class Backend extends Sender {
                 }
             }
             case FromServer.NOTICE -> {
-                if (Frames.readError(frame, charset).is(SqlState.ENTRIES_OWED)) {
+                SqlError notice = Frames.readError(frame, charset);
+                if (notice.is(SqlState.ENTRIES_OWED)) {
                     owesEntries = true;
                     replies.owesEntries();
+                } else if (notice.is(SqlState.VALUES_HIDDEN)) {
+                    hidesValues = true;
                 } else if (!replies.isEmpty()) {
                     replies.accept(type, frame);
                 }
@@ -317,7 +323,8 @@ public final class Backend extends Sender {
         if (error.isFatal() || replies.isEmpty()) {
             lose(error.withSeverity("FATAL").with(SqlError.CONTEXT, "connection to shard \"" + shard.name() + "\""));
         } else {
-            replies.error(error, () -> sync(Reply.SWALLOW));
+            boolean tells = hidesValues && error.code().startsWith(VIOLATIONS);
+            replies.error(tells ? error.with(SqlError.DETAIL, null) : error, () -> sync(Reply.SWALLOW));
         }
     }
 

@@ -12,6 +12,7 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.sql.Template;
 import dev.drover.planner.write.Carrying;
+import dev.drover.planner.write.WrittenRows;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
@@ -43,9 +44,6 @@ import java.util.stream.Stream;
  * {@code carrying.sql}.
  */
 final class MovedRows {
-    private static final Request EXPECT =
-            Request.of("SELECT drover.expect_leaving_rows()").prepared();
-
     /** The function accepts this text alone. */
     private static final Request TAKE =
             Request.of("SELECT * FROM drover.take_leaving_rows()").prepared().withoutNotices();
@@ -55,6 +53,10 @@ final class MovedRows {
 
     private final Execution execution;
     private final Keyspace keyspace;
+
+    /** SQL for the name under which shards note the keys that rows give up, which is empty if they needn't. */
+    private final String vacating;
+
     private final Set<Shard> senders = new TreeSet<>(Comparator.comparingInt(Shard::id));
     private final Set<Shard> receivers = new TreeSet<>(Comparator.comparingInt(Shard::id));
 
@@ -63,6 +65,7 @@ final class MovedRows {
     private MovedRows(Execution execution, Keyspace keyspace) {
         this.execution = execution;
         this.keyspace = keyspace;
+        vacating = carrying(execution).watchesOldKeys() ? WrittenRows.Steps.VACATED_KEYS.newRun() : "''";
     }
 
     static Carrying carrying(Execution execution) {
@@ -81,9 +84,16 @@ final class MovedRows {
             return write.get();
         }
         MovedRows moved = new MovedRows(execution, keyspace);
-        return moved.onEach(shards, link -> link.run(EXPECT, RowSink.DISCARD))
+        return moved.onEach(shards, link -> link.run(moved.expectation(), RowSink.DISCARD))
                 .thenCompose(expected -> write.get())
                 .thenCompose(written -> moved.carry(shards).thenApply(carried -> written));
+    }
+
+    private Request expectation() {
+        Carrying carrying = carrying(execution);
+        Request request =
+                Request.of("SELECT drover.expect_leaving_rows(" + carrying.neverInserts() + ", " + vacating + ")");
+        return carrying.watchesOldKeys() ? request : request.prepared();
     }
 
     private static boolean needsNewShard(Execution execution) {
@@ -96,8 +106,8 @@ final class MovedRows {
                 needsNewShard(execution)
                         ? "A trigger, a policy, a check, a view, RETURNING or a cascade within the table uses other "
                                 + "rows of the row's key, and would look for them on the old shard."
-                        : "The row also changes partitions, or is changed twice, or MERGE inserts it with another key "
-                                + "than it looked for.",
+                        : "The row is changed twice, or also changes partitions in a statement that inserts, or MERGE "
+                                + "inserts it with another key than it looked for.",
                 "Insert the row under its new key and delete the old one, in one transaction.");
     }
 
@@ -176,7 +186,7 @@ final class MovedRows {
     private CompletableFuture<?> stage(Shard owner, String sealed, StringJoiner numbers) {
         receivers.add(owner);
         Request request = Request.of(
-                "SELECT drover.stage_arriving_rows($1, $2::pg_catalog.int4[])",
+                "SELECT drover.stage_arriving_rows($1, $2::pg_catalog.int4[], " + vacating + ")",
                 Parameters.NONE
                         .plus(Oids.TEXT, false, sealed.getBytes(US_ASCII))
                         .plus(Oids.TEXT, false, numbers.toString().getBytes(US_ASCII)),

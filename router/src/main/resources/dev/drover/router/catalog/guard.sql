@@ -69,8 +69,17 @@ BEGIN
         format('BEGIN RETURN drover.keyspace_%1$s_owns(old_key, old_bucket) AND drover.keyspace_%1$s_owns(key, bucket)%2$s; END', keyspace, entries));
     -- Whether a router is to carry the row away. As one call it costs an update that names the key least.
     EXECUTE format(definition, keyspace, 'leaves', format('old_key %1$s, key %1$s, old_bucket int DEFAULT NULL', type), 'boolean',
-        format('BEGIN RETURN pg_catalog.current_setting(''drover.carrying'', true) OPERATOR(pg_catalog.=) ''on'' '
-            'AND NOT drover.keyspace_%1$s_owns(key, bucket) AND drover.keyspace_%1$s_owns(old_key, old_bucket); END', keyspace));
+        format($code$BEGIN
+            IF pg_catalog.current_setting('drover.carrying', true) OPERATOR(pg_catalog.=) 'on' THEN
+                IF pg_catalog.current_setting('drover.vacating', true) OPERATOR(pg_catalog.<>) ''
+                    AND (old_key OPERATOR(pg_catalog.<>) key OR old_bucket OPERATOR(pg_catalog.<>) bucket)
+                THEN
+                    PERFORM drover.note_vacated_key(drover.spelling(old_key));
+                END IF;
+                RETURN NOT drover.keyspace_%1$s_owns(key, bucket) AND drover.keyspace_%1$s_owns(old_key, old_bucket);
+            END IF;
+            RETURN false;
+        END$code$, keyspace));
     EXECUTE format('CREATE OR REPLACE FUNCTION drover.keyspace_%s_hashes() RETURNS bytea LANGUAGE plpgsql IMMUTABLE AS %L', keyspace,
         format('BEGIN RETURN pg_catalog.decode(%L, ''hex''); END', encode(drover.hashes_within(k.mapping, k.owned - gated), 'hex')));
     EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', drover.guard_functions(keyspace));
@@ -206,7 +215,7 @@ DECLARE
     rekeyed boolean;
     slot int;
 BEGIN
-    IF TG_OP = 'UPDATE' AND drover.has_left(TG_RELID, NEW.ctid) THEN
+    IF TG_OP <> 'DELETE' AND drover.has_left(TG_RELID, NEW.ctid) THEN
         RETURN NULL;
     END IF;
     EXECUTE format(

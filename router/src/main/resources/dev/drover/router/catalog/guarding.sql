@@ -12,6 +12,7 @@ RETURN (
       AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = relation AND indisunique AND attnum <> ALL (indkey)));
 
 -- The triggers that a table should have here. Row triggers go on leaves, so that a partition can be attached and detached.
+-- Triggers fire in the order of their names, and a capital puts those that record leaving rows before those of foreign keys.
 CREATE FUNCTION drover.wanted_guards(relation regclass, partitioned boolean, kind text, keyspace_id int, key_column name, split_column name)
 RETURNS TABLE (name name, event text, action text, function text) LANGUAGE sql STABLE
 BEGIN ATOMIC
@@ -26,12 +27,21 @@ BEGIN ATOMIC
                             'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I%3$s%4$s) END')) t (event, test)
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
-    -- Triggers fire in the order of their names, and the capital puts this one before those of foreign keys.
     SELECT 'Drover_guard_leaving', 'AFTER UPDATE OF ' || concat_ws(', ', quote_ident(key_column), quote_ident(split_column)),
            format('ROW WHEN (drover.keyspace_%1$s_leaves(OLD.%2$I, NEW.%2$I%3$s%4$s))', keyspace_id, key_column,
                ', ' || drover.bucket_sql(relation, split_column, 'OLD.'), ', ' || drover.bucket_sql(relation, split_column, 'NEW.')),
            'drover.record_leaving_row'
     WHERE kind = 'distributed' AND NOT partitioned
+    UNION ALL
+    -- A row that changes partitions is inserted.
+    SELECT 'Drover_guard_entering', 'AFTER INSERT',
+           format('ROW WHEN ((current_setting(''drover.never_inserts'', true) = ''true'') IS TRUE AND NOT drover.keyspace_%s_owns(NEW.%I%s))',
+               keyspace_id, key_column, ', ' || drover.bucket_sql(relation, split_column, 'NEW.')),
+           'drover.record_leaving_row'
+    FROM pg_class WHERE oid = relation AND relispartition AND kind = 'distributed' AND NOT partitioned
+    UNION ALL
+    SELECT 'zzz_drover_guard_arrival', 'BEFORE INSERT', 'ROW WHEN (current_setting(''drover.silenced'', true) = ''on'')', 'drover.end_silence'
+    WHERE kind = 'distributed' AND NOT partitioned AND EXISTS (SELECT FROM drover.user_trigger WHERE tgrelid = relation AND tgtype & 7 = 7)
     UNION ALL
     SELECT 'drover_guard_truncate', 'BEFORE TRUNCATE', 'STATEMENT', 'drover.reject_partial_truncate'
     WHERE kind = 'distributed' AND NOT partitioned
@@ -64,17 +74,25 @@ BEGIN
     FOR guard IN
         SELECT w.*, t.tgname, t.tgenabled
         FROM drover.wanted_guards(relation, partitioned, kind, keyspace_id, key_column, split_column) w
-        FULL JOIN (SELECT * FROM pg_trigger WHERE tgrelid = relation AND tgname ~ '^[Dd]rover_guard_') t ON t.tgname = w.name
+        FULL JOIN (SELECT * FROM pg_trigger WHERE tgrelid = relation AND tgname ~ '^(zzz_)?[Dd]rover_guard_') t ON t.tgname = w.name
     LOOP
         IF guard.name IS NULL THEN
             EXECUTE format('DROP TRIGGER %I ON %s', guard.tgname, relation);
         ELSIF guard.tgname IS NULL OR outdated THEN
             EXECUTE format('CREATE OR REPLACE TRIGGER %I %s ON %s FOR EACH %s EXECUTE FUNCTION %s(%s)',
                 guard.name, guard.event, relation, guard.action, guard.function, keyspace_id);
-        ELSIF guard.tgenabled <> 'O' THEN
+        ELSIF guard.tgenabled <> 'O' AND guard.name <> 'zzz_drover_guard_arrival' THEN
             EXECUTE format('ALTER TABLE %s ENABLE TRIGGER %I', relation, guard.name);
         END IF;
     END LOOP;
+    IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgname = 'zzz_drover_guard_arrival' AND tgenabled <> 'R') THEN
+        BEGIN
+            EXECUTE format('ALTER TABLE %s ENABLE REPLICA TRIGGER zzz_drover_guard_arrival', relation);
+        EXCEPTION WHEN object_in_use THEN
+            -- Unlike the user's CREATE TRIGGER, this can't follow a write with deferred checks. The table's next DDL does it.
+            NULL;
+        END;
+    END IF;
     PERFORM drover.guard_uniques(relation);
 END $$;
 

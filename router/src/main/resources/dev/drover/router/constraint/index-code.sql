@@ -160,14 +160,14 @@ RETURN (
 
 -- PL/pgSQL prepares each expression again in each transaction, so an insert meets as few as it can.
 CREATE FUNCTION drover.trigger_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE
-RETURN format($code$#variable_conflict use_variable
+RETURN (SELECT format($code$#variable_conflict use_variable
 DECLARE
     drover_old ALIAS FOR OLD;
     drover_new ALIAS FOR NEW;
     drover_found ALIAS FOR FOUND;
     drover_entry drover_index.entries_%1$s;
 BEGIN
-    IF TG_OP <> 'INSERT' OR TG_WHEN = 'BEFORE' THEN
+    IF TG_OP <> 'INSERT' OR TG_WHEN = 'BEFORE'%9$s THEN
         IF TG_OP = 'UPDATE' AND record_image_eq(ROW(%2$s), ROW(%3$s)) AND %8$s IS NOT TRUE THEN
             RETURN NEW;
         ELSIF TG_OP = 'TRUNCATE' THEN
@@ -175,6 +175,8 @@ BEGIN
             RETURN NULL;
         ELSIF TG_WHEN = 'BEFORE' THEN%6$s
             RETURN NEW;
+        ELSIF TG_OP = 'INSERT' THEN
+            RETURN NULL;
         END IF;%4$s
         IF TG_OP = 'DELETE' OR %8$s THEN
             RETURN NULL;
@@ -182,9 +184,10 @@ BEGIN
     END IF;%7$s%5$s
     RETURN NEW;
 END$code$, (g).id, format((s).inputs, 'OLD'), format((s).inputs, 'NEW'), drover.trigger_step(g, s, -1), drover.trigger_step(g, s, 1),
-    drover.copies_step(g, s), drover.issued_step(g, s),
-    -- A row that has left for another shard gets its new entry there.
-    '(current_setting(''drover.carrying'', true) = ''on'' AND drover.has_left(TG_RELID, NEW.ctid))');
+    drover.copies_step(g, s), drover.issued_step(g, s), has_left, CASE WHEN relispartition THEN ' OR ' || has_left END)
+    -- A row that has left for another shard gets its new entry there. One that has changed partitions on its way was inserted.
+    FROM pg_class, concat('(current_setting(''drover.carrying'', true) = ''on'' AND drover.has_left(TG_RELID, NEW.ctid))') has_left
+    WHERE oid = (g).relation);
 
 -- Applies the changes whose slots this shard owns, and counts them.
 CREATE FUNCTION drover.apply_code(g drover.global_index, s drover.index_sql) RETURNS text LANGUAGE sql STABLE

@@ -58,7 +58,7 @@ DECLARE
     index oid := drover.index_named(g.relation, g.index_name);
 BEGIN
     RETURN (
-        SELECT encode(sha256(convert_to(concat(pg_get_indexdef(index), drover.guarded_column(c.oid), relowner, relpersistence, relrowsecurity,
+        SELECT encode(sha256(convert_to(concat(pg_get_indexdef(index), drover.guarded_column(c.oid), relowner, relpersistence, relrowsecurity, relispartition,
             ARRAY(SELECT concat(format_type(atttypid, -1), attcollation::regcollation) FROM pg_attribute
                   WHERE attrelid IN (index, c.oid) AND attnum > 0 AND (atttypid >= 16384 OR attcollation >= 16384) ORDER BY attrelid = index, attnum),
             ARRAY(SELECT tgenabled FROM pg_trigger WHERE tgrelid = c.oid AND tgname ~ format('^drover_index_(truncate_)?%s$', g.id))), 'UTF8')), 'hex')

@@ -2,8 +2,9 @@
 -- it came, so its views, policies, rights and results are PostgreSQL's own.
 --
 --   where it runs   expect_leaving_rows(), and then the statement. Trigger Drover_guard_leaving records and deletes each such
---                   row, before foreign keys would look for its parent here. take_leaving_rows() gives them sealed.
---   on each owner   stage_arriving_rows(parcel, numbers) for each parcel, and then insert_arriving_rows()
+--                   row, before foreign keys would look for its parent here; Drover_guard_entering does so for one that has also
+--                   changed partitions. take_leaving_rows() gives them sealed.
+--   on each owner   stage_arriving_rows(parcel, numbers, run) for each parcel, and then insert_arriving_rows()
 
 -- No row of these two tables outlives its transaction. An arriving row has no place, slot or key.
 CREATE UNLOGGED TABLE drover.carried_row (
@@ -49,6 +50,10 @@ CREATE CONSTRAINT TRIGGER rows_are_carried AFTER INSERT ON drover.carrying_debt
 DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION drover.refuse_uncarried_rows();
 ALTER TABLE drover.carrying_debt ENABLE ALWAYS TRIGGER rows_are_carried;
 
+-- Whether a table has users' triggers that fire before each inserted row, and that an arriving row must therefore pass by.
+CREATE FUNCTION drover.has_triggers_to_pass(leaf oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM drover.user_trigger WHERE tgrelid = leaf AND tgenabled = 'O' AND tgtype & 7 = 7);
+
 -- The role that deletes and inserts a table's carried rows (as-owner.sql). It is the admin only for a trusted owner.
 CREATE FUNCTION drover.carrier_of(leaf regclass) RETURNS regrole LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -56,10 +61,18 @@ DECLARE
     action text := format('move a row of table %s to another shard', leaf);
     telling text := (
         SELECT format('TRIGGER %I', tgname) FROM drover.user_trigger WHERE tgrelid = leaf AND tgenabled = 'O' AND tgtype & 4 <> 0
+          AND NOT (tgtype & 3 = 3 AND tgname < 'zzz_drover_guard_arrival')
         UNION ALL SELECT drover.replica_behavior(leaf) LIMIT 1);
     exempt regrole[] := ARRAY(
         SELECT oid FROM pg_roles WHERE (rolsuper OR rolbypassrls) AND (oid = t.relowner OR rolname = current_user));
 BEGIN
+    IF telling IS NULL AND drover.has_triggers_to_pass(leaf) THEN
+        IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = leaf AND tgname = 'zzz_drover_guard_arrival' AND tgenabled = 'R') THEN
+            PERFORM drover.refuse(action, 'Drover has yet to prepare it for rows that must not set off its INSERT triggers.',
+                format('Run ALTER TABLE %s ENABLE REPLICA TRIGGER zzz_drover_guard_arrival through a router.', leaf));
+        END IF;
+        PERFORM drover.require_trusted_code(action, ARRAY[leaf]);
+    END IF;
     IF telling IS NOT NULL THEN
         PERFORM drover.refuse(action, format('Deleting the row here and inserting it there could set off %s.', telling),
             'Insert the row under its new key and delete the old one, in one transaction.');
@@ -88,11 +101,21 @@ END $$;
 
 -- Leaving ---------------------------------------------------------------------------------------------------------------
 
--- Anybody can change the setting, so rows from before the router's statement must not pass for that one's.
-CREATE FUNCTION drover.expect_leaving_rows() RETURNS void
+-- Anybody can change the setting, so rows from before the router's statement must not pass for that one's. A statement
+-- that inserts no rows may say so: what it seems to insert has changed partitions. With a run, it notes the keys that rows give up.
+CREATE FUNCTION drover.expect_leaving_rows(never_inserts boolean DEFAULT false, run text DEFAULT '') RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM drover.require_rows_carried(), set_config('drover.carrying', 'on', true);
+    PERFORM drover.require_rows_carried(), set_config('drover.carrying', 'on', true),
+        set_config('drover.never_inserts', never_inserts::text, true), set_config('drover.vacating', run, true);
+END $$;
+
+CREATE FUNCTION drover.note_vacated_key(spelling text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    run text := current_setting('drover.vacating');
+    key text := encode(convert_to(spelling, 'UTF8'), 'hex');
+BEGIN
+    PERFORM drover.note_written(run, key) WHERE NOT drover.was_written(run, key);
 END $$;
 
 CREATE FUNCTION drover.remover_definition(remover text) RETURNS text LANGUAGE sql STABLE
@@ -142,7 +165,8 @@ BEGIN
         -- No stream may take the passing version for a change of its owner's. One that is yet to start waits for this transaction.
         PERFORM drover.hold_copies(keyspace_id) FROM drover.moving_slots WHERE keyspace_id = TG_ARGV[0]::int AND removed[1]::int <@ slots
             AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database());
-        PERFORM drover.record_departure(TG_RELID, OLD.ctid);
+        -- PostgreSQL itself tells other writers of a row that has changed partitions.
+        PERFORM drover.record_departure(TG_RELID, OLD.ctid) WHERE TG_OP = 'UPDATE';
         INSERT INTO drover.carried_row (leaf, image, place, slot, key) VALUES (TG_RELID, image, NEW.ctid, removed[1]::int, removed[2]);
     END IF;
     RETURN NULL;
@@ -168,7 +192,7 @@ BEGIN
     IF current_query() IS DISTINCT FROM 'SELECT * FROM drover.take_leaving_rows()' THEN
         RAISE insufficient_privilege USING MESSAGE = 'only a router can carry rows to other shards';
     END IF;
-    PERFORM set_config('drover.carrying', '', true);
+    PERFORM set_config('drover.carrying', '', true), set_config('drover.never_inserts', '', true);
     WITH paid AS (DELETE FROM drover.carrying_debt WHERE xact = pg_current_xact_id_if_assigned() RETURNING remover)
     SELECT string_agg(remover || '(tid)', ', ') INTO removers FROM paid;
     IF removers IS NULL THEN
@@ -181,15 +205,16 @@ BEGIN
     WITH taken AS (DELETE FROM drover.carried_row WHERE xact = pg_current_xact_id() AND place IS NOT NULL RETURNING *)
     SELECT string_agg(key, ',' ORDER BY position), drover.seal_json(drover.rows_purpose(), json_build_object(
                'until', extract(epoch FROM clock_timestamp()) + 86400,
-               'rows', json_agg(json_build_array(leaf, relowner::regrole, position, image) ORDER BY position)))
+               'rows', json_agg(json_build_array(leaf, relowner::regrole, position, image, key) ORDER BY position)))
     FROM (SELECT *, sum(octet_length(image) + 100) OVER (ORDER BY slot, position) / 262144 AS number FROM taken) sized
     JOIN pg_class c ON c.oid = leaf GROUP BY number;
 END $$;
 
 -- Arriving --------------------------------------------------------------------------------------------------------------
 
--- numbers says which of the parcel's rows, counted from 1, are this shard's. The guard will check that.
-CREATE FUNCTION drover.stage_arriving_rows(sealed text, numbers int[]) RETURNS void
+-- numbers says which of the parcel's rows, counted from 1, are this shard's. The guard will check that. run is the one
+-- given to expect_leaving_rows.
+CREATE FUNCTION drover.stage_arriving_rows(sealed text, numbers int[], run text DEFAULT '') RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     parcel jsonb := drover.unseal_json(drover.rows_purpose(), sealed);
@@ -197,6 +222,12 @@ DECLARE
 BEGIN
     IF (parcel ->> 'until')::numeric < extract(epoch FROM clock_timestamp()) THEN
         RAISE insufficient_privilege USING MESSAGE = 'these rows left their shard more than a day ago', HINT = 'Check the clocks of the shards.';
+    ELSIF run <> '' AND EXISTS (
+        SELECT FROM unnest(numbers) number WHERE drover.was_written(run, split_part(parcel -> 'rows' -> number - 1 ->> 4, ':', 1)))
+    THEN
+        PERFORM drover.refuse('give a row a key that another row gives up in the same statement',
+            'On one server the cascade from that row could take this one along, but it has run before this one reaches the shard.',
+            'Change the keys one at a time, or first to values that no row has.');
     END IF;
     INSERT INTO drover.carried_row (position, leaf, image)
     SELECT (item ->> 2)::bigint, c.oid, item ->> 3 FROM jsonb_array_elements(parcel -> 'rows') WITH ORDINALITY given (item, number)
@@ -214,19 +245,47 @@ END $$;
 CREATE FUNCTION drover.resume_triggers() RETURNS boolean LANGUAGE sql SECURITY DEFINER
 RETURN drover.switch_triggers('origin') IS NOT NULL;
 
+-- The users' BEFORE INSERT triggers are passed by in the same way. Triggers are silenced as each row sets out, and
+-- zzz_drover_guard_arrival, which fires only then and after theirs would have, resumes them before the row is checked.
+-- The owner's statement must do the silencing, so it is given a pass that no other code sees.
+CREATE UNLOGGED TABLE drover.silence_pass (pass uuid PRIMARY KEY DEFAULT gen_random_uuid());
+
+CREATE FUNCTION drover.silence_triggers(shown uuid) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM drover.silence_pass WHERE pass = shown) THEN
+        RAISE insufficient_privilege USING MESSAGE = 'only a row that changes shards can pass by triggers';
+    END IF;
+    PERFORM set_config('drover.silenced', 'on', true), drover.switch_triggers('replica');
+    RETURN true;
+END $$;
+
+CREATE FUNCTION drover.end_silence() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM set_config('drover.silenced', '', true), drover.resume_triggers();
+    RETURN NEW;
+END $$;
+
 -- One statement for all of a role's tables, given in $1 for the images in $2, so that foreign keys are checked at its end.
+-- $3 is the pass.
 CREATE FUNCTION drover.arrival_sql(leaves regclass[]) RETURNS text LANGUAGE sql STABLE
 RETURN (
     SELECT format('WITH %s SELECT', string_agg(format(
-        'arrived_%3$s AS (INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(%4$s) WHERE (SELECT drover.resume_triggers()))',
+        'arrived_%3$s AS (INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(%4$s) WHERE (SELECT drover.resume_triggers())%5$s)',
         leaf, drover.copied_columns(leaf), leaf::oid, drover.rows_of_images_sql(leaf,
-            format('SELECT image FROM unnest($1, $2) staged (leaf, image) WHERE leaf = %s::oid', leaf::oid))), ', '))
+            format('SELECT image FROM unnest($1, $2) staged (leaf, image) WHERE leaf = %s::oid', leaf::oid)),
+        CASE WHEN drover.has_triggers_to_pass(leaf) THEN ' AND drover.silence_triggers($3)' END), ', '))
     FROM unnest(leaves) leaf);
+
+-- The detail of a violation shows values as the owner may see them.
+CREATE FUNCTION drover.hides_values(leaf regclass) RETURNS boolean LANGUAGE sql STABLE
+RETURN NOT drover.caller_may(leaf, 'SELECT') OR EXISTS (SELECT FROM drover.lineage(leaf) member JOIN pg_class c ON c.oid = member WHERE relrowsecurity);
 
 CREATE FUNCTION drover.insert_arriving_rows() RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET jit = off AS $$
 DECLARE
     batch record;
     inserter text;
+    given uuid;
     mode text;
     message text;
     schema text;
@@ -246,21 +305,26 @@ BEGIN
     LOOP
         BEGIN
             mode := drover.switch_triggers('replica');
-            inserter := drover.lend_function(batch.tables[1], batch.runs_as, 'oid[], text[]', 'void', drover.arrival_sql(batch.tables));
-            EXECUTE format('SELECT %s($1, $2)', inserter) USING batch.leaves, batch.images;
+            inserter := drover.lend_function(batch.tables[1], batch.runs_as, 'oid[], text[], uuid', 'void', drover.arrival_sql(batch.tables));
+            INSERT INTO drover.silence_pass DEFAULT VALUES RETURNING pass INTO given;
+            EXECUTE format('SELECT %s($1, $2, $3)', inserter) USING batch.leaves, batch.images, given;
+            DELETE FROM drover.silence_pass WHERE pass = given;
             PERFORM drover.switch_triggers('replica');
-            EXECUTE format('DROP FUNCTION %s(oid[], text[])', inserter);
+            EXECUTE format('DROP FUNCTION %s(oid[], text[], uuid)', inserter);
             PERFORM drover.switch_triggers(mode);
         EXCEPTION WHEN integrity_constraint_violation THEN
-            -- The detail shows values, as the owner may see them.
-            IF (SELECT bool_and(drover.caller_may(leaf, 'SELECT')) FROM unnest(batch.tables) leaf) AND NOT EXISTS (
-                SELECT FROM unnest(batch.tables) leaf, drover.lineage(leaf) member JOIN pg_class c ON c.oid = member WHERE relrowsecurity)
-            THEN
+            IF NOT EXISTS (SELECT FROM unnest(batch.tables) leaf WHERE drover.hides_values(leaf)) THEN
                 RAISE;
             END IF;
             GET STACKED DIAGNOSTICS message = MESSAGE_TEXT, schema = SCHEMA_NAME, relation = TABLE_NAME, violated = CONSTRAINT_NAME;
             RAISE USING ERRCODE = SQLSTATE, MESSAGE = message, SCHEMA = schema, TABLE = relation, CONSTRAINT = violated;
         END;
+        -- From PostgreSQL 18 on, a deferred check runs as the role that wrote the row. Only the router sees its error.
+        IF current_setting('server_version_num')::int >= 180000 AND EXISTS (
+            SELECT FROM pg_constraint WHERE conrelid = ANY (batch.tables) AND condeferrable AND contype <> 't' AND drover.hides_values(conrelid))
+        THEN
+            RAISE INFO USING ERRCODE = 'DR003', MESSAGE = 'the violations of this transaction may show hidden values';
+        END IF;
     END LOOP;
 END $$;
 

@@ -154,3 +154,75 @@ INSERT INTO kc_ref SELECT generate_series(101, 112);
 SELECT * FROM kc_f JOIN kc_ref ON id = k ORDER BY 1;
 DROP FUNCTION cardinality(oid[]);
 DROP TABLE kc_f, kc_ref CASCADE;
+
+-- case: rekey-past-triggers-before-insert
+CREATE TABLE kc_doc (id int PRIMARY KEY, k int NOT NULL, up int, history text NOT NULL DEFAULT '', UNIQUE (k, id), FOREIGN KEY (k, up) REFERENCES kc_doc (k, id));
+CREATE TABLE kc_page (k int, doc int, history text NOT NULL DEFAULT '', FOREIGN KEY (k, doc) REFERENCES kc_doc (k, id) ON UPDATE CASCADE DEFERRABLE INITIALLY DEFERRED);
+CREATE FUNCTION kc_stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.history := NEW.history || left(TG_OP, 1); RETURN NEW; END $$;
+CREATE TRIGGER stamps BEFORE INSERT OR UPDATE ON kc_doc FOR EACH ROW EXECUTE FUNCTION kc_stamp();
+SELECT create_distributed_table('kc_doc', 'k'), create_distributed_table('kc_page', 'k');
+CREATE TRIGGER "Stamps" BEFORE INSERT ON kc_page FOR EACH ROW EXECUTE FUNCTION kc_stamp();
+INSERT INTO kc_doc SELECT n, n % 8, (n + 8) % 24 FROM generate_series(0, 23) n;
+INSERT INTO kc_page SELECT k, id FROM kc_doc;
+UPDATE kc_doc SET k = k + 100 RETURNING *;
+ALTER TABLE kc_doc DISABLE TRIGGER USER;
+UPDATE kc_doc SET k = k + 100;
+ALTER TABLE kc_doc ENABLE TRIGGER USER;
+BEGIN;
+UPDATE kc_doc SET k = k + 100;
+INSERT INTO kc_doc SELECT n + 100, n FROM generate_series(1, 8) n;
+COMMIT;
+-- expect-error: 23503
+UPDATE kc_doc SET k = k + 100, up = 1000 WHERE id > 100;
+-- expect-error: 23505
+INSERT INTO kc_doc VALUES (5, 1);
+SELECT k FROM kc_doc WHERE id = 5;
+SELECT * FROM kc_doc d LEFT JOIN kc_page p ON (p.k, p.doc) = (d.k, d.id) ORDER BY id;
+DROP TRIGGER stamps ON kc_doc;
+UPDATE kc_doc SET k = k + 100;
+SELECT * FROM kc_doc ORDER BY id;
+DROP TABLE kc_doc, kc_page;
+DROP FUNCTION kc_stamp;
+
+-- case: rekey-and-change-partitions
+CREATE TABLE kc_shop (k int PRIMARY KEY);
+CREATE TABLE kc_sale (id int, day int, k int NOT NULL REFERENCES kc_shop, history text NOT NULL DEFAULT '', PRIMARY KEY (id, day), UNIQUE (k, id, day)) PARTITION BY RANGE (day);
+CREATE TABLE kc_sale1 PARTITION OF kc_sale FOR VALUES FROM (0) TO (10);
+CREATE TABLE kc_sale2 (history text NOT NULL DEFAULT '', k int NOT NULL, day int NOT NULL, id int NOT NULL);
+ALTER TABLE kc_sale ATTACH PARTITION kc_sale2 DEFAULT;
+CREATE TABLE kc_line (k int, id int, day int, FOREIGN KEY (k, id, day) REFERENCES kc_sale (k, id, day) ON UPDATE CASCADE ON DELETE CASCADE) PARTITION BY HASH (k);
+CREATE TABLE kc_line1 PARTITION OF kc_line FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE kc_line2 PARTITION OF kc_line FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+SELECT create_distributed_table('kc_shop', 'k'), create_distributed_table('kc_sale', 'k'), create_distributed_table('kc_line', 'k');
+CREATE FUNCTION kc_stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.history := NEW.history || left(TG_OP, 1); RETURN NEW; END $$;
+CREATE TRIGGER stamps BEFORE INSERT OR UPDATE ON kc_sale FOR EACH ROW EXECUTE FUNCTION kc_stamp();
+INSERT INTO kc_shop SELECT generate_series(1, 40);
+INSERT INTO kc_sale SELECT n, n, n FROM generate_series(1, 16) n;
+INSERT INTO kc_line SELECT k, id, day FROM kc_sale;
+UPDATE kc_sale SET k = k + 1, day = 20 - day RETURNING *;
+MERGE INTO kc_sale s USING generate_series(1, 12) g (id) ON s.id = g.id WHEN MATCHED THEN UPDATE SET k = s.k + 7, day = 20 - s.day;
+-- expect-error: 23503
+UPDATE kc_sale SET k = k + 100, day = 20 - day;
+-- expect-error: 23502
+UPDATE kc_sale SET k = NULL, day = 20 - day;
+-- expect-error: 23505
+UPDATE kc_sale SET k = k + 3, day = 1, id = 1 WHERE id = 12;
+-- expect-error: 23505
+INSERT INTO kc_sale VALUES (12, 12, 1);
+INSERT INTO kc_sale SELECT n, 20 - n, 1 FROM generate_series(1, 9) n;
+SELECT s.tableoid::regclass::text, l.tableoid::regclass::text, * FROM kc_sale s LEFT JOIN kc_line l USING (k, id, day) ORDER BY id, day;
+SELECT count(*) FROM kc_line;
+DROP TABLE kc_shop, kc_sale, kc_line;
+DROP FUNCTION kc_stamp;
+
+-- case: rekey-a-tree-by-cascade
+CREATE TABLE kc_tree (k int, id int, up int, PRIMARY KEY (k, id), FOREIGN KEY (k, up) REFERENCES kc_tree ON UPDATE CASCADE);
+SELECT create_distributed_table('kc_tree', 'k');
+INSERT INTO kc_tree SELECT k * 2, id, nullif(id / 2, 0) FROM generate_series(1, 12) k, generate_series(1, 7) id;
+UPDATE kc_tree SET k = k + 1;
+UPDATE kc_tree SET k = k + 1 WHERE up IS NULL;
+UPDATE kc_tree SET k = k + 1 WHERE id < 4 RETURNING *;
+UPDATE kc_tree SET k = 100 WHERE k = 5;
+SELECT * FROM kc_tree ORDER BY 1, 2;
+SELECT count(*) FROM kc_tree WHERE k = 7;
+DROP TABLE kc_tree;
