@@ -45,14 +45,15 @@ final class Pgbench {
         String title = what + ", " + mode + ", " + clients + (clients == 1 ? " client" : " clients");
         Map<Target, List<Double>> figures = turns.severalMedians(title, targets, turns::timedWarmUps, target -> {
             double before = servers.proxyCpuMicros(target);
-            PgbenchRun run = run(turns, servers.url(target), script, mode, clients);
+            PgbenchRun run = run(servers, servers.url(target), script, mode, clients, "--time=" + turns.seconds());
             double cpuMicros = servers.proxyCpuMicros(target) - before;
             return List.of(run.perSecond(), run.p99Millis(), cpuMicros / (run.perSecond() * turns.seconds()));
         });
         report(turns.report(), title, figures);
     }
 
-    static PgbenchRun run(Turns turns, DatabaseUrl url, String script, String mode, int clients)
+    /** @param length pgbench's option that ends the run */
+    static PgbenchRun run(Servers servers, DatabaseUrl url, String script, String mode, int clients, String length)
             throws IOException, InterruptedException {
         List<String> arguments = new ArrayList<>(List.of(
                 "--protocol=" + mode,
@@ -60,14 +61,14 @@ final class Pgbench {
                 "--jobs=" + Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, clients),
                 "--sampling-rate=0.1",
                 // postgres_fdw runs at repeatable read, and so fails when two clients meet on a row.
-                "--max-tries=" + (url.equals(turns.servers().url(Target.FDW)) ? 10 : 1),
-                "--time=" + turns.seconds()));
+                "--max-tries=" + (url.equals(servers.url(Target.FDW)) ? 10 : 1),
+                length));
         boolean builtIn = !script.endsWith(".sql");
         if (builtIn) {
             arguments.add("--builtin=" + script);
         }
         return PgbenchRun.of(
-                turns.servers().tools(), url, builtIn ? "" : SqlFile.read(Pgbench.class, script), arguments);
+                servers.tools(), url, builtIn ? "" : SqlFile.read(Pgbench.class, script), arguments);
     }
 
     private static void report(Report report, String title, Map<Target, List<Double>> figures) {

@@ -15,6 +15,8 @@ import java.util.Optional;
 /** The router's cost for a keyed select as a cluster grows. */
 final class ShardCountTrials {
     private static final int CLIENTS_FOR_EACH_SHARD = 32;
+    /** About what one client does in a second; many together do five times as many. */
+    private static final int SELECTS_A_SECOND = 10_000;
 
     private ShardCountTrials() {}
 
@@ -40,12 +42,7 @@ final class ShardCountTrials {
                                 shards + " shards",
                                 List.of(Target.DROVER),
                                 target -> cells.size() == 1 ? turns.timedWarmUps(target) : 1,
-                                target -> {
-                                    double before = router.cpuMicros();
-                                    double rate = Pgbench.run(turns, router.url(), "select-only", "prepared", clients)
-                                            .perSecond();
-                                    return List.of(rate, (router.cpuMicros() - before) / (rate * turns.seconds()));
-                                })
+                                target -> rateAndCpu(turns, router, clients))
                         .get(Target.DROVER));
                 cells.add(Table.whole(figures.getFirst()));
                 cells.add(Table.tenths(figures.getLast()));
@@ -63,5 +60,21 @@ final class ShardCountTrials {
                             "Peak resident")
                     .add(cells.toArray(String[]::new));
         }
+    }
+
+    /** Runs are counted, not timed, and the cost of one that only logs in is taken off: a thousand logins take seconds. */
+    private static List<Double> rateAndCpu(Turns turns, Service router, int clients)
+            throws IOException, InterruptedException {
+        int each = Math.ceilDiv(Math.min(clients, 5) * SELECTS_A_SECOND * turns.seconds(), clients);
+        double start = router.cpuMicros();
+        select(turns, router, clients, 1);
+        double middle = router.cpuMicros();
+        double rate = select(turns, router, clients, each + 1).perSecond();
+        return List.of(rate, (router.cpuMicros() - middle - (middle - start)) / each / clients);
+    }
+
+    private static PgbenchRun select(Turns turns, Service router, int clients, int each)
+            throws IOException, InterruptedException {
+        return Pgbench.run(turns.servers(), router.url(), "select-only", "prepared", clients, "--transactions=" + each);
     }
 }
