@@ -67,8 +67,7 @@ final class Pgbench {
         if (builtIn) {
             arguments.add("--builtin=" + script);
         }
-        return PgbenchRun.of(
-                servers.tools(), url, builtIn ? "" : SqlFile.read(Pgbench.class, script), arguments);
+        return PgbenchRun.of(servers.tools(), url, builtIn ? "" : SqlFile.read(Pgbench.class, script), arguments);
     }
 
     private static void report(Report report, String title, Map<Target, List<Double>> figures) {

@@ -149,8 +149,6 @@ class RealTablesTest extends OnMoves {
             router.execute("INSERT INTO users (tenant, email) VALUES (" + moves.keyOn("users", "s2") + ", 'reused')");
             String upsert = "INSERT INTO users (tenant, email) VALUES (" + moves.keyOn("users", "s3")
                     + ", 'reused') ON CONFLICT DO NOTHING RETURNING email";
-            String entries = Objects.requireNonNull(router.value(
-                    "SELECT entries FROM drover.global_indexes WHERE index_name = 'users_email_key'::regclass"));
 
             long ofTable;
             try (Mover.Pause pause = moves.mover.pauseAt(PausePoint.COPIED)) {
@@ -166,7 +164,12 @@ class RealTablesTest extends OnMoves {
             Future<Integer> writes = threads.submit(() -> write(moves.cluster.router(1), done));
             try {
                 moves.finish(ofTable);
-                moves.finish(moves.start(entries, Moves.OF_S2, "s1"));
+                moves.finish(moves.start(entriesOf("users_email_key"), Moves.OF_S2, "s1"));
+                // The shards go on issuing ids, by plans that they made while those ids' entries were their own.
+                for (String move :
+                        router.column("SELECT drover.move_slots('" + entriesOf("users_pkey") + "', '0-4095', 's2')")) {
+                    moves.finish(Long.parseLong(move));
+                }
             } finally {
                 done.set(true);
             }
@@ -178,6 +181,11 @@ class RealTablesTest extends OnMoves {
                 assertThat(router.rows(Objects.requireNonNull(check))).as(index).isEmpty();
             }
         }
+    }
+
+    private String entriesOf(String index) throws SQLException {
+        return Objects.requireNonNull(moves.router()
+                .value("SELECT entries FROM drover.global_indexes WHERE index_name = '" + index + "'::regclass"));
     }
 
     /** Returns how many rows it has added. */

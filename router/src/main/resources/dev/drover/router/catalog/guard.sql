@@ -38,7 +38,8 @@ RETURN (
 -- Makes the functions that the triggers call. keyspace_N_owns(key, bucket) tests a constant bitmap, and only for armed
 -- slots asks their gate. It has the mapping within it, so that the two change at once. keyspace_N_rekeys also fails
 -- for a row that enters a move's stream by an update. keyspace_N_hashes gives the hashes for which keyspace_N_owns is
--- sure to be true. It is IMMUTABLE so that a trigger's WHEN asks once for each statement; nothing else may call it.
+-- sure to be true. It is IMMUTABLE so that a trigger's WHEN asks once for each statement, and a cached plan once
+-- until the function is replaced. Nothing that stores its answer may call it.
 CREATE FUNCTION drover.compile_guard(keyspace int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -181,6 +182,11 @@ RETURN (
     SELECT format('drover.keyspace_%s_%s(%s%I%s)', keyspace_id, function, qualifier, drover.guarded_column(t.relation),
         ', ' || drover.bucket_sql(t.relation, drover.split_column(t.relation), qualifier))
     FROM drover.guarded_table t WHERE t.relation = guard_call_sql.relation);
+
+-- SQL for a test of a hashable key that needs no call of PL/pgSQL. Where it fails, keyspace_N_owns may still be true.
+CREATE FUNCTION drover.surely_owns_sql(keyspace int, key_type text, key text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN format('pg_catalog.get_bit(drover.keyspace_%s_hashes(), pg_catalog.int8and(%s, ''4095''))::boolean',
+    keyspace, drover.whole_hash_sql(key_type, key));
 
 -- SQL for "this shard owns the row".
 CREATE FUNCTION drover.owns_row_sql(relation regclass, qualifier text DEFAULT '') RETURNS text LANGUAGE sql STABLE

@@ -149,12 +149,13 @@ CREATE FUNCTION drover.issued_step(g drover.global_index, s drover.index_sql) RE
 RETURN (
     SELECT format($step$
     INSERT INTO drover_index.entries_%1$s SELECT %2$s, drover_new.%3$I, %4$s
-    WHERE %4$s IS NOT NULL AND drover.keyspace_%5$s_owns(%2$s) AND current_setting('transaction_isolation') = 'read committed'
+    WHERE %4$s IS NOT NULL AND %5$s AND current_setting('transaction_isolation') = 'read committed'
     ON CONFLICT DO NOTHING;
     IF drover_found THEN
-        RETURN NULL;
-    END IF;$step$, (g).id, replace((s).locator, 'drover_entry.v1', id), (s).key_column, id, (g).keyspace_id)
-    FROM pg_index JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0]), format('drover_new.%I', attname) id
+        RETURN NEW;
+    END IF;$step$, (g).id, locator, (s).key_column, id, drover.surely_owns_sql((g).keyspace_id, 'integer', '(' || locator || ')'))
+    FROM pg_index JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0]), format('drover_new.%I', attname) id,
+        replace((s).locator, 'drover_entry.v1', id) locator
     WHERE indexrelid = drover.index_named((g).relation, (g).index_name) AND (g).block_width IS NOT NULL AND indpred IS NULL
       AND NOT indnullsnotdistinct);
 
