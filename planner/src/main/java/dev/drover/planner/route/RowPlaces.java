@@ -41,7 +41,7 @@ public final class RowPlaces {
         Set<Expr> harmless = Collections.newSetFromMap(new IdentityHashMap<>());
         harmless.addAll(new SameRow(resolution).keyed());
         if (outermost) {
-            shown(resolution.statement()).forEach(target -> harmless.add(target.value()));
+            shown(resolution.statement(), resolution).forEach(target -> harmless.add(target.value()));
         }
         resolution.statement().findAll(Expr.Call.class).stream()
                 .filter(call -> (call.name().name().equals("count") && !call.distinct()) || needsOwnShard(call))
@@ -71,15 +71,26 @@ public final class RowPlaces {
         return table != null && table.isDistributed();
     }
 
-    private static List<Part.Target> shown(Statement statement) {
+    static List<Part.Target> shown(Statement statement, Resolution resolution) {
         return switch (statement) {
-            case Utility.Explain explain -> shown(explain.statement());
+            case Utility.Explain explain -> shown(explain.statement(), resolution);
             case Dml dml -> dml.returning().targets().items();
             case Query query
             when query.body() instanceof Query.Select select
-                    && !select.distinct().isPresent()
-                    && !select.groupBy().isPresent() -> select.targets().items();
+                    && !(select.distinct().isPresent()
+                            && select.distinct().items().isEmpty())
+                    && !mayGroupByOutputs(select, resolution) ->
+                select.targets().items();
             default -> List.of();
         };
+    }
+
+    /** Whether GROUP BY or DISTINCT ON may make one row of those that agree in only some of the outputs. */
+    static boolean mayGroupByOutputs(Query.Select select, Resolution resolution) {
+        return select.groupBy().isPresent()
+                || select.distinct().items().stream()
+                        .anyMatch(key -> key instanceof Expr.Ordinal
+                                || (key instanceof Expr.Column column
+                                        && resolution.binding(column) instanceof Binding.OutputColumn));
     }
 }

@@ -94,6 +94,9 @@ final class Survey {
             if (RowPlaces.areCompared(resolution, i == 0)) {
                 conduct.needs(Footprint.ANYWHERE.refusedOverSeveral(RowPlaces.refusal()));
             }
+            if (place.client() && TableOids.areNumbersIn(resolution)) {
+                conduct.needs(Footprint.ANYWHERE.refusedOverSeveral(TableOids.refusal()));
+            }
             resolution.statement().walk(node -> {
                 if (node instanceof Expr expr) {
                     calls.expression(expr, values, divisible && !(own.statement() instanceof Utility.Call));

@@ -22,7 +22,50 @@ SELECT count(*) FROM placed a, placed b WHERE NOT a.ctid=b.ctid;
 SELECT count(*) FROM placed a LEFT JOIN placed b ON b.ctid = a.ctid AND b.n < 9 WHERE b.n IS NULL;
 UPDATE placed SET note = other.n FROM placed other WHERE other.n < 20 AND placed.ctid = other.ctid;
 SELECT * FROM placed ORDER BY n;
+SELECT n FROM placed WHERE ctid IN (SELECT ctid FROM placed ORDER BY n DESC LIMIT 5) ORDER BY n;
+SELECT n, (a.ctid) NOT IN (SELECT DISTINCT ON (n % 7) b.ctid AS k FROM placed b ORDER BY n % 7, n) FROM placed a ORDER BY n;
+DELETE FROM placed WHERE ctid IN (SELECT ctid FROM placed WHERE n > 4 ORDER BY n LIMIT 7) RETURNING *;
+DELETE FROM placed WHERE ctid IN (SELECT DISTINCT ctid FROM placed WHERE n % 10 = 0) RETURNING *;
+DELETE FROM placed WHERE (tableoid, placed.ctid) IN (SELECT tableoid, placed.ctid FROM placed ORDER BY n DESC LIMIT 3) RETURNING *;
+UPDATE placed SET note = 'any' WHERE ctid = ANY (SELECT ctid FROM placed ORDER BY n LIMIT 4 FOR UPDATE SKIP LOCKED) RETURNING *;
+UPDATE placed SET note = 'one' WHERE ctid = (SELECT ctid FROM placed ORDER BY n DESC LIMIT 1) RETURNING *;
+UPDATE placed SET note = 'none' WHERE ctid = (SELECT ctid FROM placed WHERE n < 0);
+-- expect-error: 21000
+UPDATE placed SET note = 'many' WHERE ctid = (SELECT ctid FROM placed);
+UPDATE placed SET k = k + 1 WHERE ctid IN (SELECT ctid FROM placed ORDER BY n LIMIT 9) RETURNING *;
+WITH gone AS (DELETE FROM placed WHERE ctid IN (SELECT ctid FROM placed ORDER BY n LIMIT 2) RETURNING n) SELECT sum(n) FROM gone;
+ALTER TABLE placed ADD PRIMARY KEY (n);
+UPDATE placed SET k = k + 1 WHERE ctid IN (SELECT ctid FROM placed ORDER BY n LIMIT 9) RETURNING *;
+DELETE FROM placed WHERE ctid NOT IN (SELECT DISTINCT ON (n % 17) ctid FROM placed ORDER BY n % 17, n);
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+DELETE FROM placed WHERE ctid IN (SELECT ctid FROM placed ORDER BY n LIMIT 3) RETURNING *;
+COMMIT;
+SELECT * FROM placed ORDER BY n;
 DROP TABLE placed;
+
+-- case: a-tableoid-and-a-ctid-find-a-row-of-a-partition
+CREATE TABLE parted (k int, n int, note text) PARTITION BY RANGE (n);
+CREATE TABLE parted_low PARTITION OF parted FOR VALUES FROM (0) TO (30);
+CREATE TABLE parted_high PARTITION OF parted DEFAULT;
+SELECT create_distributed_table('parted', 'k');
+INSERT INTO parted SELECT n % 12 + 1, n FROM generate_series(1, 60) n;
+DELETE FROM parted WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM parted ORDER BY n LIMIT 7) RETURNING *;
+UPDATE parted SET note = 'last' WHERE (ctid, tableoid) IN (SELECT ctid, tableoid FROM parted ORDER BY n DESC LIMIT 7) AND n > 55;
+DELETE FROM parted WHERE k = 2 AND (tableoid, ctid) IN (SELECT tableoid, ctid FROM parted WHERE k = 2 ORDER BY n LIMIT 1);
+UPDATE parted SET note = tableoid::regclass::text WHERE tableoid = 'parted_low'::regclass AND n > (SELECT min(n) FROM parted);
+SELECT * FROM parted ORDER BY n;
+DROP TABLE parted;
+
+-- case: a-write-by-tableoid-or-ctid-may-refuse
+CREATE TABLE oided (k int, n int);
+SELECT create_distributed_table('oided', 'k');
+INSERT INTO oided SELECT n % 12 + 1, n FROM generate_series(1, 24) n;
+UPDATE oided SET n = n WHERE (tableoid, n) IN (SELECT tableoid, n FROM oided ORDER BY n LIMIT 12) RETURNING n;
+UPDATE oided SET n = n FROM pg_class c WHERE oided.tableoid = c.oid AND relname = 'oided' RETURNING n;
+UPDATE oided SET n = n WHERE ctid IN (SELECT DISTINCT ON (1) ctid FROM oided) RETURNING n;
+UPDATE oided SET n = n WHERE ctid IN (SELECT min(ctid) FROM oided GROUP BY n) RETURNING n;
+UPDATE oided SET n = n WHERE ctid = ANY (ARRAY(SELECT ctid FROM oided ORDER BY n LIMIT 3)) RETURNING n;
+DROP TABLE oided;
 
 -- case: catalogs-show-a-table-as-it-was-written
 CREATE TABLE heads (id int PRIMARY KEY, k int NOT NULL);
