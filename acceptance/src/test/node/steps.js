@@ -1,6 +1,9 @@
+import { setTimeout } from "node:timers/promises";
+import pg from "pg";
+
 export const URL = String(process.env.DATABASE_URL);
 export const TENANTS = [...Array(10).keys()];
-export const SLOW = "SELECT count(*) FROM items WHERE pg_sleep(id) IS NULL";
+export const SLOW = String(process.env.SLOW);
 
 /**
  * Prints what a step saw. The line must be the same through a router as on one PostgreSQL.
@@ -20,4 +23,14 @@ export function stateOf(work) {
     () => "no error",
     (error) => error.code,
   );
+}
+
+/** Waits until a pg_sleep is seen to run, since a cancel that comes before its statement does nothing. */
+export async function asleep() {
+  const db = new pg.Client(URL);
+  await db.connect();
+  while (!(await db.query(String(process.env.ASLEEP))).rows[0].exists) {
+    await setTimeout(25);
+  }
+  await db.end();
 }

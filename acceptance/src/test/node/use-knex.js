@@ -1,6 +1,10 @@
 // Knex's migrations, schema builder and query builder.
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 import knex from "knex";
-import { TENANTS, URL, stateOf, step } from "./steps.js";
+import copy from "pg-copy-streams";
+import { TENANTS, URL, asleep, stateOf, step } from "./steps.js";
 
 /** @type {Record<string, import("knex").Knex.Migration>} */
 const MIGRATIONS = {
@@ -20,6 +24,8 @@ const MIGRATIONS = {
           table.integer("user_id").references("users.id").onDelete("CASCADE");
           table.integer("price");
           table.specificType("tags", "text[]");
+          table.specificType("feelings", "mood[]");
+          table.binary("raw");
         })
         .raw("SELECT create_distributed_table('users', 'tenant')")
         .raw("SELECT create_distributed_table('items', 'tenant', colocate_with => 'users')"),
@@ -87,8 +93,59 @@ await step("writes", async () => {
   ];
 });
 
+await step("named statements", async () => {
+  const changes = { raw: Buffer.from([0, 255]), feelings: ["glad", null] };
+  await db("items").where("tags", "&&", ["t1", "t2"]).update(changes);
+  const read = () => db("items").whereRaw("? = ANY(feelings)", ["glad"]).where("raw", changes.raw).orderBy("price");
+  return Promise.all(
+    TENANTS.flatMap((tenant) => [
+      read().select("price", "tags", "feelings", "raw").where({ tenant }).options({ name: "keyed" }),
+      read().select("tenant").where("tenant", ">", tenant).options({ name: "binary", binary: true }),
+    ]),
+  );
+});
+
+await step("copy", () =>
+  db.transaction(async (tx) => {
+    const driver = await tx.client.acquireConnection();
+    const lines = TENANTS.map((tenant) => `${tenant},guest${tenant}@example.com,sad\n`);
+    await pipeline(Readable.from(lines), driver.query(copy.from("COPY users (tenant, email, feeling) FROM STDIN CSV")));
+    return text(driver.query(copy.to(`COPY (${tx("users").select("email", "feeling").orderBy("email")}) TO STDOUT`)));
+  }),
+);
+
+await step("changed tenant", async () => {
+  const guests = await db("users").whereLike("email", "guest%").orderBy("email");
+  const moved = await Promise.all(
+    guests.map((guest) =>
+      db("users")
+        .where({ id: guest.id })
+        .update({ ...guest, tenant: guest.tenant + 1 }, ["tenant", "feeling"]),
+    ),
+  );
+  const again = guests.map((guest) => ({ ...guest, feeling: "glad" }));
+  return [moved, await db("users").insert(again, ["tenant", "feeling"]).onConflict("id").merge()];
+});
+
+await step("savepoint", () =>
+  db.transaction(async (tx) => {
+    const raised = await tx("items")
+      .update({ price: tx.raw("price + users.tenant") })
+      .updateFrom("users")
+      .where("users.id", tx.ref("user_id"));
+    const inner = tx.transaction(async (nested) => {
+      await nested("items").using(["users"]).where("users.id", tx.ref("user_id")).del();
+      await nested("users").where({ email: "guest1@example.com" }).update({ email: "4@example.com" });
+    });
+    return [raised, await inner.catch((error) => [error.code, error.constraint]), await tx("items").sum("price")];
+  }),
+);
+
 await step("timeout cancels", async () => {
-  const slow = db("items").whereRaw("pg_sleep(600) IS NULL").count().timeout(1000, { cancel: true });
+  // Knex cancels only on a timer, which might go off before the statement has begun.
+  const cancel = db.client.cancelQuery.bind(db.client);
+  db.client.cancelQuery = (/** @type {unknown} */ connection) => asleep().then(() => cancel(connection));
+  const slow = db("items").whereRaw("pg_sleep(600) IS NULL").count().timeout(1, { cancel: true });
   const outcome = await slow.catch((error) => error.name);
   // This waits for the slow statement's locks, if it still runs.
   await db.transaction((tx) => tx.raw("SET LOCAL lock_timeout = '30s'; LOCK items"));

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import copy from "pg-copy-streams";
 import Cursor from "pg-cursor";
-import { SLOW, TENANTS, URL, stateOf, step } from "./steps.js";
+import { SLOW, TENANTS, URL, asleep, stateOf, step } from "./steps.js";
 
 const pool = new pg.Pool({ connectionString: URL, max: 4 });
 const db = await pool.connect();
@@ -65,12 +65,13 @@ await step("pipeline", async () => {
 
 await step("cancel", async () => {
   const slow = stateOf(db.query(SLOW));
-  const timer = setInterval(() => pool.query("SELECT pg_cancel_backend($1)", [Reflect.get(db, "processID")]), 500);
-  return slow.finally(() => clearInterval(timer));
+  await asleep();
+  await pool.query("SELECT pg_cancel_backend($1)", [Reflect.get(db, "processID")]);
+  return slow;
 });
 
 await step("statement timeout", async () => {
-  const impatient = new pg.Client({ connectionString: URL, statement_timeout: 1000 });
+  const impatient = new pg.Client({ connectionString: URL, statement_timeout: 200 });
   await impatient.connect();
   return stateOf(impatient.query(SLOW)).finally(() => impatient.end());
 });

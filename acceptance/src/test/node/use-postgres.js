@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import postgres from "postgres";
-import { SLOW, TENANTS, URL, stateOf, step } from "./steps.js";
+import { SLOW, TENANTS, URL, asleep, stateOf, step } from "./steps.js";
 
 const sql = postgres(URL, { max: 2 });
 
@@ -70,8 +70,8 @@ await step("listen", async () => {
 
 await step("cancel", async () => {
   const slow = sql.unsafe(SLOW).execute();
-  setTimeout(() => slow.cancel(), 1000);
-  return [await stateOf(slow), await sql`SELECT count(*) FROM items`];
+  const [state] = await Promise.all([stateOf(slow), asleep().then(() => slow.cancel())]);
+  return [state, await sql`SELECT count(*) FROM items`];
 });
 
 await sql.end();

@@ -8,7 +8,7 @@ from uuid import UUID
 
 import asyncpg
 
-from steps import TENANTS, URL, step
+from steps import TENANTS, URL, cancelling, step
 
 runner = asyncio.Runner()
 db = runner.run(asyncpg.connect(URL))
@@ -107,9 +107,10 @@ async def pool_resets_sessions() -> object:
 
 
 @awaited
-async def timeout_cancels() -> object:
+async def cancel() -> object:
+    slow = asyncio.create_task(db.execute("UPDATE items SET name = pg_sleep(600)::text WHERE id > $1", 0))
     try:
-        await db.execute("UPDATE items SET name = pg_sleep(id)::text WHERE id > $1", 0, timeout=1)
-    except TimeoutError:
+        with cancelling(lambda: slow.get_loop().call_soon_threadsafe(slow.cancel)):
+            return await slow
+    except asyncio.CancelledError:
         return await db.fetchval("SELECT count(*) FROM items WHERE name = ''")
-    return "no error"

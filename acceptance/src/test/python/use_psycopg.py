@@ -1,6 +1,5 @@
 """psycopg 3, on items.sql."""
 
-import threading
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import Enum
@@ -11,7 +10,7 @@ from psycopg.types.composite import CompositeInfo, register_composite
 from psycopg.types.enum import EnumInfo, register_enum
 from psycopg.types.json import Jsonb
 
-from steps import TENANTS, URL, step
+from steps import SLOW, TENANTS, URL, cancelling, step
 
 Mood = Enum("Mood", ["sad", "fine", "glad"])
 db = psycopg.connect(URL, autocommit=True, prepare_threshold=1)
@@ -144,19 +143,8 @@ def notifications() -> object:
 
 @step
 def cancel() -> object:
-    ended = threading.Event()
-
-    def keep_cancelling() -> None:
-        while not ended.wait(0.2):
-            db.cancel_safe()
-
-    canceller = threading.Thread(target=keep_cancelling)
-    canceller.start()
     try:
-        db.execute("SELECT count(*) FROM items WHERE pg_sleep(id) IS NULL")
+        with cancelling(db.cancel_safe):
+            return db.execute(SLOW)
     except psycopg.errors.QueryCanceled as error:
-        state = error.sqlstate
-    finally:
-        ended.set()
-        canceller.join()
-    return state, db.execute("SELECT count(*) FROM items").fetchone()
+        return error.sqlstate, db.execute("SELECT count(*) FROM items").fetchone()

@@ -27,29 +27,32 @@ class JavaClientsTest extends OnClients {
     @Test
     void hibernate() throws Exception {
         assertThat(Comparison.run(cluster, "hibernate", HibernateOrm::use))
-                .contains("persist: 30", "change: 15", "timeout: 57014");
+                .contains("persist: 30", "change: 15", "duplicate: [UNIQUE, owners_email_key]", "cancel: 57014");
     }
 
     @Test
     void jooq() throws Exception {
-        assertThat(Comparison.run(cluster, "jooq", onItems(Jooq::use))).contains("loader: 3", "timeout: 57014");
+        assertThat(Comparison.run(cluster, "jooq", onItems(Jooq::use)))
+                .contains("loader: 3", "savepoint: [30, 23505, 15]", "cancel: 57014");
     }
 
     @Test
     void flyway() throws Exception {
-        assertThat(Comparison.run(cluster, "flyway", Migrations::flyway)).contains("again: 3", "valid: true");
+        assertThat(Comparison.run(cluster, "flyway", Migrations::flyway))
+                .contains("again: 5", "timeout: 57014", "valid: true");
     }
 
     @Test
     void flywayFindsSchemaPublicEmptyAndLeavesDroversCallsInIt() throws Exception {
         Flyway flyway = Migrations.flywayOn(cluster.router());
-        assertThat(flyway.migrate().migrationsExecuted).isEqualTo(3);
+        assertThat(flyway.migrate().migrationsExecuted).isEqualTo(5);
         flyway.clean();
-        assertThat(flyway.migrate().migrationsExecuted).isEqualTo(3);
+        assertThat(flyway.migrate().migrationsExecuted).isEqualTo(5);
     }
 
     @Test
     void liquibase() throws Exception {
-        assertThat(Comparison.run(cluster, "liquibase", Migrations::liquibase)).contains("again: [[65, 2, 2]]");
+        assertThat(Comparison.run(cluster, "liquibase", Migrations::liquibase))
+                .contains("again: [[65, 2, 3]]", "timeout: 57014");
     }
 }

@@ -1,5 +1,6 @@
 package dev.drover.acceptance.clients;
 
+import static dev.drover.acceptance.clients.Steps.stateOf;
 import static org.jooq.impl.DSL.field;
 import static org.jooq.impl.DSL.multiset;
 import static org.jooq.impl.DSL.name;
@@ -16,15 +17,16 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.LongStream;
 import org.jooq.BatchBindStep;
 import org.jooq.CloseableResultQuery;
 import org.jooq.DSLContext;
 import org.jooq.DataType;
 import org.jooq.EnumType;
 import org.jooq.Field;
+import org.jooq.Query;
 import org.jooq.SQLDialect;
 import org.jooq.Table;
-import org.jooq.exception.DataAccessException;
 import org.jooq.impl.DSL;
 import org.jooq.impl.SQLDataType;
 
@@ -32,6 +34,8 @@ import org.jooq.impl.SQLDataType;
 record Jooq(DSLContext sql) {
     private static final Table<?> ITEMS = table(name("items"));
     private static final Table<?> KINDS = table(name("kinds"));
+    private static final Table<?> USERS = table(name("users"));
+    private static final Field<String> EMAIL = field(name("email"), String.class);
     private static final Field<Long> TENANT = field(name("tenant"), Long.class);
     private static final Field<Integer> ID = field(name("id"), Integer.class);
     private static final Field<String> NAME = field(name("name"), String.class);
@@ -62,8 +66,12 @@ record Jooq(DSLContext sql) {
                     .add("batch", client::batch)
                     .add("upsert", client::upsert)
                     .add("enums", client::enums)
-                    .add("timeout", client::timeout)
+                    .add("cancel", () -> client.cancel(database))
                     .add("loader", client::load)
+                    .add("copy", client::copy)
+                    .add("changed tenant", client::changedTenant)
+                    .add("merge", client::merge)
+                    .add("savepoint", client::savepoint)
                     .add("multiset", client::nested)
                     .add("reports", client::reports)
                     .add(
@@ -116,16 +124,9 @@ record Jooq(DSLContext sql) {
         return seen;
     }
 
-    private Object timeout() {
-        try {
-            return sql.selectCount()
-                    .from(ITEMS)
-                    .where("pg_sleep(id) IS NULL")
-                    .queryTimeout(1)
-                    .fetch();
-        } catch (DataAccessException e) {
-            return e.sqlState();
-        }
+    private Object cancel(Endpoint database) throws Exception {
+        Query slow = sql.update(ITEMS).set(NAME, field("pg_sleep(600)::text", String.class));
+        return Cancels.stateOf(database, slow::execute, slow::cancel);
     }
 
     private Object load() throws IOException {
@@ -136,6 +137,61 @@ record Jooq(DSLContext sql) {
                 .fields(TENANT, ID)
                 .execute()
                 .stored();
+    }
+
+    private Object copy() {
+        return sql.connectionResult(
+                connection -> Pgjdbc.copyIn(connection, "users (tenant, email)", "1,ann\n2,bob\n3,eve\n42,joe\n"));
+    }
+
+    /** A record of a generated table stores itself with such a statement. */
+    private Object changedTenant() {
+        List<Query> stores = LongStream.range(1, 10)
+                .<Query>mapToObj(
+                        tenant -> sql.update(ITEMS).set(TENANT, tenant + 1).where(TENANT.eq(tenant), ID.eq(21)))
+                .toList();
+        return List.of(
+                Arrays.toString(sql.batch(stores).execute()),
+                sql.update(USERS).set(TENANT, TENANT.plus(1)).execute(),
+                sql.select(TENANT, NAME, TAGS)
+                        .from(ITEMS)
+                        .where(ID.eq(21))
+                        .fetch()
+                        .formatCSV());
+    }
+
+    private Object merge() {
+        Table<?> given = DSL.values(DSL.row(7L, "ann"), DSL.row(8L, "kim")).as("given", "shop", "address");
+        Field<Long> shop = field(name("shop"), Long.class);
+        Field<String> address = field(name("address"), String.class);
+        int merged = sql.mergeInto(USERS)
+                .using(given)
+                .on(EMAIL.eq(address))
+                .whenMatchedThenUpdate()
+                .set(TENANT, shop)
+                .whenNotMatchedThenInsert(TENANT, EMAIL)
+                .values(shop, address)
+                .execute();
+        return merged
+                + sql.select(TENANT, EMAIL).from(USERS).orderBy(EMAIL).fetch().formatCSV();
+    }
+
+    private Object savepoint() {
+        return sql.transactionResult(outer -> List.of(
+                outer.dsl()
+                        .update(ITEMS)
+                        .set(NAME, KIND)
+                        .from(KINDS)
+                        .where(ITEMS_KIND.eq(KIND))
+                        .execute(),
+                stateOf(() -> outer.dsl().transaction(inner -> {
+                    inner.dsl().deleteFrom(ITEMS).orderBy(ID, TENANT).limit(12).execute();
+                    inner.dsl()
+                            .insertInto(USERS, TENANT, EMAIL)
+                            .values(1L, "joe")
+                            .execute();
+                })),
+                outer.dsl().fetchCount(ITEMS, NAME.eq("toy"))));
     }
 
     private Object nested() {

@@ -1,5 +1,7 @@
 package dev.drover.acceptance.clients;
 
+import static dev.drover.acceptance.clients.Steps.stateOf;
+
 import dev.drover.acceptance.harness.Endpoint;
 import java.sql.SQLException;
 import java.util.List;
@@ -32,6 +34,8 @@ final class Migrations {
         return Flyway.configure()
                 .dataSource(database.jdbcUrl(), database.user(), database.password())
                 .locations(FOLDER + "flyway")
+                .javaMigrations(new V4__Backfill())
+                .batch(true)
                 .cleanDisabled(false)
                 // CREATE INDEX CONCURRENTLY would wait for the transaction that holds Flyway's lock.
                 .configuration(Map.of("flyway.postgresql.transactional.lock", "false"))
@@ -44,8 +48,14 @@ final class Migrations {
                 .add("migrate", () -> flyway.migrate().migrationsExecuted)
                 .add("clean", () -> flyway.clean().schemasCleaned)
                 .add("again", () -> flyway.migrate().migrationsExecuted)
+                .add(
+                        "timeout",
+                        () -> stateOf(Flyway.configure()
+                                .configuration(flyway.getConfiguration())
+                                .locations(FOLDER + "flyway", FOLDER + "slow")
+                                .load()::migrate))
                 .add("valid", () -> flyway.validateWithResult().validationSuccessful)
-                .add("rows", () -> database.rows("SELECT * FROM owned, counted ORDER BY email"))
+                .add("rows", () -> database.rows("SELECT * FROM owned, counted ORDER BY 1, 2"))
                 .lines();
     }
 
@@ -67,6 +77,15 @@ final class Migrations {
                         liquibase.update();
                         return database.rows("SELECT sum(price), count(feeling), max(cardinality(tags)) FROM items");
                     })
+                    .add(
+                            "timeout",
+                            () -> stateOf(() -> new Liquibase(
+                                            FOLDER + "slow/changelog.yaml",
+                                            liquibase.getResourceAccessor(),
+                                            liquibase.getDatabase())
+                                    .update()))
+                    .add("rows", () -> database.rows("SELECT tenant, feeling, tags, raw FROM items ORDER BY 1, 2, 4"))
+                    .add("users", () -> database.rows("SELECT shop, email, nick FROM users ORDER BY 1"))
                     .lines();
         }
     }

@@ -8,6 +8,8 @@ import dev.drover.acceptance.harness.Sql;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.StringReader;
+import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
@@ -40,8 +42,20 @@ record Pgjdbc(Connection connection) {
                     .add("updatable result", client::updatableResult)
                     .add("copy", client::copy)
                     .add("metadata", client::metadata)
-                    .add("cancel", client::cancel)
+                    .add("cancel", () -> client.cancel(database))
                     .lines();
+        }
+    }
+
+    /** For the clients that are built on this driver and have no COPY of their own. */
+    static long copyIn(Connection connection, String target, String csv) throws SQLException {
+        try {
+            return connection
+                    .unwrap(PGConnection.class)
+                    .getCopyAPI()
+                    .copyIn("COPY " + target + " FROM STDIN CSV", new StringReader(csv));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
@@ -162,12 +176,10 @@ record Pgjdbc(Connection connection) {
                 rows(found.getIndexInfo(null, schema, "users", false, true)).size());
     }
 
-    private Object cancel() throws SQLException {
+    private Object cancel(Endpoint database) throws Exception {
         try (Statement slow = connection.createStatement()) {
-            slow.setQueryTimeout(1);
-            return slow.execute("SELECT count(*) FROM items WHERE pg_sleep(id) IS NULL");
-        } catch (SQLException e) {
-            return e.getSQLState() + " " + Sql.value(connection, "SELECT count(*) FROM items");
+            return Cancels.stateOf(database, () -> slow.execute(Cancels.SLOW), slow::cancel) + " "
+                    + Sql.value(connection, "SELECT count(*) FROM items");
         }
     }
 }

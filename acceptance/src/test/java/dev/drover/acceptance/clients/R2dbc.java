@@ -9,14 +9,11 @@ import io.r2dbc.postgresql.api.PostgresqlResult;
 import io.r2dbc.postgresql.api.PostgresqlStatement;
 import io.r2dbc.postgresql.codec.EnumCodec;
 import io.r2dbc.postgresql.codec.Json;
-import io.r2dbc.spi.R2dbcException;
 import java.nio.charset.StandardCharsets;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.IntStream;
-import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 
 /** R2DBC, on items.sql, with binary values. */
@@ -49,7 +46,7 @@ record R2dbc(PostgresqlConnection connection) {
                     .add("savepoint", client::savepoint)
                     .add("fetch size", client::fetchSize)
                     .add("copy", client::copy)
-                    .add("cancel", client::cancel)
+                    .add("cancel", () -> client.cancel(database))
                     .lines();
         } finally {
             connection.close().block();
@@ -119,18 +116,9 @@ record R2dbc(PostgresqlConnection connection) {
                 .block();
     }
 
-    private Object cancel() {
-        Disposable cancels = Flux.interval(Duration.ofSeconds(1))
-                .concatMap(tick -> connection.cancelRequest())
-                .subscribe();
-        try {
-            return rows(connection.createStatement("SELECT count(*) FROM items WHERE pg_sleep(id) IS NULL"))
-                    .blockLast();
-        } catch (R2dbcException e) {
-            return e.getSqlState();
-        } finally {
-            cancels.dispose();
-        }
+    private Object cancel(Endpoint database) throws Exception {
+        return Cancels.stateOf(
+                database, rows(connection.createStatement(Cancels.SLOW))::blockLast, connection.cancelRequest()::block);
     }
 
     private static Flux<String> rows(PostgresqlStatement statement) {

@@ -24,19 +24,19 @@ class ScriptedClientsTest extends OnClients {
     @Test
     void asyncpg() throws Exception {
         assertThat(Comparison.run(cluster, "asyncpg", onItems(python("use_asyncpg.py"))))
-                .contains("batches: ('23514', <Record count=330 max=399>)", "timeout_cancels: 0");
+                .contains("batches: ('23514', <Record count=330 max=399>)", "cancel: 0");
     }
 
     @Test
     void sqlAlchemy() throws Exception {
         assertThat(Comparison.run(cluster, "sqlalchemy", python("use_sqlalchemy.py")))
-                .contains("autogenerate_finds_no_change: []", "migration: 24");
+                .contains("autogenerate_finds_no_change: []", "migration: 32", "cancel: ('QueryCanceled', 2010)");
     }
 
     @Test
     void django() throws Exception {
         assertThat(Comparison.run(cluster, "django", python("use_django.py")))
-                .contains("bulk_writes: (30, 10)", "flush: 10");
+                .contains("bulk_writes: (30, 10)", "cancel: ('QueryCanceled', 1)", "flush: 10");
     }
 
     @Test
@@ -48,7 +48,10 @@ class ScriptedClientsTest extends OnClients {
     @Test
     void postgresJs() throws Exception {
         assertThat(Comparison.run(cluster, "postgres_js", onItems(node("use-postgres.js"))))
-                .contains("failed pipeline leaves nothing: [\"23505\",[]]", "update from values: 10");
+                .contains(
+                        "failed pipeline leaves nothing: [\"23505\",[]]",
+                        "update from values: 10",
+                        "cancel: [\"57014\",[{\"count\":\"40\"}]]");
     }
 
     @Test
@@ -56,6 +59,7 @@ class ScriptedClientsTest extends OnClients {
         assertThat(Comparison.run(cluster, "knex", node("use-knex.js")))
                 .contains(
                         "migrations: [[1,[\"tables\",\"changes\"]],[1,[\"changes\",\"tables\"]],[1,[\"tables\"]]]",
+                        "savepoint: [24,[\"23505\",\"users_email_unique\"],[{\"sum\":\"1560.00\"}]]",
                         "timeout cancels: \"KnexTimeoutError\"");
     }
 
@@ -105,7 +109,10 @@ class ScriptedClientsTest extends OnClients {
     }
 
     private static Client program(String... words) {
-        return database -> lines(database.reachedBy(Command.of(words)).env("DATABASE_URL", database.url()));
+        return database -> lines(database.reachedBy(Command.of(words))
+                .env("DATABASE_URL", database.url())
+                .env("SLOW", Cancels.SLOW)
+                .env("ASLEEP", Cancels.ASLEEP));
     }
 
     private static List<String> lines(Command command) throws Exception {

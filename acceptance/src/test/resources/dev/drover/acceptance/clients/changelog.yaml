@@ -9,6 +9,7 @@ databaseChangeLog:
               - column: {name: id, type: bigint, autoIncrement: true, constraints: {primaryKey: true}}
               - column: {name: tenant, type: bigint, constraints: {nullable: false}}
               - column: {name: email, type: varchar(40), constraints: {unique: true}}
+              - column: {name: nick, type: text}
         - createTable:
             tableName: items
             columns:
@@ -31,7 +32,7 @@ databaseChangeLog:
         - sql: |
             DROP TYPE IF EXISTS liquibase.feeling;
             CREATE TYPE feeling AS ENUM ('sad', 'glad');
-            ALTER TABLE items ADD feeling feeling, ADD tags text[];
+            ALTER TABLE items ADD feeling feeling, ADD tags text[], ADD raw bytea;
         - loadData:
             tableName: items
             file: items.csv
@@ -41,6 +42,27 @@ databaseChangeLog:
               - column: {name: tenant, type: numeric}
               - column: {name: feeling, type: other}
               - column: {name: tags, type: other}
+              - column: {name: raw, type: other}
+        - sql: DELETE FROM items WHERE tenant = 4
+        - loadUpdateData:
+            tableName: users
+            file: users.csv
+            relativeToChangelogFile: true
+            primaryKey: tenant,email
+            columns:
+              - column: {name: tenant, type: numeric}
+        - insert:
+            tableName: items
+            columns:
+              - column: {name: tenant, valueNumeric: 7}
+              - column: {name: raw, valueBlobFile: users.csv}
+        - update:
+            tableName: items
+            columns:
+              - column: {name: tags, valueComputed: "tags || feeling::text"}
+            where: feeling >= :value
+            whereParams:
+              - param: {value: sad}
   - changeSet:
       id: change
       author: shop

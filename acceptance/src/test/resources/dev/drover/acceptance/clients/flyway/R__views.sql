@@ -1,2 +1,2 @@
-CREATE OR REPLACE VIEW owned AS SELECT email, feeling FROM items JOIN users ON users.id = user_id;
+CREATE OR REPLACE VIEW owned AS SELECT items.tenant, email, feeling, feelings, raw FROM items LEFT JOIN users ON users.id = user_id;
 CREATE MATERIALIZED VIEW IF NOT EXISTS counted AS SELECT count(*) FROM items;
