@@ -56,6 +56,13 @@ UPDATE parted SET note = tableoid::regclass::text WHERE tableoid = 'parted_low':
 SELECT * FROM parted ORDER BY n;
 DROP TABLE parted;
 
+-- case: a-batch-is-locked-and-written-by-ctid
+BEGIN;
+UPDATE customers SET customer_id = customer_id WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM customers ORDER BY customer_id LIMIT 30) RETURNING *;
+UPDATE customers SET name = 'next' WHERE ctid IN (SELECT ctid FROM customers ORDER BY customer_id DESC LIMIT 30 FOR UPDATE SKIP LOCKED) RETURNING *;
+SELECT count(*) FROM customers WHERE name = 'next';
+ROLLBACK;
+
 -- case: a-write-by-tableoid-or-ctid-may-refuse
 CREATE TABLE oided (k int, n int);
 SELECT create_distributed_table('oided', 'k');
