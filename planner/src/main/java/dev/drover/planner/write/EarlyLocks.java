@@ -14,10 +14,10 @@ import java.util.List;
  * the transaction has changed since the query began.
  *
  * @param tables those whose rows it may lock so
- * @param checkable whether a changed row would be one of those that it returns
+ * @param checkable whether a changed row would be one of those that it returns, or that OFFSET skips
  * @param skippable whether it is enough to leave out a returned row that is no longer current
  */
-public record EarlyLocks(TableSet tables, boolean checkable, boolean skippable) {
+public record EarlyLocks(TableSet tables, boolean checkable, boolean hasOffset, boolean skippable) {
     /** For a query with this plan. */
     public static EarlyLocks of(Resolution resolution, Step plan) {
         List<Query> locking = resolution.withViews().stream()
@@ -25,10 +25,10 @@ public record EarlyLocks(TableSet tables, boolean checkable, boolean skippable) 
                 .filter(query -> query.locking().isPresent())
                 .toList();
         if (locking.isEmpty() || plan instanceof Step.Scatter) {
-            return new EarlyLocks(TableSet.NONE, false, false);
+            return new EarlyLocks(TableSet.NONE, false, false, false);
         }
         if (!(resolution.statement() instanceof Query query && locking.equals(List.of(query)))) {
-            return new EarlyLocks(tables(resolution, List.of()), false, false);
+            return new EarlyLocks(tables(resolution, List.of()), false, false, false);
         }
         List<Part.Locking> locks = query.locking().items();
         List<String> names = locks.stream().anyMatch(lock -> lock.of().isEmpty())
@@ -39,10 +39,11 @@ public record EarlyLocks(TableSet tables, boolean checkable, boolean skippable) 
                         .toList();
         boolean streams = plan instanceof Step.Share share && share.body() instanceof Step.Scatter;
         // Under KEY SHARE, another transaction may have made the change.
-        boolean ownChange = locks.stream().anyMatch(lock -> lock.strength() != Part.Locking.Strength.KEY_SHARE);
+        boolean ownChange = locks.stream().allMatch(lock -> lock.strength() != Part.Locking.Strength.KEY_SHARE);
         return new EarlyLocks(
                 streams ? TableSet.NONE : tables(resolution, names),
-                !query.offset().isPresent(),
+                true,
+                query.offset().isPresent(),
                 ownChange && !query.limit().isPresent());
     }
 

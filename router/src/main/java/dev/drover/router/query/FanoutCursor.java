@@ -1,5 +1,6 @@
 package dev.drover.router.query;
 
+import dev.drover.router.exec.RowSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -31,9 +32,9 @@ public final class FanoutCursor {
     private long position;
     private boolean atEnd;
 
-    /** Tells whether a row that was read earlier still belongs to the cursor. */
+    /** Fetches as the rows would, but leaves out those that no longer belong to the cursor. */
     public interface Screen {
-        CompletableFuture<Boolean> passes(ByteBuf row);
+        CompletableFuture<Outcome> fetch(RowSource rows, int maxRows, RowSink sink);
     }
 
     private FanoutCursor(Result result, Formats declaredFormats, boolean noScroll) {
@@ -100,13 +101,13 @@ public final class FanoutCursor {
 
     /** Runs a FETCH or a MOVE. The sink gets the rows that a FETCH would return. */
     public CompletableFuture<Outcome> fetch(
-            Command.Fetch fetch, Formats formats, RowSink sink, @Nullable Screen screen) {
+            Command.Fetch fetch, Formats formats, RowSink sink, Screen screen) {
         return Futures.attempt(() -> advance(fetch, formats, sink, screen))
                 .thenApply(rows -> Outcome.of(fetch.move() ? "MOVE" : "FETCH", rows));
     }
 
     private CompletableFuture<Long> advance(
-            Command.Fetch fetch, Formats formats, RowSink sink, @Nullable Screen screen) {
+            Command.Fetch fetch, Formats formats, RowSink sink, Screen screen) {
         long count = fetch.direction() == Direction.BACKWARD ? -fetch.count() : fetch.count();
         boolean absolute = fetch.direction() == Direction.ABSOLUTE;
         if (count == 0 && (position == 0 || (!absolute && (atEnd || fetch.move())))) {
@@ -131,42 +132,23 @@ public final class FanoutCursor {
     }
 
     private CompletableFuture<Long> forward(
-            long count, long passed, Formats formats, RowSink sink, @Nullable Screen screen) {
+            long count, long passed, Formats formats, RowSink sink, Screen screen) {
         if (count == 0 || atEnd) {
             return CompletableFuture.completedFuture(passed);
         }
         int maxRows = count == Command.Fetch.ALL ? 0 : (int) Math.min(count, Integer.MAX_VALUE);
-        return (screen == null ? read(maxRows, formats, sink) : readOne(formats, sink, screen)).thenCompose(rows -> {
+        return read(maxRows, formats, sink, screen).thenCompose(rows -> {
             position += rows;
             return forward(count == Command.Fetch.ALL ? count : count - rows, passed + rows, formats, sink, screen);
         });
     }
 
-    private CompletableFuture<Long> read(int maxRows, Formats formats, RowSink sink) {
+    private CompletableFuture<Long> read(int maxRows, Formats formats, RowSink sink, Screen screen) {
         boolean asDeclared = formats.count() <= 1 && formats.isBinary(0) == declaredFormats.isBinary(0);
-        return result.fetch(maxRows, asDeclared ? null : formats, sink).thenApply(outcome -> {
+        return screen.fetch(asDeclared ? result : result.in(formats), maxRows, sink).thenApply(outcome -> {
             atEnd = !outcome.isSuspended();
             return outcome.isSuspended() ? maxRows : outcome.rows();
         });
-    }
-
-    private CompletableFuture<Long> readOne(Formats formats, RowSink sink, Screen screen) {
-        ByteBuf row = Unpooled.buffer();
-        CompletableFuture<Void> room = new CompletableFuture<>();
-        if (sink.isFull()) {
-            sink.whenDrained(() -> room.complete(null));
-        } else {
-            room.complete(null);
-        }
-        return room.thenCompose(ready -> read(1, formats, frame -> row.writeBytes(frame.duplicate())))
-                .thenCompose(
-                        rows -> rows == 0 ? CompletableFuture.completedFuture(false) : screen.passes(row.duplicate()))
-                .thenApply(passes -> {
-                    if (passes) {
-                        sink.accept(row);
-                    }
-                    return passes ? 1L : 0L;
-                });
     }
 
     /** The session calls it at CLOSE, and when the transaction or savepoint that declared the cursor ends. */

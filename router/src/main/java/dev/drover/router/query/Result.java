@@ -12,18 +12,26 @@ final class Result implements RowSource {
     private final Run run;
     private final Gather rows;
 
+    /** Null for those that the result was opened with. */
+    private final @Nullable Formats formats;
+
     Result(Run run, Gather rows) {
+        this(run, rows, null);
+    }
+
+    private Result(Run run, Gather rows, @Nullable Formats formats) {
+        this.formats = formats;
         this.run = run;
         this.rows = rows;
     }
 
-    @Override
-    public CompletableFuture<Outcome> fetch(int maxRows, RowSink sink) {
-        return fetch(maxRows, null, sink);
+    /** The same rows, from where they have got to. */
+    Result in(Formats other) {
+        return new Result(run, rows, other);
     }
 
-    /** {@code formats} is null for those that the result was opened with. */
-    CompletableFuture<Outcome> fetch(int maxRows, @Nullable Formats formats, RowSink sink) {
+    @Override
+    public CompletableFuture<Outcome> fetch(int maxRows, RowSink sink) {
         return run.guarded(() -> rows.fetch(maxRows, formats, sink).thenApply(outcome -> {
             if (!outcome.isSuspended()) {
                 run.finish();

@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import java.util.stream.IntStream;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -45,7 +46,7 @@ final class CursorPosition {
         this.query = query;
     }
 
-    /** Empty unless the query has a table to write, and the role may read where its rows are. */
+    /** Empty unless the query locks tables, the role may read where their rows are, and that can be planned. */
     static CompletableFuture<Optional<CursorPosition>> of(Run declared) {
         PositionColumns columns =
                 PositionColumns.of(declared.plan().resolution()).orElse(null);
@@ -53,8 +54,8 @@ final class CursorPosition {
             return CompletableFuture.completedFuture(Optional.empty());
         }
         Source source = WriteSql.statement(columns.query().render(declared.source()), declared.source());
-        Run query = declared.inner(source, declared.parameters(), Formats.TEXT);
-        Request allowed = Request.of("SELECT " + Rights.onWhole(columns.table(), "SELECT"));
+        Run query = declared.inner(source, declared.parameters(), declared.resultFormats().withText(columns.count()));
+        Request allowed = Request.of("SELECT " + columns.rightsSql()).prepared();
         return declared.join(declared.session.dispatcher().shards(declared).first(), Access.READ)
                 .thenCompose(link -> link.rows(allowed))
                 .thenCompose(rows -> !rows.getFirst().isTrue(0)
@@ -63,7 +64,7 @@ final class CursorPosition {
                                 .dispatcher()
                                 .place(query, false)
                                 .thenCompose(shards -> Spread.prepare(query, shards))
-                                .thenApply(described -> Optional.of(new CursorPosition(columns, query))));
+                                .thenApply(described -> Spread.stepOrNull(query) == null ? Optional.empty() : Optional.of(new CursorPosition(columns, query))));
     }
 
     /** What to open in place of the client's query. */
@@ -77,17 +78,8 @@ final class CursorPosition {
             Command.Fetch fetch,
             Formats formats,
             RowSink client,
-            FanoutCursor.@Nullable Screen screen) {
-        RowSink sink = client.through(frame -> {
-            Row row = Row.read(frame, query.charset());
-            current = positionIn(row);
-            if (!fetch.move()) {
-                ByteBuf shorter = Unpooled.buffer();
-                new Row(Arrays.copyOf(row.values(), row.values().length - columns.count()), row.charset())
-                        .write(shorter);
-                client.accept(shorter);
-            }
-        });
+            FanoutCursor.Screen screen) {
+        RowSink sink = hiddenFrom(fetch.move() ? RowSink.DISCARD : client);
         return rows.fetch(fetch, formats.withText(columns.count()), sink, screen)
                 .thenApply(outcome -> {
                     current = rows.isOnRow() ? current : null;
@@ -95,29 +87,44 @@ final class CursorPosition {
                 });
     }
 
+    /** Takes the position off each row. */
+    RowSink hiddenFrom(RowSink client) {
+        return client.through(frame -> {
+            Row row = Row.read(frame, query.charset());
+            current = positionIn(row);
+            ByteBuf shorter = Unpooled.buffer();
+            new Row(Arrays.copyOf(row.values(), row.values().length - columns.count()), row.charset()).write(shorter);
+            client.accept(shorter);
+        });
+    }
+
     private Row positionIn(Row row) {
         byte[] @Nullable [] values = row.values();
         return new Row(Arrays.copyOfRange(values, values.length - columns.count(), values.length), row.charset());
     }
 
-    /** Whether a row of the query is still the latest version. */
+    /** Whether all that a row of the query has locked is still the latest version. */
     CompletableFuture<Boolean> isCurrent(Run fetch, ByteBuf frame) {
         Row row = positionIn(Row.read(frame, query.charset()));
+        String sql = IntStream.range(0, columns.tables().size())
+                .mapToObj(table -> "drover.is_current(" + arguments(row, table) + ")")
+                .collect(Collectors.joining(" AND ", "SELECT ", ""));
         return shardOf(fetch, row)
                 .thenCompose(shard -> fetch.join(shard, Access.READ))
-                .thenCompose(link -> link.rows(Request.of("SELECT drover.is_current(" + arguments(row) + ")")))
+                .thenCompose(link -> link.rows(Request.of(sql)))
                 .thenApply(answer -> answer.getFirst().isTrue(0));
     }
 
     /** Gives the write's shard. */
     CompletableFuture<Shard> standIn(Run write, String name) {
+        int table = columns.writtenBy(write.plan().resolution(), name);
         Row row = current;
         if (row == null) {
             throw SqlError.of(SqlState.INVALID_CURSOR_STATE, "cursor \"" + name + "\" is not positioned on a row");
         }
         return shardOf(write, row).thenCompose(shard -> {
             standIns.add(shard);
-            String sql = "SELECT drover.open_stand_in(" + Quote.literal(name) + ", " + arguments(row) + ")";
+            String sql = "SELECT drover.open_stand_in(" + Quote.literal(name) + ", " + arguments(row, table) + ")";
             return write.join(shard, Access.WRITE)
                     .thenCompose(link -> link.command(sql))
                     .thenApply(opened -> shard);
@@ -137,10 +144,10 @@ final class CursorPosition {
     }
 
     /** The table, and the two parts of what drover.place_of gave: the row's partition and its ctid. */
-    private String arguments(Row row) {
-        String place = row.text(columns.count() - 1);
+    private String arguments(Row row, int table) {
+        String place = row.text(columns.placeColumn(table));
         int ctidEnd = place.indexOf(')') + 1;
-        return Stream.of(columns.table().name().sql(), place.substring(ctidEnd), place.substring(0, ctidEnd))
+        return Stream.of(columns.tables().get(table).name().sql(), place.substring(ctidEnd), place.substring(0, ctidEnd))
                 .map(Quote::literal)
                 .collect(Collectors.joining(", "));
     }

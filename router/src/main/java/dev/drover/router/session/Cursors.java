@@ -1,5 +1,6 @@
 package dev.drover.router.session;
 
+import java.util.ArrayList;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -65,6 +66,9 @@ final class Cursors {
     private final Session session;
     private final Map<String, Cursor> cursors = new HashMap<>(0);
 
+    /** Those of the cursors in the router, and of locking portals. */
+    private final List<OwnChanges> watching = new ArrayList<>(0);
+
     Cursors(Session session) {
         this.session = session;
     }
@@ -89,12 +93,20 @@ final class Cursors {
                         .toList();
     }
 
+    OwnChanges watchWrites(EarlyLocks locks, @Nullable CursorPosition position) {
+        OwnChanges changes = new OwnChanges(locks, position);
+        watching.add(changes);
+        return changes;
+    }
+
+    void stopWatching(OwnChanges changes) {
+        watching.remove(changes);
+    }
+
     /** As {@link OwnChanges#noteWrite}. */
     void noteWrite(@Nullable Plan plan) {
-        for (Cursor cursor : cursors.values()) {
-            if (cursor.place instanceof InRouter open) {
-                open.changes.noteWrite(plan);
-            }
+        for (OwnChanges changes : watching) {
+            changes.noteWrite(plan);
         }
     }
 
@@ -113,8 +125,8 @@ final class Cursors {
         if (cursor.position == null) {
             throw SqlError.refusal(
                     "use WHERE CURRENT OF with this cursor over several shards",
-                    "It keeps the position only of one that locks the rows of a single table, all of which the role may read.",
-                    "Declare it FOR UPDATE and without a join, or name the row by its primary key.");
+                    "It keeps the position only of one that locks the rows of tables, all of which the role may read.",
+                    "Declare it FOR UPDATE OF the table itself, or name the row by its primary key.");
         }
         return cursor.position.standIn(run, name);
     }
@@ -185,16 +197,15 @@ final class Cursors {
         });
     }
 
-    private static CompletableFuture<Place> stream(
+    private CompletableFuture<Place> stream(
             Run declared, Command.Declare declare, List<Column> columns, @Nullable CursorPosition position) {
         Run query = position == null ? declared : position.query();
         return Departures.watch(query)
-                .thenCompose(watch -> Spread.read(query, step -> {
-                    OwnChanges changes =
-                            new OwnChanges(EarlyLocks.of(query.plan().resolution(), step), position);
-                    return FanoutCursor.open(query, step, declare)
-                            .<Place>thenApply(rows -> new InRouter(rows, columns, query, watch, changes, position));
-                }));
+                .thenCompose(watch -> Spread.read(query, step -> FanoutCursor.open(query, step, declare)
+                        .<Place>thenApply(rows -> {
+                            EarlyLocks locks = EarlyLocks.of(query.plan().resolution(), step);
+                            return new InRouter(rows, columns, query, watch, watchWrites(locks, position), position);
+                        })));
     }
 
     CompletableFuture<Outcome> fetch(Run run, Command.Fetch fetch, Portal portal, Delivery delivery) {
@@ -202,7 +213,7 @@ final class Cursors {
             run.attempt.transaction().enterWhereBegun();
             Formats formats = delivery.simple ? cursor.rows.declaredFormats() : run.resultFormats();
             delivery.announce(session.output(), fetch.move() ? null : cursor.columns, formats);
-            FanoutCursor.Screen screen = cursor.changes.screen(run);
+            FanoutCursor.Screen screen = (rows, maxRows, sink) -> cursor.changes.fetch(run, rows, maxRows, sink);
             CompletableFuture<Outcome> fetched = Futures.attempt(() -> cursor.position != null
                             ? cursor.position.fetch(cursor.rows, fetch, formats, run.toClient(), screen)
                             : cursor.rows.fetch(
@@ -354,6 +365,7 @@ final class Cursors {
             if (which.test(entry.getValue())) {
                 cursors.remove(entry.getKey());
                 if (entry.getValue().place instanceof InRouter open) {
+                    stopWatching(open.changes);
                     open.rows.close();
                     open.watch.close();
                     open.run.releaseBorrowed();

@@ -265,23 +265,20 @@ final class Dispatcher {
                     return Session.DONE;
                 }
                 portal.run = run;
-                return open(run).thenAccept(rows -> portal.rows = rows);
+                return open(run, true).thenAccept(rows -> portal.rows = rows);
             });
         });
     }
 
     /** Plans and opens a statement that another runs. */
     CompletableFuture<RowSource> openPart(Run part) {
-        return session.planning().plan(part).thenCompose(planned -> open(part));
+        return session.planning().plan(part).thenCompose(planned -> open(part, false));
     }
 
-    private CompletableFuture<RowSource> open(Run run) {
-        return substitutions.apply(run, false, this::openAsItIs);
-    }
-
-    private CompletableFuture<RowSource> openAsItIs(Run run) {
-        return locate(run, false)
-                .thenCompose(shards -> needsPlan(run, shards) ? Spread.open(run, shards) : openOnOne(run, shards));
+    private CompletableFuture<RowSource> open(Run run, boolean forClient) {
+        return substitutions.apply(run, false, told -> locate(told, false)
+                .thenCompose(shards ->
+                        needsPlan(told, shards) ? Spread.open(told, shards, forClient) : openOnOne(told, shards)));
     }
 
     /** Sends the next rows of an open result. */

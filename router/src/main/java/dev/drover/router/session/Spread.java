@@ -69,15 +69,23 @@ final class Spread {
             return Departures.during(
                     run, () -> read(run, step -> Fanout.run(run, step, run.resultFormats(), run.toClient())));
         }
-        return rows(run).thenCompose(rows -> run.session.dispatcher().fetch(run, portal, rows, delivery));
+        return clientRows(run).thenCompose(rows -> run.session.dispatcher().fetch(run, portal, rows, delivery));
     }
 
-    static CompletableFuture<RowSource> open(Run run, ShardSet shards) {
-        return prepare(run, shards).thenCompose(description -> Dispatcher.withoutPosition(rows(run)));
+    /** @param forClient whether the client fetches the rows, and not another statement */
+    static CompletableFuture<RowSource> open(Run run, ShardSet shards, boolean forClient) {
+        return prepare(run, shards)
+                .thenCompose(description -> Dispatcher.withoutPosition(forClient ? clientRows(run) : rows(run)));
     }
 
     private static boolean isRead(Run run) {
         return run.plan().statement() instanceof Query && !ShapeNotes.of(run.plan()).hasWritingClause;
+    }
+
+    private static CompletableFuture<RowSource> clientRows(Run run) {
+        return isRead(run) && LockingPortal.isNeeded(run)
+                ? Departures.duringFetches(run, () -> LockingPortal.open(run))
+                : rows(run);
     }
 
     private static CompletableFuture<RowSource> rows(Run run) {
@@ -141,6 +149,15 @@ final class Spread {
                     notes.needsPlainPlan = true;
                     return read(run, executor);
                 });
+    }
+
+    /** Null if the query is refused, which {@link #read} explains. */
+    static @Nullable Step stepOrNull(Run run) {
+        try {
+            return stepOf(run);
+        } catch (SqlError refused) {
+            return null;
+        }
     }
 
     private static Step stepOf(Run run) {

@@ -116,7 +116,51 @@ ROLLBACK;
 DECLARE held CURSOR WITH HOLD FOR SELECT * FROM o_walked FOR UPDATE;
 DROP TABLE o_walked;
 
--- case: own-changes-under-a-limit-or-a-join-may-refuse
+-- case: own-changes-are-skipped-by-a-cursor-over-a-join
+CREATE TABLE o_heads (k int PRIMARY KEY, v int);
+CREATE TABLE o_lines (k int, n int, kind int, v int);
+CREATE TABLE o_kinds (kind int PRIMARY KEY, v int);
+SELECT create_distributed_table('o_heads', 'k');
+SELECT create_distributed_table('o_lines', 'k', colocate_with => 'o_heads');
+SELECT create_reference_table('o_kinds');
+INSERT INTO o_heads SELECT g, 0 FROM generate_series(1, 9) g;
+INSERT INTO o_lines SELECT g % 9 + 1, g, g % 4, 0 FROM generate_series(1, 27) g;
+INSERT INTO o_kinds SELECT g, 0 FROM generate_series(0, 3) g;
+BEGIN;
+DECLARE walk CURSOR FOR SELECT * FROM o_heads JOIN o_lines USING (k) ORDER BY n FOR UPDATE;
+FETCH walk;
+UPDATE o_lines SET v = 1 WHERE CURRENT OF walk RETURNING *;
+FETCH walk;
+UPDATE o_heads SET v = 1 WHERE CURRENT OF walk RETURNING *;
+DELETE FROM o_lines WHERE CURRENT OF walk RETURNING *;
+DELETE FROM o_lines WHERE n IN (4, 5);
+SAVEPOINT s;
+-- expect-error: 24000
+DELETE FROM orders WHERE CURRENT OF walk;
+ROLLBACK TO s;
+FETCH ALL FROM walk;
+ROLLBACK;
+BEGIN;
+DECLARE walk CURSOR FOR SELECT n, h.v FROM o_heads h JOIN o_lines l ON l.n = h.k, generate_series(1, 2) ORDER BY n OFFSET 3 FOR UPDATE OF l;
+FETCH walk;
+UPDATE o_heads SET v = 1;
+UPDATE o_lines SET v = 1 WHERE n IN (1, 4, 5);
+FETCH ALL FROM walk;
+ROLLBACK;
+BEGIN;
+DECLARE walk CURSOR FOR SELECT n FROM o_kinds JOIN o_lines USING (kind) ORDER BY n FOR SHARE;
+UPDATE o_kinds SET v = 1 WHERE kind = 2;
+FETCH ALL FROM walk;
+ROLLBACK;
+BEGIN;
+DECLARE walk CURSOR FOR SELECT a.n FROM o_lines a JOIN o_lines b USING (k, n) ORDER BY 1 FOR UPDATE;
+FETCH walk;
+-- expect-error: 24000
+DELETE FROM o_lines WHERE CURRENT OF walk;
+ROLLBACK;
+DROP TABLE o_heads, o_lines, o_kinds;
+
+-- case: own-changes-under-a-limit-or-in-a-subquery-may-refuse
 BEGIN;
 DECLARE walk CURSOR FOR SELECT order_id FROM orders ORDER BY 1 LIMIT 3 FOR UPDATE;
 UPDATE orders SET note = 'changed' WHERE order_id = 2;
@@ -128,7 +172,7 @@ UPDATE orders SET note = 'changed' WHERE order_id = 2;
 FETCH walk;
 ROLLBACK;
 BEGIN;
-DECLARE walk CURSOR FOR SELECT order_id FROM orders JOIN customers USING (customer_id) ORDER BY 1 FOR UPDATE;
+DECLARE walk CURSOR FOR SELECT order_id FROM (SELECT * FROM orders) o ORDER BY 1 FOR UPDATE;
 UPDATE orders SET note = 'changed' WHERE order_id = 2;
 FETCH 3 FROM walk;
 ROLLBACK;
