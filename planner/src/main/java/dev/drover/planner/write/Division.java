@@ -44,7 +44,8 @@ public sealed interface Division {
     static @Nullable Division of(Analysis analysis, Dml.Insert insert, Relation table) {
         Resolution resolution = analysis.resolution();
         Query query = insert.source();
-        WritePlan plan = WritePlanner.plan(analysis);
+        WritePlan chosen = WritePlanner.plan(analysis);
+        WritePlan plan = chosen instanceof WritePlan.Naming naming ? naming.plan() : chosen;
         if (plan instanceof WritePlan.Values values && values.rows().size() == 1) {
             return new Single();
         }
@@ -57,7 +58,12 @@ public sealed interface Division {
                 .stream()
                         .anyMatch(part ->
                                 new Contents(resolution).hasRange(part, range -> table.equals(range.relation())));
-        if (query == null || plan instanceof WritePlan.Shared || plan instanceof WritePlan.ByRights || readsTable) {
+        if (query == null
+                || plan instanceof WritePlan.Shared
+                || plan instanceof WritePlan.ByRights
+                || readsTable
+                || InsertPlanner.hasTriggerForAllRows(table)
+                || codeCouldTell(analysis, insert, plan instanceof WritePlan.Values ? null : query)) {
             return null;
         }
         Template tail = tail(resolution, insert, begins ? written(resolution, insert, table) : null);
@@ -71,7 +77,7 @@ public sealed interface Division {
             return resolution.outputs(query).complete()
                             && resolution.outputs(query).columns().isEmpty()
                     ? null
-                    : new Queried(new InsertPlanner(resolution, insert).rows(query), head, new WriteSql(tail), begins);
+                    : new Queried(new InsertPlanner(analysis, insert).rows(query), head, new WriteSql(tail), begins);
         }
         List<Part.ValuesRow> rows = ((Query.Values) query.body()).rows();
         int[] bounds = bounds(rows.size());
@@ -88,6 +94,12 @@ public sealed interface Division {
                         .map(WriteSql::new)
                         .toList(),
                 begins);
+    }
+
+    private static boolean codeCouldTell(Analysis analysis, Dml.Insert insert, @Nullable Query readFirst) {
+        StepEffects effects = new StepEffects(analysis, new Sharing(analysis.resolution()));
+        return effects.whyOneStatement(insert, readFirst) != null
+                || (readFirst != null && effects.ifQueryRunsAhead(insert, readFirst) != null);
     }
 
     /** The columns that name the index tell its rows apart, and any role that may run the statement may read them. */

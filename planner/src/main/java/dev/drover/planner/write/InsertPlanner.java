@@ -1,5 +1,8 @@
 package dev.drover.planner.write;
 
+import dev.drover.planner.route.Analysis;
+import dev.drover.planner.resolve.Names;
+import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
@@ -36,15 +39,17 @@ final class InsertPlanner {
     private final Range named;
     private final @Nullable WriteTarget target;
     private final Sharing sharing;
+    private final StepEffects effects;
     private final InsertedColumns columns;
 
-    InsertPlanner(Resolution resolution, Dml.Insert insert) {
-        this.resolution = resolution;
+    InsertPlanner(Analysis analysis, Dml.Insert insert) {
+        resolution = analysis.resolution();
         this.insert = insert;
         source = resolution.source();
         named = resolution.range(insert.table());
         target = WriteTarget.of(named);
         sharing = new Sharing(resolution);
+        effects = new StepEffects(analysis, sharing);
         Query query = insert.source();
         Outputs outputs = query == null ? new Outputs(List.of(), true) : resolution.outputs(query);
         columns = new InsertedColumns(
@@ -130,14 +135,45 @@ final class InsertPlanner {
         List<Part.ValuesRow> rows = query == null ? List.of() : ((Query.Values) query.body()).rows();
         ValuesRows cut = new ValuesRows(resolution, columns);
         List<Node> parts = Sharing.partsOf(insert);
-        return new WritePlan.Values(
-                destination(parts, columns.omitted()),
-                sharing.select(parts, "").build(),
-                query == null
-                        ? List.of(cut.defaultRow())
-                        : rows.stream().map(cut::row).toList(),
-                Pinning.tableReads(resolution) > 0,
-                rows.stream().anyMatch(cut::keysReadTables));
+        WritePlan.Destination destination = destination(parts, columns.omitted());
+        Template with = sharing.select(parts, "").build();
+        List<WritePlan.Row> defaults = List.of(cut.defaultRow());
+        return naming(
+                columns.omitted(),
+                new WritePlan.Values(
+                        destination,
+                        with,
+                        query == null ? defaults : rows.stream().map(cut::row).toList(),
+                        Pinning.tableReads(resolution) > 0,
+                        rows.stream().anyMatch(cut::keysReadTables),
+                        false),
+                () -> new WritePlan.Values(destination, with, defaults, false, false, true));
+    }
+
+    /**
+     * A role that may not name the added columns must leave them to the shard. That can be chosen beforehand only if it will
+     * give all rows the key that the home shard would.
+     */
+    private WritePlan naming(List<Column> added, WritePlan plan, Supplier<WritePlan> leftToShard) {
+        if (added.isEmpty()) {
+            return plan;
+        }
+        boolean onePlace = columns.omitted().equals(table().placingColumns())
+                && columns.omitted().stream().noneMatch(this::hasVolatileDefault);
+        return new WritePlan.Naming(
+                columns.rightsSql(added),
+                plan,
+                onePlace ? leftToShard.get() : new WritePlan.Refused(columns.refusalToName(added)));
+    }
+
+    private boolean hasVolatileDefault(Column column) {
+        if (column.isIdentity()) {
+            return true;
+        }
+        Resolution select = Resolution.of(
+                "SELECT " + columns.defaultSql(column),
+                Names.qualified(resolution.names().schema()));
+        return new Contents(select).isVolatile(select.statement());
     }
 
     private WritePlan feed(Query query, boolean distributed) {
@@ -160,14 +196,20 @@ final class InsertPlanner {
         List<Column> ids = distributed ? orderedIds(query) : List.of();
         List<Column> added = new ArrayList<>(distributed ? columns.omitted() : List.of());
         added.addAll(ids);
+        return naming(added, feed(query, placing, ids, added), () -> feed(query, placing, List.of(), List.of()));
+    }
+
+    private WritePlan feed(Query query, List<WritePlan.Placing> placing, List<Column> ids, List<Column> added) {
         return new WritePlan.Feed(
                 rows(query),
                 new WritePlan.Intake(
                         destination(tail(insert), added),
                         placing,
                         ids.stream().map(id -> Keys.defaultSql(table(), id)).toList(),
-                        whyWhole(),
-                        padding(query) != null));
+                        whyWhole(query),
+                        padding(query) != null,
+                        added.isEmpty(),
+                        effects.ifQueryRunsAhead(insert, query)));
     }
 
     /** The query as a statement of its own. */
@@ -244,7 +286,7 @@ final class InsertPlanner {
                 : sql.text("(").copy(value.span()).text(")").build();
     }
 
-    private @Nullable String whyWhole() {
+    private @Nullable String whyWhole(Query query) {
         Part.OnConflict conflict = insert.onConflict();
         if (conflict != null && !conflict.assignments().isEmpty()) {
             return "ON CONFLICT DO UPDATE must notice a row that comes twice.";
@@ -253,7 +295,8 @@ final class InsertPlanner {
         if (tail(insert).stream().anyMatch(part -> contents.hasRange(part, range -> true))) {
             return "The subqueries in RETURNING must not see the rows that are inserted.";
         }
-        return target == null ? null : whyWhole(target.relation());
+        String ofTable = target == null ? null : whyWhole(target.relation());
+        return ofTable != null ? ofTable : effects.whyOneStatement(insert, query);
     }
 
     static @Nullable String whyWhole(Relation table) {
@@ -261,10 +304,13 @@ final class InsertPlanner {
                 .anyMatch(key -> key.referenced().equals(table.name()))) {
             return "A row may refer to one that comes later.";
         }
-        boolean oncePerStatement = table.behavior().triggers().stream()
+        return hasTriggerForAllRows(table) ? "The table has a trigger for the whole statement." : null;
+    }
+
+    static boolean hasTriggerForAllRows(Relation table) {
+        return table.behavior().triggers().stream()
                 .anyMatch(trigger -> trigger.operations().contains(Operation.INSERT)
                         && (!trigger.forEachRow() || !trigger.transitionTables().isEmpty()));
-        return oncePerStatement ? "The table has a trigger for the whole statement." : null;
     }
 
     private WritePlan.Destination destination(List<Node> kept, List<Column> added) {

@@ -94,6 +94,28 @@ final class InsertedColumns {
                 .toList();
     }
 
+    /** Whether the role may give values to these columns. */
+    String rightsSql(List<Column> added) {
+        return Rights.onColumns(
+                Alignment.table(named),
+                "INSERT",
+                added.stream().map(column -> asNamed(column).name()).toList());
+    }
+
+    SqlError refusalToName(List<Column> added) {
+        String list = quoted(added);
+        return SqlError.refusal(
+                "insert into " + named.relation() + " over several shards as this role",
+                "The home shard must work out " + list + " first, and the role may not give the rows those values.",
+                "GRANT INSERT (" + list + ") ON " + Alignment.table(named).name().sql() + " to the role.");
+    }
+
+    private String quoted(List<Column> added) {
+        return added.stream()
+                .map(column -> Quote.identifier(asNamed(column).name()))
+                .collect(Collectors.joining(", "));
+    }
+
     /** Adds what stands between the table and the rows, for rows with more values after the statement's own. */
     Template.Builder list(Template.Builder sql, List<Column> added) {
         if (added.isEmpty()) {
@@ -105,9 +127,7 @@ final class InsertedColumns {
             } else {
                 given.forEach(name -> sql.text(Quote.identifier(name) + ", "));
             }
-            sql.text(added.stream()
-                    .map(column -> Quote.identifier(asNamed(column).name()))
-                    .collect(Collectors.joining(", ", "", ")")));
+            sql.text(quoted(added) + ")");
         }
         // PostgreSQL has already rejected any value of the client's that needed this.
         return sql.text(

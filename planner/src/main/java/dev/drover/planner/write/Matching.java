@@ -89,6 +89,14 @@ final class Matching {
                         "SELECT",
                         placing.stream().map(this::asNamed).toList()) + " AND "
                 + new TargetRows(resolution, merge, sharing).keepsPoliciesSql(target.relation());
+        for (Part.MergeWhen when : unmatched) {
+            InsertedColumns columns = InsertedColumns.of(named, when);
+            List<Column> added = when.action() == Part.MergeWhen.Action.INSERT ? columns.omitted() : List.of();
+            if (!added.isEmpty()) {
+                plan = new WritePlan.Naming(
+                        columns.rightsSql(added), plan, new WritePlan.Refused(columns.refusalToName(added)));
+            }
+        }
         return new WritePlan.ByRights(
                 Footprint.all(target.relation().keyspace()),
                 List.of(new WritePlan.Option(rights, plan)),

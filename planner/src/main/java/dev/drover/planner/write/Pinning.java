@@ -63,6 +63,7 @@ public final class Pinning {
             case WritePlan.Move move -> true;
             case WritePlan.ByRights choice ->
                 readsInSteps(resolution, choice.options().getFirst().plan());
+            case WritePlan.Naming naming -> readsInSteps(resolution, naming.plan());
             case WritePlan.Refused refused -> false;
             case WritePlan.Shared shared -> tableReads(resolution) > 1 || MergePlanner.needsMatching(resolution);
             case WritePlan.Values values -> values.keysReadTables() && tableReads(resolution) > 1;

@@ -1,5 +1,6 @@
 package dev.drover.planner.write;
 
+import org.jspecify.annotations.Nullable;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
@@ -94,6 +95,52 @@ final class StepEffects {
         }
         earlier.addAll(code);
         steps.add(step);
+    }
+
+    /**
+     * Why the code that a write runs would notice if a shard got it as several statements; null if it wouldn't.
+     *
+     * @param source an INSERT's query, if that runs apart and in one snapshot
+     */
+    @Nullable
+    String whyOneStatement(Dml write, @Nullable Node source) {
+        List<CodeUse> all = codeIn(write, null);
+        TableSet asItRuns = written(write).union(writtenBy(all, use -> !runsAtEnd(use)));
+        TableSet atEnd = writtenBy(all, use -> use.kind() == CodeUse.Kind.AFTER_TRIGGER);
+        return codeIn(write, source).stream()
+                .filter(use -> runsAtEnd(use)
+                        ? use.kind() == CodeUse.Kind.AFTER_TRIGGER && use.used().meets(asItRuns)
+                        : use.seen().meets(asItRuns) || use.used().meets(atEnd))
+                .map(use -> "It runs " + use.what() + ", which uses a table that the statement changes.")
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** The refusal, if code shows that PostgreSQL stores each row of the query before it works out the next. */
+    @Nullable
+    SqlError ifQueryRunsAhead(Dml.Insert insert, Node query) {
+        List<CodeUse> storing =
+                codeIn(insert, query).stream().filter(use -> !runsAtEnd(use)).toList();
+        TableSet stored = written(insert).union(writtenBy(storing, use -> true));
+        return codeIn(query, null).stream()
+                .filter(use -> (use.used().meets(stored) && !use.seen().meets(stored))
+                        || storing.stream().anyMatch(other -> other.used().meets(use.written())))
+                .map(use -> SqlError.refusal(
+                        "run " + use.what() + " for several rows of this INSERT over several shards",
+                        "It is volatile and shares a table with the insert, but would run before the earlier rows are stored.",
+                        "Insert one row in each statement, or call it in a BEFORE trigger. If it only reads, and needn't see those rows, make it STABLE."))
+                .findFirst()
+                .orElse(null);
+    }
+
+    private List<CodeUse> codeIn(Node root, @Nullable Node besides) {
+        List<CodeUse> code = new ArrayList<>();
+        collect(root, node -> besides != null && node.span().equals(besides.span()), code, new HashSet<>());
+        return code;
+    }
+
+    private static TableSet writtenBy(List<CodeUse> code, Predicate<CodeUse> which) {
+        return code.stream().filter(which).map(CodeUse::written).reduce(TableSet.NONE, TableSet::union);
     }
 
     void cascadesTo(Relation table) {

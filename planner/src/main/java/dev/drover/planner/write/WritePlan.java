@@ -34,8 +34,9 @@ public sealed interface WritePlan {
      *
      * @param readsTables whether it has a subquery that does
      * @param keysReadTables whether one is in a key, and so runs before the others
+     * @param asItCame whether the rows only show the one shard that is to get the client's own statement
      */
-    record Values(Destination destination, Template with, List<Row> rows, boolean readsTables, boolean keysReadTables)
+    record Values(Destination destination, Template with, List<Row> rows, boolean readsTables, boolean keysReadTables, boolean asItCame)
             implements WritePlan {}
 
     /**
@@ -89,6 +90,13 @@ public sealed interface WritePlan {
     record ByRights(Footprint footprint, List<Option> options, WritePlan otherwise) implements WritePlan {}
 
     record Option(String rightsSql, WritePlan plan) {}
+
+    /**
+     * An INSERT that names columns which the client left to their defaults.
+     *
+     * @param rightsSql whether the role may name them
+     */
+    record Naming(String rightsSql, WritePlan plan, WritePlan otherwise) implements WritePlan {}
 
     /** The error stands only if PostgreSQL would let the role run the statement. */
     record Refused(SqlError error) implements WritePlan {}
@@ -163,11 +171,20 @@ public sealed interface WritePlan {
      * @param idSql each makes a bigint to put after their defaults; the home shard draws them, so they ascend with the rows
      * @param whyWhole why each shard must get all its rows in one statement, if it must
      * @param padded whether the query's only column is there because rows can't travel without one
+     * @param shardsFillDefaults whether the placing columns' defaults only choose the shard, which works them out again
+     * @param ifSeveralRows the refusal, if the query must not yield more than one
      */
     record Intake(
             Destination destination,
             List<Placing> placing,
             List<String> idSql,
             @Nullable String whyWhole,
-            boolean padded) {}
+            boolean padded,
+            boolean shardsFillDefaults,
+            @Nullable SqlError ifSeveralRows) {
+
+        Intake(Destination destination, List<Placing> placing, List<String> idSql, @Nullable String whyWhole, boolean padded) {
+            this(destination, placing, idSql, whyWhole, padded, false, null);
+        }
+    }
 }

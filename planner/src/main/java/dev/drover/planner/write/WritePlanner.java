@@ -84,7 +84,7 @@ public final class WritePlanner {
             return returningShared;
         }
         if (dml instanceof Dml.Insert insert) {
-            return new InsertPlanner(resolution, insert).plan(pruning, pinned);
+            return new InsertPlanner(analysis, insert).plan(pruning, pinned);
         }
         boolean distributed = target != null && target.relation().isDistributed();
         MergePlanner merge = MergePlanner.of(resolution);
@@ -117,7 +117,8 @@ public final class WritePlanner {
         }
         Footprint footprint = pruning.footprint(target.table());
         WritePlan inPlace = new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
-        WritePlan moving = changesKey ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
+        boolean rewritable = changesKey && new StepEffects(analysis, sharing).whyOneStatement(dml, null) == null;
+        WritePlan moving = rewritable ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
         String rights = Stream.of("SELECT", "INSERT", "DELETE")
                 .map(privilege -> Rights.onWhole(table, privilege))
                 .collect(Collectors.joining(" AND "));

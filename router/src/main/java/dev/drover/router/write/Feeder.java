@@ -1,5 +1,6 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.SqlError;
 import dev.drover.planner.placement.Key;
 import dev.drover.planner.placement.KeyReader;
 import dev.drover.planner.placement.KeyType;
@@ -125,6 +126,10 @@ final class Feeder {
     }
 
     private void keep(ByteBuf frame) {
+        SqlError refusal = intake.ifSeveralRows();
+        if (refusal != null && rowsSent + batch.rows() > 0) {
+            throw refusal;
+        }
         Batch.requireRoom(
                 execution, batch.bytes(), Objects.requireNonNullElse(intake.whyWhole(), "Its rows are very large."));
         execution.hold((long) batch.bytes() + frame.readableBytes());
@@ -250,7 +255,8 @@ final class Feeder {
         WritePlan.Destination destination = intake.destination();
         boolean numbered = destination.reply().returnsRows();
         List<String> values = new ArrayList<>();
-        for (int i = intake.padded() ? 1 : 0; i < sent.width() - (numbered ? 1 : 0); i++) {
+        int stored = intake.shardsFillDefaults() ? fetched.width() : sent.width() - (numbered ? 1 : 0);
+        for (int i = intake.padded() ? 1 : 0; i < stored; i++) {
             values.add(Batch.column(i));
         }
         String number = numbered ? " WHERE " + Keys.note(Batch.column(sent.width() - 1)) + " IS NOT NULL" : "";

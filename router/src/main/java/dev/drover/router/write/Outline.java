@@ -40,6 +40,7 @@ final class Outline {
                 add(shared.reply() == null ? "Query" : "Write", RESULT, text(shared.statement()));
             }
             case WritePlan.ByRights choice -> of(choice.options().getFirst().plan());
+            case WritePlan.Naming naming -> of(naming.plan());
             case WritePlan.Refused refused -> throw refused.error();
             case WritePlan.Broadcast broadcast -> add("Write", RESULT, source.text());
             case WritePlan.Refresh refresh -> add("Write", RESULT, source.text());

@@ -92,7 +92,7 @@ final class ValuesInsert {
         this.plan = plan;
         table = Objects.requireNonNull(plan.destination().table());
         source = execution.source();
-        result = new WriteResult(execution, plan.destination().reply(), true);
+        result = new WriteResult(execution, plan.destination().reply(), !plan.asItCame());
         keys = new Values();
         buckets = new Values();
     }
@@ -120,6 +120,10 @@ final class ValuesInsert {
 
     /** Subqueries that run on several shards must see one state. */
     private CompletableFuture<Void> insert(Map<Shard, List<Integer>> rows) {
+        if (plan.asItCame()) {
+            Request whole = Request.of(source.text(), execution.parameters(), execution.resultFormats());
+            return result.runInTurn(List.of(new ShardRequest(Objects.requireNonNull(ofLastRow), whole)));
+        }
         WriteTurns turns = plan.readsTables() ? execution.writeTurns(List.copyOf(rows.keySet())) : null;
         if (turns != null) {
             return turns.take((shard, turn) -> statement(Objects.requireNonNull(rows.get(shard)), turn), result::add);

@@ -135,6 +135,9 @@ public final class Writes {
     private CompletableFuture<RowSource> run(WritePlan plan) {
         return switch (plan) {
             case WritePlan.ByRights choice -> choose(choice).thenCompose(this::run);
+            case WritePlan.Naming naming ->
+                NamingRights.ask(execution, naming.rightsSql())
+                        .thenCompose(may -> run(may ? naming.plan() : naming.otherwise()));
             case WritePlan.Refused refused -> refuse(refused.error());
             case WritePlan.Scatter scatter -> scatter(scatter);
             case WritePlan.Broadcast broadcast -> broadcast(broadcast);

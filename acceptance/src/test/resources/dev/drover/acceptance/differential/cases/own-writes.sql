@@ -199,3 +199,139 @@ WITH d AS (DELETE FROM o_notes t USING o_parts p WHERE p.n = t.id RETURNING p.o_
 SELECT * FROM o_notes;
 DROP FUNCTION o_title(o_parts), o_title(o_notes);
 DROP TABLE o_notes, o_parts;
+
+-- case: own-type-of-a-temporary-row
+CREATE TEMP TABLE o_temp AS SELECT g AS n, 't' || g AS o_title FROM generate_series(1, 6) g;
+CREATE FUNCTION o_title(orders) RETURNS text LANGUAGE sql IMMUTABLE RETURN 'order';
+BEGIN;
+UPDATE orders SET note = to_jsonb(t)::text || row_to_json(t.*) || t::text || t.o_title FROM o_temp t WHERE n = order_id RETURNING note;
+UPDATE orders o SET note = o_title(o) || pg_typeof(t.n) FROM o_temp t WHERE n = order_id RETURNING note;
+ROLLBACK;
+DROP FUNCTION o_title;
+DROP TABLE o_temp;
+
+-- case: own-type-of-a-temporary-row-in-a-function-may-refuse
+CREATE TEMP TABLE o_temp AS SELECT generate_series(1, 6) AS n;
+CREATE FUNCTION o_kind(anyelement) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN pg_typeof($1); END';
+BEGIN;
+UPDATE orders SET note = pg_typeof(t) FROM o_temp t WHERE n = order_id RETURNING note;
+ROLLBACK;
+BEGIN;
+UPDATE orders SET note = o_kind(t.*) FROM o_temp t WHERE n = order_id RETURNING note;
+ROLLBACK;
+BEGIN;
+UPDATE orders SET note = t.o_kind FROM o_temp t WHERE n = order_id RETURNING note;
+ROLLBACK;
+BEGIN;
+UPDATE orders SET note = (o_temp).o_kind FROM o_temp WHERE n = order_id RETURNING note;
+ROLLBACK;
+DROP FUNCTION o_kind;
+DROP TABLE o_temp;
+
+-- case: own-rows-of-a-large-insert-are-hidden-from-its-code
+CREATE TABLE o_bulk (org int NOT NULL, n int, pad text);
+CREATE TABLE o_counts (org int NOT NULL, n bigint);
+SELECT create_distributed_table('o_bulk', 'org');
+SELECT create_distributed_table('o_counts', 'org', colocate_with => 'o_bulk');
+CREATE FUNCTION o_held(o int) RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM o_bulk WHERE org = o';
+CREATE FUNCTION o_count() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO o_counts VALUES (NEW.org, (SELECT count(*) FROM o_bulk WHERE org = NEW.org)); RETURN NULL; END $$;
+SELECT create_distributed_function('o_held(int)');
+SELECT create_distributed_function('o_count()');
+INSERT INTO o_bulk SELECT g % 5, g, repeat('x', 10000) FROM generate_series(1, 200) g RETURNING n, o_held(org);
+UPDATE o_bulk SET org = n % 7, pad = o_held(org) WHERE n < 30 RETURNING *;
+CREATE TRIGGER counts AFTER INSERT ON o_bulk FOR EACH ROW EXECUTE FUNCTION o_count();
+INSERT INTO o_bulk SELECT g % 5, g, repeat('x', 10000) FROM generate_series(1, 200) g;
+SELECT DISTINCT * FROM o_counts;
+DROP TRIGGER counts ON o_bulk;
+CREATE ROLE o_loader;
+SET client_min_messages = warning;
+GRANT o_loader TO CURRENT_USER;
+GRANT ALL ON o_bulk TO o_loader;
+ALTER TABLE o_bulk ENABLE ROW LEVEL SECURITY;
+CREATE POLICY anyone ON o_bulk FOR SELECT USING (true);
+CREATE POLICY once ON o_bulk FOR INSERT WITH CHECK (o_held(org) = 0);
+SET ROLE o_loader;
+INSERT INTO o_bulk SELECT 10 + g % 5, g, repeat('x', 10000) FROM generate_series(1, 200) g;
+RESET ROLE;
+DROP TABLE o_bulk, o_counts;
+DROP FUNCTION o_held, o_count;
+DROP ROLE o_loader;
+
+-- case: own-rows-of-an-insert-in-parts-may-refuse
+CREATE TABLE o_mails (org int NOT NULL, mail text UNIQUE, n bigint);
+SELECT create_distributed_table('o_mails', 'org');
+CREATE FUNCTION o_held(o int) RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM o_mails WHERE org = o';
+CREATE FUNCTION o_next(o int) RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM o_mails WHERE org = o';
+SELECT create_distributed_function('o_held(int)');
+SELECT create_distributed_function('o_next(int)');
+INSERT INTO o_mails SELECT g, 'm' || g FROM generate_series(1, 6) g;
+BEGIN;
+INSERT INTO o_mails VALUES (1, 'a'), (1, 'm2'), (1, 'm3'), (1, 'm4'), (1, 'b') ON CONFLICT (mail) DO NOTHING RETURNING mail, o_held(org);
+ROLLBACK;
+BEGIN;
+INSERT INTO o_mails SELECT org, mail || g, o_next(org) FROM o_mails, generate_series(1, 3) g ORDER BY org, g RETURNING *;
+ROLLBACK;
+DROP TABLE o_mails;
+DROP FUNCTION o_held, o_next;
+
+-- case: own-rows-before-a-volatile-function
+CREATE TABLE o_mails (org int NOT NULL, mail text UNIQUE, n bigint);
+SELECT create_distributed_table('o_mails', 'org');
+CREATE FUNCTION o_next(o int) RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM o_mails WHERE org = o';
+SELECT create_distributed_function('o_next(int)');
+INSERT INTO o_mails SELECT g, 'm' || g FROM generate_series(1, 6) g;
+INSERT INTO o_mails SELECT org + 1, 'one', o_next(org) FROM o_mails WHERE mail = 'm2' RETURNING *;
+INSERT INTO o_mails SELECT org, mail || g, o_next(org) FROM o_mails, generate_series(1, 3) g RETURNING org, n;
+DROP TABLE o_mails;
+DROP FUNCTION o_next;
+
+-- case: own-rights-on-other-columns-than-the-key
+CREATE TABLE o_posts (id serial, org int NOT NULL DEFAULT current_setting('app.org')::int, title text, at timestamptz DEFAULT now());
+SELECT create_distributed_table('o_posts', 'org');
+CREATE ROLE o_author;
+SET client_min_messages = warning;
+GRANT o_author TO CURRENT_USER;
+GRANT SELECT, INSERT ON o_posts TO o_author;
+GRANT USAGE ON SEQUENCE o_posts_id_seq TO o_author;
+SET ROLE o_author;
+SET app.org = 1;
+INSERT INTO o_posts (title) VALUES ('any column');
+RESET ROLE;
+REVOKE INSERT ON o_posts FROM o_author;
+GRANT INSERT (title) ON o_posts TO o_author;
+SET ROLE o_author;
+INSERT INTO o_posts (title) VALUES ('b'), (DEFAULT), ('a') RETURNING org, title;
+SET app.org = 2;
+INSERT INTO o_posts DEFAULT VALUES RETURNING org;
+SET app.org = 42;
+INSERT INTO o_posts (title) SELECT title || org FROM o_posts ORDER BY 1 RETURNING org, title;
+INSERT INTO o_posts (title) VALUES ((SELECT max(title) FROM o_posts));
+-- expect-error: 42501
+INSERT INTO o_posts (org, title) VALUES (1, 'named'), (2, 'named');
+-- expect-error: 42501
+INSERT INTO o_posts (at) VALUES (NULL);
+SELECT org, title FROM o_posts;
+RESET ROLE;
+DROP TABLE o_posts;
+DROP ROLE o_author;
+
+-- case: own-rights-on-other-columns-than-a-drawn-key-may-refuse
+CREATE TABLE o_posts (id int GENERATED ALWAYS AS IDENTITY, title text);
+SELECT create_distributed_table('o_posts', 'id');
+CREATE ROLE o_poster;
+SET client_min_messages = warning;
+GRANT o_poster TO CURRENT_USER;
+GRANT SELECT, INSERT (title) ON o_posts TO o_poster;
+SET ROLE o_poster;
+BEGIN;
+INSERT INTO o_posts (title) VALUES ('a');
+ROLLBACK;
+BEGIN;
+INSERT INTO o_posts (title) SELECT generate_series(1, 3);
+ROLLBACK;
+BEGIN;
+MERGE INTO o_posts USING (VALUES ('b')) v (t) ON title = t WHEN NOT MATCHED THEN INSERT (title) VALUES (t);
+ROLLBACK;
+RESET ROLE;
+DROP TABLE o_posts;
+DROP ROLE o_poster;
