@@ -88,7 +88,7 @@ class DriverWritesTest {
                 "MERGE INTO numbered t USING generate_series(1, 9) s (n) ON t.n = s.n AND random() < 2 WHEN NOT MATCHED THEN INSERT VALUES (s.n)",
                 "WITH d AS (DELETE FROM numbered WHERE id < 9) MERGE INTO numbered USING generate_series(1, 9) g ON id = g"
                         + " WHEN NOT MATCHED THEN INSERT VALUES (g)",
-                "WITH d AS (DELETE FROM numbered) DELETE FROM children",
+                "WITH d AS (DELETE FROM numbered RETURNING n) DELETE FROM children WHERE id IN (TABLE d)",
                 "COPY numbered FROM 'rows.csv'");
         for (String sql : refused) {
             try (Connection connection = inTransaction()) {

@@ -26,12 +26,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds the distributed tables of which a write needs only the rows with the key of the row that it writes, so that
  * each shard's part of them will do. One table leads to another when a condition keeps only those rows of the other
- * that have its key. That proves nothing for a table over whose shards a key can be split.
+ * that have its key. That proves nothing for a table over whose shards a key can be split. What a write in WITH
+ * returns counts as a table, with the key of its target.
  */
 final class Alignment {
+    private final Resolution statement;
     private final Map<Range, List<Range>> leadsTo = new HashMap<>();
 
     Alignment(Resolution statement) {
+        this.statement = statement;
         for (Resolution resolution : statement.withViews()) {
             resolution.statement().walk(node -> {
                 read(resolution, node);
@@ -86,7 +89,7 @@ final class Alignment {
             } else if (conjunct instanceof Expr.InQuery in && !in.negated()) {
                 List<Expr> values = in.value() instanceof Expr.Row row ? row.fields() : List.of(in.value());
                 for (int i = 0; i < values.size() && values.get(i) instanceof Expr.Column column; i++) {
-                    lead(keyOf(resolution, resolution.binding(column)), keyOf(resolution, in.query(), i));
+                    lead(resolution, resolution.binding(column), separableBy(resolution, in.query(), i));
                 }
             }
         }
@@ -97,25 +100,59 @@ final class Alignment {
     }
 
     private void equal(Resolution resolution, Binding one, Binding other, List<FromItem> filtered) {
-        if (Kinship.tiesKeys(resolution.names().schema(), one, other)) {
-            equal(resolution, Kinship.keyBeside(one), Kinship.keyBeside(other), filtered);
-        }
         if (filtered.stream().anyMatch(item -> isIn(other, item))) {
-            lead(keyOf(resolution, one), keyOf(resolution, other));
+            lead(resolution, one, other);
         }
         if (filtered.stream().anyMatch(item -> isIn(one, item))) {
-            lead(keyOf(resolution, other), keyOf(resolution, one));
+            lead(resolution, other, one);
         }
+    }
+
+    private void lead(Resolution resolution, Binding from, Binding to) {
+        if (Kinship.tiesKeys(resolution.names().schema(), asDeleted(from), asDeleted(to))) {
+            lead(((Binding.Field) from).range(), ((Binding.Field) to).range());
+        }
+        lead(keyOf(resolution, from), keyOf(resolution, to));
     }
 
     private void lead(@Nullable Range from, @Nullable Range to) {
         if (from != null
                 && to != null
-                && table(from).keyspace().equals(table(to).keyspace())
-                && table(from).splitIndex() < 0
-                && table(to).splitIndex() < 0) {
+                && rowsOf(from).keyspace().equals(rowsOf(to).keyspace())
+                && rowsOf(from).splitIndex() < 0
+                && rowsOf(to).splitIndex() < 0) {
             leadsTo.computeIfAbsent(from, key -> new ArrayList<>()).add(to);
         }
+    }
+
+    private Relation rowsOf(Range range) {
+        Dml write = writeOf(range);
+        return table(write == null ? range : statement.range(write.table()));
+    }
+
+    private static @Nullable Dml writeOf(Range range) {
+        return range.origin() instanceof Range.Cte use && use.definition().statement() instanceof Dml write
+                ? write
+                : null;
+    }
+
+    /** An id that an UPDATE returns may have been another row's, to which its children still belong. */
+    private Binding asDeleted(Binding column) {
+        return column instanceof Binding.Field field && writeOf(field.range()) instanceof Dml.Delete delete
+                ? returned(statement, delete, field.index())
+                : column;
+    }
+
+    /** The column of its own table that a write returns in this place. */
+    private static Binding returned(Resolution resolution, Dml write, int index) {
+        Outputs outputs = resolution.outputs(write);
+        return outputs.complete()
+                        && index < outputs.columns().size()
+                        && outputs.columns().get(index).binding() instanceof Binding.Field field
+                        && field.range().equals(resolution.range(write.table()))
+                        && Contents.isDistributed(field.range())
+                ? field
+                : Binding.UNKNOWN;
     }
 
     static Relation table(Range range) {
@@ -157,6 +194,9 @@ final class Alignment {
             when !cte.recursive()
                     && new Contents(resolution).uses(cte.definition()) == 1
                     && cte.definition().statement() instanceof Query query -> keyOf(resolution, query, field.index());
+            case Range.Cte cte
+            when cte.definition().statement() instanceof Dml write ->
+                keyOf(resolution, returned(resolution, write, field.index())) == null ? null : field.range();
             default -> null;
         };
     }
@@ -166,6 +206,11 @@ final class Alignment {
      * rows with those keys alone.
      */
     static @Nullable Range keyOf(Resolution resolution, Query query, int index) {
+        return keyOf(resolution, separableBy(resolution, query, index));
+    }
+
+    /** What an output column shows, if the query's rows with some values of it need only the rows with those. */
+    private static Binding separableBy(Resolution resolution, Query query, int index) {
         Outputs outputs = resolution.outputs(query);
         if (!(query.body() instanceof Query.Select select)
                 || query.limit().isPresent()
@@ -173,14 +218,14 @@ final class Alignment {
                 || !select.distinct().items().isEmpty()
                 || !outputs.complete()
                 || index >= outputs.columns().size()) {
-            return null;
+            return Binding.UNKNOWN;
         }
         Binding column = outputs.columns().get(index).binding();
         // A query that aggregates can show a plain column only if it has GROUP BY.
         boolean separable = select.from().items().stream().anyMatch(item -> isNeverNulled(column, item))
                 && query.findAll(Expr.Call.class).stream().allMatch(call -> call.over() == null)
                 && (!select.groupBy().isPresent() || groupsBy(resolution, outputs, select, column));
-        return separable ? keyOf(resolution, column) : null;
+        return separable ? column : Binding.UNKNOWN;
     }
 
     private static boolean isNeverNulled(Binding column, FromItem item) {

@@ -144,7 +144,7 @@ final class Overlaps {
                 "Put that write first, or run the writes as separate statements in one transaction.");
     }
 
-    private static boolean inserts(Dml write) {
+    static boolean inserts(Dml write) {
         return Listings.actions(write).anyMatch(Part.MergeWhen.Action.INSERT::equals);
     }
 

@@ -129,10 +129,19 @@ public sealed interface WritePlan {
      *
      * @param query yields the rows; or, if there is a write, only has their columns
      * @param write a statement to run with a RETURNING clause of the expressions in {@code returning}
+     * @param checkedEarly the foreign keys that the write may break, and a later one mend
      */
-    record Input(int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning) {
+    record Input(int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning, List<String> checkedEarly) {
         /** For a write that returns its table's row, whose columns only PostgreSQL knows. */
         static final List<WriteSql> WHOLE_ROW = List.of(new WriteSql(Template.of("*")));
+
+        Input(int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning) {
+            this(hole, query, write, returning, List.of());
+        }
+
+        Input checkingEarly(List<String> foreignKeys) {
+            return new Input(hole, query, write, returning, foreignKeys);
+        }
 
         /** The same, now that the query has been described. */
         public Input withColumns(List<String> names) {
@@ -143,7 +152,8 @@ public sealed interface WritePlan {
                             write,
                             names.stream()
                                     .map(name -> new WriteSql(Template.of(Quote.identifier(name))))
-                                    .toList())
+                                    .toList(),
+                            checkedEarly)
                     : this;
         }
     }

@@ -116,7 +116,7 @@ public final class WritePlanner {
             return merge.plan();
         }
         Footprint footprint = pruning.footprint(target.table());
-        WritePlan inPlace = new WritePlan.Scatter(reply(dml), awaitingTurn(), footprint, changesKey);
+        WritePlan inPlace = new WritePlan.Scatter(reply(dml), awaitingTurn(resolution.source(), dml), footprint, changesKey);
         boolean rewritable = changesKey && new StepEffects(analysis, sharing).whyOneStatement(dml, null) == null;
         WritePlan moving = rewritable ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
         String rights = Stream.of("SELECT", "INSERT", "DELETE")
@@ -128,9 +128,8 @@ public final class WritePlanner {
     }
 
     /** PostgreSQL tests a condition that reads no column once, before it scans. */
-    private WriteSql awaitingTurn() {
+    static WriteSql awaitingTurn(Source source, Dml dml) {
         Clause<Expr> where = dml instanceof Dml.Update update ? update.where() : ((Dml.Delete) dml).where();
-        Source source = resolution.source();
         Template.Builder condition =
                 Template.builder(source).text(" WHERE " + WriteSql.hole(WriteSql.TURN) + " IS NULL");
         if (where.isPresent()) {

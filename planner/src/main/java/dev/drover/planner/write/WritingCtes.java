@@ -29,14 +29,17 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * Plans a statement whose WITH writes. Its writes run one after another. In PostgreSQL none of them sees another's
- * changes, so whatever a later part reads of a changed table is read before the first.
+ * Plans a statement whose WITH writes. Unless they are {@link LocalWrites}, its writes run one after another. In PostgreSQL
+ * none of them sees another's changes, so whatever a later part reads of a changed table is read before the first.
  */
 final class WritingCtes {
+    private final Analysis analysis;
     private final Resolution resolution;
     private final Schema schema;
     private final Sharing sharing;
     private final Part.With with;
+    private final List<Dml> writes;
+    private final ForeignKeyOrder foreignKeys;
     private final Overlaps overlaps;
     private final StepEffects effects;
 
@@ -46,20 +49,27 @@ final class WritingCtes {
     private boolean triggersHaveRun;
 
     WritingCtes(Analysis analysis, Part.With with) {
+        this.analysis = analysis;
         this.with = with;
         resolution = analysis.resolution();
         schema = resolution.names().schema();
         sharing = new Sharing(resolution);
         effects = new StepEffects(analysis, sharing);
-        List<Dml> writes = Stream.concat(
+        writes = Stream.concat(
                         with.ctes().stream().map(Part.Cte::statement), Stream.of(resolution.statement()))
                 .filter(Dml.class::isInstance)
                 .map(Dml.class::cast)
                 .toList();
         overlaps = new Overlaps(resolution, sharing, writes);
+        foreignKeys = new ForeignKeyOrder(resolution, writes);
     }
 
     WritePlan plan() {
+        WritePlan whole = new LocalWrites(analysis).plan(writes);
+        return whole != null ? whole : inSteps();
+    }
+
+    private WritePlan inSteps() {
         Sharing.Need unchanged = new Sharing.Need(this::mayHaveChanged, false);
         Contents contents = new Contents(resolution);
         for (Part.Cte cte : with.ctes()) {
@@ -67,7 +77,7 @@ final class WritingCtes {
                 requireNoSideEffects(write);
                 sharing.take(readers(parts(write)), unchanged);
                 effects.step(write);
-                sharing.replaceCte(cte, cte.columns(), true, input(write));
+                sharing.replaceCte(cte, cte.columns(), true, input(write).checkingEarly(foreignKeys.mendedAfter(write)));
                 noteChanges(resolution.range(write.table()), write);
             } else if (contents.uses(cte) > 1 && contents.mustRunOnce(cte)) {
                 sharing.take(cte.statement().children(), unchanged);

@@ -1,5 +1,6 @@
 package dev.drover.router.write;
 
+import dev.drover.planner.SqlState;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.WritePlan;
@@ -41,7 +42,7 @@ final class SharedInputs {
     CompletableFuture<RowSource> run(WritePlan.Shared plan) {
         CompletableFuture<Void> done = CompletableFuture.completedFuture(null);
         for (Input input : plan.inputs()) {
-            done = done.thenCompose(previous -> run(input));
+            done = done.thenCompose(previous -> Failures.reworded(run(input), error -> ifCheckedEarly(input, error)));
         }
         return done.thenCompose(inputs -> {
             WritePlan.Check check = plan.check();
@@ -55,6 +56,17 @@ final class SharedInputs {
                             hole -> Objects.requireNonNull(held.get(hole)).rows.rows())
                     .around(() -> open(plan), rows -> finish(plan.reply(), rows));
         });
+    }
+
+    private static SqlError ifCheckedEarly(Input input, SqlError error) {
+        String constraint = error.fields().getOrDefault(Upserts.CONSTRAINT, "");
+        if (!error.is(SqlState.FOREIGN_KEY_VIOLATION) || !input.checkedEarly().contains(constraint)) {
+            return error;
+        }
+        return SqlError.refusal(
+                "check foreign key " + constraint + " at the end of this WITH over several shards",
+                "One of its writes breaks the key, which a later one might have mended.",
+                "Insert parents before their children, and delete them after.");
     }
 
     private Request request(WriteSql query) {

@@ -335,3 +335,52 @@ ROLLBACK;
 RESET ROLE;
 DROP TABLE o_posts;
 DROP ROLE o_poster;
+
+-- case: own-with-deletes-parents-before-their-children
+CREATE TABLE o_heads (id int PRIMARY KEY, org int NOT NULL, v int);
+CREATE TABLE o_lines (org int NOT NULL, head int REFERENCES o_heads, v int);
+CREATE TABLE o_tags (org int NOT NULL, head int REFERENCES o_heads ON DELETE CASCADE, v int);
+SELECT create_distributed_table('o_heads', 'org');
+SELECT create_distributed_table('o_lines', 'org');
+SELECT create_distributed_table('o_tags', 'org');
+INSERT INTO o_heads SELECT g, g % 7, g % 3 FROM generate_series(1, 30) g;
+INSERT INTO o_lines SELECT org, id, g FROM o_heads, generate_series(1, 2) g;
+INSERT INTO o_tags SELECT org, id, v FROM o_heads;
+WITH h AS (DELETE FROM o_heads WHERE id < 5 RETURNING id) DELETE FROM o_lines WHERE head IN (SELECT id FROM h) RETURNING *;
+WITH h (k, n) AS (DELETE FROM o_heads WHERE id < 9 RETURNING org, id), t AS (DELETE FROM o_tags USING h WHERE head = n) UPDATE o_lines SET head = NULL, v = n FROM h WHERE org = k AND head = n RETURNING *;
+WITH h AS (DELETE FROM o_heads WHERE org = 1) DELETE FROM o_lines WHERE org IN (1, 2);
+WITH h AS (DELETE FROM o_heads WHERE org = 2 RETURNING *) DELETE FROM o_tags t WHERE EXISTS (SELECT FROM h WHERE h.org = t.org);
+-- expect-error: 23503
+WITH h AS (DELETE FROM o_heads RETURNING id) DELETE FROM o_lines WHERE head IN (SELECT id FROM h) AND v = 1;
+-- expect-error: 23503
+WITH l AS (INSERT INTO o_lines VALUES (1, 99), (2, 99) RETURNING head) UPDATE o_heads SET v = 0 WHERE id IN (SELECT head FROM l);
+UPDATE o_lines SET v = -v WHERE head IN (SELECT id FROM o_heads WHERE v = 1);
+WITH l AS (DELETE FROM o_lines RETURNING v) DELETE FROM o_heads WHERE v IN (SELECT v FROM l) RETURNING *;
+TABLE o_heads;
+TABLE o_lines;
+TABLE o_tags;
+DROP TABLE o_lines, o_tags, o_heads;
+
+-- case: own-with-and-a-foreign-key-that-a-later-write-mends-may-refuse
+CREATE TABLE o_heads (id int PRIMARY KEY, org int NOT NULL, v int);
+CREATE TABLE o_lines (org int NOT NULL, head int REFERENCES o_heads, v int);
+SELECT create_distributed_table('o_heads', 'org');
+SELECT create_distributed_table('o_lines', 'org');
+INSERT INTO o_heads SELECT g, g % 7, g FROM generate_series(1, 20) g;
+INSERT INTO o_lines SELECT org, id, id FROM o_heads;
+BEGIN;
+WITH l AS (INSERT INTO o_lines VALUES (1, 31), (2, 32)) INSERT INTO o_heads VALUES (31, 1), (32, 2);
+ROLLBACK;
+BEGIN;
+WITH h AS (DELETE FROM o_heads RETURNING v) DELETE FROM o_lines WHERE v IN (SELECT 21 - v FROM h);
+ROLLBACK;
+BEGIN;
+WITH h AS (DELETE FROM o_heads RETURNING id) DELETE FROM o_lines WHERE v <= (SELECT count(*) FROM h);
+ROLLBACK;
+BEGIN;
+WITH h AS (DELETE FROM o_heads WHERE id IN (SELECT id FROM o_heads ORDER BY id LIMIT 3) RETURNING id) DELETE FROM o_lines USING h WHERE head = id;
+ROLLBACK;
+BEGIN;
+WITH h AS (DELETE FROM o_heads RETURNING id), l AS (DELETE FROM o_lines USING h WHERE head = id) SELECT count(*) FROM h;
+ROLLBACK;
+DROP TABLE o_lines, o_heads;
