@@ -88,6 +88,54 @@ class CopyTest {
     }
 
     @Test
+    void staysOneStatementWhereATriggerCouldTell() throws SQLException {
+        for (Connection each : List.of(drover, plain)) {
+            Sql.execute(
+                    each,
+                    "CREATE TABLE counted (k int NOT NULL DEFAULT nextval('ids') % 9, n bigint, pad text)",
+                    "SELECT create_distributed_table('counted', 'k')",
+                    "CREATE FUNCTION recount() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE NOTICE '% of %',"
+                            + " NEW.n, (SELECT count(*) FROM counted WHERE k = NEW.k); RETURN NULL; END $$",
+                    "SELECT create_distributed_function('recount()')",
+                    "CREATE TRIGGER recount AFTER INSERT ON counted FOR EACH ROW EXECUTE FUNCTION recount()");
+            each.commit();
+        }
+        String pad = "," + "x".repeat(20_000) + "\n";
+        String rows = IntStream.range(0, 90).mapToObj(i -> i + pad).collect(Collectors.joining());
+        String defaulted = "COPY counted (n, pad) FROM STDIN CSV";
+        assertThat(compare("counted", defaulted, rows.getBytes(UTF_8), "")).isTrue();
+        assertThat(compare("counted", defaulted + " HEADER", rows.getBytes(UTF_8), ""))
+                .isTrue();
+        assertThat(compare("counted", defaulted, (rows + "bad" + pad).getBytes(UTF_8), ""))
+                .isFalse();
+
+        String keyed = "COPY counted (k, pad) FROM STDIN CSV";
+        assertThat(compare("counted", keyed, rows.getBytes(UTF_8), "")).isTrue();
+        assertThat(compare("counted", keyed, ("\t7" + pad + rows).getBytes(UTF_8), ""))
+                .isTrue();
+        assertThat(load(drover, "counted", keyed, (rows + "\t7" + pad).getBytes(UTF_8))
+                        .getFirst())
+                .startsWith("0A000");
+    }
+
+    @Test
+    void refusesARoleThatMayNotNameADefaultedKey() throws SQLException {
+        Sql.execute(
+                drover,
+                "CREATE ROLE loader",
+                "GRANT loader TO CURRENT_USER",
+                "GRANT ALL ON SEQUENCE ids TO loader",
+                "GRANT SELECT, INSERT (a) ON by_number TO loader");
+        drover.commit();
+        for (String column : List.of("b", "a")) {
+            Sql.execute(drover, "SET LOCAL ROLE loader");
+            String sql = "COPY by_number (" + column + ") FROM STDIN";
+            assertThat(load(drover, "by_number", sql, "x\n".getBytes(UTF_8)).getFirst())
+                    .startsWith(column.equals("a") ? "0A000" : "42501");
+        }
+    }
+
+    @Test
     void addsUpRejectedRowsOverShards() throws SQLException {
         assumeThat(version).isGreaterThanOrEqualTo(18);
         String rows = IntStream.range(0, 9)

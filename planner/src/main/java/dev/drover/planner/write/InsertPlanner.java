@@ -1,12 +1,11 @@
 package dev.drover.planner.write;
 
-import dev.drover.planner.route.Analysis;
-import dev.drover.planner.resolve.Names;
-import java.util.function.Supplier;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.route.Analysis;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Column;
@@ -26,6 +25,7 @@ import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 

@@ -107,7 +107,8 @@ final class InsertedColumns {
         return SqlError.refusal(
                 "insert into " + named.relation() + " over several shards as this role",
                 "The home shard must work out " + list + " first, and the role may not give the rows those values.",
-                "GRANT INSERT (" + list + ") ON " + Alignment.table(named).name().sql() + " to the role.");
+                "GRANT INSERT (" + list + ") ON "
+                        + Alignment.table(named).name().sql() + " to the role.");
     }
 
     private String quoted(List<Column> added) {

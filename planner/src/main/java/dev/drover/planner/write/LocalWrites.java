@@ -58,13 +58,13 @@ final class LocalWrites {
     }
 
     private static boolean isForeign(Range range, Set<Range> aligned) {
-        return range.origin() instanceof Range.Cte use && use.definition().statement() instanceof Dml
+        return (range.origin() instanceof Range.Cte use && use.definition().statement() instanceof Dml)
                 ? !aligned.contains(range)
                 : WritePlanner.isForeign(range, aligned);
     }
 
     private boolean differsByShard(Node node) {
-        return node instanceof Query || node instanceof FromItem
+        return (node instanceof Query || node instanceof FromItem)
                 ? contents.mustRunOnce(node)
                 : node.children().stream().anyMatch(this::differsByShard);
     }

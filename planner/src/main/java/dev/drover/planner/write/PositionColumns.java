@@ -2,18 +2,14 @@ package dev.drover.planner.write;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
+import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.TableSet;
+import dev.drover.planner.schema.Column;
+import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
-import java.util.Comparator;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import dev.drover.planner.resolve.Range;
-import dev.drover.planner.resolve.Resolution;
-import dev.drover.planner.schema.Column;
-import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.FromItem;
 import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
@@ -24,16 +20,20 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Columns of text after a cursor's own, by which the rows that it has locked are found again: the placing values of the
  * first, and then the place of each. They are all on one shard, or the query would have been refused.
  *
- * @param tables those that it locks, of which the first is distributed
+ * @param tables the distributed ones that it locks
+ * @param unplaced the reference tables that it locks, whose rows have another place in each copy
  * @param query the cursor's, with those columns
  */
-public record PositionColumns(List<Relation> tables, Template query) {
+public record PositionColumns(List<Relation> tables, TableSet unplaced, Template query) {
     /** Only for a query that locks the rows of tables by name, and not through a view or a subquery. */
     public static Optional<PositionColumns> of(Resolution resolution) {
         if (!(resolution.statement() instanceof Query query && query.body() instanceof Query.Select select)) {
@@ -46,15 +46,16 @@ public record PositionColumns(List<Relation> tables, Template query) {
         if (items.isEmpty() || !items.stream().allMatch(FromItem.Table.class::isInstance)) {
             return Optional.empty();
         }
-        List<Range> locked = items.stream()
-                .map(resolution::range)
-                .sorted(Comparator.comparing(range -> !Contents.isDistributed(range)))
-                .toList();
-        Range first = locked.getFirst();
-        if (!Contents.isDistributed(first)
-                || !locked.stream().allMatch(range -> range.origin() instanceof Range.Stored)) {
+        List<Range> all = items.stream().map(resolution::range).toList();
+        List<Range> locked = all.stream().filter(Contents::isDistributed).toList();
+        if (locked.isEmpty() || !all.stream().allMatch(range -> range.origin() instanceof Range.Stored)) {
             return Optional.empty();
         }
+        TableSet unplaced = all.stream()
+                .filter(range -> !locked.contains(range))
+                .map(range -> TableSet.of(range, resolution.names().schema()))
+                .reduce(TableSet.NONE, TableSet::union);
+        Range first = locked.getFirst();
         Relation table = Alignment.table(first);
         List<String> values = new ArrayList<>();
         for (Column column : table.placingColumns()) {
@@ -66,6 +67,7 @@ public record PositionColumns(List<Relation> tables, Template query) {
         Template.Edit edit = new Template.Edit(Span.at(select.targets().span().end()), more);
         return Optional.of(new PositionColumns(
                 locked.stream().map(Alignment::table).toList(),
+                unplaced,
                 WritePlanner.edited(resolution.source(), List.of(edit)).template()));
     }
 
@@ -115,7 +117,7 @@ public record PositionColumns(List<Relation> tables, Template query) {
                     "cursor \"" + cursor + "\" has multiple FOR UPDATE/SHARE references to table \""
                             + Alignment.table(target).name().name() + "\"");
         }
-        if (!meant.isEmpty() && !Contents.isDistributed(target)) {
+        if (unplaced.meets(TableSet.of(target, schema))) {
             throw SqlError.refusal(
                     "write a reference table with WHERE CURRENT OF a cursor over several shards",
                     "The cursor stands on a copy of the row.",

@@ -1,6 +1,5 @@
 package dev.drover.planner.write;
 
-import org.jspecify.annotations.Nullable;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
@@ -16,6 +15,7 @@ import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.FromItem;
 import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Part;
+import dev.drover.planner.sql.Query;
 import dev.drover.planner.sql.Quote;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Follows what the steps of a statement change, and what the functions, triggers and policies in them use. In PostgreSQL
@@ -104,8 +105,13 @@ final class StepEffects {
      */
     @Nullable
     String whyOneStatement(Dml write, @Nullable Node source) {
+        return whyOneStatement(write, written(write), source);
+    }
+
+    @Nullable
+    String whyOneStatement(Node write, TableSet target, @Nullable Node source) {
         List<CodeUse> all = codeIn(write, null);
-        TableSet asItRuns = written(write).union(writtenBy(all, use -> !runsAtEnd(use)));
+        TableSet asItRuns = target.union(writtenBy(all, use -> !runsAtEnd(use)));
         TableSet atEnd = writtenBy(all, use -> use.kind() == CodeUse.Kind.AFTER_TRIGGER);
         return codeIn(write, source).stream()
                 .filter(use -> runsAtEnd(use)
@@ -118,17 +124,24 @@ final class StepEffects {
 
     /** The refusal, if code shows that PostgreSQL stores each row of the query before it works out the next. */
     @Nullable
-    SqlError ifQueryRunsAhead(Dml.Insert insert, Node query) {
+    SqlError ifQueryRunsAhead(Dml.Insert insert, Query query) {
         List<CodeUse> storing =
                 codeIn(insert, query).stream().filter(use -> !runsAtEnd(use)).toList();
         TableSet stored = written(insert).union(writtenBy(storing, use -> true));
-        return codeIn(query, null).stream()
+        // A function that is all of FROM has ended before the first row.
+        Node endsFirst = (query.body() instanceof Query.Select select
+                        && select.from().items().size() == 1
+                        && select.from().item() instanceof FromItem.Functions functions)
+                ? functions
+                : null;
+        return codeIn(query, endsFirst).stream()
                 .filter(use -> (use.used().meets(stored) && !use.seen().meets(stored))
                         || storing.stream().anyMatch(other -> other.used().meets(use.written())))
-                .map(use -> SqlError.refusal(
-                        "run " + use.what() + " for several rows of this INSERT over several shards",
-                        "It is volatile and shares a table with the insert, but would run before the earlier rows are stored.",
-                        "Insert one row in each statement, or call it in a BEFORE trigger. If it only reads, and needn't see those rows, make it STABLE."))
+                .map(
+                        use -> SqlError.refusal(
+                                "run " + use.what() + " for several rows of this INSERT over several shards",
+                                "It is volatile and shares a table with the insert, but would run before the earlier rows are stored.",
+                                "Insert one row in each statement, or call it in a BEFORE trigger. If it only reads, and needn't see those rows, make it STABLE."))
                 .findFirst()
                 .orElse(null);
     }

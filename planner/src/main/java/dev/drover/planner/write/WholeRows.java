@@ -1,19 +1,19 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.SqlError;
-import dev.drover.planner.schema.DataType;
-import dev.drover.planner.schema.Routine;
-import dev.drover.planner.sql.Name;
-import java.util.Set;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
+import dev.drover.planner.schema.DataType;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Routine;
 import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Name;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Template;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** Keeps the type of a table's whole row when a subquery takes the table's place, which would make it a record. */
 final class WholeRows {
@@ -73,7 +73,8 @@ final class WholeRows {
             }
             usedWhole |= !(expr instanceof Expr.Row)
                     && expr.children().stream()
-                            .anyMatch(child -> child instanceof Expr.Star star && isQualifiedBy(star.qualifier(), range));
+                            .anyMatch(
+                                    child -> child instanceof Expr.Star star && isQualifiedBy(star.qualifier(), range));
         }
         return usedWhole && asksType;
     }
@@ -84,7 +85,8 @@ final class WholeRows {
 
     private static boolean takesAnyRow(Resolution resolution, Expr use, String function) {
         return resolution.names().routines(new Name(use.span(), List.of(function))).stream()
-                .anyMatch(routine -> routine.accepts(1) && couldTell(resolution, routine, Set.of(DataType.Kind.PSEUDO)));
+                .anyMatch(
+                        routine -> routine.accepts(1) && couldTell(resolution, routine, Set.of(DataType.Kind.PSEUDO)));
     }
 
     /** Functions in C, such as to_json and hstore, look at a row's columns alone. */

@@ -36,7 +36,13 @@ public sealed interface WritePlan {
      * @param keysReadTables whether one is in a key, and so runs before the others
      * @param asItCame whether the rows only show the one shard that is to get the client's own statement
      */
-    record Values(Destination destination, Template with, List<Row> rows, boolean readsTables, boolean keysReadTables, boolean asItCame)
+    record Values(
+            Destination destination,
+            Template with,
+            List<Row> rows,
+            boolean readsTables,
+            boolean keysReadTables,
+            boolean asItCame)
             implements WritePlan {}
 
     /**
@@ -131,7 +137,8 @@ public sealed interface WritePlan {
      * @param write a statement to run with a RETURNING clause of the expressions in {@code returning}
      * @param checkedEarly the foreign keys that the write may break, and a later one mend
      */
-    record Input(int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning, List<String> checkedEarly) {
+    record Input(
+            int hole, WriteSql query, @Nullable WriteSql write, List<WriteSql> returning, List<String> checkedEarly) {
         /** For a write that returns its table's row, whose columns only PostgreSQL knows. */
         static final List<WriteSql> WHOLE_ROW = List.of(new WriteSql(Template.of("*")));
 
@@ -193,7 +200,12 @@ public sealed interface WritePlan {
             boolean shardsFillDefaults,
             @Nullable SqlError ifSeveralRows) {
 
-        Intake(Destination destination, List<Placing> placing, List<String> idSql, @Nullable String whyWhole, boolean padded) {
+        Intake(
+                Destination destination,
+                List<Placing> placing,
+                List<String> idSql,
+                @Nullable String whyWhole,
+                boolean padded) {
             this(destination, placing, idSql, whyWhole, padded, false, null);
         }
     }

@@ -116,7 +116,8 @@ public final class WritePlanner {
             return merge.plan();
         }
         Footprint footprint = pruning.footprint(target.table());
-        WritePlan inPlace = new WritePlan.Scatter(reply(dml), awaitingTurn(resolution.source(), dml), footprint, changesKey);
+        WritePlan inPlace =
+                new WritePlan.Scatter(reply(dml), awaitingTurn(resolution.source(), dml), footprint, changesKey);
         boolean rewritable = changesKey && new StepEffects(analysis, sharing).whyOneStatement(dml, null) == null;
         WritePlan moving = rewritable ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
         String rights = Stream.of("SELECT", "INSERT", "DELETE")

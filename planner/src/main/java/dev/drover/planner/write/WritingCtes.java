@@ -55,8 +55,7 @@ final class WritingCtes {
         schema = resolution.names().schema();
         sharing = new Sharing(resolution);
         effects = new StepEffects(analysis, sharing);
-        writes = Stream.concat(
-                        with.ctes().stream().map(Part.Cte::statement), Stream.of(resolution.statement()))
+        writes = Stream.concat(with.ctes().stream().map(Part.Cte::statement), Stream.of(resolution.statement()))
                 .filter(Dml.class::isInstance)
                 .map(Dml.class::cast)
                 .toList();
@@ -77,7 +76,8 @@ final class WritingCtes {
                 requireNoSideEffects(write);
                 sharing.take(readers(parts(write)), unchanged);
                 effects.step(write);
-                sharing.replaceCte(cte, cte.columns(), true, input(write).checkingEarly(foreignKeys.mendedAfter(write)));
+                sharing.replaceCte(
+                        cte, cte.columns(), true, input(write).checkingEarly(foreignKeys.mendedAfter(write)));
                 noteChanges(resolution.range(write.table()), write);
             } else if (contents.uses(cte) > 1 && contents.mustRunOnce(cte)) {
                 sharing.take(cte.statement().children(), unchanged);

@@ -36,12 +36,17 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
 
     private final Execution execution;
     private final CopyPlan.From plan;
+    private final @Nullable String whyWhole;
     private final CopyOptions options;
     private final CopyReports reports;
     private final List<ShardCopy> shards = new ArrayList<>();
     private final ShardMap map;
     private final int[] recipientByShardId;
     private final ShardCopy first;
+
+    /** Null if the home shard owns none of the table's rows. */
+    private final @Nullable ShardCopy home;
+
     private final CompletableFuture<Outcome> result = new CompletableFuture<>();
     private @Nullable CopySplitter splitter;
 
@@ -50,11 +55,13 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
 
     private CompletableFuture<?> sending = batch;
     private boolean failing;
+    private boolean asked;
     private Key lastKey = Key.NULL;
 
-    CopyFrom(Execution execution, CopyPlan.From plan) {
+    CopyFrom(Execution execution, CopyPlan.From plan, @Nullable String whyWhole) {
         this.execution = execution;
         this.plan = plan;
+        this.whyWhole = whyWhole;
         options = new CopyOptions(plan.options(), execution.charset());
         Relation table = plan.table();
         reports = new CopyReports(table.name().name());
@@ -65,6 +72,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
         recipientByShardId = new int[owners.getLast().id() + 1];
         shards.forEach(each -> recipientByShardId[each.shard.id()] = each.number);
         first = shards.get(Math.max(0, owners.indexOf(execution.anyShard())));
+        home = owners.contains(map.home()) ? shards.get(owners.indexOf(map.home())) : null;
     }
 
     CompletableFuture<Outcome> run() {
@@ -85,7 +93,11 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
                     splitter().end();
                     return deal();
                 })
-                .thenCompose(dealt -> onEach(shard -> shard.end(false)))
+                .thenCompose(dealt -> {
+                    sending = failing ? sending : send(false);
+                    return sending;
+                })
+                .thenCompose(sent -> onEach(shard -> shard.end(false)))
                 .thenRun(this::succeed));
         return result;
     }
@@ -101,7 +113,8 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     public void accept(ByteBuf data) {
         if (!failing) {
             // A long row's buffer doubles.
-            execution.hold(2L * (splitter().heldBytes() + data.readableBytes()));
+            long held = home == null ? 0 : home.rows.readableBytes();
+            execution.hold(2L * (held + splitter().heldBytes() + data.readableBytes()));
             splitter().add(data);
             if (batch.isDone() && splitter().hasBatch()) {
                 batch = Futures.attempt(this::deal);
@@ -129,19 +142,24 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
             questions = splitter().deal(this);
         } catch (SqlError error) {
             reports.malformed(error, splitter().currentLine());
-            sending = onEach(shard -> shard.send(splitter().header()));
+            sending = send(false);
             fail();
             return CompletableFuture.completedFuture(null);
         }
-        sending = onEach(shard -> shard.send(splitter().header()));
+        asked |= questions != null;
+        sending = send(asked && whyWhole != null);
         return sending.thenCompose(sent -> questions == null ? onEach(ShardCopy::drained) : ask(questions));
+    }
+
+    /** The home shard's rows may have to wait, so that questions don't divide them. */
+    private CompletableFuture<Void> send(boolean holdAtHome) {
+        return onEach(shard -> shard.send(splitter().header(), holdAtHome && shard.equals(home)));
     }
 
     /** The questions go to the home shard, in the client's transaction, which may have made the key's sequence. */
     private CompletableFuture<Void> ask(Questions questions) {
-        Shard home = execution.map().home();
         KeyInquiry inquiry = new KeyInquiry(execution, plan.table(), questions.field(), options);
-        return onEach(shard -> shard.shard.equals(home) ? interrupt(shard) : CompletableFuture.completedFuture(null))
+        return (home == null ? CompletableFuture.completedFuture(null) : interrupt(home))
                 .thenCompose(free -> inquiry.keys(questions.spellings()))
                 .thenCompose(spelled -> inquiry.defaults(questions.defaults())
                         .thenAccept(defaults -> splitter().answer(questions.field(), spelled, defaults)))
@@ -149,6 +167,15 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     }
 
     private CompletableFuture<?> interrupt(ShardCopy shard) {
+        if (!shard.hasSentRows()) {
+            return shard.end(false);
+        }
+        if (whyWhole != null) {
+            throw SqlError.refusal(
+                    "interrupt this COPY to ask the home shard for keys",
+                    whyWhole,
+                    "Give each row its key, in its plain spelling and in UTF8, or copy fewer rows in each statement.");
+        }
         return shard.end(false)
                 .thenRun(() -> shard.earlierLines = splitter().ledger().linesOf(shard.number));
     }

@@ -1,5 +1,6 @@
 package dev.drover.router.copy;
 
+import dev.drover.planner.Heap;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -22,6 +23,8 @@ final class ShardCopy {
         void failed(ShardCopy from, Throwable failure);
     }
 
+    private static final int MAX_HELD_BYTES = Heap.share(16, 64 << 20);
+
     /** Rows that have been dealt and not yet sent. */
     final ByteBuf rows = Unpooled.buffer(0);
 
@@ -41,6 +44,7 @@ final class ShardCopy {
     private CompletableFuture<?> ended = CompletableFuture.completedFuture(null);
     private boolean hasHeader;
     private boolean aborted;
+    private boolean hasSentRows;
 
     ShardCopy(Execution execution, String sql, Shard shard, int number, Listener listener) {
         this.execution = execution;
@@ -52,6 +56,10 @@ final class ShardCopy {
 
     boolean isFresh() {
         return !hasHeader && !rows.isReadable();
+    }
+
+    boolean hasSentRows() {
+        return hasSentRows;
     }
 
     CompletableFuture<CopyIn> start() {
@@ -85,9 +93,10 @@ final class ShardCopy {
         return failure instanceof SqlError error && error.is(SqlState.QUERY_CANCELED);
     }
 
-    /** Sends the rows. A COPY that is open gets the header even without any, so that a shard checks it. */
-    CompletableFuture<Void> send(byte[] header) {
-        if (!rows.isReadable() && (copy == null || hasHeader || header.length == 0)) {
+    /** Sends the rows, unless it is to hold them and can. A COPY that is open gets the header even without any, so that a shard checks it. */
+    CompletableFuture<Void> send(byte[] header, boolean hold) {
+        boolean withRows = rows.readableBytes() > (hold && !hasSentRows ? MAX_HELD_BYTES : 0);
+        if (!withRows && (copy == null || hasHeader || header.length == 0)) {
             return CompletableFuture.completedFuture(null);
         }
         return start().thenAccept(open -> {
@@ -95,8 +104,11 @@ final class ShardCopy {
                 open.accept(Unpooled.wrappedBuffer(header));
             }
             hasHeader = true;
-            open.accept(rows);
-            rows.clear();
+            if (withRows) {
+                hasSentRows = true;
+                open.accept(rows);
+                rows.clear();
+            }
         });
     }
 

@@ -1,6 +1,5 @@
 package dev.drover.router.query;
 
-import dev.drover.router.exec.RowSource;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -13,13 +12,11 @@ import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.RowSink;
+import dev.drover.router.exec.RowSource;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
 /**
  * An SQL cursor over several shards. One that only goes forward streams from them. One that is SCROLL or WITH HOLD is
@@ -100,14 +97,12 @@ public final class FanoutCursor {
     }
 
     /** Runs a FETCH or a MOVE. The sink gets the rows that a FETCH would return. */
-    public CompletableFuture<Outcome> fetch(
-            Command.Fetch fetch, Formats formats, RowSink sink, Screen screen) {
+    public CompletableFuture<Outcome> fetch(Command.Fetch fetch, Formats formats, RowSink sink, Screen screen) {
         return Futures.attempt(() -> advance(fetch, formats, sink, screen))
                 .thenApply(rows -> Outcome.of(fetch.move() ? "MOVE" : "FETCH", rows));
     }
 
-    private CompletableFuture<Long> advance(
-            Command.Fetch fetch, Formats formats, RowSink sink, Screen screen) {
+    private CompletableFuture<Long> advance(Command.Fetch fetch, Formats formats, RowSink sink, Screen screen) {
         long count = fetch.direction() == Direction.BACKWARD ? -fetch.count() : fetch.count();
         boolean absolute = fetch.direction() == Direction.ABSOLUTE;
         if (count == 0 && (position == 0 || (!absolute && (atEnd || fetch.move())))) {
@@ -131,8 +126,7 @@ public final class FanoutCursor {
         return forward(distance, 0, formats, sink, screen);
     }
 
-    private CompletableFuture<Long> forward(
-            long count, long passed, Formats formats, RowSink sink, Screen screen) {
+    private CompletableFuture<Long> forward(long count, long passed, Formats formats, RowSink sink, Screen screen) {
         if (count == 0 || atEnd) {
             return CompletableFuture.completedFuture(passed);
         }
@@ -145,10 +139,11 @@ public final class FanoutCursor {
 
     private CompletableFuture<Long> read(int maxRows, Formats formats, RowSink sink, Screen screen) {
         boolean asDeclared = formats.count() <= 1 && formats.isBinary(0) == declaredFormats.isBinary(0);
-        return screen.fetch(asDeclared ? result : result.in(formats), maxRows, sink).thenApply(outcome -> {
-            atEnd = !outcome.isSuspended();
-            return outcome.isSuspended() ? maxRows : outcome.rows();
-        });
+        return screen.fetch(asDeclared ? result : result.in(formats), maxRows, sink)
+                .thenApply(outcome -> {
+                    atEnd = !outcome.isSuspended();
+                    return outcome.isSuspended() ? maxRows : outcome.rows();
+                });
     }
 
     /** The session calls it at CLOSE, and when the transaction or savepoint that declared the cursor ends. */

@@ -1,17 +1,17 @@
 package dev.drover.router.session;
 
-import java.util.stream.IntStream;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
+import dev.drover.planner.route.TableSet;
 import dev.drover.planner.sql.Command;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.sql.Source;
 import dev.drover.planner.write.PositionColumns;
-import dev.drover.planner.write.Rights;
 import dev.drover.planner.write.WriteSql;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.GrantedRights;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
@@ -28,6 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -54,17 +55,19 @@ final class CursorPosition {
             return CompletableFuture.completedFuture(Optional.empty());
         }
         Source source = WriteSql.statement(columns.query().render(declared.source()), declared.source());
-        Run query = declared.inner(source, declared.parameters(), declared.resultFormats().withText(columns.count()));
-        Request allowed = Request.of("SELECT " + columns.rightsSql()).prepared();
-        return declared.join(declared.session.dispatcher().shards(declared).first(), Access.READ)
-                .thenCompose(link -> link.rows(allowed))
-                .thenCompose(rows -> !rows.getFirst().isTrue(0)
+        Run query = declared.inner(
+                source, declared.parameters(), declared.resultFormats().withText(columns.count()));
+        Shard first = declared.session.dispatcher().shards(declared).first();
+        return GrantedRights.ask(declared, first, columns.rightsSql())
+                .thenCompose(allowed -> !allowed
                         ? CompletableFuture.completedFuture(Optional.empty())
                         : query.session
                                 .dispatcher()
                                 .place(query, false)
                                 .thenCompose(shards -> Spread.prepare(query, shards))
-                                .thenApply(described -> Spread.stepOrNull(query) == null ? Optional.empty() : Optional.of(new CursorPosition(columns, query))));
+                                .thenApply(described -> Spread.stepOrNull(query) == null
+                                        ? Optional.empty()
+                                        : Optional.of(new CursorPosition(columns, query))));
     }
 
     /** What to open in place of the client's query. */
@@ -74,17 +77,18 @@ final class CursorPosition {
 
     /** As {@link FanoutCursor#fetch}. A MOVE must see its rows too. */
     CompletableFuture<Outcome> fetch(
-            FanoutCursor rows,
-            Command.Fetch fetch,
-            Formats formats,
-            RowSink client,
-            FanoutCursor.Screen screen) {
+            FanoutCursor rows, Command.Fetch fetch, Formats formats, RowSink client, FanoutCursor.Screen screen) {
         RowSink sink = hiddenFrom(fetch.move() ? RowSink.DISCARD : client);
         return rows.fetch(fetch, formats.withText(columns.count()), sink, screen)
                 .thenApply(outcome -> {
                     current = rows.isOnRow() ? current : null;
                     return outcome;
                 });
+    }
+
+    /** As {@link PositionColumns#unplaced}. */
+    TableSet unplaced() {
+        return columns.unplaced();
     }
 
     /** Takes the position off each row. */
@@ -147,7 +151,8 @@ final class CursorPosition {
     private String arguments(Row row, int table) {
         String place = row.text(columns.placeColumn(table));
         int ctidEnd = place.indexOf(')') + 1;
-        return Stream.of(columns.tables().get(table).name().sql(), place.substring(ctidEnd), place.substring(0, ctidEnd))
+        return Stream.of(
+                        columns.tables().get(table).name().sql(), place.substring(ctidEnd), place.substring(0, ctidEnd))
                 .map(Quote::literal)
                 .collect(Collectors.joining(", "));
     }

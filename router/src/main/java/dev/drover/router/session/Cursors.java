@@ -1,6 +1,5 @@
 package dev.drover.router.session;
 
-import java.util.ArrayList;
 import dev.drover.planner.SqlError;
 import dev.drover.planner.SqlState;
 import dev.drover.planner.placement.Shard;
@@ -21,6 +20,7 @@ import dev.drover.router.exec.RowSource;
 import dev.drover.router.query.FanoutCursor;
 import dev.drover.router.wire.Column;
 import dev.drover.router.wire.Formats;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -201,8 +201,9 @@ final class Cursors {
             Run declared, Command.Declare declare, List<Column> columns, @Nullable CursorPosition position) {
         Run query = position == null ? declared : position.query();
         return Departures.watch(query)
-                .thenCompose(watch -> Spread.read(query, step -> FanoutCursor.open(query, step, declare)
-                        .<Place>thenApply(rows -> {
+                .thenCompose(watch -> Spread.read(
+                        query,
+                        step -> FanoutCursor.open(query, step, declare).<Place>thenApply(rows -> {
                             EarlyLocks locks = EarlyLocks.of(query.plan().resolution(), step);
                             return new InRouter(rows, columns, query, watch, watchWrites(locks, position), position);
                         })));

@@ -276,9 +276,13 @@ final class Dispatcher {
     }
 
     private CompletableFuture<RowSource> open(Run run, boolean forClient) {
-        return substitutions.apply(run, false, told -> locate(told, false)
-                .thenCompose(shards ->
-                        needsPlan(told, shards) ? Spread.open(told, shards, forClient) : openOnOne(told, shards)));
+        return substitutions.apply(
+                run,
+                false,
+                told -> locate(told, false)
+                        .thenCompose(shards -> needsPlan(told, shards)
+                                ? Spread.open(told, shards, forClient)
+                                : openOnOne(told, shards)));
     }
 
     /** Sends the next rows of an open result. */

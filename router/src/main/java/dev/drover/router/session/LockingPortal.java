@@ -33,9 +33,11 @@ final class LockingPortal implements RowSource {
         return CursorPosition.of(run).thenCompose(found -> {
             CursorPosition position = found.orElse(null);
             Run query = position == null ? run : position.query();
-            return Spread.read(query, step -> Fanout.open(query, step, query.resultFormats())
-                    .<RowSource>thenApply(rows ->
-                            new LockingPortal(run, rows, EarlyLocks.of(query.plan().resolution(), step), position)));
+            return Spread.read(
+                    query,
+                    step -> Fanout.open(query, step, query.resultFormats())
+                            .<RowSource>thenApply(rows -> new LockingPortal(
+                                    run, rows, EarlyLocks.of(query.plan().resolution(), step), position)));
         });
     }
 

@@ -2,6 +2,7 @@ package dev.drover.router.session;
 
 import dev.drover.planner.SqlError;
 import dev.drover.planner.route.Plan;
+import dev.drover.planner.route.TableSet;
 import dev.drover.planner.write.EarlyLocks;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
@@ -17,6 +18,7 @@ final class OwnChanges {
     private final EarlyLocks locks;
     private final @Nullable CursorPosition position;
     private boolean written;
+    private boolean writtenUnplaced;
     private boolean offsetAhead;
 
     OwnChanges(EarlyLocks locks, @Nullable CursorPosition position) {
@@ -27,7 +29,12 @@ final class OwnChanges {
 
     /** The plan is null for a write of which nothing is known. */
     void noteWrite(@Nullable Plan plan) {
-        written |= plan == null ? !locks.tables().isEmpty() : plan.mayWrite(locks.tables());
+        written |= mayWrite(plan, locks.tables());
+        writtenUnplaced |= position != null && mayWrite(plan, position.unplaced());
+    }
+
+    private static boolean mayWrite(@Nullable Plan plan, TableSet tables) {
+        return plan == null ? !tables.isEmpty() : plan.mayWrite(tables);
     }
 
     /** As {@link RowSource#fetch}, without the changed rows. The asker is the statement under way. */
@@ -42,7 +49,7 @@ final class OwnChanges {
     }
 
     private CompletableFuture<Boolean> passes(Run asker, ByteBuf row) {
-        if (position == null || !locks.checkable() || offsetAhead) {
+        if (position == null || !locks.checkable() || writtenUnplaced || offsetAhead) {
             throw refusal("The transaction has written to its table, and it can't tell which rows have changed.");
         }
         return position.isCurrent(asker, row).thenApply(current -> {

@@ -1,7 +1,7 @@
 package dev.drover.router.write;
 
-import dev.drover.planner.SqlState;
 import dev.drover.planner.SqlError;
+import dev.drover.planner.SqlState;
 import dev.drover.planner.sql.Quote;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WritePlan.Input;

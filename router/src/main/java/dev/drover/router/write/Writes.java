@@ -15,6 +15,7 @@ import dev.drover.planner.write.WriteSql;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
+import dev.drover.router.exec.GrantedRights;
 import dev.drover.router.exec.Outcome;
 import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
@@ -136,7 +137,7 @@ public final class Writes {
         return switch (plan) {
             case WritePlan.ByRights choice -> choose(choice).thenCompose(this::run);
             case WritePlan.Naming naming ->
-                NamingRights.ask(execution, naming.rightsSql())
+                GrantedRights.ask(execution, execution.anyShard(), naming.rightsSql())
                         .thenCompose(may -> run(may ? naming.plan() : naming.otherwise()));
             case WritePlan.Refused refused -> refuse(refused.error());
             case WritePlan.Scatter scatter -> scatter(scatter);

@@ -149,7 +149,7 @@ FETCH ALL FROM walk;
 ROLLBACK;
 BEGIN;
 DECLARE walk CURSOR FOR SELECT n FROM o_kinds JOIN o_lines USING (kind) ORDER BY n FOR SHARE;
-UPDATE o_kinds SET v = 1 WHERE kind = 2;
+UPDATE o_lines SET v = 1 WHERE kind = 2;
 FETCH ALL FROM walk;
 ROLLBACK;
 BEGIN;
@@ -159,6 +159,17 @@ FETCH walk;
 DELETE FROM o_lines WHERE CURRENT OF walk;
 ROLLBACK;
 DROP TABLE o_heads, o_lines, o_kinds;
+
+-- case: own-changes-to-a-locked-reference-table-may-refuse
+CREATE TABLE o_kinds (kind int PRIMARY KEY, v int);
+SELECT create_reference_table('o_kinds');
+INSERT INTO o_kinds SELECT g, 0 FROM generate_series(0, 3) g;
+BEGIN;
+DECLARE walk CURSOR FOR SELECT order_id FROM o_kinds JOIN orders ON kind = order_id % 4 ORDER BY 1 FOR SHARE;
+UPDATE o_kinds SET v = 1 WHERE kind = 2;
+FETCH 5 FROM walk;
+ROLLBACK;
+DROP TABLE o_kinds;
 
 -- case: own-changes-under-a-limit-or-in-a-subquery-may-refuse
 BEGIN;
@@ -282,6 +293,10 @@ SELECT create_distributed_function('o_next(int)');
 INSERT INTO o_mails SELECT g, 'm' || g FROM generate_series(1, 6) g;
 INSERT INTO o_mails SELECT org + 1, 'one', o_next(org) FROM o_mails WHERE mail = 'm2' RETURNING *;
 INSERT INTO o_mails SELECT org, mail || g, o_next(org) FROM o_mails, generate_series(1, 3) g RETURNING org, n;
+CREATE FUNCTION o_listed(query text) RETURNS SETOF int LANGUAGE plpgsql AS 'BEGIN RETURN QUERY EXECUTE query; END';
+SELECT create_distributed_function('o_listed(text)');
+INSERT INTO o_mails SELECT g, 'listed' || g FROM o_listed('SELECT generate_series(1, 5)') g RETURNING *;
+DROP FUNCTION o_listed;
 DROP TABLE o_mails;
 DROP FUNCTION o_next;
 
