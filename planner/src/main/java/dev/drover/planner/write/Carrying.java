@@ -19,11 +19,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param keyspace null unless the statement may change a key
  * @param acrossKeys whether it is an {@link Upsert}, which must first find the shard of the row
- * @param readsBesideRow whether its view, its RETURNING or a cascade would look for rows of the new key on the old shard, or note
- *     the row's place there
+ * @param readsBesideRow whether its view, its RETURNING or a cascade would look for rows of the new key on the old shard
  * @param neverInserts whether each row that its shard sees inserted has really changed partitions
  * @param watchesOldKeys whether a row must not be carried to a key that another gives up; see {@link KeyCascades}
- * @param run the name under which it notes its {@link WrittenRows}, if it does
+ * @param notes null unless it notes its {@link WrittenRows}
  */
 public record Carrying(
         @Nullable Keyspace keyspace,
@@ -31,8 +30,11 @@ public record Carrying(
         boolean readsBesideRow,
         boolean neverInserts,
         boolean watchesOldKeys,
-        @Nullable Template run) {
+        @Nullable Notes notes) {
     private static final Carrying NONE = new Carrying(null, false, false, false, false, null);
+
+    /** The name of the run that they belong to, and whether they give a row by its ctid. */
+    public record Notes(Template run, boolean byPlace) {}
 
     public static Carrying of(Analysis analysis) {
         if (!(analysis.statement() instanceof Dml dml)) {
@@ -53,7 +55,6 @@ public record Carrying(
                 analysis.pruning().conflictsAcrossKeys(dml),
                 contents.hasRange(dml.table(), range -> Contents.isDistributed(range) && !range.equals(target.table()))
                         || dml.returning().targets().items().stream().anyMatch(contents::hasDistributedTable)
-                        || returnedCall(dml, "place_of").isPresent()
                         // No trigger sees the old key of a row that changes partitions.
                         || (watchesOldKeys && table.kind() == Relation.Kind.PARTITIONED_TABLE),
                 dml instanceof Dml.Update
@@ -61,12 +62,15 @@ public record Carrying(
                                 && merge.whens().stream()
                                         .noneMatch(when -> when.action() == Part.MergeWhen.Action.INSERT)),
                 watchesOldKeys,
-                returnedCall(dml, "note_written")
-                        .flatMap(call -> call.args().stream().findFirst())
-                        .map(run -> Template.builder(analysis.source())
-                                .copy(run.span())
-                                .build())
-                        .orElse(null));
+                notes(analysis, dml));
+    }
+
+    private static @Nullable Notes notes(Analysis analysis, Dml dml) {
+        return returnedCall(dml, "note_written")
+                .flatMap(call -> call.args().stream().findFirst())
+                .map(run -> Template.builder(analysis.source()).copy(run.span()).build())
+                .map(run -> new Notes(run, returnedCall(dml, "place_of").isPresent()))
+                .orElse(null);
     }
 
     private static Optional<Expr.Call> returnedCall(Dml dml, String function) {

@@ -10,7 +10,6 @@ import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Oids;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
-import dev.drover.planner.sql.Template;
 import dev.drover.planner.write.Carrying;
 import dev.drover.planner.write.WrittenRows;
 import dev.drover.router.exec.Access;
@@ -47,9 +46,6 @@ final class MovedRows {
     /** The function accepts this text alone. */
     private static final Request TAKE =
             Request.of("SELECT * FROM drover.take_leaving_rows()").prepared().withoutNotices();
-
-    private static final Request INSERT =
-            Request.of("SELECT drover.insert_arriving_rows()").withoutNotices();
 
     private final Execution execution;
     private final Keyspace keyspace;
@@ -114,7 +110,7 @@ final class MovedRows {
     private CompletableFuture<?> carry(List<Shard> from) {
         return Failures.reworded(
                 onEach(from, link -> deliver(link.open(TAKE)))
-                        .thenCompose(staged -> onEach(receivers, link -> link.run(INSERT, RowSink.DISCARD)))
+                        .thenCompose(staged -> onEach(receivers, this::insert))
                         .thenCompose(inserted -> onEach(senders, this::passOnNotes)),
                 // The context of an error can list a call's parameters.
                 error -> error.with(SqlError.CONTEXT, null).with(SqlError.POSITION, null));
@@ -196,13 +192,21 @@ final class MovedRows {
                 .thenCompose(link -> link.run(request.withoutNotices(), RowSink.DISCARD));
     }
 
+    /** A row that is known by its place has a new one, which only its new shard can note. */
+    private CompletableFuture<?> insert(ShardLink receiver) {
+        Carrying.Notes notes = carrying(execution).notes();
+        String run = notes != null && notes.byPlace() ? notes.run().render(execution.source()) : "";
+        return receiver.run(
+                Request.of("SELECT drover.insert_arriving_rows(" + run + ")").withoutNotices(), RowSink.DISCARD);
+    }
+
     /** Later steps of the client's statement must know the rows for written on their new shards. */
     private CompletableFuture<?> passOnNotes(ShardLink sender) {
-        Template name = carrying(execution).run();
-        if (name == null) {
+        Carrying.Notes kept = carrying(execution).notes();
+        if (kept == null || kept.byPlace()) {
             return CompletableFuture.completedFuture(sender);
         }
-        String run = name.render(execution.source());
+        String run = kept.run().render(execution.source());
         return sender.rows(Request.of("SELECT drover.notes_of_run(" + run + ")"))
                 .thenCompose(rows -> {
                     byte[] notes = rows.getFirst().text(0).getBytes(US_ASCII);

@@ -4,7 +4,7 @@
 --   where it runs   expect_leaving_rows(), and then the statement. Trigger Drover_guard_leaving records and deletes each such
 --                   row, before foreign keys would look for its parent here; Drover_guard_entering does so for one that has also
 --                   changed partitions. take_leaving_rows() gives them sealed.
---   on each owner   stage_arriving_rows(parcel, numbers, run) for each parcel, and then insert_arriving_rows()
+--   on each owner   stage_arriving_rows(parcel, numbers, run) for each parcel, and then insert_arriving_rows(run)
 
 -- No row of these two tables outlives its transaction. An arriving row has no place, slot or key.
 CREATE UNLOGGED TABLE drover.carried_row (
@@ -267,11 +267,12 @@ BEGIN
 END $$;
 
 -- One statement for all of a role's tables, given in $1 for the images in $2, so that foreign keys are checked at its end.
--- $3 is the pass.
+-- $3 is the pass, and $4 the run, if any, under which to note the rows' places (written.sql).
 CREATE FUNCTION drover.arrival_sql(leaves regclass[]) RETURNS text LANGUAGE sql STABLE
 RETURN (
     SELECT format('WITH %s SELECT', string_agg(format(
-        'arrived_%3$s AS (INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(%4$s) WHERE (SELECT drover.resume_triggers())%5$s)',
+        'arrived_%3$s AS (INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM unnest(%4$s) WHERE (SELECT drover.resume_triggers())%5$s '
+        'RETURNING CASE WHEN $4 <> '''' THEN drover.note_written($4, drover.place_of(tableoid, ctid)) END)',
         leaf, drover.copied_columns(leaf), leaf::oid, drover.rows_of_images_sql(leaf,
             format('SELECT image FROM unnest($1, $2) staged (leaf, image) WHERE leaf = %s::oid', leaf::oid)),
         CASE WHEN drover.has_triggers_to_pass(leaf) THEN ' AND drover.silence_triggers($3)' END), ', '))
@@ -281,7 +282,7 @@ RETURN (
 CREATE FUNCTION drover.hides_values(leaf regclass) RETURNS boolean LANGUAGE sql STABLE
 RETURN NOT drover.caller_may(leaf, 'SELECT') OR EXISTS (SELECT FROM drover.lineage(leaf) member JOIN pg_class c ON c.oid = member WHERE relrowsecurity);
 
-CREATE FUNCTION drover.insert_arriving_rows() RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET jit = off AS $$
+CREATE FUNCTION drover.insert_arriving_rows(run text DEFAULT '') RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET jit = off AS $$
 DECLARE
     batch record;
     inserter text;
@@ -305,12 +306,12 @@ BEGIN
     LOOP
         BEGIN
             mode := drover.switch_triggers('replica');
-            inserter := drover.lend_function(batch.tables[1], batch.runs_as, 'oid[], text[], uuid', 'void', drover.arrival_sql(batch.tables));
+            inserter := drover.lend_function(batch.tables[1], batch.runs_as, 'oid[], text[], uuid, text', 'void', drover.arrival_sql(batch.tables));
             INSERT INTO drover.silence_pass DEFAULT VALUES RETURNING pass INTO given;
-            EXECUTE format('SELECT %s($1, $2, $3)', inserter) USING batch.leaves, batch.images, given;
+            EXECUTE format('SELECT %s($1, $2, $3, $4)', inserter) USING batch.leaves, batch.images, given, run;
             DELETE FROM drover.silence_pass WHERE pass = given;
             PERFORM drover.switch_triggers('replica');
-            EXECUTE format('DROP FUNCTION %s(oid[], text[], uuid)', inserter);
+            EXECUTE format('DROP FUNCTION %s(oid[], text[], uuid, text)', inserter);
             PERFORM drover.switch_triggers(mode);
         EXCEPTION WHEN integrity_constraint_violation THEN
             IF NOT EXISTS (SELECT FROM unnest(batch.tables) leaf WHERE drover.hides_values(leaf)) THEN

@@ -226,3 +226,17 @@ UPDATE kc_tree SET k = 100 WHERE k = 5;
 SELECT * FROM kc_tree ORDER BY 1, 2;
 SELECT count(*) FROM kc_tree WHERE k = 7;
 DROP TABLE kc_tree;
+
+-- case: rekey-before-another-write-of-a-table-without-a-key
+CREATE TABLE kc_heap (k int, v int, n int NOT NULL DEFAULT 0);
+SELECT create_distributed_table('kc_heap', 'k');
+INSERT INTO kc_heap SELECT n / 2, n / 2 FROM generate_series(1, 40) n;
+WITH moved AS (UPDATE kc_heap SET (k) = (SELECT k + 1) WHERE v % 3 = 0 RETURNING k) UPDATE kc_heap SET n = n + 1 WHERE (SELECT count(*) FROM moved) > 0;
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+WITH moved AS (UPDATE kc_heap SET (k) = (SELECT k + 2) WHERE v % 2 = 0 RETURNING k) UPDATE kc_heap SET n = n + 10 WHERE (SELECT count(*) FROM moved) > 0;
+WITH moved AS (UPDATE kc_heap SET (k) = (SELECT k + 3) WHERE v < 15 RETURNING k) DELETE FROM kc_heap WHERE v % 5 < 2 AND (SELECT count(*) FROM moved) > 0;
+COMMIT;
+WITH moved AS (UPDATE kc_heap SET (k) = (SELECT k + 4) WHERE v > 6 RETURNING k) UPDATE kc_heap SET (k) = (SELECT k + 100) WHERE (SELECT count(*) FROM moved) > 0;
+SELECT * FROM kc_heap ORDER BY 1, 2;
+SELECT count(*) FROM kc_heap WHERE k = 16;
+DROP TABLE kc_heap;
