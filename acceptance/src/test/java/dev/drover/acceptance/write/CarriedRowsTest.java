@@ -319,6 +319,25 @@ class CarriedRowsTest {
     }
 
     @Test
+    void aCursorDoesNotTakeARowThatHasLeftForDeleted() throws SQLException {
+        String current = "UPDATE note SET k = " + there + " WHERE CURRENT OF c";
+        String delete = "DELETE FROM note WHERE CURRENT OF c";
+        for (String rows : List.of("k = " + here, "true")) {
+            String open = "BEGIN; DECLARE c CURSOR FOR SELECT FROM note WHERE " + rows + " FOR UPDATE; MOVE c";
+            for (String moving : List.of(current, "UPDATE note SET k = " + there, move())) {
+                assertThat(failure(owner, open, moving, delete).getMessage()).contains("a row that is gone");
+            }
+            for (String sql : List.of("EXPLAIN ANALYZE " + current, "WITH w AS (" + current + ") SELECT")) {
+                assertThat(failure(owner, open, sql).getSQLState()).isEqualTo("0A000");
+            }
+            assertThat(failure(owner, open, current, "WITH w AS (" + delete + ") SELECT")
+                            .getSQLState())
+                    .isEqualTo("0A000");
+        }
+        assertThat(rows()).containsExactly("1 hidden");
+    }
+
+    @Test
     void codeChangesAKeyOnlyWithinAShard() throws SQLException {
         String beside = cluster.shard(1).value("SELECT max(k) FROM member");
         owner.execute("CREATE PROCEDURE hand_on(a int, b int) LANGUAGE sql AS 'UPDATE note SET k = b WHERE k = a'");

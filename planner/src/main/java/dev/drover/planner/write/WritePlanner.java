@@ -183,7 +183,7 @@ public final class WritePlanner {
         return new WritePlan.Scatter(reply(dml), edited(resolution.source(), List.of()), Footprint.HOME, false);
     }
 
-    static WritePlan.Reply reply(Dml dml) {
+    public static WritePlan.Reply reply(Dml dml) {
         String command = switch (dml) {
             case Dml.Insert insert -> "INSERT 0";
             case Dml.Update update -> "UPDATE";

@@ -13,8 +13,8 @@ final class CodeErrors {
     static SqlError hinted(Run run, SqlError error) {
         if (error.is(SqlState.WRONG_SHARD) && run.isPlanned() && ShapeNotes.of(run.plan()).currentOf != null) {
             return SqlError.refusal(
-                    "move a row to another shard in a write with WHERE CURRENT OF",
-                    "The cursor could not follow it there.",
+                    "move a row to another shard with WHERE CURRENT OF in this statement",
+                    "Under EXPLAIN, or beside a WITH that writes, the write runs on the cursor's shard alone.",
                     "Name the row by its primary key.");
         }
         if (error.is(SqlState.WRONG_SHARD) && run.isPlanned() && run.plan().mayCascadeToKey()) {

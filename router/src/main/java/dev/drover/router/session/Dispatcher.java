@@ -177,6 +177,9 @@ final class Dispatcher {
             }
             session.metering().start(run, shards, key);
             run.lifetime.touches(Math.max(1, shards.size()));
+            if (PositionedWrites.needsRouter(run)) {
+                return PositionedWrites.run(run, shards, portal, gated);
+            }
             if (needsPlan(run, shards)) {
                 return Spread.run(run, shards, portal, gated);
             }

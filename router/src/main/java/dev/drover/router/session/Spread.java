@@ -98,6 +98,7 @@ final class Spread {
         if (isRead(run)) {
             return read(run, step -> Fanout.open(run, step, run.resultFormats()));
         }
+        run.attempt.transaction().mayHaveMovedRows |= Writes.mayMoveRows(run);
         Upsert upsert = ShapeNotes.of(run.plan()).hasConflictClause
                 ? run.plan()
                         .across(

@@ -40,6 +40,7 @@ final class Transaction {
     boolean failed;
     boolean committing;
     boolean wroteReferenceTable;
+    boolean mayHaveMovedRows;
     boolean mayWriteEntriesAtCommit;
     /** The shards on which a repeatable-read transaction has its snapshot; null until its first query. */
     @Nullable

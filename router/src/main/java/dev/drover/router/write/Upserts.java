@@ -9,9 +9,7 @@ import dev.drover.router.constraint.EntryCarrier;
 import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
-import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSource;
-import dev.drover.router.exec.ShardRequest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -177,9 +175,7 @@ public final class Upserts {
 
     private CompletableFuture<RowSource> on(Execution trial, Shard shard) {
         WriteResult result = new WriteResult(trial, upsert.reply(), false);
-        Request request = Request.of(execution.source().text(), execution.parameters(), execution.resultFormats());
-        return MovedRows.carriedAfter(
-                        trial, List.of(shard), () -> result.runInTurn(List.of(new ShardRequest(shard, request))))
+        return MovedRows.carriedAfter(trial, List.of(shard), () -> result.runAsItCame(shard))
                 .thenApply(done -> result);
     }
 

@@ -6,6 +6,7 @@ import dev.drover.router.exec.Access;
 import dev.drover.router.exec.Execution;
 import dev.drover.router.exec.Futures;
 import dev.drover.router.exec.Outcome;
+import dev.drover.router.exec.Request;
 import dev.drover.router.exec.RowSink;
 import dev.drover.router.exec.RowSource;
 import dev.drover.router.exec.ShardPortal;
@@ -69,6 +70,11 @@ final class WriteResult implements RowSource {
             done = done.thenCompose(previous -> run(statement));
         }
         return done;
+    }
+
+    CompletableFuture<Void> runAsItCame(Shard shard) {
+        return run(new ShardRequest(
+                shard, Request.of(execution.source().text(), execution.parameters(), execution.resultFormats())));
     }
 
     /** Plain inserts wait for no other writer's rows unless they are about to fail, so they run all at once. */

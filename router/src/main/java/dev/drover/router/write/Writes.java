@@ -6,6 +6,7 @@ import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardSet;
 import dev.drover.planner.route.Footprint;
+import dev.drover.planner.sql.Dml;
 import dev.drover.planner.write.Carrying;
 import dev.drover.planner.write.Keys;
 import dev.drover.planner.write.Pinning;
@@ -59,6 +60,27 @@ public final class Writes {
                         !execution.needsPinning() && !(plan instanceof WritePlan.Scatter) && readsInSteps(execution)
                                 ? atOneMoment(execution, 1)
                                 : writes.run(plan)));
+    }
+
+    /** Whether the statement may change a shard key. */
+    public static boolean mayMoveRows(Execution execution) {
+        return MovedRows.carrying(execution).keyspace() != null;
+    }
+
+    /** Runs a write as it came on the one shard that has its rows, and carries those that it gives other shards' keys. */
+    public static CompletableFuture<RowSource> onShard(Execution execution, Shard shard, Runnable ifNoRow) {
+        Writes writes = new Writes(execution);
+        WriteResult result = new WriteResult(
+                execution, WritePlanner.reply((Dml) execution.plan().statement()), false);
+        Supplier<CompletableFuture<Void>> write = () -> result.runAsItCame(shard);
+        return Futures.attempt(() -> writes.rekeysInPlace() ? writes.movingRows(List.of(shard), write) : write.get())
+                .thenCompose(done -> {
+                    if (result.lastToWrite() == null) {
+                        ifNoRow.run();
+                    }
+                    return LastDraw.on(execution, result.lastToWrite());
+                })
+                .thenApply(done -> result);
     }
 
     /** The rows that an attempt has locked stay as they are for the next. */

@@ -240,3 +240,42 @@ WITH moved AS (UPDATE kc_heap SET (k) = (SELECT k + 4) WHERE v > 6 RETURNING k) 
 SELECT * FROM kc_heap ORDER BY 1, 2;
 SELECT count(*) FROM kc_heap WHERE k = 16;
 DROP TABLE kc_heap;
+
+-- case: rekey-the-current-row
+CREATE TABLE kc_walked (id int PRIMARY KEY, k int NOT NULL, UNIQUE (k, id));
+CREATE TABLE kc_led (k int, id int, FOREIGN KEY (k, id) REFERENCES kc_walked (k, id) ON UPDATE CASCADE);
+SELECT create_distributed_table('kc_walked', 'k'), create_distributed_table('kc_led', 'k');
+INSERT INTO kc_walked SELECT n, greatest(n - 3, 1) FROM generate_series(1, 9) n;
+INSERT INTO kc_led SELECT k, id FROM kc_walked;
+BEGIN;
+DECLARE near CURSOR FOR SELECT id FROM kc_walked WHERE k = 1 ORDER BY id FOR UPDATE;
+FETCH near;
+UPDATE kc_walked SET k = 2 WHERE CURRENT OF near RETURNING *;
+FETCH near;
+UPDATE kc_walked SET k = 3 WHERE CURRENT OF near;
+FETCH near;
+UPDATE kc_walked SET k = k WHERE CURRENT OF near;
+UPDATE kc_walked SET k = 5 WHERE CURRENT OF near;
+DECLARE walk CURSOR FOR SELECT id FROM kc_walked ORDER BY id FOR UPDATE;
+FETCH walk;
+SAVEPOINT s;
+UPDATE kc_walked SET k = 1 WHERE CURRENT OF walk;
+ROLLBACK TO s;
+-- expect-error: 23505
+UPDATE kc_walked SET k = 1, id = 9 WHERE CURRENT OF walk;
+ROLLBACK TO s;
+UPDATE kc_walked SET k = k + 1 WHERE CURRENT OF walk RETURNING *;
+FETCH walk;
+UPDATE kc_walked SET k = k + 1 WHERE CURRENT OF walk;
+FETCH walk;
+UPDATE kc_walked SET k = k + 1 WHERE CURRENT OF walk;
+FETCH walk;
+UPDATE kc_walked SET id = 40 WHERE CURRENT OF walk RETURNING *;
+FETCH ALL walk;
+COMMIT;
+-- expect-error: 34000
+UPDATE kc_walked SET k = k + 1 WHERE CURRENT OF walk;
+SELECT * FROM kc_walked FULL JOIN kc_led USING (k, id) ORDER BY id;
+SELECT k FROM kc_walked WHERE id = 2;
+SELECT id FROM kc_led WHERE k = 3 ORDER BY 1;
+DROP TABLE kc_walked, kc_led;

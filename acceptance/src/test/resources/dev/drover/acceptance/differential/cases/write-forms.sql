@@ -219,22 +219,6 @@ FETCH mine;
 UPDATE orders SET note = (SELECT count(*) FROM customers) WHERE CURRENT OF mine RETURNING note;
 ROLLBACK;
 
--- case: forms-current-row-with-another-key-may-refuse
-CREATE TABLE f_current (k int, v int);
-SELECT create_distributed_table('f_current', 'k');
-INSERT INTO f_current SELECT g, g FROM generate_series(1, 9) g;
-BEGIN;
-DECLARE walk CURSOR FOR SELECT v FROM f_current ORDER BY v FOR UPDATE;
-FETCH walk;
-SAVEPOINT one;
-UPDATE f_current SET k = 2 WHERE CURRENT OF walk;
-ROLLBACK TO one;
-UPDATE f_current SET k = 3 WHERE CURRENT OF walk;
-ROLLBACK TO one;
-UPDATE f_current SET k = 5 WHERE CURRENT OF walk;
-ROLLBACK;
-DROP TABLE f_current;
-
 -- case: forms-a-function-name-stands-for-its-value
 CREATE TABLE f_values (id int PRIMARY KEY, org int NOT NULL, note text);
 SELECT create_distributed_table('f_values', 'org');
