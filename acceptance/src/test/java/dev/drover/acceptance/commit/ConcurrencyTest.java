@@ -125,6 +125,8 @@ class ConcurrencyTest {
                 "UPDATE item SET n = 9",
                 "UPDATE item SET n = 9 FROM account WHERE id = k RETURNING k",
                 "DELETE FROM item WHERE n >= 0",
+                "WITH w AS (UPDATE item SET n = 9 RETURNING k) DELETE FROM account WHERE id IN (SELECT k FROM w) AND id < 0",
+                "WITH w AS (UPDATE item SET n = 9) DELETE FROM account WHERE false",
                 "MERGE INTO item USING account ON id = k WHEN MATCHED THEN UPDATE SET n = 9",
                 "MERGE INTO item USING account a ON id = k WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND id < 0 THEN INSERT VALUES (id, '')",
                 "INSERT INTO item SELECT k, name FROM item ON CONFLICT (k, name) DO UPDATE SET n = 9"

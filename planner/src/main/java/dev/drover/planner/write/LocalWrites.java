@@ -42,7 +42,7 @@ final class LocalWrites {
                 .map(write -> analysis.pruning().footprint(resolution.range(write.table())))
                 .toList());
         return new WritePlan.Scatter(
-                WritePlanner.reply(main), WritePlanner.awaitingTurn(resolution.source(), main), footprint, false);
+                WritePlanner.reply(main), WritePlanner.awaitingTurn(resolution.source(), writes), footprint, false);
     }
 
     private boolean isLocal(Dml write) {

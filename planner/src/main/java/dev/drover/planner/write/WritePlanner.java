@@ -116,8 +116,8 @@ public final class WritePlanner {
             return merge.plan();
         }
         Footprint footprint = pruning.footprint(target.table());
-        WritePlan inPlace =
-                new WritePlan.Scatter(reply(dml), awaitingTurn(resolution.source(), dml), footprint, changesKey);
+        WritePlan inPlace = new WritePlan.Scatter(
+                reply(dml), awaitingTurn(resolution.source(), List.of(dml)), footprint, changesKey);
         boolean rewritable = changesKey && new StepEffects(analysis, sharing).whyOneStatement(dml, null) == null;
         WritePlan moving = rewritable ? new KeyChange(resolution, (Dml.Update) dml).plan(footprint) : null;
         String rights = Stream.of("SELECT", "INSERT", "DELETE")
@@ -128,15 +128,22 @@ public final class WritePlanner {
                 : new WritePlan.ByRights(footprint, List.of(new WritePlan.Option(rights, moving)), inPlace);
     }
 
+    /** Each of the writes waits, as PostgreSQL drops the conditions of one that can match no row. */
+    static WriteSql awaitingTurn(Source source, List<Dml> writes) {
+        return edited(
+                source,
+                writes.stream().map(write -> awaitingTurn(source, write)).toList());
+    }
+
     /** PostgreSQL tests a condition that reads no column once, before it scans. */
-    static WriteSql awaitingTurn(Source source, Dml dml) {
+    private static Template.Edit awaitingTurn(Source source, Dml dml) {
         Clause<Expr> where = dml instanceof Dml.Update update ? update.where() : ((Dml.Delete) dml).where();
         Template.Builder condition =
                 Template.builder(source).text(" WHERE " + WriteSql.hole(WriteSql.TURN) + " IS NULL");
         if (where.isPresent()) {
             condition.text(" AND (").copy(where.content()).text(")");
         }
-        return edited(source, List.of(new Template.Edit(where.span(), condition.build())));
+        return new Template.Edit(where.span(), condition.build());
     }
 
     static WriteSql edited(Source source, List<Template.Edit> edits) {
