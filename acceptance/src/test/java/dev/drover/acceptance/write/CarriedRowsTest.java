@@ -338,6 +338,20 @@ class CarriedRowsTest {
     }
 
     @Test
+    void aHandlerMissesADuplicateOnAnotherShardButNoneIsStored() throws SQLException {
+        owner.execute(
+                "CREATE UNIQUE INDEX ON note (secret)",
+                "INSERT INTO note SELECT " + here + ", n FROM generate_series(1, 9) n",
+                "CREATE FUNCTION try_note(a int, b text) RETURNS void LANGUAGE plpgsql AS"
+                        + " 'BEGIN INSERT INTO note VALUES (a, b); EXCEPTION WHEN unique_violation THEN NULL; END'");
+        for (int taken = 1; taken <= 9; taken++) {
+            SQLException error = failure(owner, "SELECT try_note(" + there + ", '" + taken + "')");
+            assertThat(error.getSQLState()).isEqualTo("23505");
+        }
+        assertThat(cluster.shard(2).column("SELECT secret FROM note")).isEmpty();
+    }
+
+    @Test
     void codeChangesAKeyOnlyWithinAShard() throws SQLException {
         String beside = cluster.shard(1).value("SELECT max(k) FROM member");
         owner.execute("CREATE PROCEDURE hand_on(a int, b int) LANGUAGE sql AS 'UPDATE note SET k = b WHERE k = a'");

@@ -52,6 +52,10 @@ public record TableSet(Set<QualifiedName> roots, boolean unlisted, boolean all) 
                 && (all || other.all || (unlisted && other.unlisted) || !Collections.disjoint(roots, other.roots));
     }
 
+    public boolean hasDistributed(Schema schema) {
+        return all || roots.stream().map(schema::relation).anyMatch(table -> table != null && table.isDistributed());
+    }
+
     public boolean isEmpty() {
         return roots.isEmpty() && !unlisted;
     }

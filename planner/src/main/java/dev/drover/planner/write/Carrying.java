@@ -3,15 +3,19 @@ package dev.drover.planner.write;
 import dev.drover.planner.placement.Keyspace;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.Analysis;
+import dev.drover.planner.route.CodeUse;
+import dev.drover.planner.route.CodeUses;
 import dev.drover.planner.route.KeyFilter;
 import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
+import dev.drover.planner.sql.Node;
 import dev.drover.planner.sql.Part;
 import dev.drover.planner.sql.Template;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +59,7 @@ public record Carrying(
                 analysis.pruning().conflictsAcrossKeys(dml),
                 contents.hasRange(dml.table(), range -> Contents.isDistributed(range) && !range.equals(target.table()))
                         || dml.returning().targets().items().stream().anyMatch(contents::hasDistributedTable)
+                        || callsReaderOnNewRow(analysis, dml)
                         // No trigger sees the old key of a row that changes partitions.
                         || (watchesOldKeys && table.kind() == Relation.Kind.PARTITIONED_TABLE),
                 dml instanceof Dml.Update
@@ -63,6 +68,16 @@ public record Carrying(
                                         .noneMatch(when -> when.action() == Part.MergeWhen.Action.INSERT)),
                 watchesOldKeys,
                 notes(analysis, dml));
+    }
+
+    /** RETURNING and a view's definition are worked out for the new row, while it is still on the old shard. */
+    private static boolean callsReaderOnNewRow(Analysis analysis, Dml dml) {
+        CodeUses uses = new CodeUses(analysis);
+        return Stream.<Node>concat(Stream.of(dml.table()), dml.returning().targets().items().stream())
+                .flatMap(part -> uses.in(part, node -> true).stream())
+                .anyMatch(use -> use.kind() == CodeUse.Kind.EXPRESSION
+                        && use.used()
+                                .hasDistributed(analysis.resolution().names().schema()));
     }
 
     private static @Nullable Notes notes(Analysis analysis, Dml dml) {

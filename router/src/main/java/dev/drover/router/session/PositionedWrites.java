@@ -15,7 +15,8 @@ final class PositionedWrites {
     private PositionedWrites() {}
 
     static boolean needsRouter(Run run) {
-        if (ShapeNotes.of(run.plan()).currentOf == null) {
+        if (ShapeNotes.of(run.plan()).currentOf == null
+                || run.plan().footprint().parts().isEmpty()) {
             return false;
         }
         Transaction transaction = run.session.transactionOrNull();

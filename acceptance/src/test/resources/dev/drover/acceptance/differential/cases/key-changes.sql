@@ -279,3 +279,30 @@ SELECT * FROM kc_walked FULL JOIN kc_led USING (k, id) ORDER BY id;
 SELECT k FROM kc_walked WHERE id = 2;
 SELECT id FROM kc_led WHERE k = 3 ORDER BY 1;
 DROP TABLE kc_walked, kc_led;
+
+-- case: rekey-and-a-function-that-reads-the-new-key-may-refuse
+CREATE TABLE kc_read (k int NOT NULL, id int);
+SELECT create_distributed_table('kc_read', 'k');
+INSERT INTO kc_read SELECT n, n FROM generate_series(1, 9) n;
+CREATE FUNCTION kc_held(o int) RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM kc_read WHERE k = o';
+SELECT create_distributed_function('kc_held(int)');
+CREATE VIEW kc_counted AS SELECT *, kc_held(k) FROM kc_read;
+UPDATE kc_read SET k = k + 1 RETURNING *, kc_held(k);
+UPDATE kc_counted SET k = k + 1 RETURNING *;
+TABLE kc_read;
+DROP VIEW kc_counted;
+DROP FUNCTION kc_held;
+DROP TABLE kc_read;
+
+-- case: rekey-and-then-a-cursor-on-an-undistributed-table
+CREATE TABLE kc_local AS SELECT 1 AS n;
+CREATE TABLE kc_spread (k int NOT NULL);
+SELECT create_distributed_table('kc_spread', 'k');
+BEGIN;
+UPDATE kc_spread SET k = k + 1;
+DECLARE near CURSOR FOR SELECT n FROM kc_local FOR UPDATE;
+FETCH near;
+DELETE FROM kc_local WHERE CURRENT OF near;
+DELETE FROM kc_local WHERE CURRENT OF near;
+COMMIT;
+DROP TABLE kc_local, kc_spread;
