@@ -62,7 +62,7 @@ public sealed interface Division {
                 || plan instanceof WritePlan.Shared
                 || plan instanceof WritePlan.ByRights
                 || readsTable
-                || InsertPlanner.hasTriggerForAllRows(table)
+                || Wholeness.hasTriggerForAllRows(table)
                 || codeCouldTell(analysis, insert, plan instanceof WritePlan.Values ? null : query)) {
             return null;
         }

@@ -1,7 +1,6 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.SqlError;
-import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Outputs;
 import dev.drover.planner.resolve.Range;
 import dev.drover.planner.resolve.Resolution;
@@ -10,7 +9,6 @@ import dev.drover.planner.route.Pruning;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.DataType;
-import dev.drover.planner.schema.Operation;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Dml;
@@ -159,21 +157,13 @@ final class InsertPlanner {
             return plan;
         }
         boolean onePlace = columns.omitted().equals(table().placingColumns())
-                && columns.omitted().stream().noneMatch(this::hasVolatileDefault);
+                && columns.omitted().stream()
+                        .allMatch(column ->
+                                columns.hasOneDefault(column, resolution.names().schema()));
         return new WritePlan.Naming(
                 columns.rightsSql(added),
                 plan,
                 onePlace ? leftToShard.get() : new WritePlan.Refused(columns.refusalToName(added)));
-    }
-
-    private boolean hasVolatileDefault(Column column) {
-        if (column.isIdentity()) {
-            return true;
-        }
-        Resolution select = Resolution.of(
-                "SELECT " + columns.defaultSql(column),
-                Names.qualified(resolution.names().schema()));
-        return new Contents(select).isVolatile(select.statement());
     }
 
     private WritePlan feed(Query query, boolean distributed) {
@@ -206,7 +196,7 @@ final class InsertPlanner {
                         destination(tail(insert), added),
                         placing,
                         ids.stream().map(id -> Keys.defaultSql(table(), id)).toList(),
-                        whyWhole(query),
+                        Wholeness.of(target == null ? null : table(), whyWhole(query)),
                         padding(query) != null,
                         added.isEmpty(),
                         effects.ifQueryRunsAhead(insert, query)));
@@ -295,22 +285,7 @@ final class InsertPlanner {
         if (tail(insert).stream().anyMatch(part -> contents.hasRange(part, range -> true))) {
             return "The subqueries in RETURNING must not see the rows that are inserted.";
         }
-        String ofTable = target == null ? null : whyWhole(target.relation());
-        return ofTable != null ? ofTable : effects.whyOneStatement(insert, query);
-    }
-
-    static @Nullable String whyWhole(Relation table) {
-        if (table.constraints().foreignKeys().stream()
-                .anyMatch(key -> key.referenced().equals(table.name()))) {
-            return "A row may refer to one that comes later.";
-        }
-        return hasTriggerForAllRows(table) ? "The table has a trigger for the whole statement." : null;
-    }
-
-    static boolean hasTriggerForAllRows(Relation table) {
-        return table.behavior().triggers().stream()
-                .anyMatch(trigger -> trigger.operations().contains(Operation.INSERT)
-                        && (!trigger.forEachRow() || !trigger.transitionTables().isEmpty()));
+        return effects.whyOneStatement(insert, query);
     }
 
     private WritePlan.Destination destination(List<Node> kept, List<Column> added) {

@@ -1,10 +1,13 @@
 package dev.drover.planner.write;
 
 import dev.drover.planner.SqlError;
+import dev.drover.planner.resolve.Names;
 import dev.drover.planner.resolve.Range;
+import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.route.WriteTarget;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.schema.Schema;
 import dev.drover.planner.sql.Clause;
 import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Part;
@@ -85,6 +88,15 @@ final class InsertedColumns {
 
     String defaultSql(Column column) {
         return Objects.requireNonNullElse(asNamed(column).defaultSql(), Keys.defaultSql(table(), column));
+    }
+
+    /** Whether a column's default is the same for all the rows of a statement. */
+    boolean hasOneDefault(Column column, Schema schema) {
+        if (column.isIdentity()) {
+            return false;
+        }
+        Resolution select = Resolution.of("SELECT " + defaultSql(column), Names.qualified(schema));
+        return !new Contents(select).isVolatile(select.statement());
     }
 
     /** The placing columns that the statement leaves out. They are put after its own. */

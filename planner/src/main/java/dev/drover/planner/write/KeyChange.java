@@ -203,7 +203,7 @@ final class KeyChange {
                 InsertPlanner.destination(WritePlanner.reply(update), table, head, tail, false),
                 placing,
                 List.of(),
-                InsertPlanner.whyWhole(table),
+                Wholeness.of(table, null),
                 false);
     }
 }

@@ -186,7 +186,7 @@ public sealed interface WritePlan {
      *
      * @param placing one for each placing column of a distributed table
      * @param idSql each makes a bigint to put after their defaults; the home shard draws them, so they ascend with the rows
-     * @param whyWhole why each shard must get all its rows in one statement, if it must
+     * @param wholeness null if the rows may go in any parts
      * @param padded whether the query's only column is there because rows can't travel without one
      * @param shardsFillDefaults whether the placing columns' defaults only choose the shard, which works them out again
      * @param ifSeveralRows the refusal, if the query must not yield more than one
@@ -195,7 +195,7 @@ public sealed interface WritePlan {
             Destination destination,
             List<Placing> placing,
             List<String> idSql,
-            @Nullable String whyWhole,
+            @Nullable Wholeness wholeness,
             boolean padded,
             boolean shardsFillDefaults,
             @Nullable SqlError ifSeveralRows) {
@@ -204,9 +204,9 @@ public sealed interface WritePlan {
                 Destination destination,
                 List<Placing> placing,
                 List<String> idSql,
-                @Nullable String whyWhole,
+                @Nullable Wholeness wholeness,
                 boolean padded) {
-            this(destination, placing, idSql, whyWhole, padded, false, null);
+            this(destination, placing, idSql, wholeness, padded, false, null);
         }
     }
 }

@@ -26,7 +26,7 @@ public final class Copies {
 
     private static CompletableFuture<Outcome> load(Execution execution, CopyPlan.From plan) {
         CopyNeeds needs = execution.plan().across(execution.source(), CopyNeeds.class, CopyNeeds::of);
-        CopyFrom copy = new CopyFrom(execution, plan, needs.whyWhole());
+        CopyFrom copy = new CopyFrom(execution, plan, needs);
         CopyNeeds.Naming naming = needs.naming();
         return naming == null
                 ? copy.run()

@@ -7,7 +7,9 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.planner.placement.ShardMap;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
+import dev.drover.planner.write.CopyNeeds;
 import dev.drover.planner.write.CopyPlan;
+import dev.drover.planner.write.Wholeness;
 import dev.drover.router.copy.CopySplitter.Questions;
 import dev.drover.router.exec.CopyFormat;
 import dev.drover.router.exec.Execution;
@@ -17,8 +19,10 @@ import dev.drover.router.exec.RowSink;
 import io.netty.buffer.ByteBuf;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -36,7 +40,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
 
     private final Execution execution;
     private final CopyPlan.From plan;
-    private final @Nullable String whyWhole;
+    private final CopyNeeds needs;
     private final CopyOptions options;
     private final CopyReports reports;
     private final List<ShardCopy> shards = new ArrayList<>();
@@ -48,6 +52,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     private final @Nullable ShardCopy home;
 
     private final CompletableFuture<Outcome> result = new CompletableFuture<>();
+    private final Map<KeyField, RowReader.Filling> fixedDefaults = new HashMap<>();
     private @Nullable CopySplitter splitter;
 
     /** The batch under way, up to when every shard has room again. */
@@ -56,12 +61,13 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     private CompletableFuture<?> sending = batch;
     private boolean failing;
     private boolean asked;
+    private boolean endingPart;
     private Key lastKey = Key.NULL;
 
-    CopyFrom(Execution execution, CopyPlan.From plan, @Nullable String whyWhole) {
+    CopyFrom(Execution execution, CopyPlan.From plan, CopyNeeds needs) {
         this.execution = execution;
         this.plan = plan;
-        this.whyWhole = whyWhole;
+        this.needs = needs;
         options = new CopyOptions(plan.options(), execution.charset());
         Relation table = plan.table();
         reports = new CopyReports(table.name().name());
@@ -147,7 +153,7 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
             return CompletableFuture.completedFuture(null);
         }
         asked |= questions != null;
-        sending = send(asked && whyWhole != null);
+        sending = send(asked && needs.wholeness() != null);
         return sending.thenCompose(sent -> questions == null ? onEach(ShardCopy::drained) : ask(questions));
     }
 
@@ -158,11 +164,21 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
 
     /** The questions go to the home shard, in the client's transaction, which may have made the key's sequence. */
     private CompletableFuture<Void> ask(Questions questions) {
-        KeyInquiry inquiry = new KeyInquiry(execution, plan.table(), questions.field(), options);
+        KeyField field = questions.field();
+        RowReader.Filling fixed = fixedDefaults.get(field);
+        if (fixed != null && questions.spellings().isEmpty()) {
+            splitter().answer(field, List.of(), Collections.nCopies(questions.defaults(), fixed));
+            return deal();
+        }
+        KeyInquiry inquiry = new KeyInquiry(execution, plan.table(), field, options);
         return (home == null ? CompletableFuture.completedFuture(null) : interrupt(home))
                 .thenCompose(free -> inquiry.keys(questions.spellings()))
-                .thenCompose(spelled -> inquiry.defaults(questions.defaults())
-                        .thenAccept(defaults -> splitter().answer(questions.field(), spelled, defaults)))
+                .thenCompose(spelled -> inquiry.defaults(questions.defaults()).thenAccept(defaults -> {
+                    if (!defaults.isEmpty() && needs.withOneDefault().contains(field.column())) {
+                        fixedDefaults.put(field, defaults.getFirst());
+                    }
+                    splitter().answer(field, spelled, defaults);
+                }))
                 .thenCompose(answered -> deal());
     }
 
@@ -170,14 +186,22 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
         if (!shard.hasSentRows()) {
             return shard.end(false);
         }
-        if (whyWhole != null) {
-            throw SqlError.refusal(
-                    "interrupt this COPY to ask the home shard for keys",
-                    whyWhole,
-                    "Give each row its key, in its plain spelling and in UTF8, or copy fewer rows in each statement.");
+        Wholeness whole = needs.wholeness();
+        if (whole != null && !whole.mayTryParts()) {
+            throw refusalToInterrupt(whole.why());
         }
-        return shard.end(false)
-                .thenRun(() -> shard.earlierLines = splitter().ledger().linesOf(shard.number));
+        endingPart = true;
+        return shard.end(false).thenRun(() -> {
+            endingPart = false;
+            shard.earlierLines = splitter().ledger().linesOf(shard.number);
+        });
+    }
+
+    private static SqlError refusalToInterrupt(String why) {
+        return SqlError.refusal(
+                "interrupt this COPY to ask the home shard for keys",
+                why,
+                "Give each row its key, in its plain spelling and in UTF8, or copy fewer rows in each statement.");
     }
 
     private CompletableFuture<Void> onEach(Function<ShardCopy, CompletableFuture<?>> action) {
@@ -214,7 +238,9 @@ final class CopyFrom implements RowSink, CopySplitter.Recipients, ShardCopy.List
     @Override
     public void failed(ShardCopy from, Throwable failure) {
         if (failure instanceof SqlError error) {
-            reports.shardFailed(error, line -> clientLine(from, line));
+            Wholeness whole = endingPart && Wholeness.mayLackLaterRow(error) ? needs.wholeness() : null;
+            reports.shardFailed(
+                    whole == null ? error : refusalToInterrupt(whole.whyAfter(error)), line -> clientLine(from, line));
             fail();
         } else {
             result.completeExceptionally(failure);

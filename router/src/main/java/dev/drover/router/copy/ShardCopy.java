@@ -58,6 +58,7 @@ final class ShardCopy {
         return !hasHeader && !rows.isReadable();
     }
 
+    /** To the COPY that is open. */
     boolean hasSentRows() {
         return hasSentRows;
     }
@@ -130,6 +131,7 @@ final class ShardCopy {
             CompletableFuture<?> unused = abort ? copy.abort() : copy.finish();
             copy = null;
             hasHeader = false;
+            hasSentRows = false;
         }
         return ended;
     }

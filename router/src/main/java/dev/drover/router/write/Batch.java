@@ -22,15 +22,19 @@ final class Batch {
 
     static void requireRoom(Execution execution, long bytes, String whyHeld) {
         if (bytes > MAX_BYTES) {
-            throw SqlError.of(
-                            SqlState.PROGRAM_LIMIT_EXCEEDED,
-                            "the write needs more than " + (MAX_BYTES >> 20) + " MB of rows at once")
-                    .with(SqlError.DETAIL, whyHeld)
-                    .with(
-                            SqlError.HINT,
-                            "Write fewer rows in each statement, or join on the shard key and use REPEATABLE READ.");
+            throw tooLarge(whyHeld);
         }
         execution.hold(COPIES * bytes);
+    }
+
+    static SqlError tooLarge(String whyHeld) {
+        return SqlError.of(
+                        SqlState.PROGRAM_LIMIT_EXCEEDED,
+                        "the write needs more than " + (MAX_BYTES >> 20) + " MB of rows at once")
+                .with(SqlError.DETAIL, whyHeld)
+                .with(
+                        SqlError.HINT,
+                        "Write fewer rows in each statement, or join on the shard key and use REPEATABLE READ.");
     }
 
     /** The name of a column of rows that arrive on a shard. */
@@ -58,6 +62,10 @@ final class Batch {
 
     int bytes() {
         return frames.readableBytes();
+    }
+
+    int freeBytes() {
+        return MAX_BYTES - bytes();
     }
 
     /** A view with indexes of its own. */

@@ -8,6 +8,7 @@ import dev.drover.planner.placement.Shard;
 import dev.drover.planner.schema.Column;
 import dev.drover.planner.schema.Relation;
 import dev.drover.planner.write.Keys;
+import dev.drover.planner.write.Wholeness;
 import dev.drover.planner.write.WritePlan;
 import dev.drover.planner.write.WriteSql;
 import dev.drover.router.exec.Access;
@@ -27,7 +28,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -110,8 +110,7 @@ final class Feeder {
                 .thenCompose(outcome -> {
                     int next = Math.clamp((long) BATCH_BYTES * batch.rows() / (batch.bytes() + 1), 1, MAX_FETCH_ROWS);
                     boolean last = !outcome.isSuspended();
-                    boolean full = intake.whyWhole() == null && batch.bytes() >= BATCH_BYTES / 2;
-                    return (last || full ? insert() : CompletableFuture.<Void>completedFuture(null)).thenRun(() -> {
+                    return (last ? insert() : insertIfFull()).thenRun(() -> {
                         if (last) {
                             done.complete(null);
                         } else {
@@ -130,10 +129,23 @@ final class Feeder {
         if (refusal != null && rowsSent + batch.rows() > 0) {
             throw refusal;
         }
-        Batch.requireRoom(
-                execution, batch.bytes(), Objects.requireNonNullElse(intake.whyWhole(), "Its rows are very large."));
+        Wholeness whole = intake.wholeness();
+        Batch.requireRoom(execution, batch.bytes(), whole == null ? "Its rows are very large." : whole.why());
         execution.hold((long) batch.bytes() + frame.readableBytes());
         batch.add(frame);
+    }
+
+    private CompletableFuture<Void> insertIfFull() {
+        Wholeness whole = intake.wholeness();
+        if (whole == null && batch.bytes() >= BATCH_BYTES / 2) {
+            return insert();
+        }
+        if (whole != null && whole.mayTryParts() && batch.freeBytes() < 2 * BATCH_BYTES) {
+            return Failures.reworded(
+                    insert(),
+                    error -> Wholeness.mayLackLaterRow(error) ? Batch.tooLarge(whole.whyAfter(error)) : error);
+        }
+        return CompletableFuture.completedFuture(null);
     }
 
     private CompletableFuture<Void> insert() {

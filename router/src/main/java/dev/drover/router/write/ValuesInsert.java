@@ -121,8 +121,7 @@ final class ValuesInsert {
     /** Subqueries that run on several shards must see one state. */
     private CompletableFuture<Void> insert(Map<Shard, List<Integer>> rows) {
         if (plan.asItCame()) {
-            Request whole = Request.of(source.text(), execution.parameters(), execution.resultFormats());
-            return result.runInTurn(List.of(new ShardRequest(Objects.requireNonNull(ofLastRow), whole)));
+            return result.runAsItCame(Objects.requireNonNull(ofLastRow));
         }
         WriteTurns turns = plan.readsTables() ? execution.writeTurns(List.copyOf(rows.keySet())) : null;
         if (turns != null) {
