@@ -229,9 +229,7 @@ class ConstraintsTest extends WithGlobalIndexes {
         assertThat(router.column("SELECT id FROM direct")).hasSize(Collections.frequency(codes, ""));
         assertIndexesMatch("direct", 2);
 
-        String entries =
-                router.value("SELECT entries FROM drover.global_indexes WHERE index_name::text = 'direct_pkey'");
-        router.execute("DELETE FROM " + entries);
+        router.execute("DELETE FROM " + entriesOf("direct_pkey"));
         assertThat(differences("direct_pkey")).isNotEmpty().containsOnly("row without entry");
     }
 

@@ -4,12 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.drover.acceptance.harness.Await;
 import dev.drover.acceptance.harness.Endpoint;
+import dev.drover.acceptance.harness.HandMove;
 import dev.drover.acceptance.harness.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CyclicBarrier;
@@ -20,6 +23,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Global indexes stay true while several clients write at once, and while they are being built. */
 class IndexRacesTest extends WithGlobalIndexes {
@@ -164,6 +169,41 @@ class IndexRacesTest extends WithGlobalIndexes {
             index.get();
         }
         assertThat(router.column("SELECT code FROM batched ORDER BY 1")).containsExactly("1", "2");
+    }
+
+    /** A prepared statement keeps the guard that it knows until it takes a new lock, and no move of entries waits for it. */
+    @ParameterizedTest
+    @CsvSource({"routed, ''", "direct, 0A000"})
+    void aTransactionThatIsOlderThanAMoveOfEntriesLeavesNoneOnTheOldOwner(String table, String code) throws Exception {
+        distributed(table, "tenant int, email text UNIQUE", "tenant");
+        router.execute("INSERT INTO " + table + " SELECT " + tenantOn(table, 1) + ", generate_series(1, 20)");
+        String entries = entriesOf(table + "_email_key");
+        List<String> entry =
+                cluster.shard(1).rows("SELECT locator, v1 FROM " + entries).getFirst();
+        router.execute("DELETE FROM " + table + " WHERE email <> '" + entry.get(1) + "'");
+        String update = "UPDATE " + table + " SET email = %s WHERE tenant = " + tenantOn(table, 1);
+
+        try (Connection client = (code.isEmpty() ? router : cluster.shard(1)).connect(Map.of("prepareThreshold", "1"));
+                PreparedStatement setEmail = client.prepareStatement(update.formatted("?"))) {
+            for (String email : Arrays.asList(null, entry.get(1), null)) {
+                setEmail.setString(1, email);
+                setEmail.execute();
+            }
+            Sql.execute(client, "BEGIN");
+            setEmail.execute();
+            HandMove move = HandMove.start(cluster, entries, Long.parseLong(entry.get(0)), SHARDS)
+                    .arm()
+                    .cutOver()
+                    .settle();
+            setEmail.setString(1, entry.get(1));
+            setEmail.execute();
+            assertThat(codeOf(client, "COMMIT")).isEqualTo(code);
+            move.end();
+        }
+        router.execute(update.formatted(entry.get(1)));
+        fails(router, "23505", "INSERT INTO " + table + " VALUES (" + tenantOn(table, 0) + ", " + entry.get(1) + ")");
+        assertIndexesMatch(table, 1);
+        fails(cluster.shard(1), "DR001", "INSERT INTO " + entries + " VALUES (" + entry.get(0) + ", 1, 'stray')");
     }
 
     @Test

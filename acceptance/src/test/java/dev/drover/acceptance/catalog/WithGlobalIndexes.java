@@ -22,6 +22,11 @@ abstract class WithGlobalIndexes extends OnThreeShards {
                         + table + "', n) WHERE shard = 's" + (shard + 1) + "'")));
     }
 
+    String entriesOf(String index) throws SQLException {
+        return Objects.requireNonNull(
+                router.value("SELECT entries FROM drover.global_indexes WHERE index_name::text = '" + index + "'"));
+    }
+
     void assertIndexesMatch(String table, int count) throws SQLException {
         List<String> indexes = router.column(
                 "SELECT index_name FROM drover.global_indexes WHERE state = 'ready' AND table_name::text = '" + table

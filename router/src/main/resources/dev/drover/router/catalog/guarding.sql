@@ -1,17 +1,14 @@
 -- Attaches the guard's triggers. A table's owner does that, with no more rights than an owner has.
 
 -- A test that passes most new rows without a call of PL/pgSQL. It saves each row 0.2 microseconds and costs each statement 2,
--- so there is none where a global index's trigger makes rows slow anyway.
+-- so there is none where a global index's trigger makes rows slow anyway, nor for that index's entries.
 CREATE FUNCTION drover.quick_test_sql(relation regclass, keyspace_id int, key_column name) RETURNS text LANGUAGE sql STABLE
 RETURN (
     SELECT drover.surely_owns_sql(keyspace_id, key_type, 'NEW.' || quote_ident(key_column)) || ' OR '
     FROM drover.guarded_keyspace k, pg_class c JOIN pg_attribute ON attrelid = c.oid AND attname = key_column
-    WHERE k.id = keyspace_id AND mapping -> 'ranges' = '[]' AND drover.is_hashable(key_type) AND c.oid = relation
+    WHERE k.id = keyspace_id AND mapping -> 'ranges' = '[]' AND drover.is_hashable(key_type)
+      AND c.oid = relation AND relnamespace::regnamespace::text <> 'drover_index'
       AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = relation AND indisunique AND attnum <> ALL (indkey)));
-
--- Whatever inserts an entry of a global index has asked keyspace_N_owns or its quick test, to find the entry's shard.
-CREATE FUNCTION drover.guards_inserts(relation regclass) RETURNS boolean LANGUAGE sql STABLE
-RETURN (SELECT relnamespace::regnamespace::text <> 'drover_index' FROM pg_class WHERE oid = relation);
 
 -- The triggers that a table should have here. Row triggers go on leaves, so that a partition can be attached and detached.
 -- Triggers fire in the order of their names, and a capital puts those that record leaving rows before those of foreign keys.
@@ -27,7 +24,7 @@ BEGIN ATOMIC
     FROM (VALUES ('INSERT', '%6$s drover.keyspace_%1$s_owns(NEW.%2$I%4$s)'), ('DELETE', 'drover.keyspace_%s_owns(OLD.%I%3$s)'),
                  ('UPDATE', 'CASE WHEN OLD.%2$I = NEW.%2$I%5$s THEN drover.keyspace_%1$s_owns(NEW.%2$I%4$s) '
                             'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I%3$s%4$s) END')) t (event, test)
-    WHERE kind = 'distributed' AND NOT partitioned AND (event <> 'INSERT' OR drover.guards_inserts(relation))
+    WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
     SELECT 'Drover_guard_leaving', 'AFTER UPDATE OF ' || concat_ws(', ', quote_ident(key_column), quote_ident(split_column)),
            format('ROW WHEN (drover.keyspace_%1$s_leaves(OLD.%2$I, NEW.%2$I%3$s%4$s))', keyspace_id, key_column,

@@ -98,7 +98,8 @@ RETURN format('SELECT FROM (SELECT ctid, %I, %s FROM ONLY %s WHERE %s) drover_st
     (s).key_column, (s).expressions, (g).relation, (s).predicate, (s).names, (s).same_values);
 
 -- The trigger's work for the old or the new row. It leaves to the router what it can't do at once, conflicts included,
--- as the entry in the way may be about to go.
+-- as the entry in the way may be about to go. Ownership is asked within the statement that writes: only the lock on the entries
+-- brings a running transaction's guard up to date, and has a move wait for it.
 CREATE FUNCTION drover.trigger_step(g drover.global_index, s drover.index_sql, change int) RETURNS text LANGUAGE sql STABLE
 RETURN format($step$
         <<drover_step>>
@@ -107,9 +108,8 @@ RETURN format($step$
             drover_entry := ROW(0, "%3$s", %4$s%5$s);
             IF %6$s THEN
                 drover_entry.locator := %7$s;
-                IF drover.keyspace_%8$s_owns(drover_entry.locator) %9$s;
-                    EXIT drover_step WHEN drover_found;
-                END IF;
+                %9$s AND drover.keyspace_%8$s_owns(drover_entry.locator)%12$s;
+                EXIT drover_step WHEN drover_found;
                 PERFORM drover.record_entry('drover_index.entries_%10$s', %11$s, drover_entry);
             END IF;
         END;$step$,
@@ -118,12 +118,12 @@ RETURN format($step$
     (s).expressions, CASE WHEN (s).nulls_equal THEN ', NULL' END, (s).entered, (s).locator, (g).keyspace_id,
     CASE change WHEN 1 THEN format(
         -- With an older snapshot, a conflict would be reported as a failure to serialize.
-        'AND current_setting(''transaction_isolation'') = ''read committed'' THEN INSERT INTO drover_index.entries_%s '
-        'VALUES (drover_entry.locator, drover_entry.key, %s) ON CONFLICT DO NOTHING', (g).id, (s).fields)
+        'INSERT INTO drover_index.entries_%s SELECT drover_entry.locator, drover_entry.key, %s '
+        'WHERE current_setting(''transaction_isolation'') = ''read committed''', (g).id, (s).fields)
     ELSE format(
-        'THEN DELETE FROM drover_index.entries_%s drover_stored WHERE drover_stored.locator = drover_entry.locator '
+        'DELETE FROM drover_index.entries_%s drover_stored WHERE drover_stored.locator = drover_entry.locator '
         'AND drover_stored.key = drover_entry.key AND %s', (g).id, (s).same_values) END,
-    (g).id, change);
+    (g).id, change, CASE change WHEN 1 THEN ' ON CONFLICT DO NOTHING' END);
 
 -- During a move, ON CONFLICT must not act on a copy of another shard's row, which may be out of date. The router names its
 -- indexes in drover.arbiters, and takes this error to mean that the row's owner must be asked. Once it has asked in vain it adds

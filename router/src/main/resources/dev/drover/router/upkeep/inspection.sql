@@ -33,8 +33,7 @@ RETURN (SELECT coalesce(range_agg(slots), '{}') FROM drover.moving_slots WHERE k
 
 CREATE FUNCTION drover.is_guarded(leaf regclass, kind text, keyspace int) RETURNS boolean LANGUAGE sql STABLE
 RETURN (CASE kind
-        WHEN 'distributed' THEN CASE WHEN drover.guards_inserts(leaf) THEN '{drover_guard_insert,drover_guard_update,drover_guard_delete}'
-            ELSE '{drover_guard_update,drover_guard_delete}' END
+        WHEN 'distributed' THEN '{drover_guard_insert,drover_guard_update,drover_guard_delete}'
         WHEN 'reference' THEN CASE WHEN drover.is_home() THEN '{drover_reference_record}' ELSE '{drover_reference_guard}' END
         ELSE CASE WHEN drover.is_home() THEN '{}' ELSE '{drover_guard_home}' END END::name[]
     <@ ARRAY(SELECT tgname FROM pg_trigger WHERE tgrelid = leaf AND tgenabled IN ('O', 'A')))
