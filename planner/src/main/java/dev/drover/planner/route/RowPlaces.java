@@ -88,9 +88,14 @@ public final class RowPlaces {
     /** Whether GROUP BY or DISTINCT ON may make one row of those that agree in only some of the outputs. */
     static boolean mayGroupByOutputs(Query.Select select, Resolution resolution) {
         return select.groupBy().isPresent()
-                || select.distinct().items().stream()
-                        .anyMatch(key -> key instanceof Expr.Ordinal
-                                || (key instanceof Expr.Column column
-                                        && resolution.binding(column) instanceof Binding.OutputColumn));
+                || select.distinct().items().stream().anyMatch(key -> outputNamedBy(key, resolution) >= 0);
+    }
+
+    /** The output, counted from 0, that a key of ORDER BY or DISTINCT ON stands for, or -1. */
+    static int outputNamedBy(Expr key, Resolution resolution) {
+        if (key instanceof Expr.Column column && resolution.binding(column) instanceof Binding.OutputColumn output) {
+            return output.index();
+        }
+        return key instanceof Expr.Ordinal ordinal ? ordinal.position() - 1 : -1;
     }
 }

@@ -104,6 +104,12 @@ public final class SameRow {
                 || (oid >= 0 && !isBeside(outputs.get(oid), "tableoid", output))) {
             return;
         }
+        // Neither sorts over several shards as on one server, and a position past the end would name an added output.
+        if (query.orderBy().items().stream()
+                .mapToInt(key -> RowPlaces.outputNamedBy(key.value(), resolution))
+                .anyMatch(i -> i >= 0 && (i == fields.indexOf(place) || i == oid || i >= fields.size()))) {
+            return;
+        }
         if (oid >= 0) {
             // A table has another OID on each shard.
             Stream.of(fields.get(oid), outputs.get(oid))

@@ -94,7 +94,7 @@ final class Survey {
             if (RowPlaces.areCompared(resolution, i == 0)) {
                 conduct.needs(Footprint.ANYWHERE.refusedOverSeveral(RowPlaces.refusal()));
             }
-            if (place.client() && TableOids.areNumbersIn(resolution)) {
+            if (place.client() && !divisible && TableOids.areNumbersIn(resolution, i == 0)) {
                 conduct.needs(Footprint.ANYWHERE.refusedOverSeveral(TableOids.refusal()));
             }
             resolution.statement().walk(node -> {

@@ -4,7 +4,6 @@ import dev.drover.planner.SqlError;
 import dev.drover.planner.resolve.Binding;
 import dev.drover.planner.resolve.Resolution;
 import dev.drover.planner.schema.Relation;
-import dev.drover.planner.sql.Dml;
 import dev.drover.planner.sql.Expr;
 import dev.drover.planner.sql.LiteralKind;
 import java.util.Collections;
@@ -29,17 +28,23 @@ final class TableOids {
                 "Use tableoid::regclass::text, or compare it with 'name'::regclass.");
     }
 
-    /** Whether a write has a distributed table's tableoid that is neither made a name, nor compared within its shard. */
-    static boolean areNumbersIn(Resolution resolution) {
+    /**
+     * Whether a distributed table's tableoid is neither made a name, nor compared within its shard.
+     *
+     * @param outermost false for a view, whose columns may be put to any use
+     */
+    static boolean areNumbersIn(Resolution resolution, boolean outermost) {
         TableOids oids = new TableOids(resolution);
         List<Expr.Column> uses = resolution.statement().findAll(Expr.Column.class).stream()
                 .filter(oids::isOid)
                 .toList();
-        if (uses.isEmpty() || resolution.statement().findAll(Dml.class).isEmpty()) {
+        if (uses.isEmpty()) {
             return false;
         }
         resolution.statement().findAll(Expr.class).forEach(oids::visit);
-        RowPlaces.shown(resolution.statement(), resolution).forEach(target -> oids.showsName(target.value()));
+        if (outermost) {
+            RowPlaces.shown(resolution.statement(), resolution).forEach(target -> oids.showsName(target.value()));
+        }
         return !oids.harmless.containsAll(uses);
     }
 

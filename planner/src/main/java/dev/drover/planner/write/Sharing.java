@@ -249,6 +249,14 @@ final class Sharing {
         if (bindings.contains(new Binding.SystemColumn(range, "ctid"))) {
             throw RowPlaces.refusal();
         }
+        for (Binding binding : bindings) {
+            if (binding instanceof Binding.SystemColumn system && system.range().equals(range)) {
+                throw SqlError.refusal(
+                        "use " + system.name() + " of " + range.name() + " in this write over several shards",
+                        "Its rows are read first and sent to the shards, without their system columns.",
+                        "Select the column in a subquery in FROM, under another name.");
+            }
+        }
         if (contents.isUsedAsValue(range)) {
             return "*, " + Quote.identifier(range.name());
         }

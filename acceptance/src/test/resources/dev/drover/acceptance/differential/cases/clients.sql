@@ -74,6 +74,28 @@ UPDATE oided SET n = n WHERE ctid IN (SELECT min(ctid) FROM oided GROUP BY n) RE
 UPDATE oided SET n = n WHERE ctid = ANY (ARRAY(SELECT ctid FROM oided ORDER BY n LIMIT 3)) RETURNING n;
 DROP TABLE oided;
 
+-- case: a-write-by-the-tableoid-of-a-view-or-a-joined-table-may-refuse
+CREATE TABLE layered (k int, n int) PARTITION BY RANGE (n);
+CREATE TABLE layered_low PARTITION OF layered FOR VALUES FROM (0) TO (13);
+CREATE TABLE layered_high PARTITION OF layered DEFAULT;
+SELECT create_distributed_table('layered', 'k');
+CREATE VIEW layers AS SELECT tableoid AS layer, * FROM layered;
+INSERT INTO layered SELECT n % 12 + 1, n FROM generate_series(1, 24) n;
+UPDATE layers SET n = n WHERE (layer, n) IN (SELECT layer, n FROM layers ORDER BY n LIMIT 12) RETURNING n;
+UPDATE layers SET n = n WHERE layer = (SELECT oid FROM pg_class WHERE relname = 'layered_low') RETURNING n;
+UPDATE layered a SET n = a.n FROM layered b WHERE b.tableoid = a.tableoid AND b.n = a.n + 1 RETURNING a.n;
+UPDATE layered a SET n = a.n FROM layered b WHERE b.xmin::text <> '' AND b.n = a.n + 1 RETURNING a.n;
+UPDATE layered SET n = n WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM layered ORDER BY tableoid, n LIMIT 5) RETURNING n;
+UPDATE layered_low SET n = n WHERE ctid IN (SELECT ctid FROM layered_low ORDER BY 1 LIMIT 5) RETURNING n;
+DROP TABLE layered CASCADE;
+
+-- case: a-write-takes-a-partitions-name-from-a-subquery
+CREATE TABLE labelled (k int, n int, note text);
+SELECT create_distributed_table('labelled', 'k');
+INSERT INTO labelled SELECT n % 12 + 1, n FROM generate_series(1, 24) n;
+UPDATE labelled a SET note = part FROM (SELECT n, tableoid::regclass::text AS part FROM labelled) b WHERE b.n = a.n + 1 RETURNING a.*;
+DROP TABLE labelled;
+
 -- case: catalogs-show-a-table-as-it-was-written
 CREATE TABLE heads (id int PRIMARY KEY, k int NOT NULL);
 CREATE TABLE tails (k int NOT NULL, head int REFERENCES heads);
