@@ -24,7 +24,7 @@ GRANT SELECT ON drover.guarded_keyspace, drover.moving_slots TO PUBLIC;
 
 CREATE FUNCTION drover.guard_functions(keyspace int) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN format('drover.keyspace_%1$s_slot, drover.keyspace_%1$s_owns, drover.keyspace_%1$s_rekeys, drover.keyspace_%1$s_leaves, '
-    'drover.keyspace_%1$s_hashes', keyspace);
+    'drover.keyspace_%1$s_lacks, drover.keyspace_%1$s_hashes', keyspace);
 
 -- A bit for each hash, set if every key that has it is in one of the slots. Keys in ranges have none.
 CREATE FUNCTION drover.hashes_within(mapping jsonb, slots int4multirange) RETURNS bytea LANGUAGE sql STABLE
@@ -37,9 +37,10 @@ RETURN (
 
 -- Makes the functions that the triggers call. keyspace_N_owns(key, bucket) tests a constant bitmap, and only for armed
 -- slots asks their gate. It has the mapping within it, so that the two change at once. keyspace_N_rekeys also fails
--- for a row that enters a move's stream by an update. keyspace_N_hashes gives the hashes for which keyspace_N_owns is
--- sure to be true. It is IMMUTABLE so that a trigger's WHEN asks once for each statement, and a cached plan once
--- until the function is replaced. Nothing that stores its answer may call it.
+-- for a row that enters a move's stream by an update. keyspace_N_lacks(key) is "keyspace_N_owns(key) IS NOT TRUE" as one
+-- call without defaults, since each statement parses and plans a trigger's WHEN anew. keyspace_N_hashes gives the hashes
+-- for which keyspace_N_owns is sure to be true. It is IMMUTABLE so that a WHEN asks once for each statement, and a cached
+-- plan once until the function is replaced. Nothing that stores its answer may call it.
 CREATE FUNCTION drover.compile_guard(keyspace int) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -50,7 +51,7 @@ DECLARE
     definition text := 'CREATE OR REPLACE FUNCTION drover.keyspace_%s_%s(%s, bucket int DEFAULT NULL) RETURNS %s LANGUAGE plpgsql STABLE AS %L';
     gates text;
     entries text;
-    bitmap text;
+    in_bitmap text;
     gated int4multirange;
 BEGIN
     SELECT string_agg(format('IF %s THEN RETURN (drover.pass_gate(%s, true, 0, 1000)).state OPERATOR(pg_catalog.=) ''open''; END IF; ',
@@ -60,12 +61,16 @@ BEGIN
            coalesce(range_agg(slots) FILTER (WHERE armed), '{}')
     INTO gates, entries, gated FROM drover.moving_slots WHERE keyspace_id = keyspace;
     -- A slot past the bitmap's end is tested as its last bit, which is never set.
-    SELECT string_agg((n <@ k.owned)::int::text, '' ORDER BY n) INTO bitmap FROM generate_series(0, coalesce(upper(k.owned), 0)) n;
+    SELECT format('pg_catalog.get_bit(B%L, pg_catalog.int4smaller(%%s, %s)) OPERATOR(pg_catalog.=) 1',
+        string_agg((n <@ k.owned)::int::text, '' ORDER BY n), max(n))
+    INTO in_bitmap FROM generate_series(0, coalesce(upper(k.owned), 0)) n;
     EXECUTE format(definition, keyspace, 'slot', 'key ' || type, 'int', format('BEGIN RETURN %s; END', slot));
     EXECUTE format(definition, keyspace, 'owns', 'key ' || type, 'boolean',
-        format('%s BEGIN %s RETURN pg_catalog.get_bit(B%L, pg_catalog.int4smaller(%s, %s)) OPERATOR(pg_catalog.=) 1; END',
-            CASE WHEN gates IS NOT NULL THEN format('DECLARE slot int := %s;', slot) END, gates, bitmap,
-            CASE WHEN gates IS NULL THEN slot ELSE 'slot' END, length(bitmap) - 1));
+        format('%s BEGIN %s RETURN %s; END', CASE WHEN gates IS NOT NULL THEN format('DECLARE slot int := %s;', slot) END, gates,
+            format(in_bitmap, CASE WHEN gates IS NULL THEN slot ELSE 'slot' END)));
+    EXECUTE format('CREATE OR REPLACE FUNCTION drover.keyspace_%s_lacks(key %s) RETURNS boolean LANGUAGE plpgsql STABLE AS %L', keyspace, type,
+        format('BEGIN RETURN (%s) IS NOT TRUE; END', CASE WHEN gates IS NULL AND k.mapping -> 'keys' = '{}' THEN format(in_bitmap, slot)
+            ELSE format('drover.keyspace_%s_owns(key)', keyspace) END));
     EXECUTE format(definition, keyspace, 'rekeys', format('old_key %1$s, key %1$s, old_bucket int DEFAULT NULL', type), 'boolean',
         format('BEGIN RETURN drover.keyspace_%1$s_owns(old_key, old_bucket) AND drover.keyspace_%1$s_owns(key, bucket)%2$s; END', keyspace, entries));
     -- Whether a router is to carry the row away. As one call it costs an update that names the key least.

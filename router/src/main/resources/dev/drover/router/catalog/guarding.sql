@@ -4,7 +4,7 @@
 -- so there is none where a global index's trigger makes rows slow anyway, nor for that index's entries.
 CREATE FUNCTION drover.quick_test_sql(relation regclass, keyspace_id int, key_column name) RETURNS text LANGUAGE sql STABLE
 RETURN (
-    SELECT drover.surely_owns_sql(keyspace_id, key_type, 'NEW.' || quote_ident(key_column)) || ' OR '
+    SELECT drover.surely_owns_sql(keyspace_id, key_type, 'NEW.' || quote_ident(key_column)) || ' IS NOT TRUE AND '
     FROM drover.guarded_keyspace k, pg_class c JOIN pg_attribute ON attrelid = c.oid AND attname = key_column
     WHERE k.id = keyspace_id AND mapping -> 'ranges' = '[]' AND drover.is_hashable(key_type)
       AND c.oid = relation AND relnamespace::regnamespace::text <> 'drover_index'
@@ -16,14 +16,16 @@ CREATE FUNCTION drover.wanted_guards(relation regclass, partitioned boolean, kin
 RETURNS TABLE (name name, event text, action text, function text) LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT 'drover_guard_' || lower(event), 'AFTER ' || event,
-           format('ROW WHEN ((%s) IS NOT TRUE)', format(test, keyspace_id, key_column,
+           format('ROW WHEN (%s)', format(test, keyspace_id, key_column,
                ', ' || drover.bucket_sql(relation, split_column, 'OLD.'), ', ' || drover.bucket_sql(relation, split_column, 'NEW.'),
                CASE WHEN split_column IS NOT NULL THEN format(' AND OLD.%1$I = NEW.%1$I', split_column) END,
                drover.quick_test_sql(relation, keyspace_id, key_column))),
            'drover.reject_unowned_row'
-    FROM (VALUES ('INSERT', '%6$s drover.keyspace_%1$s_owns(NEW.%2$I%4$s)'), ('DELETE', 'drover.keyspace_%s_owns(OLD.%I%3$s)'),
+    FROM (VALUES ('INSERT', CASE WHEN split_column IS NULL THEN '%6$s drover.keyspace_%1$s_lacks(NEW.%2$I)'
+                                 ELSE '%6$s drover.keyspace_%1$s_owns(NEW.%2$I%4$s) IS NOT TRUE' END),
+                 ('DELETE', 'drover.keyspace_%s_owns(OLD.%I%3$s) IS NOT TRUE'),
                  ('UPDATE', 'CASE WHEN OLD.%2$I = NEW.%2$I%5$s THEN drover.keyspace_%1$s_owns(NEW.%2$I%4$s) '
-                            'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I%3$s%4$s) END')) t (event, test)
+                            'ELSE drover.keyspace_%1$s_rekeys(OLD.%2$I, NEW.%2$I%3$s%4$s) END IS NOT TRUE')) t (event, test)
     WHERE kind = 'distributed' AND NOT partitioned
     UNION ALL
     SELECT 'Drover_guard_leaving', 'AFTER UPDATE OF ' || concat_ws(', ', quote_ident(key_column), quote_ident(split_column)),
