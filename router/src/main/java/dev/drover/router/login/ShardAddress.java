@@ -85,8 +85,15 @@ public record ShardAddress(
             properties.setProperty("sslrootcert", sslRootCert);
         }
         properties.putAll(extra);
-        return Objects.requireNonNull(
-                new Driver().connect("jdbc:postgresql://" + hostAndPort() + "/" + encode(database), properties));
+        try {
+            return Objects.requireNonNull(
+                    new Driver().connect("jdbc:postgresql://" + hostAndPort() + "/" + encode(database), properties));
+        } catch (SQLException e) {
+            // pgjdbc names a server that refuses, but not one that is silent or unknown.
+            boolean unnamed = SqlState.CANNOT_CONNECT.code().equals(e.getSQLState())
+                    && !String.valueOf(e.getMessage()).contains(hostAndPort());
+            throw unnamed ? new SQLException(hostAndPort() + ": " + e.getMessage(), e.getSQLState(), e.getCause()) : e;
+        }
     }
 
     /** As in libpq, naming a root certificate makes {@code require} check it. */

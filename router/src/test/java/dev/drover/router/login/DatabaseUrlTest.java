@@ -1,11 +1,16 @@
 package dev.drover.router.login;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.drover.planner.SqlError;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,6 +36,19 @@ class DatabaseUrlTest {
                 .isEqualTo(new DatabaseUrl(
                         new ShardAddress("db_1.example", 6543, "shop", SslMode.REQUIRE, null), "me", "p/a+s:s@w"))
                 .hasToString("postgresql://db_1.example:6543/shop?sslmode=require");
+    }
+
+    @Test
+    void aServerThatNeverAnswersIsNamed() throws IOException {
+        try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            ShardAddress address =
+                    new ShardAddress(silent.getInetAddress().getHostAddress(), silent.getLocalPort(), "app");
+            Properties impatient = new Properties();
+            impatient.setProperty("loginTimeout", "0.1");
+
+            assertThatThrownBy(() -> address.open("me", null, impatient))
+                    .hasMessage(address.hostAndPort() + ": Connection attempt timed out.");
+        }
     }
 
     @Test
